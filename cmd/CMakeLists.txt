@@ -1,0 +1,6 @@
+file(GLOB mains CONFIGURE_DEPENDS chert-*.cpp)
+foreach(main ${mains})
+  get_filename_component(tool ${main} NAME_WE)
+  add_executable(${tool} ${main})
+  target_link_libraries(${tool} PRIVATE chert)
+endforeach()

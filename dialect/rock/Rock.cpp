@@ -1,0 +1,230 @@
+#include "dialect/rock/Rock.h"
+
+#include "dialect/rock/Views.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace chert::rock {
+namespace {
+
+ParseResult parseBareMap(OpAsmParser &parser, AffineMapAttr &attr) {
+  AffineMap map;
+  if (parser.parseAffineMap(map))
+    return failure();
+  attr = AffineMapAttr::get(map);
+  return success();
+}
+
+void printBareMap(OpAsmPrinter &printer, Operation *, AffineMapAttr attr) {
+  printer << attr.getValue();
+}
+
+LogicalResult verifyNotEmpty(Operation *op) {
+  for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
+                                      llvm::to_vector(op->getResultTypes())))
+    if (llvm::is_contained(cast<ShapedType>(type).getShape(), 0))
+      return op->emitOpError("has a tensor with no elements: ") << type;
+  return success();
+}
+
+LogicalResult verifyShape(Operation *op, StringRef role, Value value, ArrayRef<int64_t> shape) {
+  if (!value || shapeOf(value) == shape)
+    return success();
+  return op->emitOpError("needs ")
+         << role << " of shape [" << shape << "], but has " << value.getType();
+}
+
+LogicalResult verifyProductTypes(Operation *op, Type lhs, Type rhs, Type result) {
+  lhs = getElementTypeOrSelf(lhs);
+  rhs = getElementTypeOrSelf(rhs);
+  result = getElementTypeOrSelf(result);
+  if (lhs.isInteger() != rhs.isInteger() || (result.isInteger() && !lhs.isInteger()))
+    return op->emitOpError("cannot multiply ") << lhs << " by " << rhs << " to give " << result;
+  return success();
+}
+
+/// The region takes `arguments` and computes one scalar with pure `arith` and `math` ops.
+LogicalResult verifyElementwise(Operation *op, TypeRange arguments) {
+  Block &block = op->getRegion(0).front();
+  if (!llvm::equal(block.getArgumentTypes(), arguments))
+    return op->emitOpError("needs a region that takes (") << arguments << ")";
+  if (!isa<YieldOp>(block.back()))
+    return op->emitOpError("needs a region that ends in rock.yield");
+  for (Operation &inner : block.without_terminator())
+    if (!isa_and_present<arith::ArithDialect, math::MathDialect>(inner.getDialect()) ||
+        !llvm::all_of(inner.getResultTypes(), [](Type type) { return type.isIntOrFloat(); }))
+      return inner.emitOpError("is not a scalar integer or float op of arith or math");
+  return success();
+}
+
+Type yieldedType(Region &region) { return region.front().back().getOperand(0).getType(); }
+
+} // namespace
+
+void RockDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "dialect/rock/ops.cpp.inc"
+      >();
+}
+
+Operation *RockDialect::materializeConstant(OpBuilder &b, Attribute value, Type type,
+                                            Location loc) {
+  return arith::ConstantOp::materialize(b, value, type, loc);
+}
+
+LogicalResult ViewOp::verify() {
+  AffineMap map = getMap();
+  if (map.getNumDims() != shapeOf(*this).size() ||
+      map.getNumResults() != shapeOf(getSource()).size())
+    return emitOpError("needs a map from the result's axes to the source's");
+  if (!isIndexMap(map))
+    return emitOpError("needs a map of at most 32 axes, with no symbols and positive divisors");
+  return verifyNotEmpty(*this);
+}
+
+LogicalResult MapOp::verifyRegions() {
+  auto elements = llvm::map_to_vector(getInputs(), [](Value v) { return getElementTypeOrSelf(v); });
+  if (failed(verifyElementwise(*this, elements)))
+    return failure();
+  if (yieldedType(getRegion()) != getElementTypeOrSelf(getType()))
+    return emitOpError("yields ") << yieldedType(getRegion()) << " for a result of " << getType();
+  return verifyNotEmpty(*this);
+}
+
+void GemmOp::build(OpBuilder &builder, OperationState &state, Value a, Value b, Type element) {
+  auto type = RankedTensorType::get({shapeOf(a)[0], shapeOf(a)[1], shapeOf(b)[2]}, element);
+  build(builder, state, type, a, b, Value(), Value(), StringAttr());
+}
+
+LogicalResult GemmOp::verify() {
+  int64_t g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
+  int64_t n = shapeOf(getB())[2];
+  if (failed(verifyNotEmpty(*this)) || failed(verifyShape(*this, "B", getB(), {g, k, n})) ||
+      failed(verifyShape(*this, "a result", getResult(), {g, m, n})) ||
+      failed(verifyProductTypes(*this, getA().getType(), getB().getType(), getType())))
+    return failure();
+  if (!getScaleA() != !getScaleB())
+    return emitOpError("needs both scales or neither");
+  if (!getScaleA())
+    return success();
+  int64_t blocks = shapeOf(getScaleA())[2];
+  if (k % blocks != 0)
+    return emitOpError("cannot divide K = ") << k << " among " << blocks << " scales";
+  for (Value value : getOperands())
+    if (!isa<FloatType>(getElementTypeOrSelf(value)))
+      return emitOpError("with scales needs float operands, but has ") << value.getType();
+  return success(succeeded(verifyShape(*this, "scales for A", getScaleA(), {g, m, blocks})) &&
+                 succeeded(verifyShape(*this, "scales for B", getScaleB(), {g, blocks, n})));
+}
+
+ArrayRef<int64_t> ConvOp::getImageShape() {
+  std::array<Value, 3> byDirection{getLhs(), getResult(), getRhs()};
+  return shapeOf(byDirection[llvm::to_underlying(getDirection())]);
+}
+
+ArrayRef<int64_t> ConvOp::getFilterShape() {
+  return shapeOf(getDirection() == Direction::BackwardWeight ? getResult() : getRhs());
+}
+
+ArrayRef<int64_t> ConvOp::getOutputShape() {
+  return shapeOf(getDirection() == Direction::Forward ? getResult() : getLhs());
+}
+
+LogicalResult ConvOp::verify() {
+  ArrayRef<int64_t> image = getImageShape(), filter = getFilterShape(), output = getOutputShape();
+  size_t spatial = getStrides().size();
+  if (getDilations().size() != spatial || getPadding().size() != spatial ||
+      !llvm::all_equal({spatial + 3, image.size(), filter.size(), output.size()}))
+    return emitOpError("needs a stride, a dilation and a padding for each axis after the third");
+  if (!llvm::all_of(llvm::concat<const int64_t>(getStrides(), getDilations()),
+                    [](int64_t step) { return step > 0; }))
+    return emitOpError("needs positive strides and dilations");
+  if (image[0] != output[0] || image[1] != filter[0] || output[1] != filter[0] ||
+      image[2] != filter[2] || output[2] != filter[1])
+    return emitOpError("needs image [N, G, C...], filter [G, K, C...] and output [N, G, K...], "
+                       "but has [")
+           << image << "], [" << filter << "] and [" << output << "]";
+  if (failed(verifyNotEmpty(*this)))
+    return failure();
+  return verifyProductTypes(*this, getLhs().getType(), getRhs().getType(), getType());
+}
+
+LogicalResult AttentionOp::verifyRegions() {
+  ArrayRef<int64_t> queries = shapeOf(getQueries());
+  int64_t batch = queries[0], rows = queries[1], keys = shapeOf(getKeys())[2];
+  int64_t width = shapeOf(getValues())[2];
+  if (failed(verifyNotEmpty(*this)) ||
+      failed(verifyShape(*this, "keys", getKeys(), {batch, queries[2], keys})) ||
+      failed(verifyShape(*this, "values", getValues(), {batch, keys, width})) ||
+      failed(verifyShape(*this, "a result", getResult(), {batch, rows, width})) ||
+      failed(verifyShape(*this, "a log-sum-exp", getLse(), {batch, rows})))
+    return failure();
+  for (Value mask : std::array<Value, 3>{getFirst(), getLast(), getDiagonal()})
+    if (failed(verifyShape(*this, "a mask operand", mask, {batch})))
+      return failure();
+  if (getNoSoftmax() && (getFirst() || getLast() || getDiagonal() || getLse()))
+    return emitOpError("has no masks and no log-sum-exp without a softmax");
+
+  if (getRegion().getNumArguments() == 0)
+    return emitOpError("needs a region that takes the score");
+  SmallVector<Type> arguments{getRegion().getArgument(0).getType()};
+  for (Value extra : getExtras()) {
+    if (failed(verifyShape(*this, "extra operands", extra, {batch, rows, keys})))
+      return failure();
+    arguments.push_back(getElementTypeOrSelf(extra));
+  }
+  if (!arguments[0].isIntOrFloat())
+    return emitOpError("needs an integer or float score");
+  if (failed(verifyElementwise(*this, arguments)) ||
+      failed(verifyProductTypes(*this, getQueries().getType(), getKeys().getType(), arguments[0])))
+    return failure();
+  Type yielded = yieldedType(getRegion());
+  if (!getNoSoftmax() &&
+      (yielded.isInteger() || (getLse() && getElementTypeOrSelf(getLse()).isInteger())))
+    return emitOpError("needs floats for the softmax's input and the log-sum-exp");
+  return verifyProductTypes(*this, yielded, getValues().getType(), getResult().getType());
+}
+
+LogicalResult ReduceOp::verify() {
+  for (auto [from, to] : llvm::zip(shapeOf(getSource()), shapeOf(*this)))
+    if (to != from && to != 1)
+      return emitOpError("must keep each axis or reduce it to length 1");
+  bool isUnsigned =
+      getCombiner() == Combiner::UnsignedMax || getCombiner() == Combiner::UnsignedMin;
+  if (isUnsigned && !getElementTypeOrSelf(getType()).isInteger())
+    return emitOpError("compares floats as unsigned");
+  return verifyNotEmpty(*this);
+}
+
+OpFoldResult ReduceOp::fold(FoldAdaptor) {
+  return getSource().getType() == getType() ? getSource() : Value();
+}
+
+LogicalResult ExpandStridesOp::verify() {
+  bool onTensors = isa<TensorType>(getInput().getType());
+  if (onTensors != isa<TensorType>(getOutput().getType()) || onTensors != bool(getResult()))
+    return emitOpError("takes two tensors and gives a tensor, or two memrefs and gives nothing");
+  for (auto [axis, small, big] : llvm::enumerate(shapeOf(getInput()), shapeOf(getOutput())))
+    if (small > big)
+      return emitOpError("cannot fit length ") << small << " into " << big << " on axis " << axis;
+  return success();
+}
+
+void ExpandStridesOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  if (getResult())
+    return;
+  effects.emplace_back(MemoryEffects::Read::get(), &getInputMutable());
+  effects.emplace_back(MemoryEffects::Write::get(), &getOutputMutable());
+}
+
+} // namespace chert::rock
+
+#include "dialect/rock/dialects.cpp.inc"
+#include "dialect/rock/enums.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialect/rock/ops.cpp.inc"

@@ -1,0 +1,29 @@
+// The rock dialect: see RockOps.td.
+#pragma once
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#include "dialect/rock/dialects.h.inc"
+#include "dialect/rock/enums.h.inc"
+#define GET_OP_CLASSES
+#include "dialect/rock/ops.h.inc"
+
+namespace chert::rock {
+
+/// On a module or function: the chip to compile for.
+constexpr llvm::StringLiteral archAttrName = "rock.arch";
+/// On a module or function: how many compute units to plan for, if not the chip's usual number.
+constexpr llvm::StringLiteral computeUnitsAttrName = "rock.num_cu";
+/// On a function result: it is added to what its buffer holds.
+constexpr llvm::StringLiteral accumulateAttrName = "rock.accumulate";
+
+inline llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) {
+  return llvm::cast<mlir::ShapedType>(value.getType()).getShape();
+}
+
+} // namespace chert::rock

@@ -1,0 +1,245 @@
+#ifndef CHERT_ROCK_OPS
+#define CHERT_ROCK_OPS
+
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Rock_Dialect : Dialect {
+  let name = "rock";
+  let cppNamespace = "::chert::rock";
+  let summary = "Products, reductions, views and element-wise maps on whole tensors";
+  let description = [{
+    The kernel level. Every value is a tensor of static shape with signless elements; as in `arith`,
+    the ops say what is unsigned. A function's arguments and results are row-major buffers.
+
+    Views and maps cost nothing where they stand: they are evaluated tile by tile inside the kernel
+    of the product or reduction that they feed or follow.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+  let hasConstantMaterializer = 1;
+}
+
+class Rock_Op<string mnemonic, list<Trait> traits = []> : Op<Rock_Dialect, mnemonic, traits>;
+
+def Rock_Tensor : StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>;
+def Rock_Matrices : ConfinedType<Rock_Tensor, [HasAnyRankOfPred<[3]>],
+                                 "batch of matrices", "::mlir::RankedTensorType">;
+def Rock_PerBatch : ConfinedType<StaticShapeTensorOf<[I32]>, [HasAnyRankOfPred<[1]>],
+                                 "vector of i32", "::mlir::RankedTensorType">;
+
+def Rock_Direction : I32EnumAttr<"Direction", "which tensor a convolution computes", [
+    I32EnumAttrCase<"Forward", 0, "forward">,
+    I32EnumAttrCase<"BackwardData", 1, "backward_data">,
+    I32EnumAttrCase<"BackwardWeight", 2, "backward_weight">]> {
+  let cppNamespace = "::chert::rock";
+}
+
+def Rock_Combiner : I32EnumAttr<"Combiner", "how a reduction combines two elements", [
+    I32EnumAttrCase<"Sum", 0, "sum">,
+    I32EnumAttrCase<"Product", 1, "product">,
+    I32EnumAttrCase<"Max", 2, "max">,
+    I32EnumAttrCase<"Min", 3, "min">,
+    I32EnumAttrCase<"UnsignedMax", 4, "umax">,
+    I32EnumAttrCase<"UnsignedMin", 5, "umin">]> {
+  let cppNamespace = "::chert::rock";
+}
+
+def Rock_ViewOp : Rock_Op<"view", [Pure, SameOperandsAndResultElementType]> {
+  let summary = "A tensor read through an index map";
+  let description = [{
+    Element `i` of the result is element `map(i)` of the source, or zero where that lies outside the
+    source. This one op is every transpose, reshape, slice, broadcast, padding and window.
+
+    ```mlir
+    %padded = rock.view %x by (d0, d1) -> (d1 - 1, d0) : tensor<4x8xf16> to tensor<8x6xf16>
+    ```
+  }];
+  let arguments = (ins Rock_Tensor:$source, AffineMapAttr:$map);
+  let results = (outs Rock_Tensor:$result);
+  let assemblyFormat = [{
+    $source `by` custom<BareMap>($map) attr-dict `:` type($source) `to` type($result)
+  }];
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+def Rock_IotaOp : Rock_Op<"iota", [Pure]> {
+  let summary = "The vector 0, 1, 2...";
+  let description = [{ A view of it gives any index as a value. }];
+  let results = (outs ConfinedType<StaticShapeTensorOf<[I32, I64]>, [HasAnyRankOfPred<[1]>],
+                                   "vector of i32 or i64", "::mlir::RankedTensorType">:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def Rock_YieldOp : Rock_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "AttentionOp"]>]> {
+  let summary = "The element that a region computes";
+  let arguments = (ins AnyTypeOf<[AnySignlessInteger, AnyFloat]>:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Rock_MapOp : Rock_Op<"map", [Pure, IsolatedFromAbove, SameOperandsAndResultShape]> {
+  let summary = "An element-wise computation";
+  let description = [{
+    The region takes one element of each input and holds scalar `arith` and `math` ops. An f16 or
+    bf16 value may be kept in f32 instead of being rounded.
+
+    ```mlir
+    %sum = rock.map %x, %y : tensor<8xf16>, tensor<8xf16> -> tensor<8xf16> {
+    ^bb0(%a: f16, %b: f16):
+      %c = arith.addf %a, %b : f16
+      rock.yield %c : f16
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Rock_Tensor>:$inputs);
+  let results = (outs Rock_Tensor:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$inputs attr-dict `:` type($inputs) `->` type($result) $region";
+  let hasRegionVerifier = 1;
+}
+
+def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments]> {
+  let summary = "A batch of matrix products";
+  let description = [{
+    `[G, M, K]` times `[G, K, N]` gives `[G, M, N]`. Floats accumulate in f32 and signed integers in
+    i32; the sum is then converted to the result's type.
+
+    With scales, `[G, M, K / Q]` and `[G, K / Q, N]`, each scale multiplies Q consecutive values of
+    its operand along K.
+  }];
+  let arguments = (ins Rock_Matrices:$a, Rock_Matrices:$b, Optional<Rock_Matrices>:$scaleA,
+                       Optional<Rock_Matrices>:$scaleB, OptionalAttr<StrAttr>:$perf_config);
+  let results = (outs Rock_Matrices:$result);
+  let assemblyFormat = [{
+    $a `,` $b (`scales` `(` $scaleA^ `:` type($scaleA) `,` $scaleB `:` type($scaleB) `)`)?
+    attr-dict `:` type($a) `,` type($b) `->` type($result)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$a, "::mlir::Value":$b, "::mlir::Type":$element)>];
+  let hasVerifier = 1;
+}
+
+def Rock_ConvOp : Rock_Op<"conv", [Pure]> {
+  let summary = "A grouped convolution, or one of its two gradients";
+  let description = [{
+    Three tensors take part: the image `[N, G, C, in...]`, the filter `[G, K, C, taps...]` and the
+    output `[N, G, K, out...]`. Output position `o` and tap `t` meet image position
+    `o * stride + t * dilation - padding`, and contribute nothing where that is outside the image.
+    The shapes imply the padding at the far end. Other layouts are views.
+
+    | direction | lhs | rhs | result |
+    | --- | --- | --- | --- |
+    | `forward` | image | filter | output |
+    | `backward_data` | output | filter | image |
+    | `backward_weight` | output | image | filter |
+
+    Types are as for `rock.gemm`.
+  }];
+  let arguments = (ins Rock_Direction:$direction, Rock_Tensor:$lhs, Rock_Tensor:$rhs,
+                       DenseI64ArrayAttr:$strides, DenseI64ArrayAttr:$dilations,
+                       DenseI64ArrayAttr:$padding, OptionalAttr<StrAttr>:$perf_config);
+  let results = (outs Rock_Tensor:$result);
+  let assemblyFormat = [{
+    $direction $lhs `,` $rhs `strides` $strides `dilations` $dilations `padding` $padding
+    attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    ::llvm::ArrayRef<int64_t> getImageShape();
+    ::llvm::ArrayRef<int64_t> getFilterShape();
+    ::llvm::ArrayRef<int64_t> getOutputShape();
+  }];
+  let hasVerifier = 1;
+}
+
+def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedOperandSegments]> {
+  let summary = "Two chained products with a score function and a softmax between them";
+  let description = [{
+    Queries `[B, Sq, D]` times keys `[B, D, Sk]` give scores `[B, Sq, Sk]`. The region maps each
+    score, with one element of each `[B, Sq, Sk]` extra operand, to the softmax's input. Its first
+    argument's type is the first product's result type, and it may yield any float type. The
+    probabilities, cast to the values' type, times values `[B, Sk, Dv]` give the result
+    `[B, Sq, Dv]`. The optional second result `[B, Sq]` is each row's log-sum-exp.
+
+    Three optional `[B]` operands mask key `j` for the query in row `i`, after the region:
+
+    | operand | masks |
+    | --- | --- |
+    | `first` | `j < first` |
+    | `last` | `j > last` |
+    | `diagonal` | `j > i / rows_per_query + diagonal` |
+
+    Keys and values outside `first` to `last` never reach a result, whatever they hold. A row whose
+    scores are all masked or minus infinity gives 0, and a log-sum-exp of minus infinity.
+
+    With `no_softmax` the op is a chained product: what the region yields, cast to the values' type,
+    is multiplied as it is. It then has no masks and no log-sum-exp.
+  }];
+  let arguments = (ins Rock_Matrices:$queries, Rock_Matrices:$keys, Rock_Matrices:$values,
+                       Variadic<Rock_Matrices>:$extras, Optional<Rock_PerBatch>:$first,
+                       Optional<Rock_PerBatch>:$last, Optional<Rock_PerBatch>:$diagonal,
+                       DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$rows_per_query,
+                       UnitAttr:$no_softmax, OptionalAttr<StrAttr>:$perf_config);
+  let results = (outs Rock_Matrices:$result, Optional<Rock_Tensor>:$lse);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $queries `,` $keys `,` $values
+    oilist(`extras` `(` $extras `:` type($extras) `)` | `first` `(` $first `:` type($first) `)`
+           | `last` `(` $last `:` type($last) `)` | `diagonal` `(` $diagonal `:` type($diagonal) `)`)
+    attr-dict `:` type($queries) `,` type($keys) `,` type($values) `->` type($result)
+    (`,` type($lse)^)? $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Rock_ReduceOp : Rock_Op<"reduce", [Pure, SameOperandsAndResultElementType, SameOperandsAndResultRank]> {
+  let summary = "A reduction along every axis that the result has with length 1";
+  let description = [{
+    Floats are combined in f32 or wider, in a fixed order. `max` and `min` are signed for integers,
+    and IEEE 754 `maximum` and `minimum` for floats.
+
+    ```mlir
+    %rows = rock.reduce sum %x : tensor<4x8xf16> to tensor<4x1xf16>
+    ```
+  }];
+  let arguments = (ins Rock_Combiner:$combiner, Rock_Tensor:$source);
+  let results = (outs Rock_Tensor:$result);
+  let assemblyFormat = "$combiner $source attr-dict `:` type($source) `to` type($result)";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+}
+
+def Rock_Strided : AnyTypeOf<[AnyStaticShapeTensor, AnyStaticShapeMemRef], "", "::mlir::ShapedType">;
+
+def Rock_ExpandStridesOp : Rock_Op<"expand_strides", [
+    AllRanksMatch<["input", "output"]>, AllElementTypesMatch<["input", "output"]>,
+    OptionalTypesMatchWith<"the result has the output's type", "result", "output", "$_self">,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "Writes a tensor into the corner of a larger one";
+  let description = [{
+    Copies the input to the same indices of the output and writes nothing else. This is how a
+    function returns a result with gaps: the output is then a `rock.unwritten`. The memref form has
+    no result.
+
+    ```mlir
+    %r = rock.expand_strides %small into %big : tensor<2x3xi32> into tensor<2x7xi32> -> tensor<2x7xi32>
+    ```
+  }];
+  let arguments = (ins Rock_Strided:$input, Rock_Strided:$output);
+  let results = (outs Optional<AnyStaticShapeTensor>:$result);
+  let assemblyFormat = [{
+    $input `into` $output attr-dict `:` type($input) `into` type($output) (`->` type($result)^)?
+  }];
+  let hasVerifier = 1;
+}
+
+def Rock_UnwrittenOp : Rock_Op<"unwritten", [Pure]> {
+  let summary = "Whatever a result's buffer held before";
+  let description = [{
+    Returned through `rock.expand_strides`, its elements are gaps that no kernel touches.
+  }];
+  let results = (outs Rock_Tensor:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+#endif

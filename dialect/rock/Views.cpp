@@ -1,0 +1,225 @@
+#include "dialect/rock/Views.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace chert {
+
+void Position::require(const Index &index, int64_t extent) {
+  Bound bound{index, extent};
+  if (!index.isWithin(extent) && !llvm::is_contained(bounds, bound))
+    bounds.push_back(std::move(bound));
+}
+
+Position Position::substitute(ArrayRef<Index> values) const {
+  Position result;
+  for (const Index &coordinate : coordinates)
+    result.coordinates.push_back(coordinate.substitute(values));
+  for (const Bound &bound : bounds)
+    result.require(bound.index.substitute(values), bound.extent);
+  return result;
+}
+
+AffineMap toAffineMap(ArrayRef<Index> results, unsigned variables, MLIRContext *context) {
+  auto exprs = llvm::map_to_vector(results, [&](const Index &i) { return i.toAffine(context); });
+  return AffineMap::get(variables, 0, exprs, context);
+}
+
+SmallVector<Index> applyMap(AffineMap map, ArrayRef<Index> dimensions) {
+  SmallVector<Index> results;
+  for (AffineExpr expr : map.getResults())
+    results.push_back(Index::fromAffine(expr, dimensions));
+  return results;
+}
+
+bool isIndexMap(AffineMap map) {
+  bool holds = map.getNumSymbols() == 0 && map.getNumDims() <= Index::maxVariables / 2;
+  for (AffineExpr result : map.getResults())
+    result.walk([&](AffineExpr expr) {
+      auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+      if (!binary || expr.getKind() == AffineExprKind::Add)
+        return;
+      auto constant = dyn_cast<AffineConstantExpr>(binary.getRHS());
+      holds &= constant && (expr.getKind() == AffineExprKind::Mul || constant.getValue() > 0);
+    });
+  return holds;
+}
+
+namespace rock {
+
+Position sourcePosition(ViewOp view, const Position &position) {
+  Position source{applyMap(view.getMap(), position.coordinates), position.bounds};
+  // A coordinate that stays inside for the whole result needs no bound, whatever the position.
+  SmallVector<Index> whole = applyMap(view.getMap(), Index::variables(shapeOf(view)));
+  for (auto [axis, extent] : llvm::enumerate(shapeOf(view.getSource())))
+    if (!whole[axis].isWithin(extent))
+      source.require(source.coordinates[axis], extent);
+  return source;
+}
+
+bool pads(ViewOp view) {
+  return !sourcePosition(view, {Index::variables(shapeOf(view))}).bounds.empty();
+}
+
+namespace {
+
+/// A run of digits of one axis of a view's result, and its step in the row-major source.
+struct Place {
+  unsigned axis;
+  int64_t value;
+  int64_t size;
+  int64_t step;
+};
+
+/// The places of the view by falling step, if they are all that its map consists of.
+std::optional<SmallVector<Place>> placesOf(const Index &offset, ArrayRef<int64_t> shape) {
+  SmallVector<Place> places;
+  for (const auto &[atom, step] : offset.terms()) {
+    unsigned axis = llvm::countr_zero(atom->variableMask);
+    if (step < 0 || (!atom->variable && atom->base != Index::variable(axis, shape[axis])))
+      return std::nullopt;
+    places.push_back({axis, atom->divisor, atom->max + 1, step});
+  }
+  llvm::sort(places, [](const Place &a, const Place &b) { return a.value < b.value; });
+  SmallVector<int64_t> covered(shape.size(), 1);
+  for (const Place &place : places) {
+    if (place.value != covered[place.axis])
+      return std::nullopt;
+    covered[place.axis] *= place.size;
+  }
+  for (auto [have, extent] : llvm::zip(covered, shape))
+    if (have < extent)
+      return std::nullopt;
+  llvm::sort(places, [](const Place &a, const Place &b) { return a.step > b.step; });
+  int64_t reach = 0;
+  for (const Place &place : llvm::reverse(places)) {
+    if (place.step <= reach)
+      return std::nullopt;
+    reach += place.step * (place.size - 1);
+  }
+  return places;
+}
+
+Index sourceOffset(AffineMap map, ArrayRef<int64_t> shape, ArrayRef<int64_t> sourceShape) {
+  return linearize(applyMap(map, Index::variables(shape)), sourceShape);
+}
+
+} // namespace
+
+std::optional<Position> resultPosition(ViewOp view, const Position &position) {
+  ArrayRef<int64_t> shape = shapeOf(view);
+  ArrayRef<int64_t> sourceShape = shapeOf(view.getSource());
+  Index offset = sourceOffset(view.getMap(), shape, sourceShape);
+  auto places = placesOf(offset, shape);
+  if (!places || pads(view))
+    return std::nullopt;
+
+  Position inverse{SmallVector<Index>(shape.size())};
+  Index rest = linearize(Index::variables(sourceShape), sourceShape) - offset.constant();
+  for (const Place &place : *places) {
+    Index digit = rest / place.step;
+    inverse.require(digit, place.size);
+    inverse.coordinates[place.axis] = inverse.coordinates[place.axis] + digit * place.value;
+    rest = rest % place.step;
+  }
+  inverse.require(rest, 1);
+  for (auto [coordinate, extent] : llvm::zip(inverse.coordinates, shape))
+    inverse.require(coordinate, extent);
+  // A view that keeps every element needs no bounds, though ranges alone may not prove it.
+  if (ShapedType::getNumElements(shape) == ShapedType::getNumElements(sourceShape))
+    inverse.bounds.clear();
+
+  Position result = inverse.substitute(position.coordinates);
+  for (const Bound &bound : position.bounds)
+    result.require(bound.index, bound.extent);
+  return result;
+}
+
+Value lookThroughViews(Value value, Position &position) {
+  while (auto view = value.getDefiningOp<ViewOp>()) {
+    position = sourcePosition(view, position);
+    value = view.getSource();
+  }
+  return value;
+}
+
+/// Two views become one where the outer does not pad and the product stays a sum of plain digits,
+/// so that what could be inverted still can.
+OpFoldResult ViewOp::fold(FoldAdaptor adaptor) {
+  SmallVector<Index> variables = Index::variables(shapeOf(*this));
+  SmallVector<Index> coordinates = applyMap(getMap(), variables);
+  if (getSource().getType() == getType() && coordinates == variables)
+    return getSource();
+  if (pads(*this))
+    return {};
+  if (auto splat = dyn_cast_if_present<SplatElementsAttr>(adaptor.getSource()))
+    return splat.resizeSplat(getType());
+
+  auto inner = getSource().getDefiningOp<ViewOp>();
+  if (!inner || pads(inner))
+    return {};
+  coordinates = applyMap(inner.getMap(), coordinates);
+  ArrayRef<int64_t> sourceShape = shapeOf(inner.getSource());
+  Index offset = linearize(coordinates, sourceShape);
+  for (const Index::Term &term : offset.terms())
+    if (!term.atom->variable &&
+        (term.atom->base.terms().size() != 1 || !term.atom->base.terms()[0].atom->variable ||
+         term.atom->base.terms()[0].coefficient != 1 || term.atom->base.constant() != 0))
+      return {};
+  for (auto [coordinate, extent] : llvm::zip(coordinates, sourceShape))
+    if (!coordinate.isWithin(extent))
+      return {};
+  getSourceMutable().assign(inner.getSource());
+  setMap(toAffineMap(coordinates, variables.size(), getContext()));
+  if (getSource().getType() == getType() && offset == linearize(variables, sourceShape))
+    return getSource();
+  return getResult();
+}
+
+Value createView(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> shape,
+                 ArrayRef<Index> coordinates) {
+  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(source));
+  return b.createOrFold<ViewOp>(loc, type, source,
+                                toAffineMap(coordinates, shape.size(), b.getContext()));
+}
+
+Value createReshape(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> shape) {
+  Index position = linearize(Index::variables(shape), shape);
+  return createView(b, loc, source, shape, delinearize(position, shapeOf(source)));
+}
+
+Value createTranspose(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> permutation) {
+  SmallVector<int64_t> shape;
+  SmallVector<Index> coordinates(permutation.size());
+  for (auto [axis, from] : llvm::enumerate(permutation)) {
+    shape.push_back(shapeOf(source)[from]);
+    coordinates[from] = Index::variable(axis, shape.back());
+  }
+  return createView(b, loc, source, shape, coordinates);
+}
+
+Value createBroadcast(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> shape) {
+  return createView(b, loc, source, shape, Index::variables(shapeOf(source)));
+}
+
+Value createIndexTensor(OpBuilder &b, Location loc, ArrayRef<int64_t> shape, const Index &index) {
+  Value ramp = IotaOp::create(b, loc, RankedTensorType::get({index.max() + 1}, b.getI32Type()));
+  return createView(b, loc, ramp, shape, index);
+}
+
+Value createMap(OpBuilder &b, Location loc, ValueRange inputs,
+                function_ref<Value(ValueRange)> body) {
+  auto map = MapOp::create(b, loc, inputs.front().getType(), inputs);
+  OpBuilder::InsertionGuard guard(b);
+  Block *block = b.createBlock(&map.getRegion());
+  for (Value input : inputs)
+    block->addArgument(getElementTypeOrSelf(input), loc);
+  Value element = body(block->getArguments());
+  YieldOp::create(b, loc, element);
+  map.getResult().setType(RankedTensorType::get(shapeOf(inputs.front()), element.getType()));
+  return map;
+}
+
+} // namespace rock
+} // namespace chert

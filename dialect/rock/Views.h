@@ -1,0 +1,69 @@
+// Building, following and inverting rock.view, and building rock.map.
+#pragma once
+
+#include "dialect/rock/Index.h"
+#include "dialect/rock/Rock.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace chert {
+
+/// The condition `0 <= index < extent`.
+struct Bound {
+  Index index;
+  int64_t extent;
+
+  bool operator==(const Bound &) const = default;
+};
+
+/// An element of some tensor as a function of index variables. It exists where all bounds hold.
+struct Position {
+  llvm::SmallVector<Index> coordinates;
+  llvm::SmallVector<Bound> bounds;
+
+  /// Adds a bound unless it always holds or is there already.
+  void require(const Index &index, int64_t extent);
+  Position substitute(llvm::ArrayRef<Index> values) const;
+  bool operator==(const Position &) const = default;
+};
+
+mlir::AffineMap toAffineMap(llvm::ArrayRef<Index> results, unsigned variables,
+                            mlir::MLIRContext *context);
+llvm::SmallVector<Index> applyMap(mlir::AffineMap map, llvm::ArrayRef<Index> dimensions);
+/// Whether `map` is one that Index can hold: no symbols, and only positive constant divisors.
+bool isIndexMap(mlir::AffineMap map);
+
+namespace rock {
+
+/// The element of the view's source that `position` in its result reads.
+Position sourcePosition(ViewOp view, const Position &position);
+/// The element of the view's result that reads `position` in its source. There is none to give if
+/// the view pads, repeats elements or is too tangled to invert.
+std::optional<Position> resultPosition(ViewOp view, const Position &position);
+/// Whether some element of the result may lie outside the source.
+bool pads(ViewOp view);
+/// Follows `value` up through all views, and moves `position` along.
+mlir::Value lookThroughViews(mlir::Value value, Position &position);
+
+/// `coordinates` are those in `source`, in terms of `Index::variables(shape)`.
+mlir::Value createView(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
+                       llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<Index> coordinates);
+mlir::Value createReshape(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
+                          llvm::ArrayRef<int64_t> shape);
+/// Axis `i` of the result is axis `permutation[i]` of the source.
+mlir::Value createTranspose(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
+                            llvm::ArrayRef<int64_t> permutation);
+/// Stretches the axes of length 1; the ranks are equal.
+mlir::Value createBroadcast(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
+                            llvm::ArrayRef<int64_t> shape);
+/// An i32 tensor of the values of `index`, which is in terms of `Index::variables(shape)` and must
+/// not be negative.
+mlir::Value createIndexTensor(mlir::OpBuilder &b, mlir::Location loc, llvm::ArrayRef<int64_t> shape,
+                              const Index &index);
+
+/// `body` gets one element of each input and returns the result's.
+mlir::Value createMap(mlir::OpBuilder &b, mlir::Location loc, mlir::ValueRange inputs,
+                      llvm::function_ref<mlir::Value(mlir::ValueRange)> body);
+
+} // namespace rock
+} // namespace chert

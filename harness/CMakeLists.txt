@@ -1,0 +1,1 @@
+chert_layer(harness *.cpp */*.cpp)

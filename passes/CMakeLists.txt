@@ -1,0 +1,10 @@
+file(GLOB tables CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */Passes.td)
+foreach(table ${tables})
+  get_filename_component(stage ${table} DIRECTORY)
+  string(SUBSTRING ${stage} 0 1 initial)
+  string(SUBSTRING ${stage} 1 -1 rest)
+  string(TOUPPER ${initial} initial)
+  chert_tablegen(${table} ${stage}/Passes.h.inc -gen-pass-decls -name ${initial}${rest})
+endforeach()
+
+chert_layer(passes *.cpp */*.cpp)

@@ -1,0 +1,59 @@
+// The compiler as its callers see it: a module at any level goes in, a lower one comes out.
+#pragma once
+
+#include "targets/Chip.h"
+#include "targets/Program.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace chert {
+
+/// Every dialect and extension that any level needs. Only those in use get loaded.
+void registerDialects(mlir::DialectRegistry &registry);
+/// Every pass and stage, for the command line.
+void registerPasses();
+
+enum class Level : uint8_t { Source, Kernel, Tile, Scheduled, Thread, Binary };
+
+Level levelOf(mlir::ModuleOp module);
+
+/// The architecture that the module or its functions name, or empty.
+std::string archOf(mlir::ModuleOp module);
+/// Fails if the module has already been lowered for another chip.
+llvm::Error setArch(mlir::ModuleOp module, const TargetId &target);
+/// Overrides the settings of every product. Fails if tiles have already been chosen otherwise.
+llvm::Error setPerfConfig(mlir::ModuleOp module, llvm::StringRef perfConfig);
+
+/// The problem as the user wrote it: the text that lowering recorded, else the module itself.
+std::string sourceOf(mlir::ModuleOp module);
+
+/// Adds the stages that lead from one level to another.
+void addStages(mlir::OpPassManager &pm, Level from, Level to);
+/// Runs `pm`. The reason for a failure is in MLIR's diagnostics; the Failure has only the status.
+llvm::Error runPasses(mlir::PassManager &pm, mlir::ModuleOp module);
+
+struct LowerOptions {
+  /// Verify the IR after each pass.
+  bool verifyEach = false;
+  /// Called before the passes run, to add instrumentation or a crash reproducer.
+  std::function<void(mlir::PassManager &)> configure;
+};
+
+/// Does the missing stages. The module must name its architecture.
+llvm::Error lowerTo(mlir::ModuleOp module, Level level, const LowerOptions &options = {});
+
+/// Lowers the module to the binary level and reads the program out of it.
+llvm::Expected<Program> compile(mlir::ModuleOp module, const LowerOptions &options = {});
+
+enum class Listing : uint8_t { Llvm, Assembly };
+/// The module's kernels as text. One at the binary level is compiled again from its source.
+llvm::Expected<std::string> listing(mlir::ModuleOp module, Listing kind,
+                                    const LowerOptions &options = {});
+
+/// The perf_configs that fit the module's first product on its chip, the cost model's best first.
+/// The module is at the source level, and is left as it is.
+llvm::Expected<std::vector<std::string>> tuningSpace(mlir::ModuleOp module);
+
+} // namespace chert

@@ -1,0 +1,1 @@
+chert_layer(support *.cpp)

@@ -1,0 +1,125 @@
+#include "targets/Chip.h"
+
+#include "support/Failure.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using llvm::StringRef;
+
+namespace chert {
+namespace {
+
+using enum Capability;
+
+template <typename... Capabilities>
+constexpr uint32_t with(Capabilities... capabilities) {
+  return ((1U << unsigned(capabilities)) | ...);
+}
+
+constexpr int64_t KiB = 1024;
+constexpr uint32_t cdna = with(Mfma, Dot, DirectToLds, UnalignedAccess);
+constexpr uint32_t rdna = with(Dot, UnalignedAccess);
+constexpr Vendor amd = Vendor::Amd;
+
+// clang-format off
+//                                   wave  shared    per unit   banks regs per SIMD  L2
+constexpr Architecture cdna1  {amd,  64,  64 * KiB,  64 * KiB, 128, 512,  512, 32, cdna | with(MfmaI8x4)};
+constexpr Architecture cdna2  {amd,  64,  64 * KiB,  64 * KiB, 128, 512,  512, 32, cdna | with(MfmaI8x4, MfmaBf16x4)};
+constexpr Architecture cdna3  {amd,  64,  64 * KiB,  64 * KiB, 128, 512,  512, 32, cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Fnuz)};
+constexpr Architecture cdna4  {amd,  64, 160 * KiB, 160 * KiB, 256, 512,  512, 48, cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Ocp,
+    MfmaWide, ScaledMatrix, ScalingConversions, Bf16Conversions, WideDirectToLds, TransposingReads)};
+constexpr Architecture rdna2  {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1024, 32, rdna};
+constexpr Architecture rdna3  {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1536, 32, rdna | with(Wmma)};
+constexpr Architecture rdna3s {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1024, 32, rdna | with(Wmma)};
+constexpr Architecture rdna4  {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1536, 48, rdna | with(Wmma, WmmaUnrepeated, Fp8Ocp)};
+constexpr Architecture hopper {Vendor::Nvidia,
+                                     32, 227 * KiB, 228 * KiB, 128, 255,  512, 40, with(Wgmma, TensorCopies, Fp8Ocp, Bf16Conversions)};
+
+constexpr Chip chips[] = {
+    {cdna1,  "gfx908",  120, 1},
+    {cdna2,  "gfx90a",  104, 1},
+    {cdna3,  "gfx942",  304, 8},
+    {cdna4,  "gfx950",  256, 8},
+    {rdna2,  "gfx1030",  40, 1},
+    {rdna2,  "gfx1031",  20, 1},
+    {rdna2,  "gfx1032",  16, 1},
+    {rdna2,  "gfx1034",   8, 1},
+    {rdna2,  "gfx1035",   6, 1},
+    {rdna3,  "gfx1100",  48, 1},
+    {rdna3,  "gfx1101",  30, 1},
+    {rdna3s, "gfx1102",  16, 1},
+    {rdna3s, "gfx1103",   6, 1},
+    {rdna3s, "gfx1150",   8, 1},
+    {rdna3,  "gfx1151",  20, 1},
+    {rdna4,  "gfx1200",  16, 1},
+    {rdna4,  "gfx1201",  32, 1},
+    {hopper, "sm_90",   132, 1},
+};
+// clang-format on
+
+} // namespace
+
+StringRef capabilityName(Capability capability) {
+  static constexpr std::array<const char *, capabilityCount> names{"mfma",
+                                                                   "mfma_bf16x4",
+                                                                   "mfma_i8x4",
+                                                                   "mfma_i8x8",
+                                                                   "mfma_wide",
+                                                                   "wmma",
+                                                                   "wmma_unrepeated",
+                                                                   "wgmma",
+                                                                   "dot",
+                                                                   "fp8_fnuz",
+                                                                   "fp8_ocp",
+                                                                   "scaled_matrix",
+                                                                   "scaling_conversions",
+                                                                   "bf16_conversions",
+                                                                   "direct_to_lds",
+                                                                   "wide_direct_to_lds",
+                                                                   "transposing_reads",
+                                                                   "tensor_copies",
+                                                                   "unaligned_access"};
+  return names[unsigned(capability)];
+}
+
+llvm::ArrayRef<Chip> allChips() { return chips; }
+
+llvm::Expected<TargetId> TargetId::parse(StringRef text) {
+  StringRef rest = text;
+  if (rest.consume_front("amdgcn-amd-amdhsa"))
+    rest = rest.ltrim(":-");
+  llvm::SmallVector<StringRef> fields;
+  rest.split(fields, ':');
+  StringRef name = fields[0] == "sm_90a" ? "sm_90" : fields[0];
+  const Chip *chip = llvm::find_if(chips, [&](const Chip &row) { return row.name == name; });
+  if (chip == std::end(chips))
+    return badInput("unknown chip '{0}'; chert knows {1}", name,
+                    llvm::join(llvm::map_range(chips, [](const Chip &c) { return c.name; }), ", "));
+
+  TargetId id{chip};
+  for (StringRef setting : llvm::drop_begin(fields)) {
+    if (!llvm::is_contained({"sramecc+", "sramecc-", "xnack+", "xnack-"}, setting))
+      return badInput("unknown setting '{0}' in '{1}'; expected sramecc or xnack, then + or -",
+                      setting, text);
+    if (llvm::any_of(id.settings,
+                     [&](StringRef s) { return s.drop_back() == setting.drop_back(); }))
+      return badInput("'{0}' sets {1} twice", text, setting.drop_back());
+    // Only the CDNA chips have either mode, so elsewhere "off" is what the code is built for
+    // anyway.
+    if (chip->has(Mfma))
+      id.settings.push_back(setting.str());
+    else if (setting.back() == '+')
+      return badInput("{0} has no {1} mode", name, setting.drop_back());
+  }
+  llvm::sort(id.settings);
+  return id;
+}
+
+std::string TargetId::str() const {
+  std::string text = chip->name.str();
+  for (const std::string &setting : settings)
+    text += ":" + setting;
+  return text;
+}
+
+} // namespace chert

@@ -1,0 +1,75 @@
+// A compiled program as plain data: all that a host needs to run it.
+#pragma once
+
+#include "llvm/ADT/SmallVector.h"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace chert {
+
+/// An address: `offset` bytes into one of the function's buffers, or into its workspace.
+struct BufferRef {
+  /// Counts the function's arguments, then its results. Absent for the workspace.
+  std::optional<unsigned> argument;
+  int64_t offset = 0;
+};
+
+/// The parameters of a descriptor for Hopper's copy engine, which the host encodes with
+/// `cuTensorMapEncodeTiled` or `cuTensorMapEncodeIm2col`. Lists start at the innermost axis.
+/// Elements are unsigned integers, there is no interleave, and outside the tensor lies zero.
+struct TensorMap {
+  BufferRef base;
+  int64_t elementBytes = 0;
+  llvm::SmallVector<int64_t> sizes;
+  /// In bytes, for every axis but the innermost.
+  llvm::SmallVector<int64_t> strides;
+  /// For im2col: channels per pixel, then pixels per column.
+  llvm::SmallVector<int64_t> box;
+  llvm::SmallVector<int64_t> elementStrides;
+  /// 0, 32, 64 or 128.
+  int64_t swizzleBytes = 0;
+  /// The corners of the pixel box, for im2col alone.
+  llvm::SmallVector<int64_t> lowerCorner;
+  llvm::SmallVector<int64_t> upperCorner;
+};
+
+/// The kernel's parameters are a pointer for each buffer, then each tensor map by value.
+struct Launch {
+  std::string kernel;
+  /// Workgroups, and threads in each. Both are one-dimensional.
+  int64_t grid = 1;
+  int64_t block = 1;
+  /// Workgroups in a cluster. The kernel's own directive states it too.
+  int64_t cluster = 1;
+  /// Dynamic shared memory, which the launch must ask for.
+  int64_t sharedBytes = 0;
+  /// The kernel itself waits for the one before it in the stream, so it may be launched early
+  /// (CUDA's programmatic stream serialisation).
+  bool mayStartEarly = false;
+  llvm::SmallVector<BufferRef> buffers;
+  std::vector<TensorMap> tensorMaps;
+};
+
+/// One function of the source problem. Its launches run in order. Every buffer and the workspace
+/// must be aligned to 16 bytes, and none needs to be cleared.
+struct ProgramFunction {
+  std::string name;
+  /// The settings of its first product, or empty if it has none.
+  std::string perfConfig;
+  int64_t workspaceBytes = 0;
+  std::vector<Launch> launches;
+};
+
+struct Program {
+  std::string arch;
+  /// An AMD code object, or PTX text.
+  std::string object;
+  /// The problem that was compiled, as MLIR text.
+  std::string source;
+  std::vector<ProgramFunction> functions;
+};
+
+} // namespace chert

@@ -1,0 +1,153 @@
+// Runs AMDGPU code objects on the host, and checks what hardware would let pass in silence.
+// docs/emulator.md lists the checks and what is not modelled.
+#pragma once
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace chert::emulator {
+
+/// An argument that the caller gives. Hidden arguments are the emulator's to fill.
+struct Argument {
+  /// Its place in the kernel-argument segment, in bytes.
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  /// An address in global memory, and not a plain value.
+  bool isPointer = false;
+};
+
+/// What the metadata note says of a kernel.
+struct Kernel {
+  std::string name;
+  std::vector<Argument> arguments;
+  /// Where the last of `arguments` ends.
+  uint32_t argumentBytes = 0;
+  uint32_t staticLdsBytes = 0;
+  /// For each lane.
+  uint32_t scratchBytes = 0;
+  uint32_t maxWorkgroupSize = 0;
+  uint32_t waveSize = 0;
+};
+
+/// Host memory that kernels see at `address`. An access that leaves `bytes` is a fault.
+struct Buffer {
+  uint64_t address = 0;
+  llvm::MutableArrayRef<std::byte> bytes;
+  /// For reports, such as "arg0". May be empty.
+  std::string name;
+  bool isReadOnly = false;
+};
+
+/// Buffers lie below this address, and above the first 4 GiB, which are the emulator's own.
+constexpr uint64_t addressLimit = uint64_t(1) << 47;
+
+/// A good address for the `index`th buffer, of up to 32 GiB, for an index below `bufferSlots`: far
+/// from its neighbours, so that a stray access hits none, and just below a multiple of 4 GiB, so
+/// that address arithmetic which drops a carry is caught.
+constexpr uint64_t bufferAddress(uint64_t index) { return ((index + 1) << 36) - 256; }
+constexpr uint64_t bufferSlots = (addressLimit >> 36) - 1;
+
+struct Dispatch {
+  std::string kernel;
+  /// Workgroups, and threads in each.
+  std::array<uint32_t, 3> grid{1, 1, 1};
+  std::array<uint32_t, 3> block{1, 1, 1};
+  uint32_t dynamicLdsBytes = 0;
+  /// One value for each of the kernel's arguments, zero-extended to its size. Those left off the
+  /// end are zero.
+  std::vector<uint64_t> arguments;
+  /// In place of `arguments`: the bytes of the kernel-argument segment, as HIP's `extra` has them.
+  llvm::ArrayRef<std::byte> packedArguments;
+  /// They must not overlap.
+  std::vector<Buffer> buffers;
+};
+
+struct Options {
+  /// Fill in the statistics. Counting bank conflicts slows a run down.
+  bool statistics = false;
+  /// Where to print the instructions of one wave, with the values that they leave.
+  llvm::raw_ostream *trace = nullptr;
+  /// That wave: its workgroup, counted with x fastest, and its place there.
+  uint64_t tracedWorkgroup = 0;
+  uint32_t tracedWave = 0;
+  /// Instructions that one wave may execute before the kernel counts as a runaway. With 0, the
+  /// limit grows with the size of the buffers.
+  uint64_t instructionBudget = 0;
+};
+
+enum class InstructionKind : uint8_t {
+  Scalar,
+  Vector,
+  Matrix,
+  ScalarMemory,
+  VectorMemory,
+  Lds,
+  Branch,
+  Wait,
+  Barrier,
+  Other,
+};
+constexpr unsigned instructionKindCount = unsigned(InstructionKind::Other) + 1;
+
+llvm::StringRef kindName(InstructionKind kind);
+
+struct LdsTraffic {
+  uint64_t instructions = 0;
+  uint64_t bytes = 0;
+  /// Passes over the banks beyond the one that each phase of an access needs.
+  uint64_t conflicts = 0;
+};
+
+/// One LDS instruction of the kernel.
+struct LdsSite {
+  std::string instruction;
+  LdsTraffic traffic;
+};
+
+/// Counts over all waves. They are not times.
+struct Statistics {
+  uint64_t waves = 0;
+  std::array<uint64_t, instructionKindCount> instructions{};
+  /// Two for each product in a matrix instruction.
+  uint64_t matrixOperations = 0;
+  uint64_t globalBytesRead = 0;
+  uint64_t globalBytesWritten = 0;
+  uint64_t scratchBytes = 0;
+  LdsTraffic ldsReads;
+  LdsTraffic ldsWrites;
+  /// By address in the code object.
+  std::map<uint64_t, LdsSite> ldsSites;
+
+  /// A table for people, with the instructions that have bank conflicts.
+  void print(llvm::raw_ostream &os) const;
+};
+
+class CodeObject {
+public:
+  /// Keeps a copy of what it needs. An object that is malformed, or is for an unknown chip, is
+  /// `Status::BadInput`.
+  static llvm::Expected<std::unique_ptr<CodeObject>> load(llvm::StringRef elf);
+  virtual ~CodeObject() = default;
+
+  /// Such as "gfx942".
+  virtual llvm::StringRef arch() const = 0;
+  virtual llvm::ArrayRef<Kernel> kernels() const = 0;
+  /// The error lists the kernels that there are.
+  llvm::Expected<const Kernel &> kernel(llvm::StringRef name) const;
+
+  /// Runs the workgroups through `llvm::parallel`; several threads may call it at once. A fault in
+  /// the kernel is `Status::Wrong`. An illegal launch, or reaching an instruction that is not
+  /// modelled, is `Status::BadInput`. Of several faults, that of the first workgroup is reported.
+  virtual llvm::Expected<Statistics> run(const Dispatch &dispatch,
+                                         const Options &options = {}) const = 0;
+};
+
+} // namespace chert::emulator

@@ -8,8 +8,7 @@ target_include_directories(chert-options SYSTEM INTERFACE
 target_compile_definitions(chert-options INTERFACE NDEBUG)
 # -O1 builds in two thirds of the time of -O2, and only the numeric loops can tell the difference.
 target_compile_options(chert-options INTERFACE
-  -O1 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
-  "SHELL:-Xclang -fno-pch-timestamp")
+  -O1 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
 target_link_options(chert-options INTERFACE -fuse-ld=lld)
 
 add_custom_target(chert-generated)
@@ -30,18 +29,24 @@ function(chert_tablegen input output)
   add_dependencies(chert-generated ${target})
 endfunction()
 
-# The headers that nearly every file needs are parsed once.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
-add_library(chert-precompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
-target_link_libraries(chert-precompiled PRIVATE chert-options)
-target_precompile_headers(chert-precompiled PRIVATE
-  <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h> <llvm/Support/JSON.h>
-  <llvm/ADT/TypeSwitch.h> <map> <random>
-  <mlir/Dialect/Arith/IR/Arith.h> <mlir/Dialect/Func/IR/FuncOps.h>
-  <mlir/Dialect/LLVMIR/LLVMDialect.h> <mlir/Dialect/Math/IR/Math.h> <mlir/Dialect/SCF/IR/SCF.h>
-  <mlir/Dialect/Vector/IR/VectorOps.h> <mlir/IR/BuiltinOps.h> <mlir/IR/DialectImplementation.h>
-  <mlir/IR/IRMapping.h> <mlir/IR/Matchers.h> <mlir/IR/PatternMatch.h> <mlir/IR/TypeUtilities.h>
-  <mlir/Pass/Pass.h> <mlir/Pass/PassManager.h> <mlir/Transforms/GreedyPatternRewriteDriver.h>)
+# CMake's own precompiled headers put absolute paths where ccache cannot share them between
+# checkouts. Here ccache hashes the small .sum file in place of the precompiled header.
+set(CHERT_PCH ${PROJECT_BINARY_DIR}/Precompiled.h.pch)
+set(header ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+list(APPEND flags -std=c++20 -fPIC -O1 -DNDEBUG -isystem ${LLVM_INCLUDE_DIR})
+add_custom_command(OUTPUT ${CHERT_PCH}
+  COMMAND ${CMAKE_CXX_COMPILER} ${flags} -fpch-instantiate-templates -Xclang -fno-pch-timestamp
+          -x c++-header ${header} -MD -MF ${CHERT_PCH}.d -o ${CHERT_PCH}
+  COMMAND ${CMAKE_COMMAND} -E copy ${header} ${CHERT_PCH}.sum
+  DEPENDS ${header} DEPFILE ${CHERT_PCH}.d)
+add_custom_target(chert-precompiled DEPENDS ${CHERT_PCH})
+
+function(chert_use_precompiled target)
+  add_dependencies(${target} chert-precompiled)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${target} PRIVATE -fPIC "SHELL:-include-pch ${CHERT_PCH}")
+endfunction()
 
 # chert_layer(NAME [NUMERIC] GLOBS...) adds the matching sources to the library. NUMERIC ones are
 # optimised fully and do without the precompiled MLIR headers.
@@ -57,7 +62,7 @@ function(chert_layer name)
   if(LAYER_NUMERIC)
     set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")
   else()
-    target_precompile_headers(chert-${name} REUSE_FROM chert-precompiled)
+    chert_use_precompiled(chert-${name})
   endif()
   target_sources(chert PRIVATE $<TARGET_OBJECTS:chert-${name}>)
 endfunction()

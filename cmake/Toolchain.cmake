@@ -12,5 +12,5 @@ if(CHERT_CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER
       env CCACHE_BASEDIR=${CMAKE_CURRENT_SOURCE_DIR}
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-      CCACHE_DEPEND=1 ${CHERT_CCACHE})
+      CCACHE_DEPEND=1 CCACHE_PCH_EXTSUM=1 ${CHERT_CCACHE})
 endif()

@@ -1,6 +1,7 @@
 #include "passes/Pipelines.h"
 
 #include "dialect/rock/Rock.h"
+#include "passes/fuse/Passes.h"
 #include "passes/import/Import.h"
 #include "support/Failure.h"
 
@@ -15,6 +16,7 @@ void registerDialects(DialectRegistry &registry) { registerSourceDialects(regist
 void registerPasses() {
   registerTransformsPasses();
   registerImportStagePasses();
+  registerFusePasses();
 }
 
 Level levelOf(ModuleOp module) { return Level::Source; }

@@ -1,0 +1,194 @@
+#include "dialect/rock/Views.h"
+#include "passes/fuse/Passes.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+#include <numeric>
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_CONVTOGEMMPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+using Shape = SmallVector<int64_t>;
+using Indices = SmallVector<Index>;
+
+template <typename T>
+SmallVector<T> join(std::initializer_list<ArrayRef<T>> parts) {
+  SmallVector<T> all;
+  for (ArrayRef<T> part : parts)
+    llvm::append_range(all, part);
+  return all;
+}
+
+int64_t modularInverse(int64_t value, int64_t modulus) {
+  if (modulus == 1)
+    return 0;
+  value %= modulus;
+  return value == 1 ? 1 : (1 + modulus * (value - modularInverse(modulus, value))) / value;
+}
+
+/// Each of a product's three axes stands for a list of a convolution's axes.
+using Groups = std::array<Shape, 3>;
+using GroupIndices = std::array<Indices, 3>;
+
+class ConvRewriter {
+public:
+  explicit ConvRewriter(rock::ConvOp conv)
+      : conv(conv), b(conv), loc(conv.getLoc()), batch(conv.getImageShape()[0]),
+        groups(conv.getFilterShape()[0]), filters(conv.getFilterShape()[1]),
+        channels(conv.getFilterShape()[2]), taps(conv.getFilterShape().drop_front(3)),
+        pixels(join<int64_t>({batch, conv.getOutputShape().drop_front(3)})) {}
+
+  Value rewrite() {
+    switch (conv.getDirection()) {
+    case rock::Direction::Forward:
+      return forward();
+    case rock::Direction::BackwardData:
+      return backwardData();
+    case rock::Direction::BackwardWeight:
+      return backwardWeight();
+    }
+    llvm_unreachable("three directions");
+  }
+
+private:
+  /// `source` as a batch of matrices. `at` maps the indices within each group to its coordinates.
+  Value matrices(Value source, const Groups &axes, function_ref<Indices(const GroupIndices &)> at) {
+    Shape shape;
+    GroupIndices indices;
+    for (auto [axis, group] : llvm::enumerate(axes)) {
+      shape.push_back(ShapedType::getNumElements(group));
+      indices[axis] = delinearize(Index::variable(axis, shape.back()), group);
+    }
+    return rock::createView(b, loc, source, shape, at(indices));
+  }
+
+  /// The product of `lhs` and `rhs` in the convolution's shape; `at` is the inverse of the above.
+  Value product(Value lhs, Value rhs, const Groups &axes,
+                function_ref<GroupIndices(ArrayRef<Index>)> at) {
+    auto gemm = rock::GemmOp::create(b, loc, lhs, rhs, getElementTypeOrSelf(conv.getType()));
+    gemm.setPerfConfigAttr(conv.getPerfConfigAttr());
+    ArrayRef<int64_t> shape = rock::shapeOf(conv);
+    GroupIndices indices = at(Index::variables(shape));
+    Indices coordinates;
+    for (auto [index, group] : llvm::zip(indices, axes))
+      coordinates.push_back(linearize(index, group));
+    return rock::createView(b, loc, gemm, shape, coordinates);
+  }
+
+  /// The image as `[G, pixels, taps x channels]`.
+  Value windows(Value image) {
+    return matrices(image, {Shape{groups}, pixels, join<int64_t>({taps, channels})},
+                    [&](const GroupIndices &i) {
+                      Indices at{i[1][0], i[0][0], i[2].back()};
+                      for (size_t d = 0; d < taps.size(); ++d)
+                        at.push_back(i[1][d + 1] * conv.getStrides()[d] +
+                                     i[2][d] * conv.getDilations()[d] - conv.getPadding()[d]);
+                      return at;
+                    });
+  }
+
+  Value forward() {
+    Shape window = join<int64_t>({taps, channels});
+    Value weights =
+        matrices(conv.getRhs(), {Shape{groups}, window, Shape{filters}}, [](const GroupIndices &i) {
+          return join<Index>({i[0], i[2], i[1].back(), ArrayRef(i[1]).drop_back()});
+        });
+    return product(windows(conv.getLhs()), weights, {Shape{groups}, pixels, Shape{filters}},
+                   [](ArrayRef<Index> o) -> GroupIndices {
+                     return {Indices{o[1]}, join<Index>({o[0], o.drop_front(3)}), Indices{o[2]}};
+                   });
+  }
+
+  Value backwardWeight() {
+    Value gradient =
+        matrices(conv.getLhs(), {Shape{groups}, Shape{filters}, pixels}, [](const GroupIndices &i) {
+          return join<Index>({i[2][0], i[0], i[1], ArrayRef(i[2]).drop_front()});
+        });
+    return product(gradient, windows(conv.getRhs()),
+                   {Shape{groups}, Shape{filters}, join<int64_t>({taps, channels})},
+                   [](ArrayRef<Index> f) -> GroupIndices {
+                     return {Indices{f[0]}, Indices{f[1]}, join<Index>({f.drop_front(3), f[2]})};
+                   });
+  }
+
+  /// Image position `i` has phase `r = (i + padding) % stride`. Only the taps `t` with
+  /// `t * dilation = r` modulo the stride reach it, and they are `stride / gcd` apart.
+  Value backwardData() {
+    ArrayRef<int64_t> strides = conv.getStrides();
+    ArrayRef<int64_t> padding = conv.getPadding();
+    Shape common, period, inverse, firstRow;
+    Shape rows{batch};
+    Shape window;
+    for (auto [d, stride] : llvm::enumerate(strides)) {
+      common.push_back(std::gcd(stride, conv.getDilations()[d]));
+      period.push_back(stride / common[d]);
+      inverse.push_back(modularInverse(conv.getDilations()[d] / common[d], period[d]));
+      firstRow.push_back(llvm::divideFloorSigned(padding[d], stride));
+      int64_t last = padding[d] + conv.getImageShape()[d + 3] - 1;
+      rows.push_back(llvm::divideFloorSigned(last, stride) - firstRow[d] + 1);
+      window.push_back(llvm::divideCeilSigned(taps[d], period[d]));
+    }
+    window.push_back(filters);
+    Shape phases = join<int64_t>({groups, strides});
+    // A phase that no tap reaches gets a tap beyond the filter, which reads as zero.
+    auto tap = [&](size_t d, const Index &phase, const Index &step) {
+      return phase / common[d] * inverse[d] % period[d] + step * period[d] +
+             phase % common[d] * taps[d];
+    };
+
+    // The gradient is cut off at the same taps, so that an infinity never meets such a zero.
+    Shape perTap = join<int64_t>({rock::shapeOf(conv.getLhs()), taps});
+    Value repeated = rock::createView(b, loc, conv.getLhs(), perTap,
+                                      Index::variables(rock::shapeOf(conv.getLhs())));
+    Value gradient = matrices(repeated, {phases, rows, window}, [&](const GroupIndices &i) {
+      Indices at{i[1][0], i[0][0], i[2].back()};
+      Indices atTaps;
+      for (size_t d = 0; d < taps.size(); ++d) {
+        atTaps.push_back(tap(d, i[0][d + 1], i[2][d]));
+        at.push_back(i[1][d + 1] + firstRow[d] - atTaps[d] * conv.getDilations()[d] / strides[d]);
+      }
+      return join<Index>({at, atTaps});
+    });
+    Value weights =
+        matrices(conv.getRhs(), {phases, window, Shape{channels}}, [&](const GroupIndices &i) {
+          Indices at{i[0][0], i[1].back(), i[2][0]};
+          for (size_t d = 0; d < taps.size(); ++d)
+            at.push_back(tap(d, i[0][d + 1], i[1][d]));
+          return at;
+        });
+    return product(gradient, weights, {phases, rows, Shape{channels}}, [&](ArrayRef<Index> x) {
+      GroupIndices i{Indices{x[1]}, Indices{x[0]}, Indices{x[2]}};
+      for (auto [d, stride] : llvm::enumerate(strides)) {
+        i[0].push_back((x[d + 3] + padding[d]) % stride);
+        i[1].push_back((x[d + 3] + padding[d]) / stride - firstRow[d]);
+      }
+      return i;
+    });
+  }
+
+  rock::ConvOp conv;
+  OpBuilder b;
+  Location loc;
+  int64_t batch, groups, filters, channels;
+  ArrayRef<int64_t> taps;
+  /// The batch, then the output's spatial axes.
+  Shape pixels;
+};
+
+struct ConvToGemm : impl::ConvToGemmPassBase<ConvToGemm> {
+  void runOnOperation() override {
+    getOperation().walk([](rock::ConvOp conv) {
+      conv.replaceAllUsesWith(ConvRewriter(conv).rewrite());
+      conv.erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace chert

@@ -1,10 +1,142 @@
-#include "passes/Pipelines.h"
+// Runs passes on MLIR. Its options are LLVM's, because MLIR's passes and debugging flags are.
+#include "harness/Compile.h"
+#include "harness/Session.h"
+#include "support/Files.h"
+#include "support/Tool.h"
 
-#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Support/Timing.h"
+#include "mlir/Support/ToolUtilities.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace chert;
+using namespace llvm;
+
+namespace {
+
+constexpr const char *overview = R"(runs passes on a problem; -c compiles it.
+
+Example:
+  chert-gen --operation gemm -t f16 -m 256 -n 256 -k 256 | chert-opt -c --arch gfx942 --remarks
+)";
+
+struct Options {
+  cl::opt<std::string> input{cl::Positional, cl::desc("[input]"), cl::init("-")};
+  cl::opt<std::string> output{"o", cl::desc("Output file"), cl::value_desc("file"), cl::init("-")};
+  cl::opt<bool> compile{"c", cl::desc("After any other passes, run the whole kernel pipeline")};
+  cl::opt<std::string> arch{"arch", cl::desc("The chip, such as gfx942 or sm_90")};
+  cl::opt<std::string> perfConfig{"perf_config", cl::desc("Tile sizes and other settings")};
+  cl::opt<std::string> tuningDb{"tuning-db", cl::desc("Take settings from this tuning database"),
+                                cl::value_desc("file")};
+  cl::opt<bool> remarks{"remarks", cl::desc("Explain the chosen tiles and any slower path")};
+  cl::opt<bool> verifyEach{"verify-each", cl::desc("Verify the IR after each pass")};
+  cl::opt<bool> split{"split-input-file", cl::desc("Take each part between '// -----' alone")};
+  cl::opt<bool> verifyDiagnostics{"verify-diagnostics",
+                                  cl::desc("Hold diagnostics against 'expected-*' comments")};
+  cl::opt<bool> unregistered{"allow-unregistered-dialect", cl::desc("Accept unknown ops")};
+  mlir::PassPipelineCLParser passes{"", "Passes to run", "p"};
+};
+
+Error transform(mlir::ModuleOp module, const Options &options) {
+  LowerOptions lowering = defaultLowerOptions();
+  lowering.verifyEach |= options.verifyEach;
+  lowering.configure = [](mlir::PassManager &pm) {
+    std::ignore = mlir::applyPassManagerCLOptions(pm);
+    mlir::applyDefaultTimingPassManagerCLOptions(pm);
+  };
+  CompileOptions choices{options.arch, options.perfConfig, options.tuningDb};
+  if (Error error = options.compile ? prepare(module, choices) : applyOptions(module, choices))
+    return error;
+
+  if (options.passes.hasAnyOccurrences()) {
+    auto pm = mlir::PassManager::on<mlir::ModuleOp>(module.getContext(),
+                                                    mlir::PassManager::Nesting::Implicit);
+    pm.enableVerifier(lowering.verifyEach);
+    lowering.configure(pm);
+    auto report = [&](const Twine &text) -> mlir::LogicalResult {
+      return mlir::emitError(mlir::UnknownLoc::get(module.getContext()), text);
+    };
+    if (failed(options.passes.addToPipeline(pm, report)))
+      return badInput("");
+    if (Error error = runPasses(pm, module))
+      return error;
+  }
+  return options.compile ? lowerTo(module, Level::Binary, lowering) : Error::success();
+}
+
+Error process(StringRef text, StringRef name, const Options &options, raw_ostream &os) {
+  Session session(errs(), options.remarks);
+  session.context().allowUnregisteredDialects(options.unregistered);
+  const MemoryBuffer &source = session.addSource(text, name);
+  auto run = [&]() -> Error {
+    auto module = session.parse(source);
+    if (!module)
+      return module.takeError();
+    if (Error error = transform(**module, options))
+      return error;
+    (*module)->print(os);
+    return Error::success();
+  };
+  if (!options.verifyDiagnostics)
+    return run();
+
+  mlir::SourceMgrDiagnosticVerifierHandler expected(session.sources(), &session.context());
+  mlir::ScopedDiagnosticHandler hideRemarks(&session.context(), [&](mlir::Diagnostic &diagnostic) {
+    return success(!options.remarks &&
+                   diagnostic.getSeverity() == mlir::DiagnosticSeverity::Remark);
+  });
+  Failure failure = takeFailure(run());
+  if (!failure.text.empty())
+    return make_error<Failure>(failure);
+  return failed(expected.verify()) ? fail(Status::Wrong, "") : Error::success();
+}
+
+/// Every part is tried, and the last failure counts.
+Error processParts(const MemoryBuffer &input, const Options &options, raw_ostream &os) {
+  StringRef text = input.getBuffer();
+  SmallVector<StringRef> parts;
+  text.split(parts, mlir::kDefaultSplitMarker, options.split ? -1 : 0);
+  Error errors = Error::success();
+  ListSeparator separator("// -----\n");
+  for (StringRef part : parts) {
+    os << separator;
+    // Blank lines stand in for the earlier parts, so that locations are the file's.
+    std::string padded(StringRef(text.data(), part.data() - text.data()).count('\n'), '\n');
+    padded += part;
+    errors =
+        joinErrors(std::move(errors), process(padded, input.getBufferIdentifier(), options, os));
+  }
+  return errors;
+}
+
+} // namespace
 
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry;
-  chert::registerDialects(registry);
-  chert::registerPasses();
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "chert-opt", registry));
+  return runTool(argc, argv, [&]() -> Error {
+    // LLVM's back ends bring hundreds of options that are of no use here.
+    for (auto &entry : cl::getRegisteredOptions())
+      if (!is_contained({"help", "help-hidden", "version"}, entry.second->ArgStr))
+        entry.second->setHiddenFlag(cl::Hidden);
+    registerPasses();
+    mlir::registerAsmPrinterCLOptions();
+    mlir::registerMLIRContextCLOptions();
+    mlir::registerPassManagerCLOptions();
+    mlir::registerDefaultTimingManagerCLOptions();
+    Options options;
+    cl::SetVersionPrinter([](raw_ostream &os) { os << versionText() << "\n"; });
+    if (!cl::ParseCommandLineOptions(argc, argv, overview, &errs()))
+      return badInput("");
+
+    auto input = readInput(options.input);
+    if (!input)
+      return input.takeError();
+    Reproducer reproducer((*input)->getBuffer(), commandWithout(options.input));
+    // Nothing is written unless every part succeeds, so that the next stage fails too.
+    std::string text;
+    raw_string_ostream os(text);
+    if (Error error = processParts(**input, options, os))
+      return error;
+    return writeOutput(options.output, text);
+  });
 }

@@ -10,3 +10,8 @@ foreach(folder ${folders})
     chert_use_precompiled(unit-${folder})
   endif()
 endforeach()
+
+configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
+add_custom_target(check-lit
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv ${CMAKE_CURRENT_BINARY_DIR}/lit
+  DEPENDS chert-tools USES_TERMINAL)

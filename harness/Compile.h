@@ -1,0 +1,34 @@
+// The user's choice of chip and settings, applied to a module before the compiler sees it.
+#pragma once
+
+#include "passes/Pipelines.h"
+
+#include <string>
+
+namespace chert {
+
+/// Each is empty unless the user gave it.
+struct CompileOptions {
+  std::string arch;
+  std::string perfConfig;
+  /// The tuning database. The default is the file that CHERT_TUNING_DB names.
+  std::string tuningDb;
+};
+
+/// The flag, else the input's own choice, else the local GPU, else gfx942 with a note.
+llvm::Expected<TargetId> chooseArch(llvm::StringRef flag, llvm::StringRef fromInput = "");
+
+/// Applies only what the user gave.
+llvm::Error applyOptions(mlir::ModuleOp module, const CompileOptions &options);
+
+/// Makes the module ready to lower: it then names its chip, and has the user's settings, else its
+/// own, else the tuned ones.
+llvm::Error prepare(mlir::ModuleOp module, const CompileOptions &options);
+
+/// Verifies the IR after each pass when CHERT_VERIFY_EACH is 1, as it is in the tests.
+LowerOptions defaultLowerOptions();
+
+/// Prepares the module and does its missing stages.
+llvm::Expected<Program> compileWith(mlir::ModuleOp module, const CompileOptions &options);
+
+} // namespace chert

@@ -1,0 +1,151 @@
+#include "harness/Session.h"
+
+#include "passes/Pipelines.h"
+#include "support/Failure.h"
+#include "support/Files.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace mlir;
+using llvm::Error;
+using llvm::Expected;
+using llvm::SourceMgr;
+
+namespace chert {
+namespace {
+
+/// MLIR's parser recurses on brackets, so their depth is bounded before it sees them.
+Error checkText(StringRef text, StringRef name) {
+  if (text.contains('\0'))
+    return badInput("{0} is not MLIR text", name);
+  int64_t depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    char c = text[at];
+    if (c == '"') {
+      for (++at; at < text.size() && text[at] != '"'; ++at)
+        at += text[at] == '\\' ? 1 : 0;
+    } else if (text.substr(at).starts_with("//")) {
+      at = std::min(text.find_first_of("\r\n", at), text.size());
+    } else if (is_contained(ArrayRef<StringRef>{"->", ">=", "<="}, text.substr(at, 2))) {
+      ++at;
+    } else if (StringRef(")]}>").contains(c)) {
+      depth = std::max<int64_t>(depth - 1, 0);
+    } else if (StringRef("([{<").contains(c) && ++depth > maxNesting) {
+      return badInput("{0}:{1}: brackets nest deeper than the limit of {2}", name,
+                      text.take_front(at).count('\n') + 1, maxNesting);
+    }
+  }
+  return Error::success();
+}
+
+LogicalResult checkType(Type type, Location location) {
+  auto shaped = dyn_cast<ShapedType>(type);
+  if (!shaped || !shaped.hasRank())
+    return success();
+  if (shaped.getRank() > maxRank)
+    return emitError(location) << "rank " << shaped.getRank() << " is over the limit of "
+                               << maxRank;
+  uint64_t elements = 1;
+  for (int64_t size : shaped.getShape())
+    elements = llvm::SaturatingMultiply<uint64_t>(elements, std::max<int64_t>(size, 1));
+  if (elements > maxTensorElements)
+    return emitError(location) << type << " is over the limit of 2^"
+                               << llvm::Log2_64(maxTensorElements) << " elements";
+  return success();
+}
+
+LogicalResult checkLimits(ModuleOp module) {
+  int64_t ops = 0;
+  WalkResult walk = module.walk([&](Block *block) -> WalkResult {
+    for (BlockArgument argument : block->getArguments())
+      if (failed(checkType(argument.getType(), argument.getLoc())))
+        return failure();
+    for (Operation &op : *block) {
+      if (++ops > maxSourceOps)
+        return op.emitError() << "the problem is over the limit of " << maxSourceOps << " ops";
+      for (Type type : op.getResultTypes())
+        if (failed(checkType(type, op.getLoc())))
+          return failure();
+    }
+    return success();
+  });
+  return failure(walk.wasInterrupted());
+}
+
+SourceMgr::DiagKind kindOf(DiagnosticSeverity severity) {
+  switch (severity) {
+  case DiagnosticSeverity::Note:
+    return SourceMgr::DK_Note;
+  case DiagnosticSeverity::Warning:
+    return SourceMgr::DK_Warning;
+  case DiagnosticSeverity::Remark:
+    return SourceMgr::DK_Remark;
+  default:
+    return SourceMgr::DK_Error;
+  }
+}
+
+} // namespace
+
+Session::Session(raw_ostream &diagnostics, bool showRemarks)
+    : diagnostics(diagnostics), mlirContext(MLIRContext::Threading::DISABLED) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  mlirContext.appendDialectRegistry(registry);
+  mlirContext.printOpOnDiagnostic(false);
+  mlirContext.getDiagEngine().registerHandler([this, showRemarks](Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Remark && !showRemarks)
+      return;
+    print(diagnostic);
+    for (const Diagnostic &note : diagnostic.getNotes())
+      print(note);
+  });
+}
+
+// MLIR's own printer opens any file that a location names, and quotes a line of any length: one
+// that holds a code object runs to hundreds of kilobytes.
+void Session::print(const Diagnostic &diagnostic) {
+  constexpr size_t longestQuote = 400;
+  SourceMgr::DiagKind kind = kindOf(diagnostic.getSeverity());
+  auto where = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+  std::string place;
+  if (where) {
+    StringRef file = where.getFilename();
+    place = where.getLine() == 0
+                ? file.str()
+                : llvm::formatv("{0}:{1}:{2}", file, where.getLine(), where.getColumn()).str();
+    for (unsigned id = sourceManager.getNumBuffers(); id > 0 && where.getLine() != 0; --id) {
+      if (sourceManager.getMemoryBuffer(id)->getBufferIdentifier() != file)
+        continue;
+      SMLoc at = sourceManager.FindLocForLineAndColumn(id, where.getLine(), where.getColumn());
+      llvm::SMDiagnostic quoted = sourceManager.GetMessage(at, kind, diagnostic.str());
+      if (at.isValid() && quoted.getLineContents().size() <= longestQuote)
+        return quoted.print(nullptr, diagnostics);
+      break;
+    }
+  }
+  llvm::SMDiagnostic(place, kind, diagnostic.str()).print(nullptr, diagnostics);
+}
+
+const llvm::MemoryBuffer &Session::addSource(StringRef text, StringRef name) {
+  return *sourceManager.getMemoryBuffer(sourceManager.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(withoutByteOrderMark(text), name), SMLoc()));
+}
+
+Expected<OwningOpRef<ModuleOp>> Session::parse(StringRef text, StringRef name) {
+  return parse(addSource(text, name));
+}
+
+Expected<OwningOpRef<ModuleOp>> Session::parse(const llvm::MemoryBuffer &source) {
+  StringRef name = source.getBufferIdentifier();
+  if (Error error = checkText(source.getBuffer(), name))
+    return error;
+  auto module = parseSourceString<ModuleOp>(source.getBuffer(), &mlirContext, name);
+  if (!module || (levelOf(*module) == Level::Source && failed(checkLimits(*module))))
+    return badInput("");
+  return module;
+}
+
+} // namespace chert

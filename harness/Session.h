@@ -1,0 +1,41 @@
+// One MLIR context, with its inputs and the place where its diagnostics go.
+#pragma once
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace chert {
+
+/// What `Session::parse` refuses.
+constexpr int64_t maxNesting = 256;
+constexpr int64_t maxRank = 16;
+constexpr int64_t maxTensorElements = int64_t(1) << 48;
+constexpr int64_t maxSourceOps = 100'000;
+
+/// Use one for each thread. Its modules must be destroyed before it is.
+class Session {
+public:
+  explicit Session(llvm::raw_ostream &diagnostics = llvm::errs(), bool showRemarks = false);
+
+  mlir::MLIRContext &context() { return mlirContext; }
+  llvm::SourceMgr &sources() { return sourceManager; }
+
+  /// Keeps a copy of `text`, without a byte-order mark, for diagnostics to quote.
+  const llvm::MemoryBuffer &addSource(llvm::StringRef text, llvm::StringRef name);
+
+  /// Parses and verifies a module, at any level, and holds it to the limits.
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> parse(llvm::StringRef text,
+                                                          llvm::StringRef name);
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> parse(const llvm::MemoryBuffer &source);
+
+private:
+  void print(const mlir::Diagnostic &diagnostic);
+
+  llvm::raw_ostream &diagnostics;
+  llvm::SourceMgr sourceManager;
+  mlir::MLIRContext mlirContext;
+};
+
+} // namespace chert

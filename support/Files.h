@@ -1,0 +1,26 @@
+// Reading and writing the files that users name. "-" is standard input or standard output.
+#pragma once
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace chert {
+
+constexpr uint64_t maxTextBytes = uint64_t(256) << 20;
+
+/// The whole file, named "<stdin>" if it is that. An empty one is an error, since that is what a
+/// failed stage leaves in a pipe. So is one over `maxTextBytes`, unless `isData` accepts its start.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
+readInput(llvm::StringRef path, llvm::function_ref<bool(llvm::StringRef)> isData = nullptr);
+
+llvm::StringRef withoutByteOrderMark(llvm::StringRef text);
+
+/// A regular file is replaced only once all of the new content is written.
+llvm::Error writeOutput(llvm::StringRef path,
+                        llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write);
+llvm::Error writeOutput(llvm::StringRef path, llvm::StringRef content);
+
+bool isTerminalOutput(llvm::StringRef path);
+
+} // namespace chert

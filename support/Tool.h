@@ -1,0 +1,48 @@
+// What every tool's main shares: its exit status, its messages, and what a crash leaves behind.
+#pragma once
+
+#include "support/Failure.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <string>
+#include <vector>
+
+namespace chert {
+
+/// Runs `body` and gives main's result: a Failure is printed and becomes its status, and a crash
+/// becomes status 3. Ctrl-C and a closed pipe end the process by their signals, as shells expect.
+int runTool(int argc, char **argv, llvm::function_ref<llvm::Error()> body);
+
+/// Prints "<tool>: note: <text>" on standard error.
+void note(const llvm::Twine &text);
+
+/// Such as "chert 0.1.0 (LLVM 22.1.8)".
+std::string versionText();
+
+/// The words as a line to paste into a shell.
+std::string shellLine(llvm::ArrayRef<std::string> words);
+
+/// The running tool's command line, without the word that names its input.
+std::vector<std::string> commandWithout(llvm::StringRef input);
+
+/// While one lives, a crash saves `mlir` to a file and prints `command` followed by that file. The
+/// crashing thread's newest counts, else the main thread's. `mlir` must outlive it.
+class Reproducer {
+public:
+  Reproducer(llvm::StringRef mlir, llvm::ArrayRef<std::string> command);
+  Reproducer(const Reproducer &) = delete;
+  Reproducer &operator=(const Reproducer &) = delete;
+  ~Reproducer();
+
+  /// Safe in a signal handler.
+  void save() const;
+
+private:
+  llvm::StringRef mlir;
+  std::string command;
+  const Reproducer *outer;
+};
+
+} // namespace chert

@@ -1,0 +1,39 @@
+# Run with `lit -sv build/testsuites/lit`, or any folder or file under that path.
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import lit.formats
+
+config: Any = globals()["config"]
+root = Path(__file__).resolve().parents[2]
+
+config.name = "chert"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(root / "testsuites/lit")
+config.test_exec_root = f"{config.build_dir}/testsuites/lit"
+
+path = os.pathsep.join([f"{config.build_dir}/bin", config.llvm_tools_dir, os.environ["PATH"]])
+config.environment.update(PATH=path, CHERT_VERIFY_EACH="1")
+
+config.substitutions += [
+    ("%{root}", str(root)),
+    ("%{build}", config.build_dir),
+    ("%{cxx}", config.compiler),
+    ("%{python}", sys.executable),
+    # `%{status} 2 COMMAND` passes only if the command ends with that status.
+    ("%{status}", str(root / "testsuites/lit/Inputs/expect-status")),
+]
+
+if shared := os.environ.get("CHERT_SHARED"):
+    config.available_features.add("shared")
+    config.substitutions.append(("%{shared}", os.path.abspath(shared)))
+if shutil.which("ptxas", path=path):
+    config.available_features.add("ptxas")
+for feature, device in [("nvidia-gpu", "/dev/nvidiactl"), ("amd-gpu", "/dev/kfd")]:
+    if os.path.exists(device):
+        config.available_features |= {feature, "gpu"}

@@ -13,6 +13,7 @@ function(chert_dialect name prefix)
   endforeach()
 endfunction()
 
+chert_dialect(migraphx MIGraphX)
 chert_dialect(rock Rock)
 
 chert_layer(dialect */*.cpp)

@@ -1,5 +1,6 @@
 #include "passes/import/Import.h"
 
+#include "dialect/migraphx/MIGraphX.h"
 #include "dialect/rock/Rock.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -9,8 +10,8 @@
 namespace chert {
 
 void registerSourceDialects(mlir::DialectRegistry &registry) {
-  registry.insert<rock::RockDialect, mlir::arith::ArithDialect, mlir::func::FuncDialect,
-                  mlir::math::MathDialect>();
+  registry.insert<migraphx::MIGraphXDialect, rock::RockDialect, mlir::arith::ArithDialect,
+                  mlir::func::FuncDialect, mlir::math::MathDialect>();
 }
 
 void registerImportStagePasses() {}

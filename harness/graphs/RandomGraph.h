@@ -1,0 +1,12 @@
+// Random legal migraphx graphs, small enough to emulate.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace chert {
+
+/// A module with one kernel function, as MLIR text. A seed gives the same text on every machine.
+std::string randomGraph(uint64_t seed);
+
+} // namespace chert

@@ -1,0 +1,38 @@
+// Suites, problem lists and MLIR files, expanded into cases: each is one line of chert-gen's flags.
+#pragma once
+
+#include "harness/problems/Problem.h"
+
+namespace chert {
+
+constexpr size_t maxCasesInFile = 100'000;
+
+struct Case {
+  /// The file's stem and a position in it, such as "Gemm/2/7" for case 7 of test 2.
+  std::string name;
+  /// Its `arch` is the chip that the case is for.
+  Problem problem;
+  /// Why the case does not run on that chip, or empty.
+  std::string skipReason;
+  /// If set, the perf_config is this entry of the tuning space, modulo its size.
+  std::optional<uint64_t> perfConfigDraw;
+};
+
+/// Whether the file is a TOML suite (`.toml`) or a problem list (by its content), not MLIR or a
+/// run.
+bool holdsCases(llvm::StringRef path);
+
+struct CaseOptions {
+  /// Each case is made for each of these. With none, an MLIR file or a line keeps the chip that it
+  /// names, and anything else gets `defaultArch()`.
+  std::vector<std::string> archs;
+  std::function<std::string()> defaultArch;
+  /// Replaces every case's own, unless empty.
+  std::string perfConfig;
+};
+
+/// The cases of TOML suites, problem lists and MLIR files, in order. Nothing in them is executed.
+llvm::Expected<std::vector<Case>> loadCases(llvm::ArrayRef<std::string> paths,
+                                            const CaseOptions &options);
+
+} // namespace chert

@@ -1,0 +1,55 @@
+// What the kernel functions of a source problem take and give, and how that lies in memory.
+#pragma once
+
+#include "harness/tensors/HostTensor.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <vector>
+
+namespace chert {
+
+/// On an argument: its exact values, or the range that its seeded values are drawn from.
+constexpr llvm::StringLiteral valuesAttrName = "chert.values";
+constexpr llvm::StringLiteral rangeAttrName = "chert.range";
+
+/// An argument or a result.
+struct Parameter {
+  /// In a run file: "arg0" or "result0", after "<function>/" if the module has several.
+  std::string name;
+  ElementType type;
+  /// Logical, with length 1 on an axis of stride 0.
+  Shape shape;
+  /// In elements.
+  Shape strides;
+  int64_t bufferBytes = 0;
+  /// For a result that is added to its buffer, the name of what that held before: "initial0".
+  std::string initialName;
+
+  bool accumulates() const { return !initialName.empty(); }
+  /// Whether the buffer holds anything but the elements.
+  bool hasGaps() const { return elementCount(shape) * type.deviceBits() != bufferBytes * 8; }
+};
+
+struct Signature {
+  /// In the module that the signature was read from, which must outlive it.
+  mlir::func::FuncOp function;
+  std::string name;
+  std::vector<Parameter> arguments;
+  std::vector<Parameter> results;
+};
+
+/// One for each function with a body, in order. Fails if there is none.
+llvm::Expected<std::vector<Signature>> signaturesOf(mlir::ModuleOp source);
+
+/// The value that holds a result's elements: what the function returns, or what it writes into the
+/// corner of a result with gaps.
+mlir::Value writtenValue(mlir::func::FuncOp function, unsigned result);
+
+/// The tensor called `name`, with the parameter's type and shape. It may come with or without axes
+/// of length 1, flat, or as plain bytes where safetensors has no name for the type.
+llvm::Expected<HostTensor> findTensor(const NamedTensors &tensors, const std::string &name,
+                                      const Parameter &parameter);
+
+} // namespace chert

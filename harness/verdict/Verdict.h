@@ -1,0 +1,43 @@
+// Holds the results of a run against the reference.
+#pragma once
+
+#include "harness/tensors/RunFile.h"
+#include "harness/tensors/Signature.h"
+
+namespace chert {
+
+/// From best to worst. A result is unchecked if the reference cannot evaluate it, or if its bounds
+/// are so wide that most wrong values would pass. That is not a pass.
+enum class Outcome : uint8_t { Passed, Unchecked, Failed };
+
+struct Verdict {
+  /// The result's name in the run file.
+  std::string name;
+  Outcome outcome = Outcome::Passed;
+  /// Elements in the result, those compared with the reference, and those outside their bounds.
+  int64_t elements = 0;
+  int64_t compared = 0;
+  int64_t wrong = 0;
+  /// One line: "result0 1000x520xf16: passed, all 520000 elements within their bounds".
+  std::string summary;
+  /// For a failure, whole lines: the worst elements and a map of where the errors lie.
+  std::string details;
+
+  void print(llvm::raw_ostream &os) const { os << summary << '\n' << details; }
+};
+
+struct VerdictOptions {
+  /// Chooses the sample, where one is taken.
+  uint64_t seed = 0;
+  /// A result that costs more than this many multiply-adds, or their like, is checked by sample.
+  double workLimit = 0x1p34;
+};
+
+/// A verdict for each result of the function. `run.arch` selects the bound of fp8 products.
+/// Fails if `run` lacks a tensor or holds one of the wrong type.
+llvm::Expected<std::vector<Verdict>> judge(const Signature &signature, const RunFile &run,
+                                           const VerdictOptions &options = {});
+
+Outcome worstOutcome(llvm::ArrayRef<Verdict> verdicts);
+
+} // namespace chert

@@ -12,6 +12,5 @@ foreach(folder ${folders})
 endforeach()
 
 configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
-add_custom_target(check-lit
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv ${CMAKE_CURRENT_BINARY_DIR}/lit
-  DEPENDS chert-tools USES_TERMINAL)
+configure_file(unit/lit.cfg.py.in unit/lit.cfg.py @ONLY)
+configure_file(run-tests.in run-tests @ONLY)

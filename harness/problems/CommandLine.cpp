@@ -85,10 +85,12 @@ llvm::Expected<Words> normalize(const CLI::App &app, llvm::ArrayRef<std::string>
       return badInput("{0} needs a value", flag);
     if (needsValue)
       llvm::append_values(result, spelling.flag, *value);
-    else if (value && !StringRef(spelling.flag).starts_with("--"))
+    else if (!value)
+      result.push_back(spelling.flag);
+    else if (spelling.option->get_lnames().empty())
       return badInput("{0} takes no value", flag);
     else
-      result.push_back(value ? spelling.flag + "=" + *value : spelling.flag);
+      result.push_back("--" + spelling.option->get_lnames().front() + "=" + *value);
   }
   return result;
 }
@@ -118,19 +120,6 @@ Words splitWords(StringRef line) {
   llvm::SmallVector<const char *> words;
   llvm::cl::TokenizeGNUCommandLine(line, saver, words);
   return {words.begin(), words.end()};
-}
-
-std::string joinWords(llvm::ArrayRef<std::string> words) {
-  auto quote = [](StringRef word) {
-    auto isPlain = [](char c) { return llvm::isAlnum(c) || StringRef("_-+=:,./@%").contains(c); };
-    if (!word.empty() && llvm::all_of(word, isPlain))
-      return word.str();
-    std::string quoted = "'";
-    for (char c : word)
-      quoted += c == '\'' || c == '\\' ? std::string{'\'', '\\', c, '\''} : std::string{c};
-    return quoted + "'";
-  };
-  return llvm::join(llvm::map_range(words, quote), " ");
 }
 
 std::string suggestion(StringRef word, llvm::ArrayRef<std::string> candidates) {

@@ -25,8 +25,6 @@ llvm::Expected<bool> parseCommandLine(CLI::App &app, llvm::ArrayRef<std::string>
 
 /// Splits at blanks, honouring quotes. Nothing is expanded.
 Words splitWords(llvm::StringRef line);
-/// One line that a shell, or `splitWords`, splits into exactly these words.
-std::string joinWords(llvm::ArrayRef<std::string> words);
 
 /// "; did you mean 'X'?" for the candidate nearest to `word`, or nothing if none is near.
 std::string suggestion(llvm::StringRef word, llvm::ArrayRef<std::string> candidates);

@@ -1,11 +1,9 @@
 // A problem as the generator's flags describe it, and the module that it stands for.
 #pragma once
 
+#include "harness/Session.h"
 #include "harness/problems/CommandLine.h"
 #include "targets/Chip.h"
-
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/OwningOpRef.h"
 
 #include <array>
 
@@ -23,6 +21,9 @@ enum class ProblemKind : uint8_t {
   Graph, ///< A seeded random graph.
 };
 
+/// As `--operation` spells it; the last two are "file" and "graph".
+llvm::StringRef nameOf(ProblemKind kind);
+
 /// Height, width or depth of a convolution.
 struct SpatialAxis {
   int64_t input = 0, filter = 0;
@@ -31,12 +32,15 @@ struct SpatialAxis {
   int64_t padBefore = 0, padAfter = 0;
 };
 
-/// Fields.h gives each member's flag and meaning. A size of 0 and an empty string are "not given".
+/// Fields.cpp gives each member's flag and meaning. A size of 0 and an empty string are "not
+/// given".
 struct Problem {
   ProblemKind kind = ProblemKind::Conv;
   std::string arch;
   int64_t computeUnits = 0;
   std::string perfConfig;
+  int64_t scheduleVersion = 0;
+  std::string mfma = "infer", wmma = "infer";
   std::string storeMethod = "set";
 
   std::string typeA = "f32", typeB = "f32", typeResult;
@@ -63,7 +67,7 @@ struct Problem {
   std::string file, function;
   /// Each is `NAME=VALUE`, and replaces `${NAME}` in the file.
   Words definitions;
-  int64_t graphSeed = 0;
+  int64_t graphSeed = -1;
 };
 
 /// Reads generator flags, a line of a rocMLIR problem list or a MIOpenDriver command.
@@ -73,12 +77,15 @@ Words flagsOf(const Problem &problem);
 /// Whether the sizes, types, layouts and options make sense together.
 llvm::Error validate(const Problem &problem);
 
-/// On a generated module: its flags, as one line.
+/// The size of a generated problem's arguments and results together; 0 for a file or a graph.
+int64_t bufferBytes(const Problem &problem);
+
+/// On a generated module: its flags as one line, without the chip and the perf_config.
 constexpr llvm::StringLiteral problemAttrName = "chert.problem";
 
 /// The problem as a module, which names `problem.arch`. Only a file may leave that empty, and then
-/// keeps its own choice. `context` needs the dialects of `registerDialects`.
+/// keeps its own choice.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> generate(const Problem &problem,
-                                                           mlir::MLIRContext &context);
+                                                           Session &session);
 
 } // namespace chert

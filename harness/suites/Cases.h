@@ -6,6 +6,9 @@
 namespace chert {
 
 constexpr size_t maxCasesInFile = 100'000;
+/// Counting a case once for each chip.
+constexpr size_t maxCasesInSweep = 1'000'000;
+constexpr size_t maxSuiteBytes = 16 << 20;
 
 struct Case {
   /// The file's stem and a position in it, such as "Gemm/2/7" for case 7 of test 2.

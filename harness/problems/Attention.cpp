@@ -1,0 +1,195 @@
+// The generator's attention. Grouped heads and split keys are views: rock.attention sees one batch
+// entry for each part of the keys of each query head.
+#include "dialect/rock/Views.h"
+#include "harness/problems/Plan.h"
+#include "support/Failure.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using llvm::Error;
+using llvm::Expected;
+
+namespace chert {
+namespace {
+
+Error checkOptions(const Problem &p) {
+  if (p.queryHeads % p.keyHeads != 0)
+    return badInput("-num_heads_kv ({0}) must divide -num_heads_q ({1})", p.keyHeads, p.queryHeads);
+  for (auto [flag, list] :
+       {std::pair{"current_seq_len", &p.lastKeys}, {"prefix_offset", &p.prefixOffsets}})
+    if (!list->empty() && std::ssize(*list) != p.groups)
+      return badInput("-{0} needs {1} values, one for each of -g, but has {2}", flag, p.groups,
+                      list->size());
+  for (int64_t last : p.lastKeys)
+    if (last >= p.keys)
+      return badInput("-current_seq_len is the index of the last valid key, so {0} must be below "
+                      "-seq_len_k ({1})",
+                      last, p.keys);
+  if (p.window != 0 && p.lastKeys.empty())
+    return badInput("-sliding_window_size needs -current_seq_len");
+  if (p.splitKv > 1 && !p.returnLse)
+    return badInput("-split_kv needs -return_lse, to merge the parts by");
+  if (p.storeMethod != "set")
+    return badInput("--operation attention has no -store-method but set");
+  return checkElements("the scores", {p.groups, p.queryHeads, p.splitKv, p.queries, p.keys});
+}
+
+class AttentionBuilder {
+public:
+  AttentionBuilder(const Problem &problem, OpBuilder &builder, Location loc)
+      : p(problem), b(builder), loc(loc), batch(p.groups * p.queryHeads * p.splitKv),
+        partKeys(llvm::divideCeilSigned(p.keys, p.splitKv)), entry(Index::variable(0, batch)),
+        head(entry / p.splitKv), firstKey(entry % p.splitKv * partKeys) {}
+
+  Plan::Values build(ValueRange arguments, TypeRange results, Type softmaxType) {
+    auto next = [argument = arguments.begin()]() mutable -> Value { return *argument++; };
+    Index keyHead = head / (p.queryHeads / p.keyHeads);
+    Value queries = perEntry(next(), head, std::nullopt);
+    Value keys = perEntry(next(), keyHead, 2);
+    Value values = perEntry(next(), keyHead, 1);
+    bool quantized = getElementTypeOrSelf(queries).isInteger();
+    SmallVector<Value> extras;
+    for (int i = 0; i < 2 * int(quantized); ++i)
+      extras.push_back(rock::createView(b, loc, next(), {batch, p.queries, partKeys}, Index(0)));
+    for (int i = 0; i < int(p.withScale) + int(p.withBias); ++i)
+      extras.push_back(perEntry(next(), head, 2));
+
+    Value last = p.lastKeys.empty() ? Value() : perGroup(next());
+    Value first = p.window == 0 ? Value() : withConstant<arith::SubIOp>(last, p.window);
+    if (partKeys * p.splitKv != p.keys)
+      last = last ? withConstant<arith::MinSIOp>(last, p.keys - 1) : splat(p.keys - 1);
+    Value diagonal = !p.prefixOffsets.empty() ? perGroup(next()) : p.causal ? splat(0) : Value();
+    for (Value *mask : {&first, &last, &diagonal})
+      *mask = withinPart(*mask);
+
+    auto attention = rock::AttentionOp::create(
+        b, loc, results.back(), p.returnLse ? results.front() : Type(), queries, keys, values,
+        extras, first, last, diagonal, 1, /*no_softmax=*/false, StringAttr());
+    buildScore(attention, quantized, softmaxType);
+    return llvm::to_vector_of<Value>(llvm::reverse(attention->getResults()));
+  }
+
+private:
+  /// Matrix `index` of `source` for each entry, cut to the entry's part along `keyAxis`.
+  Value perEntry(Value source, const Index &index, std::optional<unsigned> keyAxis) {
+    SmallVector<int64_t> shape(rock::shapeOf(source));
+    shape[0] = batch;
+    if (keyAxis)
+      shape[*keyAxis] = partKeys;
+    SmallVector<Index> coordinates = Index::variables(shape);
+    coordinates[0] = index;
+    if (keyAxis)
+      coordinates[*keyAxis] = coordinates[*keyAxis] + firstKey;
+    return rock::createView(b, loc, source, shape, coordinates);
+  }
+
+  Value perGroup(Value source) {
+    return rock::createView(b, loc, source, batch, head / p.queryHeads);
+  }
+
+  Value splat(int64_t value) {
+    auto type = RankedTensorType::get(batch, b.getI32Type());
+    return arith::ConstantOp::create(b, loc, DenseElementsAttr::get(type, int32_t(value)));
+  }
+
+  template <typename Op>
+  Value withConstant(Value vector, int64_t constant) {
+    return rock::createMap(b, loc, vector, [&](ValueRange x) {
+      return Op::create(b, loc, x[0], arith::ConstantIntOp::create(b, loc, constant, 32));
+    });
+  }
+
+  /// A key's index, counted from the start of the entry's part.
+  Value withinPart(Value key) {
+    if (!key || p.splitKv == 1)
+      return key;
+    return rock::createMap(b, loc, {key, rock::createIndexTensor(b, loc, batch, firstKey)},
+                           [&](ValueRange x) { return arith::SubIOp::create(b, loc, x[0], x[1]); });
+  }
+
+  /// The score stays in f32 until the softmax, so that it neither overflows nor is rounded twice.
+  void buildScore(rock::AttentionOp attention, bool quantized, Type softmaxType) {
+    OpBuilder::InsertionGuard guard(b);
+    Type f32 = b.getF32Type();
+    Block *block = b.createBlock(&attention.getRegion());
+    Value score = block->addArgument(quantized ? b.getI32Type() : f32, loc);
+    auto nextExtra = [&]() -> Value {
+      Type type = getElementTypeOrSelf(attention.getExtras()[block->getNumArguments() - 1]);
+      Value element = block->addArgument(type, loc);
+      if (type.isInteger())
+        return arith::ExtSIOp::create(b, loc, b.getI32Type(), element);
+      return type == f32 ? element : arith::ExtFOp::create(b, loc, f32, element);
+    };
+    if (quantized) {
+      score = arith::SubIOp::create(b, loc, score, nextExtra());
+      score = arith::SIToFPOp::create(b, loc, f32, score);
+      score = arith::MulFOp::create(b, loc, score, nextExtra());
+    }
+    if (p.withScale)
+      score = arith::MulFOp::create(b, loc, score, nextExtra());
+    if (p.withBias)
+      score = arith::AddFOp::create(b, loc, score, nextExtra());
+    if (softmaxType != f32)
+      score = arith::TruncFOp::create(b, loc, softmaxType, score);
+    rock::YieldOp::create(b, loc, score);
+  }
+
+  const Problem &p;
+  OpBuilder &b;
+  Location loc;
+  int64_t batch, partKeys;
+  /// A batch entry, with its query head and the start of its part of the keys.
+  Index entry, head, firstKey;
+};
+
+} // namespace
+
+Expected<Plan> planAttention(const Problem &problem, const ProblemTypes &types) {
+  const Problem &p = problem;
+  if (Error error = requireSizes(p, {{"seq_len_q", p.queries},
+                                     {"seq_len_k", p.keys},
+                                     {"head_dim_qk", p.headSize},
+                                     {"head_dim_v", p.valueSize}}))
+    return error;
+  bool quantized = types.a == i8Type && types.b == i8Type;
+  if (Error error = quantized ? Error::success() : requireWideFloats(p, types))
+    return error;
+  if (!types.softmax.isWideFloat() || !types.result.isWideFloat())
+    return badInput("attention's softmax and output take f32, f16 or bf16");
+  if (Error error = checkOptions(p))
+    return error;
+
+  NamedType real = quantized ? f16Type : types.a;
+  int64_t heads = p.groups * p.queryHeads;
+  int64_t keyHeads = p.groups * p.keyHeads;
+  Plan plan{"rock_attention",
+            {matrices("the queries", types.a, {heads, p.queries, p.headSize}, p.transQ),
+             matrices("the keys", types.b, {keyHeads, p.headSize, p.keys}, p.transK),
+             matrices("the values", real, {keyHeads, p.keys, p.valueSize}, p.transV)}};
+  if (quantized) {
+    plan.arguments.push_back({"the zero point", i8Type, {1}});
+    plan.arguments.push_back({"the quantisation scale", real, {1}});
+  }
+  if (p.withScale)
+    plan.arguments.push_back({"the scale", real, {heads, p.queries, p.keys}});
+  if (p.withBias)
+    plan.arguments.push_back({"the bias", real, {heads, p.queries, p.keys}});
+  for (const std::vector<int64_t> *list : {&p.lastKeys, &p.prefixOffsets})
+    if (!list->empty())
+      plan.arguments.push_back({"a mask", i32Type, {p.groups}, {}, *list});
+
+  int64_t entries = heads * p.splitKv;
+  if (p.returnLse)
+    plan.results.push_back({"the log-sum-exp", types.result, {entries, p.queries}});
+  plan.results.push_back(
+      matrices("the output", types.result, {entries, p.queries, p.valueSize}, p.transO));
+  plan.body = [&p, softmax = types.softmax](OpBuilder &b, Location loc, ValueRange in,
+                                            TypeRange out) {
+    return AttentionBuilder(p, b, loc).build(in, out, softmax.get(b.getContext()));
+  };
+  return plan;
+}
+
+} // namespace chert

@@ -7,6 +7,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 
+#include <cstring>
 #include <map>
 #include <memory>
 #include <string>
@@ -46,6 +47,21 @@ private:
   llvm::MutableArrayRef<uint8_t> range;
 };
 
+/// Calls `use` with an unsigned integer of that many bytes, so that it is compiled for each size.
+template <typename Use>
+auto withWord(unsigned bytes, Use use) {
+  switch (bytes) {
+  case 1:
+    return use(uint8_t());
+  case 2:
+    return use(uint16_t());
+  case 4:
+    return use(uint32_t());
+  default:
+    return use(uint64_t());
+  }
+}
+
 /// Row-major, with a byte for each element of fewer than 8 bits. Copies share the elements.
 struct HostTensor {
   ElementType type;
@@ -56,8 +72,18 @@ struct HostTensor {
   static llvm::Expected<HostTensor> allocate(ElementType type, llvm::ArrayRef<int64_t> shape);
 
   int64_t size() const { return bytes.size() / type.hostBytes(); }
-  uint64_t bitsAt(int64_t position) const;
-  void setBits(int64_t position, uint64_t bits) const;
+  uint64_t bitsAt(int64_t position) const {
+    return withWord(type.hostBytes(), [&](auto word) -> uint64_t {
+      std::memcpy(&word, bytes.data() + position * sizeof word, sizeof word);
+      return word;
+    });
+  }
+  void setBits(int64_t position, uint64_t bits) const {
+    withWord(type.hostBytes(), [&](auto word) {
+      word = decltype(word)(bits);
+      std::memcpy(bytes.data() + position * sizeof word, &word, sizeof word);
+    });
+  }
   double at(int64_t position) const { return type.decode(bitsAt(position)); }
   void set(int64_t position, double value) const { setBits(position, type.encode(value)); }
 };

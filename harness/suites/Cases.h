@@ -17,7 +17,7 @@ struct Case {
   Problem problem;
   /// Why the case does not run on that chip, or empty.
   std::string skipReason;
-  /// If set, the perf_config is this entry of the tuning space, modulo its size.
+  /// If set, a problem with one product takes this entry of its tuning space, modulo the size.
   std::optional<uint64_t> perfConfigDraw;
 };
 

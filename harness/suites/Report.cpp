@@ -1,0 +1,161 @@
+#include "harness/suites/Report.h"
+
+#include "support/Files.h"
+#include "support/Tool.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Process.h"
+
+using namespace llvm;
+
+namespace chert {
+namespace {
+
+constexpr double secondsBetweenBars = 0.1;
+constexpr double secondsBetweenLines = 60;
+
+StringRef causeOf(Status status) {
+  return status == Status::Wrong      ? "wrong"
+         : status == Status::BadInput ? "refused"
+                                      : "fault in chert";
+}
+
+int gravity(Status status) { return std::array{0, 2, 1, 3}[unsigned(status)]; }
+
+std::string titleOf(const Case &each) { return printable(each.name + " on " + each.problem.arch); }
+
+std::string duration(double seconds) {
+  auto whole = int64_t(seconds);
+  return whole < 60 ? formatv("{0:f1} s", seconds).str()
+                    : formatv("{0} min {1} s", whole / 60, whole % 60).str();
+}
+
+std::string escapeXml(StringRef text) {
+  std::string escaped;
+  raw_string_ostream os(escaped);
+  printHTMLEscaped(printable(text), os);
+  return escaped;
+}
+
+} // namespace
+
+std::string printable(StringRef text) {
+  std::string valid = json::isUTF8(text) ? text.str() : json::fixUTF8(text);
+  std::ranges::replace_if(
+      valid, [](char c) { return isASCII(c) && !isPrint(c) && c != '\n' && c != '\t'; }, '?');
+  return valid;
+}
+
+double Report::elapsed() const {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+}
+
+void Report::clearBar() {
+  if (std::exchange(barIsUp, false))
+    errs() << "\r\033[K";
+}
+
+void Report::addSkip(const Case &skip) {
+  ++skipped;
+  entries.push_back({&skip});
+  if (options.verbose)
+    outs() << "SKIP " << titleOf(skip) << ": " << printable(skip.skipReason) << '\n';
+}
+
+void Report::add(const Case &ran, StringRef perfConfig, const TaskOutcome &outcome) {
+  Entry &entry = entries.emplace_back(&ran, outcome.seconds);
+  if (outcome.status == Status::Right) {
+    ++passed;
+    if (options.verbose) {
+      clearBar();
+      outs() << "PASS " << titleOf(ran) << " in " << duration(outcome.seconds) << '\n';
+    }
+  } else {
+    ++failed;
+    status = gravity(outcome.status) > gravity(status) ? outcome.status : status;
+    Problem problem = ran.problem;
+    problem.perfConfig = perfConfig;
+    Words verify{"chert-verify"};
+    append_range(verify, options.verifyFlags);
+    entry.cause = causeOf(outcome.status);
+    entry.details = printable(formatv("chert-gen {0} | {1}\n{2}", shellLine(flagsOf(problem)),
+                                      shellLine(verify), outcome.output)
+                                  .str());
+    clearBar();
+    outs() << "FAIL " << titleOf(ran) << ": " << entry.cause << '\n';
+    StringRef indent = "  ";
+    for (StringRef line : split(StringRef(entry.details).rtrim(), '\n'))
+      outs() << std::exchange(indent, "    ") << line << '\n';
+  }
+  outs().flush();
+}
+
+void Report::showProgress() {
+  static const bool onTerminal = sys::Process::StandardErrIsDisplayed();
+  double now = elapsed();
+  if (now - progressShown < (onTerminal ? secondsBetweenBars : secondsBetweenLines))
+    return;
+  progressShown = now;
+  std::string text = formatv("{0}/{1}, {2} failed", ran(), toRun, failed);
+  if (ran() != 0)
+    text += ", about " + duration(now / double(ran()) * double(toRun - ran())) + " left";
+  if (!onTerminal)
+    return note(text);
+  constexpr size_t width = 24;
+  size_t filled = width * ran() / toRun;
+  errs() << "\r[" + std::string(filled, '#') + std::string(width - filled, '.') + "] " + text +
+                "\033[K";
+  barIsUp = true;
+}
+
+void Report::writeJunit(raw_ostream &os) const {
+  os << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+     << formatv(R"(<testsuite name="chert" tests="{0}" failures="{1}" errors="0" skipped="{2}")"
+                " time=\"{3:f3}\">\n",
+                entries.size(), failed, skipped, elapsed());
+  // In the order of the cases, not that in which they ended.
+  SmallVector<const Entry *> sorted(make_pointer_range(entries));
+  sort(sorted, [](const Entry *a, const Entry *b) { return a->of < b->of; });
+  for (const Entry *entry : sorted) {
+    const Case &each = *entry->of;
+    os << formatv(R"(<testcase classname="{0}" name="{1}" time="{2:f3}">)",
+                  escapeXml(StringRef(each.name).split('/').first), escapeXml(titleOf(each)),
+                  entry->seconds);
+    if (!each.skipReason.empty())
+      os << formatv(R"(<skipped message="{0}"/>)", escapeXml(each.skipReason));
+    if (!entry->cause.empty())
+      os << formatv(R"(<failure message="{0}">{1}</failure>)", entry->cause,
+                    escapeXml(entry->details));
+    os << "</testcase>\n";
+  }
+  os << "</testsuite>\n</testsuites>\n";
+}
+
+Error Report::finish() {
+  clearBar();
+  std::map<std::string, std::map<std::string, size_t>> skips;
+  for (const Entry &entry : entries)
+    if (!entry.of->skipReason.empty())
+      ++skips[entry.of->skipReason][entry.of->problem.arch];
+  for (const auto &[reason, chips] : skips) {
+    auto count = [](const auto &chip) {
+      return formatv("{0} on {1}", chip.second, chip.first).str();
+    };
+    outs() << "skipped, " << printable(reason) << ": " << join(map_range(chips, count), ", ")
+           << '\n';
+  }
+  if (ran() < toRun)
+    outs() << formatv("stopped early: {0} of {1} cases did not run\n", toRun - ran(), toRun);
+  outs() << "took " << duration(elapsed()) << '\n'
+         << formatv("{0} passed, {1} failed, {2} skipped\n", passed, failed, skipped);
+  outs().flush();
+  if (options.junit.empty())
+    return Error::success();
+  return writeOutput(options.junit, [&](raw_ostream &os) {
+    writeJunit(os);
+    return Error::success();
+  });
+}
+
+} // namespace chert

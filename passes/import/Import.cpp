@@ -2,20 +2,129 @@
 
 #include "dialect/migraphx/MIGraphX.h"
 #include "dialect/rock/Rock.h"
+#include "passes/fuse/Passes.h"
+#include "passes/import/Functions.h"
+#include "passes/import/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
 
 namespace chert {
 
-void registerSourceDialects(mlir::DialectRegistry &registry) {
-  registry.insert<migraphx::MIGraphXDialect, rock::RockDialect, mlir::arith::ArithDialect,
-                  mlir::func::FuncDialect, mlir::math::MathDialect>();
+#define GEN_PASS_DEF_SOURCETOROCKPASS
+#include "passes/import/Passes.h.inc"
+
+namespace {
+
+bool isDenseTensor(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && !tensor.getEncoding() && tensor.getElementType().isSignlessIntOrFloat();
 }
 
-void registerImportStagePasses() {}
+bool isKernelOp(Operation &op) {
+  if (!llvm::all_of(op.getOperandTypes(), isDenseTensor) ||
+      !llvm::all_of(op.getResultTypes(), isDenseTensor))
+    return false;
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    return isa<DenseElementsAttr>(constant.getValue());
+  return isa<func::ReturnOp>(op) || isa_and_present<rock::RockDialect>(op.getDialect());
+}
 
-void addImportStage(mlir::OpPassManager &pm) {}
+LogicalResult verifyKernel(func::FuncOp function) {
+  for (BlockArgument argument : function.getArguments())
+    if (!isDenseTensor(argument.getType()))
+      return emitError(argument.getLoc(), "a kernel takes dense tensors of numbers, not ")
+             << argument.getType();
+  for (Operation &op : function.front())
+    if (!isKernelOp(op))
+      return op.emitOpError("is not supported in a kernel");
+  return success();
+}
+
+/// The conversions that lead from what the module holds to rock.
+OpPassManager conversionsFor(ModuleOp module) {
+  bool tosa = false, graph = false, foreign = false;
+  auto isStrided = llvm::IsaPred<migraphx::StridedType>;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    graph |= llvm::any_of(function.getArgumentTypes(), isStrided);
+    foreign |= !llvm::all_of(function.getArgumentTypes(), isDenseTensor);
+    for (Operation &op : function.getOps()) {
+      tosa |= op.getName().getDialectNamespace() == "tosa";
+      graph |= llvm::any_of(op.getResultTypes(), isStrided);
+      foreign |= !isKernelOp(op);
+    }
+  }
+  OpPassManager conversions(ModuleOp::getOperationName());
+  if (graph)
+    conversions.addPass(createMIGraphXToLinalgPass());
+  if (tosa)
+    conversions.addPass(createTosaToLinalgOnTensorsPass());
+  if (foreign)
+    conversions.addPass(createLinalgToRockPass());
+  return conversions;
+}
+
+void passPerfConfigToProducts(func::FuncOp function) {
+  auto config = dyn_cast_if_present<StringAttr>(function->removeAttr(perfConfigAttrName));
+  if (!config)
+    return;
+  for (Operation &op : function.front())
+    if (isa<rock::GemmOp, rock::ConvOp, rock::AttentionOp>(op) && !op.getAttr(perfConfigAttrName))
+      op.setAttr(perfConfigAttrName, config);
+}
+
+struct SourceToRock : impl::SourceToRockPassBase<SourceToRock> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    modernizeAttributes(module);
+    OpPassManager conversions = conversionsFor(module);
+    if (!conversions.empty() && failed(runPipeline(conversions, module)))
+      return signalPassFailure();
+    if (failed(forEachKernel(module, [](func::FuncOp function) {
+          passPerfConfigToProducts(function);
+          return success(succeeded(verifyStaticGraph(function)) &&
+                         succeeded(verifyKernel(function)));
+        })))
+      signalPassFailure();
+  }
+};
+
+void modernize(Operation *op) {
+  for (StringRef old : {"kernel", "arch", "num_cu", "num_chiplets", "enable_splitk_for_tuning"}) {
+    std::string name = "rock." + old.str();
+    if (Attribute value = op->removeAttr(old); value && !op->hasAttr(name))
+      op->setAttr(name, value);
+    auto text = op->getAttrOfType<StringAttr>(name);
+    auto number = op->getAttrOfType<IntegerAttr>(name);
+    if ((text && text.empty()) || (number && number.getValue().isZero()))
+      op->removeAttr(name);
+  }
+}
+
+} // namespace
+
+void modernizeAttributes(ModuleOp module) {
+  modernize(module);
+  for (auto function : module.getOps<func::FuncOp>())
+    modernize(function);
+}
+
+void registerSourceDialects(DialectRegistry &registry) {
+  registry.insert<migraphx::MIGraphXDialect, rock::RockDialect, arith::ArithDialect,
+                  func::FuncDialect, math::MathDialect>();
+  registerLinalgSource(registry);
+  registerTosaSource(registry);
+}
+
+void registerImportStagePasses() { registerImportPasses(); }
+
+void addImportStage(OpPassManager &pm) {
+  pm.addPass(createSourceToRockPass());
+  pm.addPass(createConvToGemmPass());
+  pm.addPass(createComputeLiteralsPass());
+  pm.addPass(createRecognizeAttentionPass());
+}
 
 } // namespace chert

@@ -1,6 +1,7 @@
 // The first stage: from what users write to the rock dialect.
 #pragma once
 
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -9,6 +10,9 @@ namespace chert {
 /// The dialects of the source level, and what their conversions need.
 void registerSourceDialects(mlir::DialectRegistry &registry);
 void registerImportStagePasses();
+/// Respells `arch`, `num_cu` and their like as `rock.arch`..., on the module and its functions, and
+/// drops the empty names and zero counts that MIGraphX prints for "not known".
+void modernizeAttributes(mlir::ModuleOp module);
 /// Afterwards, functions hold only rock ops and `arith.constant`, on tensors.
 void addImportStage(mlir::OpPassManager &pm);
 

@@ -1,0 +1,93 @@
+// MIGraphX spells the indices in a mask as literals. Computed instead, they take no memory, and
+// what the mask means can be proved.
+#include "dialect/rock/Views.h"
+#include "passes/import/ElementGraph.h"
+#include "passes/import/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_COMPUTELITERALSPASS
+#include "passes/import/Passes.h.inc"
+
+namespace {
+
+TypedAttr elementAt(DenseElementsAttr literal, int64_t position) {
+  return cast<TypedAttr>(literal.getValues<Attribute>()[position]);
+}
+
+/// An i32 or i64 literal that rises evenly along each axis.
+Value asRamp(ElementGraph &graph, DenseElementsAttr literal) {
+  Type type = literal.getElementType();
+  if (!type.isInteger(32) && !type.isInteger(64))
+    return nullptr;
+  auto values = literal.getValues<APInt>();
+  auto rise = [&](int64_t position) { return (values[position] - values[0]).getSExtValue(); };
+  ArrayRef<int64_t> shape = literal.getType().getShape();
+  SmallVector<int64_t> strides = computeStrides(shape);
+  Index ramp;
+  for (auto [variable, stride] : llvm::zip(Index::variables(shape), strides)) {
+    int64_t step = variable.isConstant() ? 0 : rise(stride);
+    if (step < 0 || step >= literal.size())
+      return nullptr;
+    ramp = ramp + variable * step;
+  }
+  for (int64_t position = 0; position < literal.size(); ++position)
+    if (rise(position) != ramp.evaluate(mlir::delinearize(position, strides)))
+      return nullptr;
+  return graph.create<arith::AddIOp>(graph.index(ramp, type),
+                                     graph.constant(elementAt(literal, 0)));
+}
+
+/// Matrices with one value above some diagonal, and another on it and below.
+Value asTriangle(ElementGraph &graph, DenseElementsAttr literal) {
+  ArrayRef<int64_t> shape = literal.getType().getShape();
+  int64_t columns = shape.back(), rows = shape.size() > 1 ? shape.end()[-2] : 1;
+  Type word = IntegerType::get(literal.getContext(), literal.getType().getElementTypeBitWidth());
+  auto bits = literal.bitcast(word).getValues<APInt>();
+  int64_t top = columns - 1, bottom = (rows - 1) * columns;
+  // Up the first column and along the first row, every diagonal is met once.
+  int64_t diagonal = 1 - rows;
+  auto startOf = [&](int64_t d) { return d < 0 ? -d * columns : d; };
+  while (diagonal < top && bits[startOf(diagonal + 1)] == bits[bottom])
+    ++diagonal;
+  for (int64_t position = 0; position < literal.size(); ++position) {
+    bool isAbove = position % columns > position / columns % rows + diagonal;
+    if (bits[position] != bits[isAbove ? top : bottom])
+      return nullptr;
+  }
+  Type i32 = IntegerType::get(literal.getContext(), 32);
+  Index row = rows > 1 ? Index::variable(shape.size() - 2, rows) : Index(0);
+  Value isAbove = graph.create<arith::CmpIOp>(
+      arith::CmpIPredicate::sgt, graph.index(Index::variable(shape.size() - 1, columns), i32),
+      graph.index(row + diagonal, i32));
+  return graph.create<arith::SelectOp>(isAbove, graph.constant(elementAt(literal, top)),
+                                       graph.constant(elementAt(literal, bottom)));
+}
+
+void compute(arith::ConstantOp constant) {
+  auto literal = dyn_cast<DenseIntOrFPElementsAttr>(constant.getValue());
+  if (!literal || literal.isSplat() || literal.empty() || !isa<TensorType>(literal.getType()) ||
+      !literal.getElementType().isSignlessIntOrFloat())
+    return;
+  ElementGraph graph(constant.getLoc());
+  Value element = asRamp(graph, literal);
+  element = element ? element : asTriangle(graph, literal);
+  if (!element)
+    return;
+  OpBuilder b(constant);
+  ArrayRef<int64_t> shape = rock::shapeOf(constant);
+  constant.replaceAllUsesWith(graph.materialize(b, element, shape, Index::variables(shape)));
+  constant.erase();
+}
+
+struct ComputeLiterals : impl::ComputeLiteralsPassBase<ComputeLiterals> {
+  void runOnOperation() override { getOperation().walk(compute); }
+};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,54 @@
+#include "passes/import/Functions.h"
+
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+using namespace mlir;
+
+namespace chert {
+
+LogicalResult forEachKernel(ModuleOp module, function_ref<LogicalResult(func::FuncOp)> visit) {
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isExternal() && failed(visit(function)))
+      return failure();
+  return success();
+}
+
+static LogicalResult verifyStatic(Value value) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  if (!type)
+    return success();
+  if (!type.hasStaticShape())
+    return emitError(value.getLoc(), "dynamic shapes are not supported: ") << type;
+  if (type.getNumElements() == 0)
+    return emitError(value.getLoc(), "a tensor needs some elements: ") << type;
+  if (!type.getElementType().isIntOrIndexOrFloat())
+    return emitError(value.getLoc(), "a tensor must hold integers or floats: ") << type;
+  return success();
+}
+
+LogicalResult verifyStaticGraph(func::FuncOp function) {
+  if (!function.getBody().hasOneBlock() || !isa<func::ReturnOp>(function.front().back()))
+    return function.emitError("a kernel function is one block that ends in a return");
+  for (Value argument : function.getArguments())
+    if (failed(verifyStatic(argument)))
+      return failure();
+  for (Operation &op : function.front())
+    for (Value result : op.getResults())
+      if (failed(verifyStatic(result)))
+        return failure();
+  return success();
+}
+
+void updateSignature(func::FuncOp function) {
+  Block &body = function.front();
+  function.setType(FunctionType::get(function.getContext(), body.getArgumentTypes(),
+                                     body.back().getOperandTypes()));
+}
+
+void eraseDeadOps(func::FuncOp function) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
+} // namespace chert

@@ -1,0 +1,325 @@
+#include "dialect/rock/Rock.h"
+#include "passes/import/ConvMaps.h"
+#include "passes/import/Functions.h"
+#include "passes/import/GraphLowering.h"
+#include "passes/import/Passes.h"
+#include "passes/import/Scalars.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_MIGRAPHXTOLINALGPASS
+#include "passes/import/Passes.h.inc"
+
+namespace {
+
+using migraphx::Window;
+using rock::shapeOf;
+
+class ToLinalg : public GraphLowering {
+public:
+  using GraphLowering::GraphLowering;
+
+private:
+  /// Gets one element of each input, then the result's so far.
+  using Body = function_ref<Value(ValueRange)>;
+
+  Value empty(RankedTensorType type) {
+    return tensor::EmptyOp::create(b, type.getShape(), type.getElementType());
+  }
+
+  Value filled(Shape shape, TypedAttr element) {
+    Value value = arith::ConstantOp::create(b, element);
+    Value init = empty(RankedTensorType::get(shape, element.getType()));
+    return linalg::FillOp::create(b, value, init).getResult(0);
+  }
+
+  SmallVector<OpFoldResult> mixed(Shape values) {
+    return getAsIndexOpFoldResult(b.getContext(), values);
+  }
+
+  /// The last map is that of `init`, and the loops that it leaves out are reduced.
+  Value generic(ValueRange inputs, Value init, ArrayRef<AffineMap> maps, Body body) {
+    SmallVector<utils::IteratorType> iterators;
+    for (unsigned loop = 0; loop < maps.back().getNumDims(); ++loop)
+      iterators.push_back(maps.back().isFunctionOfDim(loop) ? utils::IteratorType::parallel
+                                                            : utils::IteratorType::reduction);
+    auto op = linalg::GenericOp::create(b, init.getType(), inputs, init, maps, iterators,
+                                        [&](OpBuilder &, Location, ValueRange elements) {
+                                          linalg::YieldOp::create(b, body(elements));
+                                        });
+    return op.getResult(0);
+  }
+
+  /// Each input is read through its map.
+  Value gather(ValueRange inputs, SmallVector<AffineMap> maps, RankedTensorType type, Body body) {
+    maps.push_back(b.getMultiDimIdentityMap(type.getRank()));
+    return generic(inputs, empty(type), maps, body);
+  }
+
+  /// The inputs' axes of length 1 stretch.
+  Value pointwise(ValueRange inputs, RankedTensorType type, Body body) {
+    SmallVector<AffineMap> maps;
+    for (Value input : inputs) {
+      SmallVector<AffineExpr> at;
+      for (auto [axis, length] : llvm::enumerate(shapeOf(input)))
+        at.push_back(length == type.getDimSize(axis) ? b.getAffineDimExpr(axis)
+                                                     : b.getAffineConstantExpr(0));
+      maps.push_back(AffineMap::get(type.getRank(), 0, at, b.getContext()));
+    }
+    return gather(inputs, maps, type, [&](ValueRange x) { return body(x.drop_back()); });
+  }
+
+  /// `x`, which was computed in a wider type, as the result of `op`.
+  Value finish(Value x, Operation *op) {
+    RankedTensorType type = tensorOf(op->getResult(0));
+    Type from = getElementTypeOrSelf(x), to = type.getElementType();
+    x = reshape(x, type.getShape());
+    if (from == to)
+      return x;
+    return pointwise(x, type, [&](ValueRange e) {
+      return from.isInteger() ? convertElement(b, e[0], from, to) : narrow(b, e[0], to);
+    });
+  }
+
+  Value constant(DenseElementsAttr value) override { return arith::ConstantOp::create(b, value); }
+
+  Value createReshape(Value x, RankedTensorType type) override {
+    auto from = cast<RankedTensorType>(x.getType());
+    auto groups = from.getRank() == type.getRank() ? std::nullopt
+                                                   : getReassociationIndicesForReshape(from, type);
+    if (!groups)
+      return reshape(reshape(x, type.getNumElements()), type.getShape());
+    if (type.getRank() < from.getRank())
+      return tensor::CollapseShapeOp::create(b, type, x, *groups);
+    return tensor::ExpandShapeOp::create(b, type, x, *groups);
+  }
+
+  Value createTranspose(Value x, Shape permutation, RankedTensorType type) override {
+    return linalg::TransposeOp::create(b, x, empty(type), permutation)->getResult(0);
+  }
+
+  Value createSlice(Value x, Shape offsets, RankedTensorType type) override {
+    return tensor::ExtractSliceOp::create(b, type, x, mixed(offsets), mixed(type.getShape()),
+                                          mixed(SmallVector<int64_t>(offsets.size(), 1)));
+  }
+
+  Value createBroadcast(Value x, RankedTensorType type) override {
+    return pointwise(x, type, [](ValueRange e) { return e[0]; });
+  }
+
+  Value readBuffer(Value buffer, migraphx::StridedType type) override {
+    if (type.getSpan() == type.getNumElements() && llvm::is_sorted(type.getMemoryOrder()) &&
+        llvm::product_of(MemoryShape(type).used) == type.getNumElements())
+      return reshape(buffer, type.getShape());
+    AffineExpr offset = b.getAffineConstantExpr(0);
+    for (auto [axis, length, stride] : llvm::enumerate(type.getShape(), type.getStrides()))
+      offset = offset + b.getAffineDimExpr(axis) * (length == 1 ? 0 : stride);
+    return gather(buffer, {AffineMap::get(type.getRank(), 0, offset)},
+                  RankedTensorType::get(type.getShape(), getElementTypeOrSelf(buffer)),
+                  [](ValueRange e) { return e[0]; });
+  }
+
+  Value expandStrides(Value x, Shape shape) override {
+    auto type = RankedTensorType::get(shape, getElementTypeOrSelf(x));
+    return rock::ExpandStridesOp::create(b, type, x, rock::UnwrittenOp::create(b, type))
+        .getResult();
+  }
+
+  Value unpack(migraphx::UnpackOp op, Value bytes) {
+    RankedTensorType type = tensorOf(op);
+    SmallVector<AffineExpr> at(b.getMultiDimIdentityMap(type.getRank()).getResults());
+    at[op.getAxis()] = at[op.getAxis()].floorDiv(2);
+    auto map = AffineMap::get(type.getRank(), 0, at, b.getContext());
+    return gather(bytes, {map}, type, [&](ValueRange e) -> Value {
+      Value index = linalg::IndexOp::create(b, op.getAxis());
+      Value half = arith::RemUIOp::create(b, index, arith::ConstantIndexOp::create(b, 2));
+      Value bit = arith::MulIOp::create(b, half, arith::ConstantIndexOp::create(b, 4));
+      Value low =
+          arith::ShRUIOp::create(b, e[0], arith::IndexCastOp::create(b, b.getI8Type(), bit));
+      if (op.getType().getElementType().isUnsignedInteger())
+        return arith::AndIOp::create(b, low, createNumber(b, b.getI8Type(), 15));
+      Value four = createNumber(b, b.getI8Type(), 4);
+      return arith::ShRSIOp::create(b, arith::ShLIOp::create(b, low, four), four);
+    });
+  }
+
+  Value zeroSums(Shape shape, Value factor) {
+    bool isInteger = getElementTypeOrSelf(factor).isInteger();
+    return filled(shape, b.getZeroAttr(isInteger ? Type(b.getI32Type()) : b.getF32Type()));
+  }
+
+  /// `e` holds two factors, maybe their two scales, and the sum so far.
+  Value multiplyAdd(ValueRange e) {
+    if (e.back().getType().isInteger()) {
+      Value lhs = arith::ExtSIOp::create(b, b.getI32Type(), e[0]);
+      Value rhs = arith::ExtSIOp::create(b, b.getI32Type(), e[1]);
+      return arith::AddIOp::create(b, e.back(), arith::MulIOp::create(b, lhs, rhs));
+    }
+    auto x = llvm::map_to_vector(
+        e.drop_back(), [&](Value v) { return convertElement(b, v, v.getType(), b.getF32Type()); });
+    for (size_t scale = 2; scale < x.size(); ++scale)
+      x[scale - 2] = arith::MulFOp::create(b, x[scale - 2], x[scale]);
+    return arith::AddFOp::create(b, e.back(), arith::MulFOp::create(b, x[0], x[1]));
+  }
+
+  Value finishProduct(Value sums, Operation *op) {
+    if (Attribute config = op->getAttr(perfConfigAttrName))
+      sums.getDefiningOp()->setAttr(perfConfigAttrName, config);
+    return finish(sums, op);
+  }
+
+  Value dot(Operation *op, ValueRange operands) {
+    int64_t batch = llvm::product_of(shapeOf(operands[0]).drop_back(2));
+    auto inputs = llvm::map_to_vector(operands, [&](Value x) { return matrices(x, batch); });
+    Value init = zeroSums({batch, shapeOf(inputs[0])[1], shapeOf(inputs[1])[2]}, inputs[0]);
+    if (inputs.size() == 2)
+      return finishProduct(linalg::BatchMatmulOp::create(b, inputs, init).getResult(0), op);
+    auto maps = linalg::BatchMatmulOp::getDefaultIndexingMaps(b.getContext());
+    return finishProduct(generic(inputs, init, {maps[0], maps[1], maps[0], maps[1], maps[2]},
+                                 [&](ValueRange e) { return multiplyAdd(e); }),
+                         op);
+  }
+
+  static SmallVector<int64_t> grouped(Shape shape, unsigned axis, int64_t groups) {
+    SmallVector<int64_t> result(shape);
+    result[axis] /= groups;
+    result.insert(result.begin() + axis, groups);
+    return result;
+  }
+
+  Value convolve(Operation *op, Value input, Value filter, ArrayRef<AffineMap> maps) {
+    int64_t groups = shapeOf(input)[1];
+    filter = reshape(filter, grouped(shapeOf(filter), 0, groups));
+    Value init = zeroSums(grouped(shapeOf(op->getResult(0)), 1, groups), input);
+    return finishProduct(
+        generic({input, filter}, init, maps, [&](ValueRange e) { return multiplyAdd(e); }), op);
+  }
+
+  Value forward(Operation *op, const Window &window, Value image, Value filter) {
+    image = reshape(image, grouped(shapeOf(image), 1, window.groups));
+    SmallVector<int64_t> low(3, 0), high(3, 0);
+    low.append(window.lowPadding);
+    high.append(window.highPadding);
+    if (llvm::sum_of(low) + llvm::sum_of(high) > 0)
+      image = tensor::PadOp::create(b, Type(), image, mixed(low), mixed(high),
+                                    createNumber(b, getElementTypeOrSelf(image), 0));
+    SmallVector<int64_t> starts(window.strides.size(), 0);
+    return convolve(op, image, filter,
+                    convolutionMaps(b.getContext(), window.strides, window.dilations, starts,
+                                    /*isGradient=*/false));
+  }
+
+  /// The input is spread out among zeros, and the filter runs over it backwards.
+  Value backward(Operation *op, const Window &window, Value input, Value filter) {
+    input = reshape(input, grouped(shapeOf(input), 1, window.groups));
+    SmallVector<int64_t> shape(shapeOf(input)), offsets(3, 0), steps(3, 1), starts, dilations;
+    for (auto [d, stride] : llvm::enumerate(window.strides)) {
+      int64_t margin = (shapeOf(filter)[d + 2] - 1) * window.dilations[d];
+      shape[d + 3] = (shape[d + 3] - 1) * stride + 1 + 2 * margin;
+      offsets.push_back(margin);
+      steps.push_back(stride);
+      starts.push_back(margin + window.lowPadding[d]);
+      dilations.push_back(-window.dilations[d]);
+    }
+    Value zeros = filled(shape, b.getZeroAttr(getElementTypeOrSelf(input)));
+    Value spread = tensor::InsertSliceOp::create(b, input, zeros, mixed(offsets),
+                                                 mixed(shapeOf(input)), mixed(steps));
+    return convolve(op, spread, filter,
+                    convolutionMaps(b.getContext(), SmallVector<int64_t>(starts.size(), 1),
+                                    dilations, starts, /*isGradient=*/true));
+  }
+
+  /// Reduces `x`, converted to `wide`, to the shape of the result of `op`.
+  Value reduce(Operation *op, Value x, Type wide, arith::AtomicRMWKind kind) {
+    Shape shape = shapeOf(op->getResult(0));
+    SmallVector<AffineExpr> at;
+    SmallVector<int64_t> kept;
+    for (auto [axis, length] : llvm::enumerate(shape)) {
+      if (length != shapeOf(x)[axis])
+        continue;
+      at.push_back(b.getAffineDimExpr(axis));
+      kept.push_back(length);
+    }
+    Value init = filled(kept, arith::getIdentityValueAttr(kind, signless(wide), b, b.getLoc()));
+    SmallVector<AffineMap> maps{b.getMultiDimIdentityMap(shape.size()),
+                                AffineMap::get(shape.size(), 0, at, b.getContext())};
+    Value result = generic(x, init, maps, [&](ValueRange e) {
+      Value term = convertElement(b, e[0], getElementTypeOrSelf(op->getOperand(0)), wide);
+      return arith::getReductionOp(kind, b, b.getLoc(), e[1], term);
+    });
+    return reshape(result, shape);
+  }
+
+  Value reduction(Operation *op, Value x) {
+    using Kind = arith::AtomicRMWKind;
+    RankedTensorType result = tensorOf(op->getResult(0));
+    Type type = getElementTypeOrSelf(op->getResult(0));
+    bool isFloat = isa<FloatType>(type), isUnsigned = type.isUnsignedInteger();
+    Type wide = isFloat && type.getIntOrFloatBitWidth() < 32 ? b.getF32Type() : type;
+    if (isa<migraphx::ReduceMaxOp>(op)) {
+      Kind integers = isUnsigned ? Kind::maxu : Kind::maxs;
+      return finish(reduce(op, x, wide, isFloat ? Kind::maximumf : integers), op);
+    }
+    Kind add = isFloat ? Kind::addf : Kind::addi;
+    if (isa<migraphx::ReduceSumOp>(op))
+      return finish(reduce(op, x, wide, add), op);
+
+    if (!isFloat)
+      wide = b.getIntegerType(64, !isUnsigned);
+    int64_t count = llvm::product_of(shapeOf(x)) / result.getNumElements();
+    return pointwise(reduce(op, x, wide, add), result, [&](ValueRange e) {
+      Value divisor = createNumber(b, signless(wide), static_cast<double>(count));
+      if (isFloat)
+        return narrow(b, arith::DivFOp::create(b, e[0], divisor), type);
+      Value mean = isUnsigned ? Value(arith::DivUIOp::create(b, e[0], divisor))
+                              : arith::DivSIOp::create(b, e[0], divisor);
+      return convertElement(b, mean, wide, type);
+    });
+  }
+
+  Value compute(Operation *op, ValueRange x) override {
+    using namespace migraphx;
+    RankedTensorType type = tensorOf(op->getResult(0));
+    return llvm::TypeSwitch<Operation *, Value>(op)
+        .Case([&](UnpackOp unpacker) { return unpack(unpacker, x[0]); })
+        .Case<DotOp, QuantDotOp>([&](Operation *) { return dot(op, x); })
+        .Case<ConvolutionOp, QuantConvolutionOp>(
+            [&](auto conv) { return forward(op, conv.getWindow(), x[0], x[1]); })
+        .Case([&](BackwardsDataConvolutionOp conv) {
+          return backward(op, conv.getWindow(), x[0], x[1]);
+        })
+        .Case<ReduceSumOp, ReduceMaxOp, ReduceMeanOp>(
+            [&](Operation *) { return reduction(op, x[0]); })
+        .Case([&](SoftmaxOp softmax) {
+          return linalg::SoftmaxOp::create(b, type, x[0], empty(type), softmax.getAxis())
+              ->getResult(0);
+        })
+        .Default([&](Operation *) {
+          return pointwise(x, type, [&](ValueRange e) { return computePointwise(b, op, e); });
+        });
+  }
+};
+
+struct MIGraphXToLinalg : impl::MIGraphXToLinalgPassBase<MIGraphXToLinalg> {
+  void runOnOperation() override {
+    if (failed(ToLinalg(&getContext()).run(getOperation())))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+
+void registerLinalgSource(DialectRegistry &registry) {
+  registry.insert<affine::AffineDialect, linalg::LinalgDialect, tensor::TensorDialect>();
+  registry.addExtension(+[](MLIRContext *context, migraphx::MIGraphXDialect *) {
+    context->loadDialect<linalg::LinalgDialect, tensor::TensorDialect>();
+  });
+}
+
+} // namespace chert

@@ -1,0 +1,262 @@
+#include "passes/import/Products.h"
+
+#include "dialect/rock/Views.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace chert {
+namespace {
+
+using Indices = ElementGraph::Indices;
+/// The loops that one axis of an operand runs through, the slowest first.
+using Loops = SmallVector<unsigned>;
+
+unsigned bitsOf(Value x) { return x.getType().getIntOrFloatBitWidth(); }
+
+/// A factor is `(element - zeroPoint) * scale`.
+struct Factor {
+  Value element;
+  Value scale;
+  int64_t zeroPoint = 0;
+};
+
+Factor integerFactor(Value x) {
+  APInt zeroPoint;
+  auto difference = x.getDefiningOp<arith::SubIOp>();
+  if (difference && matchPattern(difference.getRhs(), m_ConstantInt(&zeroPoint)) &&
+      zeroPoint.isSignedIntN(8))
+    return {beforeExtension(difference.getLhs()), nullptr, zeroPoint.getSExtValue()};
+  return {beforeExtension(x)};
+}
+
+Factor scaledFactor(Value x) {
+  auto product = x.getDefiningOp<arith::MulFOp>();
+  if (!product)
+    return {};
+  Factor factor{beforeExtension(product.getLhs()), beforeExtension(product.getRhs())};
+  if (bitsOf(factor.scale) < bitsOf(factor.element) ||
+      isa<Float8E8M0FNUType>(factor.element.getType()))
+    std::swap(factor.element, factor.scale);
+  return bitsOf(factor.element) <= 8 ? factor : Factor{};
+}
+
+/// Whether `scales` has one value for each `block` consecutive indices along `axis`.
+bool repeats(Value scales, unsigned axis, int64_t block) {
+  ArrayRef<int64_t> shape = rock::shapeOf(scales);
+  if (shape[axis] % block != 0)
+    return false;
+  Indices at = Index::variables(shape);
+  at[axis] = Index::variable(axis, shape[axis] / block) * block + Index::variable(3, block);
+  ElementGraph graph(scales.getLoc());
+  return (graph.variablesOf(graph.trace(scales, at)) >> 3) == 0;
+}
+
+/// A coordinate `output * stride + tap * dilation` of the left factor.
+struct Window {
+  unsigned axis, tap;
+  int64_t stride, dilation;
+};
+
+class ProductBuilder {
+public:
+  ProductBuilder(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest, Value lhs,
+                 Value rhs)
+      : b(b), graph(graph), nest(nest), lhs(lhs), rhs(rhs) {
+    for (auto [loop, extent] : llvm::enumerate(nest.extents)) {
+      bool inLhs = (graph.variablesOf(lhs) >> loop & 1) != 0;
+      bool inRhs = (graph.variablesOf(rhs) >> loop & 1) != 0;
+      if (extent > 1 && (nest.reduced >> loop & 1) != 0)
+        k.push_back(loop);
+      else if (inLhs)
+        (inRhs ? g : m).push_back(loop);
+      else if (inRhs)
+        n.push_back(loop);
+    }
+  }
+
+  Value ofFloats() {
+    if (bitsOf(lhs) > 32)
+      return nullptr;
+    if (Value scaled = ofScaledFloats())
+      return scaled;
+    Value x = beforeExtension(lhs), y = beforeExtension(rhs);
+    bool agree = x.getType() == y.getType() || (bitsOf(x) == 8 && bitsOf(y) == 8);
+    return agree ? multiply(x, y) : multiply(lhs, rhs);
+  }
+
+  /// `(x - p)(y - q)` is `xy - xq - py + pq`, all of which are products of bytes.
+  Value ofIntegers() {
+    Factor x = integerFactor(lhs), y = integerFactor(rhs);
+    if (bitsOf(lhs) != 32 || bitsOf(x.element) != 8 || bitsOf(y.element) != 8)
+      return nullptr;
+    ElementGraph sum(b.getLoc());
+    Indices at = Index::variables(nest.resultShape);
+    auto byte = [&](int64_t value) { return graph.index(value, b.getI8Type()); };
+    int64_t count = shapeOf({k})[0] % (int64_t(1) << 32);
+    Value total =
+        sum.create<arith::AddIOp>(sum.leaf(multiply(x.element, y.element), at),
+                                  sum.index(count * x.zeroPoint * y.zeroPoint, b.getI32Type()));
+    if (y.zeroPoint != 0)
+      total =
+          sum.create<arith::SubIOp>(total, sum.leaf(multiply(x.element, byte(y.zeroPoint)), at));
+    if (x.zeroPoint != 0)
+      total =
+          sum.create<arith::SubIOp>(total, sum.leaf(multiply(byte(x.zeroPoint), y.element), at));
+    return sum.materialize(b, total, nest.resultShape, at);
+  }
+
+private:
+  SmallVector<int64_t> extentsOf(const Loops &loops) const {
+    return llvm::map_to_vector(loops, [&](unsigned loop) { return nest.extents[loop]; });
+  }
+
+  SmallVector<int64_t> shapeOf(ArrayRef<Loops> axes) const {
+    return llvm::map_to_vector(
+        axes, [&](const Loops &loops) { return ShapedType::getNumElements(extentsOf(loops)); });
+  }
+
+  /// Each loop's index within an operand that has these axes.
+  Indices loopsAt(ArrayRef<Loops> axes) const {
+    Indices values(nest.extents.size());
+    for (auto [loops, variable] : llvm::zip(axes, Index::variables(shapeOf(axes))))
+      for (auto [loop, value] : llvm::zip(loops, delinearize(variable, extentsOf(loops))))
+        values[loop] = value;
+    return values;
+  }
+
+  Value operand(Value element, ArrayRef<Loops> axes) {
+    return graph.materialize(b, element, shapeOf(axes), loopsAt(axes));
+  }
+
+  RankedTensorType resultType(ArrayRef<Loops> axes) const {
+    return RankedTensorType::get(shapeOf(axes), lhs.getType());
+  }
+
+  Value asResult(Value product, ArrayRef<Loops> axes) {
+    Indices at;
+    for (const Loops &loops : axes) {
+      auto indices = llvm::map_to_vector(loops, [&](unsigned loop) { return nest.atResult[loop]; });
+      at.push_back(linearize(indices, extentsOf(loops)));
+    }
+    return rock::createView(b, b.getLoc(), product, nest.resultShape, at);
+  }
+
+  Value gemm(Value x, Value y, Value scaleX = nullptr, Value scaleY = nullptr) {
+    Value left = operand(x, {g, m, k}), right = operand(y, {g, k, n});
+    return asResult(rock::GemmOp::create(b, resultType({g, m, n}), left, right, scaleX, scaleY,
+                                         nest.perfConfig),
+                    {g, m, n});
+  }
+
+  /// Scales that are not the same throughout blocks of 32 or 16 stay part of their factors.
+  Value ofScaledFloats() {
+    Factor x = scaledFactor(lhs), y = scaledFactor(rhs);
+    if (!x.scale || !y.scale)
+      return nullptr;
+    Value left = operand(x.scale, {g, m, k}), right = operand(y.scale, {g, k, n});
+    for (int64_t block : {32, 16}) {
+      if (!repeats(left, 2, block) || !repeats(right, 1, block))
+        continue;
+      auto perBlock = [&](Value scales, unsigned axis) {
+        SmallVector<int64_t> shape(rock::shapeOf(scales));
+        shape[axis] /= block;
+        Indices at = Index::variables(shape);
+        at[axis] = at[axis] * block;
+        return rock::createView(b, b.getLoc(), scales, shape, at);
+      };
+      left = perBlock(left, 2);
+      return gemm(x.element, y.element, left, perBlock(right, 1));
+    }
+    return nullptr;
+  }
+
+  /// By the loop over the window's output positions.
+  std::map<unsigned, Window> windowsOf(const ElementGraph::Leaf &image) const {
+    std::map<unsigned, Window> windows;
+    for (auto [axis, coordinate] : llvm::enumerate(image.coordinates)) {
+      ArrayRef<Index::Term> terms = coordinate.terms();
+      bool isShared = llvm::count_if(image.coordinates, [&](const Index &other) {
+                        return (other.variableMask() & coordinate.variableMask()) != 0;
+                      }) > 1;
+      if (terms.size() != 2 || isShared)
+        continue;
+      for (auto [output, tap] : {std::pair(terms[0], terms[1]), std::pair(terms[1], terms[0])}) {
+        std::optional<unsigned> outputLoop = output.atom->variable, tapLoop = tap.atom->variable;
+        if (outputLoop && tapLoop && llvm::is_contained(m, *outputLoop) &&
+            llvm::is_contained(k, *tapLoop) && output.coefficient > 0 && tap.coefficient > 0)
+          windows[*outputLoop] = {unsigned(axis), *tapLoop, output.coefficient, tap.coefficient};
+      }
+    }
+    return windows;
+  }
+
+  Value multiply(Value x, Value y) {
+    const ElementGraph::Leaf *source = graph.asLeaf(x);
+    std::map<unsigned, Window> windows;
+    if (source && source->tensor)
+      windows = windowsOf(*source);
+    if (windows.empty())
+      return gemm(x, y);
+
+    // Every row loop from the first window on is a spatial axis, which keeps the pixels in order.
+    ArrayRef<unsigned> spatial(llvm::find(m, windows.begin()->first), m.end());
+    Loops batch(ArrayRef(m).drop_back(spatial.size())), channels = k;
+    for (const auto &[loop, window] : windows)
+      llvm::erase(channels, window.tap);
+    SmallVector<Loops> image{batch, g, channels}, filter{g, n, channels}, output{batch, g, n};
+    for (unsigned loop : spatial) {
+      bool slides = windows.contains(loop);
+      image.push_back(slides ? Loops{} : Loops{loop});
+      filter.push_back(slides ? Loops{windows[loop].tap} : Loops{});
+      output.push_back({loop});
+    }
+
+    SmallVector<int64_t> shape = shapeOf(image);
+    Indices at = Position{source->coordinates}.substitute(loopsAt(image)).coordinates;
+    SmallVector<int64_t> strides(spatial.size(), 1), dilations = strides,
+                                                     padding(spatial.size(), 0);
+    for (auto [d, loop] : llvm::enumerate(spatial)) {
+      if (!windows.contains(loop))
+        continue;
+      const Window &window = windows[loop];
+      strides[d] = window.stride;
+      dilations[d] = window.dilation;
+      padding[d] = -at[window.axis].constant();
+      shape[d + 3] = rock::shapeOf(source->tensor)[window.axis];
+      at[window.axis] = Index::variable(d + 3, shape[d + 3]);
+    }
+    Value pixels = rock::createView(b, b.getLoc(), source->tensor, shape, at);
+    return asResult(rock::ConvOp::create(b, resultType(output), rock::Direction::Forward, pixels,
+                                         operand(y, filter), strides, dilations, padding,
+                                         nest.perfConfig),
+                    output);
+  }
+
+  ImplicitLocOpBuilder &b;
+  ElementGraph &graph;
+  const LoopNest &nest;
+  Value lhs, rhs;
+  Loops g, m, n, k;
+};
+
+} // namespace
+
+Value beforeExtension(Value x) {
+  while (isa_and_present<arith::ExtFOp, arith::ExtSIOp>(x.getDefiningOp()))
+    x = x.getDefiningOp()->getOperand(0);
+  return x;
+}
+
+Value createProduct(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest,
+                    Value term) {
+  Operation *op = term.getDefiningOp();
+  if (!isa_and_present<arith::MulFOp, arith::MulIOp>(op) || op->getOperand(0) == op->getOperand(1))
+    return nullptr;
+  ProductBuilder builder(b, graph, nest, op->getOperand(0), op->getOperand(1));
+  return isa<arith::MulFOp>(op) ? builder.ofFloats() : builder.ofIntegers();
+}
+
+} // namespace chert

@@ -1,0 +1,227 @@
+#include "dialect/rock/Views.h"
+#include "passes/import/Functions.h"
+#include "passes/import/Masks.h"
+#include "passes/import/Passes.h"
+#include "passes/import/Scalars.h"
+#include "passes/import/Softmax.h"
+
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Analysis/TopologicalSortUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_RECOGNIZEATTENTIONPASS
+#include "passes/import/Passes.h.inc"
+
+namespace {
+
+using rock::GemmOp;
+using rock::shapeOf;
+
+/// A chained product keeps whole rows of its result in registers; wider ones are better apart.
+constexpr int64_t widestChain = 512;
+
+bool isViewOrMap(Operation *op) { return isa<rock::ViewOp, rock::MapOp>(op); }
+
+/// The product that takes the values, seen from its left operand `[batch, queries, keys]`.
+class SecondProduct {
+public:
+  explicit SecondProduct(GemmOp second)
+      : second(second), b(second.getLoc(), second), graph(second.getLoc()),
+        shape(shapeOf(second.getA())), at(Index::variables(shape)),
+        element(graph.trace(second.getA(), at)) {}
+
+  static bool canBe(GemmOp gemm) {
+    Type type = getElementTypeOrSelf(gemm.getB());
+    return !gemm.getScaleA() && type == getElementTypeOrSelf(gemm.getA()) &&
+           isa<Float32Type, Float16Type, BFloat16Type>(type);
+  }
+
+  void joinThroughSoftmax() {
+    std::optional<Softmax> softmax = matchSoftmax(graph, element, shape);
+    if (!softmax)
+      return;
+    Masks masks = extractMasks(graph, softmax->score, shape);
+    SmallVector<Value> leaves = graph.leavesOf(masks.score);
+    auto *product = llvm::find_if(leaves, [&](Value leaf) { return isScore(leaf); });
+    if (product == leaves.end())
+      return;
+    SmallVector<LogSumExp> logSumExps = findLogSumExps(graph, *softmax, shape);
+    llvm::erase_if(logSumExps, [&](const LogSumExp &x) { return feedsValues(x.tensor); });
+    rock::AttentionOp attention = join(*product, masks, !logSumExps.empty());
+    for (auto &[tensor, row] : logSumExps) {
+      Value rows = rock::createView(b, b.getLoc(), attention.getLse(), shapeOf(tensor),
+                                    delinearize(row, shape.drop_back()));
+      if (Type type = getElementTypeOrSelf(tensor); !type.isF32())
+        rows = rock::createMap(b, b.getLoc(), rows,
+                               [&](ValueRange e) { return narrow(b, e[0], type); });
+      tensor.replaceAllUsesWith(rows);
+    }
+    // A log-sum-exp may have been used before the second product.
+    if (!logSumExps.empty())
+      sortTopologically(second->getBlock());
+  }
+
+  /// `firsts` are the products that nothing but this one needs.
+  void joinDirectly(ArrayRef<Operation *> firsts) {
+    SmallVector<Value> leaves = graph.leavesOf(element);
+    for (Value leaf : leaves) {
+      Value product = graph.asLeaf(leaf)->tensor;
+      if (!isScore(leaf) || !llvm::is_contained(firsts, product.getDefiningOp()))
+        continue;
+      auto readsIt = [&](Value other) { return graph.asLeaf(other)->tensor == product; };
+      if (llvm::count_if(leaves, readsIt) > 1 || !isWhollyTraced(product) ||
+          llvm::product_of(shape) > llvm::product_of(shapeOf(product)))
+        continue;
+      join(leaf, {.score = element}, /*withLogSumExp=*/false).setNoSoftmax(true);
+      return;
+    }
+  }
+
+private:
+  /// Whether the queries run along the first product's columns instead of its rows.
+  static bool isTransposed(ArrayRef<Index> position) {
+    return position[1].dependsOn(KeyAxis) || position[2].dependsOn(QueryAxis);
+  }
+
+  /// Whether the leaf is the product of a row that the query picks and a column that the key picks.
+  bool isScore(Value leaf) const {
+    const auto &[tensor, position] = *graph.asLeaf(leaf);
+    auto first = tensor ? tensor.getDefiningOp<GemmOp>() : nullptr;
+    if (!first || first.getScaleA())
+      return false;
+    const Index &row = position[isTransposed(position) ? 2 : 1];
+    const Index &column = position[isTransposed(position) ? 1 : 2];
+    auto follows = [&](const Index &index, ScoreAxis axis, ScoreAxis other) {
+      return (shape[axis] == 1 || index.dependsOn(axis)) && !index.dependsOn(other) &&
+             !position[0].dependsOn(axis);
+    };
+    return follows(row, QueryAxis, KeyAxis) && follows(column, KeyAxis, QueryAxis);
+  }
+
+  bool isWhollyTraced(Value product) const {
+    llvm::SetVector<Operation *> users;
+    users.insert_range(product.getUsers());
+    for (size_t next = 0; next < users.size(); ++next) {
+      if (users[next] == second)
+        continue;
+      if (!graph.hasTraced(users[next]))
+        return false;
+      users.insert_range(users[next]->getUsers());
+    }
+    return true;
+  }
+
+  bool feedsValues(Value tensor) {
+    Operation *source = tensor.getDefiningOp();
+    BackwardSliceOptions options([&](Operation *op) { return !op->isBeforeInBlock(source); });
+    options.inclusive = true;
+    options.omitBlockArguments = true;
+    llvm::SetVector<Operation *> slice;
+    return failed(getBackwardSlice(second.getB(), &slice, options)) || slice.contains(source);
+  }
+
+  /// The queries and the keys.
+  std::pair<Value, Value> factorsOf(GemmOp first, ArrayRef<Index> position) {
+    int64_t depth = shapeOf(first.getA())[2];
+    auto view = [&](bool isLhs, ArrayRef<int64_t> viewShape, unsigned depthAxis) {
+      Index d = Index::variable(depthAxis, depth);
+      if (isLhs)
+        return rock::createView(b, b.getLoc(), first.getA(), viewShape,
+                                {position[0], position[1], d});
+      return rock::createView(b, b.getLoc(), first.getB(), viewShape,
+                              {position[0], d, position[2]});
+    };
+    return {view(!isTransposed(position), {shape[BatchAxis], shape[QueryAxis], depth}, KeyAxis),
+            view(isTransposed(position), {shape[BatchAxis], depth, shape[KeyAxis]}, QueryAxis)};
+  }
+
+  rock::AttentionOp join(Value product, const Masks &masks, bool withLogSumExp) {
+    auto first = graph.asLeaf(product)->tensor.getDefiningOp<GemmOp>();
+    auto [queries, keys] = factorsOf(first, graph.asLeaf(product)->coordinates);
+    SmallVector<Value> arguments{product}, extras;
+    for (Value leaf : graph.leavesOf(masks.score)) {
+      if (leaf == product)
+        continue;
+      arguments.push_back(leaf);
+      extras.push_back(graph.materialize(b, leaf, shape, at));
+    }
+    auto bounds =
+        llvm::map_to_vector(std::array{masks.first, masks.last, masks.diagonal}, [&](Value x) {
+          return x ? graph.materialize(b, x, shape[BatchAxis], at) : nullptr;
+        });
+    Type lse = withLogSumExp ? RankedTensorType::get(shape.drop_back(), b.getF32Type()) : nullptr;
+    auto attention = rock::AttentionOp::create(
+        b, second.getType(), lse, queries, keys, second.getB(), extras, bounds[0], bounds[1],
+        bounds[2], masks.rowsPerQuery, /*no_softmax=*/false,
+        second.getPerfConfig() ? second.getPerfConfigAttr() : first.getPerfConfigAttr());
+    if (masks.rowsPerQuery == 1)
+      attention.setRowsPerQueryAttr(nullptr);
+
+    OpBuilder inside(b.getContext());
+    Block *body = inside.createBlock(&attention.getRegion(), {}, ValueRange(arguments).getTypes(),
+                                     SmallVector<Location>(arguments.size(), b.getLoc()));
+    rock::YieldOp::create(inside, b.getLoc(),
+                          ElementGraph::emit(inside, masks.score, arguments, body->getArguments()));
+    second.replaceAllUsesWith(attention.getResult());
+    return attention;
+  }
+
+  GemmOp second;
+  ImplicitLocOpBuilder b;
+  ElementGraph graph;
+  ArrayRef<int64_t> shape;
+  ElementGraph::Indices at;
+  Value element;
+};
+
+/// For each product, those whose every use leads through views and maps to its left operand.
+DenseMap<Operation *, SmallVector<Operation *>> findFeeders(Block &body) {
+  DenseMap<Operation *, Operation *> sinks;
+  DenseMap<Operation *, SmallVector<Operation *>> feeders;
+  for (Operation &op : llvm::reverse(body)) {
+    auto ends = llvm::map_to_vector(op.getUses(), [&](OpOperand &use) {
+      Operation *user = use.getOwner();
+      return isa<GemmOp>(user) && use.getOperandNumber() == 0 ? user : sinks.lookup(user);
+    });
+    Operation *sink = !ends.empty() && llvm::all_equal(ends) ? ends[0] : nullptr;
+    if (sink && isViewOrMap(&op))
+      sinks[&op] = sink;
+    else if (sink && isa<GemmOp>(op))
+      feeders[sink].push_back(&op);
+  }
+  return feeders;
+}
+
+LogicalResult recognize(func::FuncOp function) {
+  if (failed(verifyStaticGraph(function)))
+    return failure();
+  eraseDeadOps(function);
+  auto products = [&] {
+    return llvm::filter_to_vector(function.getOps<GemmOp>(), SecondProduct::canBe);
+  };
+  for (GemmOp gemm : products())
+    if (mayBeSoftmax(gemm.getA()))
+      SecondProduct(gemm).joinThroughSoftmax();
+  eraseDeadOps(function);
+
+  auto feeders = findFeeders(function.front());
+  for (GemmOp gemm : products())
+    if (feeders.contains(gemm) && shapeOf(gemm).back() <= widestChain)
+      SecondProduct(gemm).joinDirectly(feeders[gemm]);
+  eraseDeadOps(function);
+  return success();
+}
+
+struct RecognizeAttention : impl::RecognizeAttentionPassBase<RecognizeAttention> {
+  void runOnOperation() override {
+    if (failed(forEachKernel(getOperation(), recognize)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace chert

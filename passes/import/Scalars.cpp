@@ -1,0 +1,332 @@
+#include "passes/import/Scalars.h"
+
+#include "dialect/migraphx/MIGraphX.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
+
+using namespace mlir;
+using arith::CmpFPredicate;
+using arith::CmpIPredicate;
+using llvm::APSInt;
+
+namespace chert {
+namespace {
+
+using Builder = ImplicitLocOpBuilder;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+unsigned bitsOf(Type type) { return type.getIntOrFloatBitWidth(); }
+
+const llvm::fltSemantics &semanticsOf(Type type) {
+  return cast<FloatType>(type).getFloatSemantics();
+}
+
+double toDouble(APFloat value) {
+  bool inexact = false;
+  value.convert(APFloat::IEEEdouble(), APFloat::rmTowardZero, &inexact);
+  return value.convertToDouble();
+}
+
+double largestOf(Type type) { return toDouble(APFloat::getLargest(semanticsOf(type))); }
+APSInt leastOf(Type type) { return APSInt::getMinValue(bitsOf(type), type.isUnsignedInteger()); }
+APSInt mostOf(Type type) { return APSInt::getMaxValue(bitsOf(type), type.isUnsignedInteger()); }
+
+Value createInteger(Builder &b, Type type, const APSInt &value) {
+  return arith::ConstantOp::create(b, b.getIntegerAttr(type, value.extOrTrunc(bitsOf(type))));
+}
+
+Value select(Builder &b, Value condition, Value onTrue, Value onFalse) {
+  return arith::SelectOp::create(b, condition, onTrue, onFalse);
+}
+
+Value equals(Builder &b, Value integer, int value) {
+  return arith::CmpIOp::create(b, CmpIPredicate::eq, integer,
+                               createNumber(b, integer.getType(), value));
+}
+
+template <typename FloatOp, typename SignedOp, typename UnsignedOp = SignedOp>
+Value byKind(Builder &b, Type type, Value x, Value y) {
+  if (isa<FloatType>(type))
+    return FloatOp::create(b, x, y);
+  return type.isUnsignedInteger() ? Value(UnsignedOp::create(b, x, y)) : SignedOp::create(b, x, y);
+}
+
+constexpr auto maximum = byKind<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>;
+constexpr auto minimum = byKind<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>;
+
+Value clampFloat(Builder &b, Value x, double low, double high) {
+  Type type = x.getType();
+  Value raised = maximum(b, type, x, createNumber(b, type, low));
+  return minimum(b, type, raised, createNumber(b, type, high));
+}
+
+Value resizeFloat(Builder &b, Value x, Type to) {
+  if (x.getType() == to)
+    return x;
+  if (bitsOf(x.getType()) < bitsOf(to))
+    return arith::ExtFOp::create(b, to, x);
+  return arith::TruncFOp::create(b, to, x);
+}
+
+Value floatToFloat(Builder &b, Value x, Type to) {
+  if (x.getType() == to)
+    return x;
+  double limit = largestOf(to);
+  bool keepsInfinity = APFloat::semanticsHasInf(semanticsOf(to));
+  bool fits = largestOf(x.getType()) <= limit &&
+              (keepsInfinity || !APFloat::semanticsHasInf(semanticsOf(x.getType())));
+  x = widen(b, x);
+  if (fits)
+    return resizeFloat(b, x, to);
+  Value clamped = clampFloat(b, x, -limit, limit);
+  if (keepsInfinity) {
+    Value magnitude = math::AbsFOp::create(b, x);
+    Value isInfinite = arith::CmpFOp::create(b, CmpFPredicate::OEQ, magnitude,
+                                             createNumber(b, x.getType(), infinity));
+    clamped = select(b, isInfinite, x, clamped);
+  }
+  return resizeFloat(b, clamped, to);
+}
+
+/// The inverse of the clamp above, for a type with infinities.
+Value beforeClamp(Value x) {
+  auto choice = x.getDefiningOp<arith::SelectOp>();
+  if (!choice)
+    return x;
+  auto test = choice.getCondition().getDefiningOp<arith::CmpFOp>();
+  auto lower = choice.getFalseValue().getDefiningOp<arith::MinimumFOp>();
+  auto raise = lower ? lower.getLhs().getDefiningOp<arith::MaximumFOp>() : nullptr;
+  auto magnitude = test ? test.getLhs().getDefiningOp<math::AbsFOp>() : nullptr;
+  double limit = largestOf(Float16Type::get(x.getContext()));
+  Value source = choice.getTrueValue();
+  bool matches = raise && magnitude && test.getPredicate() == CmpFPredicate::OEQ &&
+                 numberOf(test.getRhs()) == infinity && magnitude.getOperand() == source &&
+                 raise.getLhs() == source && numberOf(lower.getRhs()).value_or(0) >= limit &&
+                 numberOf(raise.getRhs()).value_or(0) <= -limit;
+  return matches ? source : x;
+}
+
+Value floatToInteger(Builder &b, Value x, Type to) {
+  x = widen(b, x);
+  Type wide = x.getType(), result = signless(to);
+  auto towardZero = [&](const APSInt &bound) {
+    APFloat value(semanticsOf(wide));
+    value.convertFromAPInt(bound, bound.isSigned(), APFloat::rmTowardZero);
+    return toDouble(value);
+  };
+  double high = towardZero(mostOf(to));
+  Value clamped = clampFloat(b, x, towardZero(leastOf(to)), high);
+  Value integer = to.isUnsignedInteger() ? Value(arith::FPToUIOp::create(b, result, clamped))
+                                         : arith::FPToSIOp::create(b, result, clamped);
+  if (bitsOf(to) > APFloat::semanticsPrecision(semanticsOf(wide))) {
+    Value above = arith::CmpFOp::create(b, CmpFPredicate::OGT, x, createNumber(b, wide, high));
+    integer = select(b, above, createInteger(b, result, mostOf(to)), integer);
+  }
+  Value isNan = arith::CmpFOp::create(b, CmpFPredicate::UNO, x, x);
+  return select(b, isNan, createNumber(b, result, 0), integer);
+}
+
+Value integerToFloat(Builder &b, Value x, Type from, Type to) {
+  bool fits = APFloat::semanticsHasInf(semanticsOf(to)) &&
+              std::ldexp(1.0, static_cast<int>(bitsOf(from))) <= largestOf(to);
+  Type first = fits ? to : b.getF32Type();
+  x = from.isUnsignedInteger() ? Value(arith::UIToFPOp::create(b, first, x))
+                               : arith::SIToFPOp::create(b, first, x);
+  return floatToFloat(b, x, to);
+}
+
+Value integerToInteger(Builder &b, Value x, Type from, Type to) {
+  if (APSInt::compareValues(leastOf(from), leastOf(to)) < 0)
+    x = maximum(b, from, x, createInteger(b, x.getType(), leastOf(to)));
+  if (APSInt::compareValues(mostOf(from), mostOf(to)) > 0)
+    x = minimum(b, from, x, createInteger(b, x.getType(), mostOf(to)));
+  if (bitsOf(from) == bitsOf(to))
+    return x;
+  if (bitsOf(from) > bitsOf(to))
+    return arith::TruncIOp::create(b, signless(to), x);
+  return from.isUnsignedInteger() ? Value(arith::ExtUIOp::create(b, signless(to), x))
+                                  : arith::ExtSIOp::create(b, signless(to), x);
+}
+
+/// The two divisions that `arith` leaves undefined divide by 1 instead, and are then put right.
+Value divideIntegers(Builder &b, Type type, Value x, Value y) {
+  Value zero = createNumber(b, x.getType(), 0), one = createNumber(b, x.getType(), 1);
+  Value byZero = equals(b, y, 0);
+  y = select(b, byZero, one, y);
+  if (type.isUnsignedInteger())
+    return select(b, byZero, zero, arith::DivUIOp::create(b, x, y));
+  Value negates = equals(b, y, -1);
+  Value quotient = arith::DivSIOp::create(b, x, select(b, negates, one, y));
+  quotient = select(b, negates, arith::SubIOp::create(b, zero, x), quotient);
+  return select(b, byZero, zero, quotient);
+}
+
+Value quantize(Builder &b, migraphx::QuantizeLinearOp op, ValueRange x) {
+  Type to = op.getType().getElementType();
+  Value input = widen(b, x[0]);
+  Value result = arith::DivFOp::create(b, input, widen(b, x[1]));
+  if (to.isInteger())
+    result = math::RoundEvenOp::create(b, result);
+  if (op.getZeroPoint()) {
+    // f32 cannot hold the sum of wider integers exactly.
+    if (to.isInteger() && bitsOf(to) > 16)
+      result = resizeFloat(b, result, b.getF64Type());
+    Value zero = convertElement(b, x[2], getElementTypeOrSelf(op.getZeroPoint()), result.getType());
+    result = arith::AddFOp::create(b, result, zero);
+  }
+  return convertElement(b, result, result.getType(), to);
+}
+
+Value dequantize(Builder &b, migraphx::DequantizeLinearOp op, ValueRange x) {
+  Value scale = widen(b, x[1]);
+  Value input = x[0];
+  Type type = getElementTypeOrSelf(op.getInput());
+  if (op.getZeroPoint()) {
+    Type zeroType = getElementTypeOrSelf(op.getZeroPoint());
+    unsigned bits = std::max(bitsOf(type), bitsOf(zeroType));
+    bool exact = type.isInteger() && zeroType.isInteger() && bits <= 32;
+    Type wide = exact ? b.getIntegerType(bits < 32 ? 32 : 64) : scale.getType();
+    input = convertElement(b, input, type, wide);
+    input = byKind<arith::SubFOp, arith::SubIOp>(b, wide, input,
+                                                 convertElement(b, x[2], zeroType, wide));
+    type = wide;
+  }
+  Value product = arith::MulFOp::create(b, convertElement(b, input, type, scale.getType()), scale);
+  return narrow(b, product, op.getType().getElementType());
+}
+
+/// An op whose operands and result all have `type`; floats may have been widened since.
+Value computeUniform(Builder &b, Operation *op, Type type, ValueRange x) {
+  using namespace migraphx;
+  bool isFloat = isa<FloatType>(type), isUnsigned = type.isUnsignedInteger();
+  auto number = [&](double value) { return createNumber(b, x[0].getType(), value); };
+  auto compare = [&](CmpFPredicate floats, CmpIPredicate signs, CmpIPredicate magnitudes) {
+    Value holds = isFloat ? Value(arith::CmpFOp::create(b, floats, x[0], x[1]))
+                          : arith::CmpIOp::create(b, isUnsigned ? magnitudes : signs, x[0], x[1]);
+    Value one = number(1);
+    return select(b, holds, one, number(0));
+  };
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case([&](AbsOp) -> Value {
+        if (isFloat)
+          return math::AbsFOp::create(b, x[0]);
+        return isUnsigned ? x[0] : math::AbsIOp::create(b, x[0]);
+      })
+      .Case([&](CeilOp) { return isFloat ? math::CeilOp::create(b, x[0]) : x[0]; })
+      .Case([&](FloorOp) { return isFloat ? math::FloorOp::create(b, x[0]) : x[0]; })
+      .Case([&](ErfOp) { return math::ErfOp::create(b, x[0]); })
+      .Case([&](ExpOp) { return math::ExpOp::create(b, x[0]); })
+      .Case([&](LogOp) { return math::LogOp::create(b, x[0]); })
+      .Case([&](RsqrtOp) { return math::RsqrtOp::create(b, x[0]); })
+      .Case([&](SqrtOp) { return math::SqrtOp::create(b, x[0]); })
+      .Case([&](TanhOp) { return math::TanhOp::create(b, x[0]); })
+      .Case([&](RecipOp) { return arith::DivFOp::create(b, number(1), x[0]); })
+      .Case([&](ReluOp) { return maximum(b, type, x[0], number(0)); })
+      .Case([&](NegOp) -> Value {
+        if (isFloat)
+          return arith::NegFOp::create(b, x[0]);
+        return arith::SubIOp::create(b, number(0), x[0]);
+      })
+      .Case([&](SigmoidOp) {
+        Value power = math::ExpOp::create(b, arith::NegFOp::create(b, widen(b, x[0])));
+        Value one = createNumber(b, power.getType(), 1);
+        return arith::DivFOp::create(b, one, arith::AddFOp::create(b, power, one));
+      })
+      .Case([&](AddOp) { return byKind<arith::AddFOp, arith::AddIOp>(b, type, x[0], x[1]); })
+      .Case([&](SubOp) { return byKind<arith::SubFOp, arith::SubIOp>(b, type, x[0], x[1]); })
+      .Case([&](MulOp) { return byKind<arith::MulFOp, arith::MulIOp>(b, type, x[0], x[1]); })
+      .Case([&](DivOp) {
+        return isFloat ? arith::DivFOp::create(b, x[0], x[1]) : divideIntegers(b, type, x[0], x[1]);
+      })
+      .Case([&](PowOp) -> Value {
+        if (isFloat)
+          return math::PowFOp::create(b, x[0], x[1]);
+        Value base = integerToFloat(b, x[0], type, b.getF32Type());
+        Value exponent = integerToFloat(b, x[1], type, b.getF32Type());
+        return floatToInteger(b, math::PowFOp::create(b, base, exponent), type);
+      })
+      .Case([&](MaxOp) { return maximum(b, type, x[0], x[1]); })
+      .Case([&](ClipOp) { return minimum(b, type, maximum(b, type, x[0], x[1]), x[2]); })
+      .Case([&](GreaterOp) {
+        return compare(CmpFPredicate::OGT, CmpIPredicate::sgt, CmpIPredicate::ugt);
+      })
+      .Case([&](GreaterOrEqualOp) {
+        return compare(CmpFPredicate::OGE, CmpIPredicate::sge, CmpIPredicate::uge);
+      })
+      .Case([&](EqualOp) {
+        return compare(CmpFPredicate::OEQ, CmpIPredicate::eq, CmpIPredicate::eq);
+      })
+      .DefaultUnreachable("every pointwise op has a case");
+}
+
+} // namespace
+
+Type signless(Type type) {
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    return tensor.clone(signless(tensor.getElementType()));
+  return type.isInteger() ? IntegerType::get(type.getContext(), bitsOf(type)) : type;
+}
+
+Value computePointwise(Builder &b, Operation *op, ValueRange elements) {
+  Type type = getElementTypeOrSelf(op->getResult(0));
+  if (isa<migraphx::ConvertOp>(op))
+    return convertElement(b, elements[0], getElementTypeOrSelf(op->getOperand(0)), type);
+  if (isa<migraphx::WhereOp>(op))
+    return select(b, equals(b, elements[0], 0), elements[2], elements[1]);
+  if (auto quantizer = dyn_cast<migraphx::QuantizeLinearOp>(op))
+    return quantize(b, quantizer, elements);
+  if (auto dequantizer = dyn_cast<migraphx::DequantizeLinearOp>(op))
+    return dequantize(b, dequantizer, elements);
+  if (type.isInteger())
+    return computeUniform(b, op, type, elements);
+  auto operands =
+      llvm::map_to_vector(elements, [&](Value x) { return bitsOf(type) < 16 ? widen(b, x) : x; });
+  return narrow(b, computeUniform(b, op, type, operands), type);
+}
+
+Value convertElement(Builder &b, Value x, Type from, Type to) {
+  if (from.isInteger())
+    return to.isInteger() ? integerToInteger(b, x, from, to) : integerToFloat(b, x, from, to);
+  return to.isInteger() ? floatToInteger(b, x, to) : floatToFloat(b, x, to);
+}
+
+Value widen(Builder &b, Value x) {
+  return bitsOf(x.getType()) < 32 ? arith::ExtFOp::create(b, b.getF32Type(), x) : x;
+}
+
+Value narrow(Builder &b, Value x, Type to) {
+  return bitsOf(to) < 16 ? floatToFloat(b, x, to) : resizeFloat(b, x, to);
+}
+
+Value beforeRounding(Value x) {
+  while (true) {
+    Operation *op = x.getDefiningOp();
+    bool rounds = isa_and_present<arith::ExtFOp, arith::TruncFOp>(op) &&
+                  bitsOf(x.getType()) >= 16 && bitsOf(op->getOperand(0).getType()) >= 16;
+    Value source = rounds ? op->getOperand(0) : beforeClamp(x);
+    if (source == x)
+      return x;
+    x = source;
+  }
+}
+
+Value createNumber(Builder &b, Type type, double value) {
+  if (type.isInteger())
+    return createInteger(b, type, APSInt::get(static_cast<int64_t>(value)));
+  return arith::ConstantOp::create(b, b.getFloatAttr(type, value));
+}
+
+std::optional<double> numberOf(Value x) {
+  FloatAttr value;
+  return matchPattern(x, m_Constant(&value)) ? std::optional(toDouble(value.getValue()))
+                                             : std::nullopt;
+}
+
+} // namespace chert

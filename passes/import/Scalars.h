@@ -1,0 +1,31 @@
+// The arithmetic of migraphx ops on single elements. Values are signless, so the functions that
+// need to know a sign take the source's type beside them.
+#pragma once
+
+#include "mlir/IR/Builders.h"
+
+namespace chert {
+
+/// The type, or the tensor type, without a sign on its integers.
+mlir::Type signless(mlir::Type type);
+
+/// One element of the result of `op`, which is pointwise.
+mlir::Value computePointwise(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op,
+                             mlir::ValueRange elements);
+
+/// As `migraphx.convert` does.
+mlir::Value convertElement(mlir::ImplicitLocOpBuilder &b, mlir::Value x, mlir::Type from,
+                           mlir::Type to);
+/// A float as f32, unless it is wider.
+mlir::Value widen(mlir::ImplicitLocOpBuilder &b, mlir::Value x);
+/// The end of a widened computation: plain rounding, but saturating for floats of 8 bits or fewer.
+mlir::Value narrow(mlir::ImplicitLocOpBuilder &b, mlir::Value x, mlir::Type to);
+
+/// `x` before any conversions between floats of 16 bits or more, saturating or not.
+mlir::Value beforeRounding(mlir::Value x);
+
+mlir::Value createNumber(mlir::ImplicitLocOpBuilder &b, mlir::Type type, double value);
+/// The value of a float constant.
+std::optional<double> numberOf(mlir::Value x);
+
+} // namespace chert

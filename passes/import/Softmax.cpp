@@ -1,0 +1,158 @@
+#include "passes/import/Softmax.h"
+
+#include "passes/import/Masks.h"
+#include "passes/import/Scalars.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace chert {
+namespace {
+
+using rock::Combiner;
+using rock::shapeOf;
+
+/// A softmax is a handful of ops, so the searches around one stop after this many.
+constexpr size_t neighbourhood = 64;
+
+template <typename Op>
+Op definedBy(Value x) {
+  return beforeRounding(x).getDefiningOp<Op>();
+}
+
+/// `x` without the lower bounds that matter only for a wholly masked row: the least finite number
+/// on the maximum, and 1 on the sum.
+Value unguarded(Value x, Combiner combiner) {
+  while (auto guard = definedBy<arith::MaximumFOp>(x)) {
+    FloatAttr bound;
+    if (!matchPattern(guard.getRhs(), m_Constant(&bound)))
+      break;
+    APFloat value = bound.getValue();
+    if (combiner == Combiner::Sum ? !value.isExactlyValue(1)
+                                  : !value.isLargest() || !value.isNegative())
+      break;
+    x = guard.getLhs();
+  }
+  return beforeRounding(x);
+}
+
+/// Whether the node `total` combines the node `term` over all keys.
+bool reduces(ElementGraph &graph, Value total, Combiner combiner, Value term, int64_t keys) {
+  if (keys == 1)
+    return total == beforeRounding(term);
+  const ElementGraph::Leaf *leaf = graph.asLeaf(total);
+  auto reduce = leaf && leaf->tensor ? leaf->tensor.getDefiningOp<rock::ReduceOp>() : nullptr;
+  if (!reduce || reduce.getCombiner() != combiner || (graph.variablesOf(total) >> KeyAxis) != 0)
+    return false;
+  SmallVector<int64_t> reduced;
+  for (auto [from, to] : llvm::zip(shapeOf(reduce.getSource()), shapeOf(reduce)))
+    reduced.push_back(from / to);
+  if (llvm::product_of(reduced) != keys)
+    return false;
+  ElementGraph::Indices at = delinearize(Index::variable(KeyAxis, keys), reduced);
+  for (auto [index, kept] : llvm::zip(at, leaf->coordinates))
+    index = index + kept;
+  return beforeRounding(graph.trace(reduce.getSource(), at)) == beforeRounding(term);
+}
+
+/// `x / y`, or `x * (1 / y)`.
+std::pair<Value, Value> asQuotient(Value quotient) {
+  if (auto division = definedBy<arith::DivFOp>(quotient))
+    return {division.getLhs(), division.getRhs()};
+  if (auto product = definedBy<arith::MulFOp>(quotient))
+    for (unsigned side : {0, 1})
+      if (auto inverse = definedBy<arith::DivFOp>(product->getOperand(side));
+          inverse && numberOf(inverse.getLhs()) == 1)
+        return {product->getOperand(1 - side), inverse.getRhs()};
+  return {};
+}
+
+/// The row-major position of the node `x`, if it is an element of `tensor`.
+std::optional<Index> positionIn(const ElementGraph &graph, Value x, Value tensor) {
+  const ElementGraph::Leaf *leaf = graph.asLeaf(x);
+  if (!leaf || leaf->tensor != tensor)
+    return std::nullopt;
+  return linearize(leaf->coordinates, shapeOf(tensor));
+}
+
+/// Which element of `maxima` and `sums` each element of `map` is the log-sum-exp of.
+std::optional<Index> rowOfLogSumExp(rock::MapOp map, Value maxima, Value sums) {
+  if (!definedBy<arith::AddFOp>(map.getRegion().front().back().getOperand(0)))
+    return std::nullopt;
+  ElementGraph graph(map.getLoc());
+  auto add = definedBy<arith::AddFOp>(graph.trace(map, Index::variables(shapeOf(map))));
+  for (unsigned side = 0; add && side < 2; ++side) {
+    auto log = definedBy<math::LogOp>(add->getOperand(side));
+    if (!log)
+      continue;
+    std::optional<Index> row = positionIn(graph, beforeRounding(log.getOperand()), sums);
+    if (row &&
+        row == positionIn(graph, unguarded(add->getOperand(1 - side), Combiner::Max), maxima))
+      return row;
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+bool mayBeSoftmax(Value probabilities) {
+  bool hasExp = false, hasSum = shapeOf(probabilities)[KeyAxis] == 1;
+  llvm::SetVector<Value> near;
+  near.insert(probabilities);
+  for (size_t next = 0; next < std::min(near.size(), neighbourhood); ++next) {
+    Operation *op = near[next].getDefiningOp();
+    hasSum |= isa_and_present<rock::ReduceOp>(op);
+    if (auto map = dyn_cast_if_present<rock::MapOp>(op))
+      hasExp |= !map.getRegion().getOps<math::ExpOp>().empty();
+    if (isa_and_present<rock::MapOp, rock::ViewOp>(op))
+      near.insert_range(op->getOperands());
+  }
+  return hasExp && hasSum;
+}
+
+std::optional<Softmax> matchSoftmax(ElementGraph &graph, Value probability,
+                                    ArrayRef<int64_t> shape) {
+  auto [power, total] = asQuotient(probability);
+  auto exp = power ? definedBy<math::ExpOp>(power) : nullptr;
+  auto shift = exp ? definedBy<arith::SubFOp>(exp.getOperand()) : nullptr;
+  if (!shift)
+    return std::nullopt;
+  Softmax softmax{shift.getLhs(), unguarded(shift.getRhs(), Combiner::Max),
+                  unguarded(total, Combiner::Sum)};
+  if (!reduces(graph, softmax.max, Combiner::Max, softmax.score, shape[KeyAxis]) ||
+      !reduces(graph, softmax.sum, Combiner::Sum, power, shape[KeyAxis]))
+    return std::nullopt;
+  return softmax;
+}
+
+SmallVector<LogSumExp> findLogSumExps(const ElementGraph &graph, const Softmax &softmax,
+                                      ArrayRef<int64_t> shape) {
+  if (shape[KeyAxis] == 1)
+    return {};
+  Value maxima = graph.asLeaf(softmax.max)->tensor, sums = graph.asLeaf(softmax.sum)->tensor;
+  ArrayRef<int64_t> rows = shape.drop_back();
+  Index row = linearize(Index::variables(rows), rows);
+  if (positionIn(graph, softmax.max, maxima) != row ||
+      positionIn(graph, softmax.sum, sums) != row ||
+      llvm::product_of(shapeOf(sums)) != llvm::product_of(rows))
+    return {};
+
+  SmallVector<LogSumExp> found;
+  llvm::SetVector<Operation *> near;
+  near.insert_range(sums.getUsers());
+  for (size_t next = 0; next < std::min(near.size(), neighbourhood); ++next) {
+    Operation *op = near[next];
+    auto map = dyn_cast<rock::MapOp>(op);
+    if (std::optional<Index> at = map ? rowOfLogSumExp(map, maxima, sums) : std::nullopt)
+      found.push_back({map, *at});
+    else if (isa<rock::MapOp, rock::ViewOp>(op))
+      near.insert_range(op->getUsers());
+  }
+  return found;
+}
+
+} // namespace chert

@@ -1,0 +1,33 @@
+// Finds a softmax, and its log-sum-exp, however a graph spells them.
+#pragma once
+
+#include "dialect/rock/Rock.h"
+#include "passes/import/ElementGraph.h"
+
+namespace chert {
+
+struct Softmax {
+  /// The node of the input.
+  mlir::Value score;
+  /// The nodes of the row's maximum and sum: leaves of rock.reduce, unless there is only one key.
+  mlir::Value max, sum;
+};
+
+/// A quick test that `probabilities`, of shape `[batch, queries, keys]`, is worth tracing.
+bool mayBeSoftmax(mlir::Value probabilities);
+
+/// Whether the node `probability` is a softmax along the last axis of `shape`.
+std::optional<Softmax> matchSoftmax(ElementGraph &graph, mlir::Value probability,
+                                    llvm::ArrayRef<int64_t> shape);
+
+/// A tensor of `max + log(sum)`.
+struct LogSumExp {
+  mlir::Value tensor;
+  /// For each of its elements, `batch * queries + query`.
+  Index row;
+};
+
+llvm::SmallVector<LogSumExp> findLogSumExps(const ElementGraph &graph, const Softmax &softmax,
+                                            llvm::ArrayRef<int64_t> shape);
+
+} // namespace chert

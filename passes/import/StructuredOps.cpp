@@ -1,0 +1,336 @@
+#include "passes/import/StructuredOps.h"
+
+#include "dialect/rock/Views.h"
+#include "passes/import/ConvMaps.h"
+#include "passes/import/Functions.h"
+#include "passes/import/Products.h"
+#include "passes/import/Scalars.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace chert {
+namespace {
+
+using Indices = ElementGraph::Indices;
+using rock::Combiner;
+
+/// Copies scalar code into an ElementGraph. A value of type `index` is followed as an Index while
+/// it is affine in the loops, and is an i64 otherwise.
+class ScalarReader {
+public:
+  ScalarReader(ElementGraph &graph, ArrayRef<Index> loops) : graph(graph), loops(loops) {}
+
+  void bind(Value scalar, Value node) { nodes[scalar] = node; }
+
+  /// Null after an error.
+  Value read(Value root) {
+    SmallVector<Value> pending{root};
+    while (!pending.empty()) {
+      Value scalar = pending.back();
+      Operation *op = scalar.getDefiningOp();
+      if (isKnown(scalar)) {
+        pending.pop_back();
+        continue;
+      }
+      if (!op) {
+        emitError(scalar.getLoc(), "a kernel cannot compute with this ") << scalar.getType();
+        return nullptr;
+      }
+      size_t before = pending.size();
+      for (Value operand : op->getOperands())
+        if (!isa<ShapedType>(operand.getType()) && !isKnown(operand))
+          pending.push_back(operand);
+      if (pending.size() == before && failed(readOp(op)))
+        return nullptr;
+    }
+    return nodeOf(root);
+  }
+
+private:
+  bool isKnown(Value scalar) const { return nodes.contains(scalar) || indices.contains(scalar); }
+
+  static Type typeOf(Value scalar) {
+    return scalar.getType().isIndex() ? IntegerType::get(scalar.getContext(), 64)
+                                      : signless(scalar.getType());
+  }
+
+  Value nodeOf(Value scalar) {
+    auto index = indices.find(scalar);
+    return index == indices.end() ? nodes[scalar] : graph.index(index->second, typeOf(scalar));
+  }
+
+  std::optional<Indices> indicesOf(ValueRange scalars) const {
+    Indices result;
+    for (Value scalar : scalars) {
+      if (!indices.contains(scalar))
+        return std::nullopt;
+      result.push_back(indices.lookup(scalar));
+    }
+    return result;
+  }
+
+  std::optional<Index> affineResult(Operation *op) const {
+    std::optional<Indices> operands = indicesOf(op->getOperands());
+    if (!operands || !op->getResult(0).getType().isIndex())
+      return std::nullopt;
+    ArrayRef<Index> x = *operands;
+    if (auto loop = dyn_cast<linalg::IndexOp>(op))
+      return loop.getDim() < loops.size() ? std::optional(loops[loop.getDim()]) : std::nullopt;
+    if (APInt value; matchPattern(op, m_ConstantInt(&value)))
+      return value.getSExtValue();
+    if (auto apply = dyn_cast<affine::AffineApplyOp>(op); apply && isIndexMap(apply.getMap()))
+      return applyMap(apply.getMap(), x)[0];
+    if (isa<arith::AddIOp>(op))
+      return x[0] + x[1];
+    if (isa<arith::SubIOp>(op))
+      return x[0] - x[1];
+    if (isa<arith::MulIOp>(op) && (x[0].isConstant() || x[1].isConstant()))
+      return x[0].isConstant() ? x[1] * x[0].constant() : x[0] * x[1].constant();
+    if (x.size() != 2 || x[0].min() < 0 || !x[1].isConstant() || x[1].constant() <= 0)
+      return std::nullopt;
+    if (isa<arith::DivUIOp, arith::DivSIOp, arith::FloorDivSIOp>(op))
+      return x[0] / x[1].constant();
+    if (isa<arith::RemUIOp, arith::RemSIOp>(op))
+      return x[0] % x[1].constant();
+    return std::nullopt;
+  }
+
+  /// The operands of `op` have been read.
+  LogicalResult readOp(Operation *op) {
+    if (op->getNumResults() != 1 || !op->getResult(0).getType().isIntOrIndexOrFloat())
+      return op->emitOpError("is not supported in a kernel");
+    Value result = op->getResult(0);
+    if (std::optional<Index> index = affineResult(op)) {
+      indices[result] = *index;
+      return success();
+    }
+    if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
+      std::optional<Indices> at = indicesOf(extract.getIndices());
+      if (!at)
+        return op->emitOpError(
+            "needs indices that are affine in the loops: a kernel cannot gather");
+      bind(result, graph.read(extract.getTensor(), *at));
+      return success();
+    }
+    bool isCast = isa<UnrealizedConversionCastOp>(op) && op->getNumOperands() == 1 &&
+                  typeOf(op->getOperand(0)) == typeOf(result);
+    if (!isCast && !isa_and_present<arith::ArithDialect, math::MathDialect>(op->getDialect()))
+      return op->emitOpError("is not supported in a kernel");
+
+    auto x = llvm::map_to_vector(op->getOperands(), [&](Value scalar) { return nodeOf(scalar); });
+    Type type = typeOf(result);
+    if (isa<arith::IndexCastUIOp>(op) && x[0].getType().getIntOrFloatBitWidth() < 64)
+      bind(result, graph.create<arith::ExtUIOp>(type, x[0]));
+    else if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op))
+      bind(result, graph.resizeInteger(x[0], type));
+    else
+      bind(result, isCast ? x[0] : graph.apply(*op, x, type));
+    return success();
+  }
+
+  ElementGraph &graph;
+  Indices loops;
+  DenseMap<Value, Value> nodes;
+  DenseMap<Value, Index> indices;
+};
+
+/// A reduction's combining op, and the element that it leaves unchanged.
+struct Reduction {
+  Combiner combiner;
+  arith::AtomicRMWKind kind;
+};
+
+std::optional<Reduction> reductionOf(Operation *op) {
+  using Kind = arith::AtomicRMWKind;
+  using Result = std::optional<Reduction>;
+  auto is = [](Combiner combiner, Kind kind) {
+    return [=](Operation *) { return Reduction{combiner, kind}; };
+  };
+  bool isBit = op->getResult(0).getType().isInteger(1);
+  if (isBit && isa<arith::OrIOp>(op))
+    return Reduction{Combiner::UnsignedMax, Kind::maxu};
+  if (isBit && isa<arith::AndIOp>(op))
+    return Reduction{Combiner::UnsignedMin, Kind::minu};
+  return llvm::TypeSwitch<Operation *, Result>(op)
+      .Case<arith::AddFOp>(is(Combiner::Sum, Kind::addf))
+      .Case<arith::AddIOp>(is(Combiner::Sum, Kind::addi))
+      .Case<arith::MulFOp>(is(Combiner::Product, Kind::mulf))
+      .Case<arith::MulIOp>(is(Combiner::Product, Kind::muli))
+      .Case<arith::MaximumFOp, arith::MaxNumFOp>(is(Combiner::Max, Kind::maximumf))
+      .Case<arith::MinimumFOp, arith::MinNumFOp>(is(Combiner::Min, Kind::minimumf))
+      .Case<arith::MaxSIOp>(is(Combiner::Max, Kind::maxs))
+      .Case<arith::MinSIOp>(is(Combiner::Min, Kind::mins))
+      .Case<arith::MaxUIOp>(is(Combiner::UnsignedMax, Kind::maxu))
+      .Case<arith::MinUIOp>(is(Combiner::UnsignedMin, Kind::minu))
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+class StructuredLowering {
+public:
+  StructuredLowering(ImplicitLocOpBuilder &b, linalg::LinalgOp op, unsigned result)
+      : b(b), op(op), result(result), init(op.getDpsInitOperand(result)), graph(op.getLoc()) {}
+
+  Value lower(const Spread &lhs) {
+    if (failed(readLoops()))
+      return nullptr;
+    Indices loops = Index::variables(nest.extents);
+    ScalarReader reader(graph, loops);
+    SmallVector<Value> accumulators;
+    for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
+      Value source = operand->get(), node;
+      Indices at = applyMap(op.getMatchingIndexingMap(operand), loops);
+      if (!isa<ShapedType>(source.getType()))
+        node = reader.read(source);
+      else if (op.getNumReductionLoops() == 0)
+        node = graph.read(source, at);
+      else if (op.isDpsInput(operand)) // Folding a splat factor would hide the product.
+        node = graph.leaf(source, at);
+      else
+        node = accumulators.emplace_back(graph.leaf(op->getResult(accumulators.size()), at));
+      if (!node)
+        return nullptr;
+      reader.bind(op.getMatchingBlockArgument(operand), node);
+    }
+    Value element = reader.read(op.getBlock()->back().getOperand(result));
+    if (!element)
+      return nullptr;
+    if (accumulators.empty())
+      return graph.materialize(b, element, nest.resultShape, nest.atResult);
+    return lowerReduction(element, accumulators, lhs);
+  }
+
+private:
+  LogicalResult readLoops() {
+    if (!llvm::all_of(op.getIndexingMapsArray(), isIndexMap))
+      return op.emitOpError("needs maps of at most 32 loops, with constant factors and divisors");
+    nest.extents = op.getStaticLoopRanges();
+    nest.resultShape = rock::shapeOf(init->get());
+    nest.perfConfig = op->getAttrOfType<StringAttr>(perfConfigAttrName);
+    nest.atResult.resize(nest.extents.size());
+    AffineMap map = op.getMatchingIndexingMap(init);
+    bool writesAll = true;
+    for (auto [expr, variable] : llvm::zip(map.getResults(), Index::variables(nest.resultShape))) {
+      auto loop = dyn_cast<AffineDimExpr>(expr);
+      writesAll &=
+          variable.isConstant() || (loop && nest.atResult[loop.getPosition()].isConstant());
+      if (loop)
+        nest.atResult[loop.getPosition()] = variable;
+    }
+    for (auto [loop, iterator] : llvm::enumerate(op.getIteratorTypesArray())) {
+      bool isReduced = iterator == utils::IteratorType::reduction;
+      nest.reduced |= uint64_t(isReduced) << loop;
+      writesAll &= nest.extents[loop] == 1 || isReduced == nest.atResult[loop].isConstant();
+    }
+    if (!writesAll)
+      return op.emitOpError("needs each result indexed by exactly the parallel loops");
+    return success();
+  }
+
+  Value lowerReduction(Value element, ArrayRef<Value> accumulators, const Spread &lhs) {
+    Operation *combine = element.getDefiningOp();
+    std::optional<Reduction> reduction = combine ? reductionOf(combine) : std::nullopt;
+    Value term;
+    if (reduction && llvm::is_contained(combine->getOperands(), accumulators[result]))
+      term = combine->getOperand(combine->getOperand(0) == accumulators[result] ? 1 : 0);
+    if (!reduction || !term || llvm::any_of(graph.leavesOf(term), [&](Value leaf) {
+          return llvm::is_contained(accumulators, leaf);
+        })) {
+      op.emitOpError("needs a reduction that is a sum, a product, a maximum or a minimum");
+      return nullptr;
+    }
+
+    // Small floats are combined in f32, and some of them have no infinity to start from.
+    Type type = element.getType();
+    bool isSmallFloat = isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 16;
+    TypedAttr neutral = arith::getIdentityValueAttr(reduction->kind, type, b, b.getLoc(),
+                                                    /*useOnlyFiniteValue=*/isSmallFloat);
+    if (isa<arith::MaxNumFOp, arith::MinNumFOp>(combine))
+      term = graph.apply(*combine, {term, graph.constant(neutral)}, type);
+    Value total;
+    if (reduction->combiner == Combiner::Sum) {
+      total = dataGradient(term, lhs);
+      total = total ? total : createProduct(b, graph, nest, term);
+    }
+    total = total ? total : reduce(term, reduction->combiner);
+
+    Indices at = Index::variables(nest.resultShape);
+    Value start = graph.read(init->get(), at);
+    if (start == graph.constant(neutral))
+      return total;
+    return graph.materialize(b, graph.apply(*combine, {graph.leaf(total, at), start}, type),
+                             nest.resultShape, at);
+  }
+
+  Value reduce(Value term, Combiner combiner) {
+    SmallVector<int64_t> shape = nest.extents;
+    Value terms = graph.materialize(b, term, shape, Index::variables(shape));
+    for (auto [loop, extent] : llvm::enumerate(shape))
+      if ((nest.reduced >> loop & 1) != 0)
+        extent = 1;
+    Value total = b.createOrFold<rock::ReduceOp>(RankedTensorType::get(shape, term.getType()),
+                                                 combiner, terms);
+    return rock::createView(b, b.getLoc(), total, nest.resultShape, nest.atResult);
+  }
+
+  /// A filter that runs backwards over a spread input. As such it need not multiply by the zeros.
+  Value dataGradient(Value term, const Spread &lhs) {
+    auto product = term.getDefiningOp<arith::MulFOp>();
+    size_t spatial = nest.resultShape.size() - 3;
+    if (!lhs.source || !product || !term.getType().isF32() || op->getNumOperands() != 3 ||
+        nest.resultShape.size() < 4 || nest.extents.size() != 2 * spatial + 4 ||
+        lhs.steps.size() != spatial + 3)
+      return nullptr;
+    SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+    Indices loops = Index::variables(nest.extents);
+    for (unsigned i : {0, 1})
+      if (!isa<ShapedType>(op->getOperand(i).getType()) ||
+          beforeExtension(product->getOperand(i)) !=
+              graph.leaf(op->getOperand(i), applyMap(maps[i], loops)))
+        return nullptr;
+
+    SmallVector<int64_t> starts, steps, dilations, padding;
+    for (size_t d = 0; d < spatial; ++d) {
+      SmallVector<int64_t> point(nest.extents.size(), 0);
+      starts.push_back(maps[0].compose(point)[d + 3]);
+      point[spatial + 4 + d] = 1;
+      steps.push_back(maps[0].compose(point)[d + 3] - starts[d]);
+      dilations.push_back(-steps[d]);
+      padding.push_back(starts[d] - lhs.offsets[d + 3]);
+    }
+    Value filter = op->getOperand(1);
+    if (maps != convolutionMaps(b.getContext(), SmallVector<int64_t>(spatial, 1), steps, starts,
+                                /*isGradient=*/true) ||
+        *llvm::min_element(dilations) <= 0 ||
+        rock::shapeOf(lhs.source).take_front(3) != rock::shapeOf(op->getOperand(0)).take_front(3))
+      return nullptr;
+    return rock::ConvOp::create(b, init->get().getType(), rock::Direction::BackwardData, lhs.source,
+                                filter, lhs.steps.drop_front(3), dilations, padding,
+                                nest.perfConfig);
+  }
+
+  ImplicitLocOpBuilder &b;
+  linalg::LinalgOp op;
+  unsigned result;
+  OpOperand *init;
+  ElementGraph graph;
+  LoopNest nest;
+};
+
+} // namespace
+
+Value lowerStructuredOp(ImplicitLocOpBuilder &b, Operation *op, unsigned index, const Spread &lhs) {
+  return StructuredLowering(b, cast<linalg::LinalgOp>(op), index).lower(lhs);
+}
+
+Value lowerScalar(ImplicitLocOpBuilder &b, Value scalar, ArrayRef<int64_t> shape) {
+  ElementGraph graph(b.getLoc());
+  Value element = ScalarReader(graph, {}).read(scalar);
+  return element ? graph.materialize(b, element, shape, {}) : nullptr;
+}
+
+} // namespace chert

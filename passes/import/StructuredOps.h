@@ -1,0 +1,23 @@
+// Turns linalg's structured ops, and the scalars that tensor ops use, into rock ops.
+#pragma once
+
+#include "mlir/IR/Builders.h"
+
+namespace chert {
+
+/// A tensor that holds `source` at `offsets + index * steps`, and zeros elsewhere.
+struct Spread {
+  mlir::Value source;
+  llvm::ArrayRef<int64_t> offsets, steps;
+};
+
+/// Result `index` of a structured op whose operands are rock values. `lhs` tells how its first
+/// input was made, if it was spread. Null, after an error, if rock cannot express it.
+mlir::Value lowerStructuredOp(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op, unsigned index,
+                              const Spread &lhs);
+
+/// A tensor of `shape` that holds `scalar` throughout; null after an error.
+mlir::Value lowerScalar(mlir::ImplicitLocOpBuilder &b, mlir::Value scalar,
+                        llvm::ArrayRef<int64_t> shape);
+
+} // namespace chert

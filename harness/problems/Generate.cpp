@@ -156,7 +156,7 @@ Expected<OwningOpRef<ModuleOp>> generate(const Problem &problem, Session &sessio
   auto module = isGenerated(problem) ? build(problem, session.context())
                 : problem.kind == ProblemKind::File
                     ? read(problem, session)
-                    : session.parse("" /* randomGraph */, "<random graph>");
+                    : session.parse(randomGraph(problem.graphSeed), "<random graph>");
   if (module)
     if (Error error = applyTarget(problem, **module))
       return error;

@@ -105,6 +105,20 @@ private:
     return nullptr;
   }
 
+  Value constant(arith::ConstantOp op, RankedTensorType type) {
+    if (auto value = dyn_cast<DenseElementsAttr>(op.getValue()))
+      return type == op.getType()
+                 ? op
+                 : arith::ConstantOp::create(b, value.bitcast(type.getElementType()));
+    auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
+    bool isSplat = false;
+    if (!resource || type.getElementType().isInteger(1) ||
+        !DenseElementsAttr::isValidRawBuffer(type, resource.getData(), isSplat))
+      return refuse(op, "needs a dense value, or a resource that holds all of its elements");
+    return arith::ConstantOp::create(b,
+                                     DenseElementsAttr::getFromRawBuffer(type, resource.getData()));
+  }
+
   static bool isStaticSlice(OffsetSizeAndStrideOpInterface op) {
     return op.getOffsets().empty() && op.getSizes().empty() &&
            llvm::all_of(op.getStaticStrides(), [](int64_t step) { return step > 0; });
@@ -205,14 +219,7 @@ private:
         op->getOperand(0).getType() == type)
       return op->getOperand(0);
     return llvm::TypeSwitch<Operation *, Value>(op)
-        .Case([&](arith::ConstantOp constant) -> Value {
-          auto value = dyn_cast<DenseElementsAttr>(constant.getValue());
-          if (!value)
-            return refuse(op, "needs a dense value");
-          if (type == result.getType())
-            return result;
-          return arith::ConstantOp::create(b, value.bitcast(type.getElementType()));
-        })
+        .Case([&](arith::ConstantOp literal) { return constant(literal, type); })
         .Case([&](linalg::LinalgOp) {
           return lowerStructuredOp(b, op, result.getResultNumber(),
                                    spreads.lookup(op->getOperand(0)));

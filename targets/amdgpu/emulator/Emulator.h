@@ -104,6 +104,8 @@ struct LdsTraffic {
   uint64_t bytes = 0;
   /// Passes over the banks beyond the one that each phase of an access needs.
   uint64_t conflicts = 0;
+
+  LdsTraffic &operator+=(const LdsTraffic &other);
 };
 
 /// One LDS instruction of the kernel.
@@ -126,6 +128,7 @@ struct Statistics {
   /// By address in the code object.
   std::map<uint64_t, LdsSite> ldsSites;
 
+  Statistics &operator+=(const Statistics &other);
   /// A table for people, with the instructions that have bank conflicts.
   void print(llvm::raw_ostream &os) const;
 };

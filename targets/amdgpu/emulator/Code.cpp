@@ -1,0 +1,102 @@
+#include "targets/amdgpu/emulator/Code.h"
+
+#include "targets/amdgpu/emulator/Disassembler.h"
+#include "targets/amdgpu/emulator/Image.h"
+#include "targets/amdgpu/emulator/Wave.h"
+#include "targets/amdgpu/emulator/instructions/Decoders.h"
+
+#include "llvm/Support/Endian.h"
+
+using namespace llvm;
+
+namespace chert::emulator {
+namespace {
+
+struct Family {
+  StringLiteral prefix;
+  Action (*decode)(Assembly &);
+  InstructionKind kind;
+};
+
+constexpr Family families[] = {
+    {"v_", decodeVector, InstructionKind::Vector},
+    {"v_", decodeMatrix, InstructionKind::Matrix},
+    {"v_cvt_", decodeSmallFloatConversion, InstructionKind::Vector},
+    {"v_", decodeCrossLane, InstructionKind::Vector},
+    {"s_", decodeScalar, InstructionKind::Scalar},
+    {"s_", decodeWait, InstructionKind::Wait},
+    {"s_", decodeBranch, InstructionKind::Branch},
+    {"s_", decodeBarrier, InstructionKind::Barrier},
+    {"s_", decodeScalarMemory, InstructionKind::ScalarMemory},
+    {"s_", decodeScalarFloat, InstructionKind::Scalar},
+    {"v_s_", decodeScalarFloat, InstructionKind::Vector},
+    {"ds_", decodeLds, InstructionKind::Lds},
+    {"ds_", decodeCrossLane, InstructionKind::Lds},
+    {"", decodeControl, InstructionKind::Other},
+    {"", decodeVectorMemory, InstructionKind::VectorMemory},
+};
+
+void refuse(Instruction &instruction, std::string reason) {
+  instruction.uses = {};
+  instruction.action = [reason = std::move(reason)](Wave &wave) { wave.refuse(reason); };
+}
+
+void decodeSingle(Instruction &instruction, Assembly &assembly) {
+  for (const Family &family : families) {
+    if (!assembly.mnemonic.starts_with(family.prefix))
+      continue;
+    instruction.action = family.decode(assembly);
+    instruction.kind = family.kind;
+    if (instruction.action)
+      return;
+  }
+  assembly.refuse("the instruction is not modelled");
+}
+
+void decode(Instruction &instruction, ArrayRef<uint8_t> bytes, const Isa &isa, unsigned waveSize) {
+  auto [firstText, secondText] = StringRef(instruction.text).split(" :: ");
+  Assembly first(firstText, isa, waveSize);
+  first.immediate = support::endian::read16le(bytes.data());
+  first.nextAddress = instruction.address + bytes.size();
+  if (secondText.empty()) {
+    decodeSingle(instruction, first);
+  } else {
+    Assembly second(secondText, isa, waveSize);
+    instruction.action = decodeDual(first, second);
+    instruction.kind = InstructionKind::Vector;
+    first.uses.insert(second.uses);
+    first.refuse(second.refusal());
+  }
+  instruction.uses = first.uses;
+  if (std::string reason = first.refusal(); !reason.empty())
+    refuse(instruction, std::move(reason));
+}
+
+} // namespace
+
+std::string Instruction::describe() const { return formatv("`{0}` at {1:x}", text, address); }
+
+Code::Code(const Image &image, unsigned waveSize)
+    : begin(image.codeBegin), starts(image.code().size() / 4, -1) {
+  Disassembler disassembler(*image.processor, waveSize);
+  instructions.reserve(starts.size() + 1);
+  for (size_t word = 0; word < starts.size();) {
+    starts[word] = int32_t(instructions.size());
+    Instruction &instruction = instructions.emplace_back();
+    instruction.address = begin + 4 * word;
+    ArrayRef<uint8_t> rest = image.code().drop_front(4 * word);
+    size_t size = disassembler.print(rest, instruction.text);
+    if (size) {
+      decode(instruction, rest.take_front(size), image.processor->isa, waveSize);
+    } else {
+      instruction.text = formatv(".long {0:x8}", support::endian::read32le(rest.data()));
+      refuse(instruction, "it is not an instruction");
+    }
+    word += std::max<size_t>(size / 4, 1);
+  }
+  instructions.push_back({.action = [](Wave &wave) { wave.fault("ran past the end of the code"); },
+                          .address = uint32_t(image.codeEnd),
+                          .text = ".end"});
+}
+
+} // namespace chert::emulator

@@ -1,0 +1,81 @@
+// The memory operations that a wave has issued and not yet waited for. Their data moves at once;
+// this is what tells when a kernel may rely on it.
+#pragma once
+
+#include "targets/amdgpu/emulator/Registers.h"
+
+namespace chert::emulator {
+
+struct Instruction;
+
+/// Operations of one queue complete in order, except scalar loads. Stores join the vector queue
+/// only on CDNA; elsewhere nothing that is checked depends on them.
+enum class Queue : uint8_t { Vector, Lds, Scalar };
+constexpr unsigned queueCount = 3;
+
+/// The place of an operation in its queue.
+struct Ticket {
+  Queue queue = Queue::Vector;
+  uint64_t number = 0;
+};
+
+/// How many operations of each queue are known to be complete.
+struct Progress {
+  bool covers(Ticket ticket) const { return ticket.number < completed[unsigned(ticket.queue)]; }
+
+  std::array<uint64_t, queueCount> completed{};
+};
+
+class Scoreboard {
+public:
+  /// The load that a register is waiting for.
+  struct Claim {
+    Ticket ticket;
+    const Instruction *load = nullptr;
+  };
+
+  /// `missing` are the registers that the kernel did not ask for. They stay blocked.
+  void reset(const RegisterSet &missing) {
+    unavailable = missing;
+    issued = {};
+    done = {};
+  }
+
+  Ticket issue(Queue queue, const Instruction *load, RegisterRange results) {
+    wait(queue, depth - 1);
+    Ticket ticket{queue, issued[unsigned(queue)]++};
+    inFlight[unsigned(queue)][ticket.number % depth] = results;
+    unavailable.insert(results);
+    for (unsigned index = results.first; index < results.end(); ++index)
+      claims[index] = {ticket, load};
+    return ticket;
+  }
+
+  /// Completes all but the last `remaining` operations.
+  void wait(Queue queue, unsigned remaining) {
+    for (uint64_t &next = done.completed[unsigned(queue)];
+         issued[unsigned(queue)] - next > remaining; ++next) {
+      RegisterRange results = inFlight[unsigned(queue)][next % depth];
+      for (unsigned index = results.first; index < results.end(); ++index)
+        if (claims[index].ticket.number == next)
+          unavailable.erase(index);
+    }
+  }
+
+  const RegisterSet &blocked() const { return unavailable; }
+  /// Only for a blocked register that is not missing.
+  const Claim &claim(unsigned index) const { return claims[index]; }
+  const Progress &progress() const { return done; }
+
+private:
+  /// No counter is wider than six bits: hardware stalls before it would overflow.
+  static constexpr unsigned depth = 64;
+
+  RegisterSet unavailable;
+  std::array<uint64_t, queueCount> issued{};
+  Progress done;
+  std::array<std::array<RegisterRange, depth>, queueCount> inFlight;
+  std::array<Claim, reg::count> claims;
+};
+
+} // namespace chert::emulator

@@ -30,7 +30,7 @@ struct VerdictOptions {
   /// Chooses the sample, where one is taken.
   uint64_t seed = 0;
   /// A result that costs more than this many multiply-adds, or their like, is checked by sample.
-  double workLimit = 0x1p34;
+  double workLimit = 0x1p32;
 };
 
 /// A verdict for each result of the function. `run.arch` selects the bound of fp8 products.

@@ -1,0 +1,215 @@
+// The ops of the migraphx dialect, with the meanings of MIGraphX's own reference.
+#include "dialect/migraphx/MIGraphX.h"
+#include "harness/reference/Reader.h"
+#include "harness/reference/numeric/Convolution.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace chert::reference {
+namespace {
+
+namespace mx = migraphx;
+
+Tensor isZero(Graph &graph, const Tensor &x) {
+  return graph.apply(Op::Equal, {x, graph.number(0, x.type())});
+}
+
+Tensor divide(Graph &graph, const Tensor &a, const Tensor &b) {
+  Tensor quotient = graph.apply(Op::Div, {a, b});
+  if (a.type().isFloat())
+    return quotient;
+  return graph.apply(Op::Select, {isZero(graph, b), graph.number(0, a.type()), quotient});
+}
+
+Tensor power(Reader &reader, const Tensor &base, const Tensor &exponent) {
+  Graph &graph = reader.graph;
+  ElementType type = base.type(), real = ElementType::named("f32");
+  Tensor own = graph.apply(Op::Pow, {base, exponent});
+  if (type.isFloat())
+    return own;
+  // A whole power saturates, and its approximation must not be truncated to the number below.
+  Tensor raised = graph.apply(Op::Pow, {graph.convert(base, real), graph.convert(exponent, real)});
+  Tensor whole = graph.convert(reader.function("roundeven", raised), type, Op::Saturate);
+  return graph.apply(Op::Select,
+                     {graph.apply(Op::Less, {exponent, graph.number(0, type)}), own, whole});
+}
+
+Tensor sigmoid(Reader &reader, const Tensor &x) {
+  Graph &graph = reader.graph;
+  Tensor one = graph.number(1, workingType(x.type()));
+  Tensor decay = reader.function("exp", graph.apply(Op::Neg, graph.convert(x, one.type())));
+  return graph.convert(graph.apply(Op::Div, {one, graph.apply(Op::Add, {decay, one})}), x.type());
+}
+
+Tensor quantize(Reader &reader, ArrayRef<Tensor> x, ElementType type) {
+  Graph &graph = reader.graph;
+  reader.reference.scales.push_back(x[1].node);
+  Tensor scaled = graph.apply(Op::Div, {x[0], x[1]});
+  if (!type.isFloat())
+    scaled = reader.function("roundeven", scaled);
+  if (x.size() == 3) {
+    ElementType sum = type.isFloat() ? scaled.type() : workingType(scaled.type());
+    scaled = graph.apply(Op::Add, {scaled, graph.convert(x[2], sum)});
+  }
+  return graph.convert(scaled, type, Op::Saturate);
+}
+
+Tensor dequantize(Reader &reader, ArrayRef<Tensor> x, ElementType type) {
+  Graph &graph = reader.graph;
+  reader.reference.scales.push_back(x[1].node);
+  Tensor value = graph.convert(x[0], type);
+  if (x.size() == 3)
+    value = graph.apply(Op::Sub, {value, graph.convert(x[2], type)});
+  return graph.apply(Op::Mul, {value, x[1]});
+}
+
+Reading readPointwise(Reader &reader, Operation *op) {
+  static const llvm::StringMap<Op> plain{{"add", Op::Add}, {"sub", Op::Sub}, {"mul", Op::Mul},
+                                         {"max", Op::Max}, {"abs", Op::Abs}, {"neg", Op::Neg}};
+  Graph &graph = reader.graph;
+  SmallVector<Tensor> x = reader.all(op->getOperands());
+  ElementType type = Reader::typeOf(op->getResult(0));
+  StringRef name = op->getName().stripDialect();
+  if (auto found = plain.find(name); found != plain.end())
+    return graph.apply(found->second, x);
+  if (Function::find(name))
+    return type.isFloat() ? reader.function(name, x[0])
+                          : x[0]; // Only floor and ceil take integers.
+  auto compare = [&](Op comparison) {
+    return graph.convert(graph.apply(comparison, {x[1], x[0]}), type);
+  };
+  return llvm::TypeSwitch<Operation *, Reading>(op)
+      .Case([&](mx::DivOp) { return divide(graph, x[0], x[1]); })
+      .Case([&](mx::RecipOp) { return divide(graph, graph.number(1, type), x[0]); })
+      .Case([&](mx::PowOp) { return power(reader, x[0], x[1]); })
+      .Case([&](mx::ReluOp) { return graph.apply(Op::Max, {x[0], graph.number(0, type)}); })
+      .Case([&](mx::SigmoidOp) { return sigmoid(reader, x[0]); })
+      .Case([&](mx::GreaterOp) { return compare(Op::Less); })
+      .Case([&](mx::GreaterOrEqualOp) { return compare(Op::LessOrEqual); })
+      .Case([&](mx::EqualOp) { return compare(Op::Equal); })
+      .Case([&](mx::WhereOp) { return graph.apply(Op::Select, {isZero(graph, x[0]), x[2], x[1]}); })
+      .Case([&](mx::ClipOp) {
+        return graph.apply(Op::Min, {graph.apply(Op::Max, {x[0], x[1]}), x[2]});
+      })
+      .Case([&](mx::ConvertOp) { return graph.convert(x[0], type, Op::Saturate); })
+      .Case([&](mx::QuantizeLinearOp) { return quantize(reader, x, type); })
+      .Case([&](mx::DequantizeLinearOp) { return dequantize(reader, x, type); })
+      .Default(std::nullopt);
+}
+
+/// The elements before the axis, along it and after it.
+Shape around(ArrayRef<int64_t> shape, int64_t axis) {
+  axis += axis < 0 ? std::ssize(shape) : 0;
+  return {elementCount(shape.take_front(axis)), shape[axis],
+          elementCount(shape.drop_front(axis + 1))};
+}
+
+/// Each half goes to the top of its byte, and comes down with the type's own extension.
+Tensor unpack(Graph &graph, const Tensor &bytes, int64_t axis) {
+  Shape parts = around(bytes.shape, axis);
+  Tensor four = graph.number(4, bytes.type());
+  Tensor half = graph.convert(graph.indices(2, 1, 3), bytes.type());
+  Tensor shift = graph.apply(Op::Sub, {four, graph.apply(Op::Mul, {half, four})});
+  Tensor top =
+      graph.apply(Op::ShiftLeft, {bytes.reshaped({parts[0] * parts[1], 1, parts[2]}), shift});
+  return graph.apply(Op::ShiftRight, {top, four});
+}
+
+Tensor slice(Graph &graph, const Tensor &x, mx::SliceOp op) {
+  Shape strides = rowMajorStrides(x.shape);
+  int64_t offset = 0;
+  for (auto [start, stride] : llvm::zip(op.getOffsets(), strides))
+    offset += start * stride;
+  return graph.strided(x, Reader::shapeOf(op), strides, offset);
+}
+
+Tensor dot(Graph &graph, const Tensor &a, const Tensor &b, ElementType type) {
+  auto matrices = [](const Tensor &x) {
+    ArrayRef<int64_t> shape = x.shape;
+    return x.reshaped({elementCount(shape.drop_back(2)), shape.end()[-2], shape.back()});
+  };
+  Tensor left = matrices(a), right = matrices(b);
+  return graph.matmul(left, graph.broadcast(right, {left.shape[0], right.shape[1], right.shape[2]}),
+                      type);
+}
+
+Tensor convolve(Reader &reader, Operation *op, const mx::Window &window, bool isBackward) {
+  auto grouped = [&](Value value, size_t axis) {
+    Shape shape(Reader::shapeOf(value));
+    shape[axis] /= window.groups;
+    shape.insert(shape.begin() + axis, window.groups);
+    return shape;
+  };
+  Value input = op->getOperand(0), filter = op->getOperand(1), result = op->getResult(0);
+  Convolution convolution{grouped(isBackward ? result : input, 1),
+                          grouped(filter, 0),
+                          grouped(isBackward ? input : result, 1),
+                          Shape(window.strides),
+                          Shape(window.dilations),
+                          Shape(window.lowPadding)};
+  auto direction = isBackward ? &Convolution::backwardData : &Convolution::forward;
+  return (convolution.*direction)(reader.graph, reader[input], reader[filter],
+                                  Reader::typeOf(result));
+}
+
+Tensor mean(Graph &graph, const Tensor &x, ArrayRef<int64_t> shape) {
+  ElementType wide = x.type().isFloat() ? workingType(x.type()) : ElementType::named("i64");
+  Tensor sum = graph.reduce(Op::Add, graph.convert(x, wide), shape);
+  int64_t count = x.node->size / sum.node->size;
+  return graph.convert(graph.apply(Op::Div, {sum, graph.number(double(count), wide)}), x.type());
+}
+
+Tensor softmax(Graph &graph, const Tensor &x, mx::SoftmaxOp op) {
+  Shape parts = around(x.shape, op.getAxisAttr().getInt());
+  Softmax softmax{parts[1], workingType(x.type()), weightTypeOf(op)};
+  return graph.convert(graph.softmax(softmax, x.reshaped(parts)), x.type());
+}
+
+/// The elements, in whatever shape comes naturally.
+Reading readStructured(Reader &reader, Operation *operation) {
+  Graph &graph = reader.graph;
+  SmallVector<Tensor> x = reader.all(operation->getOperands());
+  ElementType type = Reader::typeOf(operation->getResult(0));
+  ArrayRef<int64_t> shape = Reader::shapeOf(operation->getResult(0));
+  return llvm::TypeSwitch<Operation *, Reading>(operation)
+      .Case([&](mx::UnpackOp op) { return unpack(graph, x[0], op.getAxisAttr().getInt()); })
+      .Case([&](mx::ReshapeOp) { return x[0]; })
+      .Case([&](mx::TransposeOp op) {
+        return graph.transpose(x[0], mx::integersOf(op.getPermutation()));
+      })
+      .Case([&](mx::SliceOp op) { return slice(graph, x[0], op); })
+      .Case<mx::BroadcastOp, mx::MultiBroadcastOp>(
+          [&](auto op) { return graph.broadcast(x[0].reshaped(op.getAlignedShape()), shape); })
+      .Case<mx::DotOp, mx::QuantDotOp>([&](Operation *) {
+        return x.size() == 2
+                   ? dot(graph, x[0], x[1], type)
+                   : dot(graph, reader.scaled(x[0], x[2]), reader.scaled(x[1], x[3]), type);
+      })
+      .Case<mx::ConvolutionOp, mx::QuantConvolutionOp>(
+          [&](auto op) { return convolve(reader, op, op.getWindow(), /*isBackward=*/false); })
+      .Case([&](mx::BackwardsDataConvolutionOp op) {
+        return convolve(reader, op, op.getWindow(), /*isBackward=*/true);
+      })
+      .Case([&](mx::ReduceSumOp) { return graph.reduce(Op::Add, x[0], shape); })
+      .Case([&](mx::ReduceMaxOp) { return graph.reduce(Op::Max, x[0], shape); })
+      .Case([&](mx::ReduceMeanOp) { return mean(graph, x[0], shape); })
+      .Case([&](mx::SoftmaxOp op) { return softmax(graph, x[0], op); })
+      .Default(std::nullopt);
+}
+
+} // namespace
+
+Reading readMIGraphXOp(Reader &reader, Operation *op) {
+  if (auto literal = dyn_cast<mx::LiteralOp>(op))
+    return reader.constant(literal.getValue(), literal);
+  bool isPointwise = op->hasTrait<mx::Pointwise>();
+  Reading result = isPointwise ? readSpeltSoftmax(reader, op) : readStructured(reader, op);
+  if (result)
+    return result->reshaped(Reader::shapeOf(op->getResult(0)));
+  return isPointwise ? readPointwise(reader, op) : std::nullopt;
+}
+
+} // namespace chert::reference

@@ -1,0 +1,82 @@
+#include "harness/reference/numeric/Distribution.h"
+
+#include <vector>
+
+namespace chert::reference {
+namespace {
+
+/// SplitMix64. Unlike the standard distributions, it is the same in every library, and quick.
+class Random {
+public:
+  explicit Random(uint64_t seed) : state(seed) {}
+
+  uint64_t bits() {
+    uint64_t z = state += 0x9E3779B97F4A7C15;
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
+    z = (z ^ z >> 27) * 0x94D049BB133111EB;
+    return z ^ z >> 31;
+  }
+  double fraction() { return double(bits() >> 11) * 0x1p-53; }
+
+private:
+  uint64_t state;
+};
+
+} // namespace
+
+Distribution Distribution::usual(ElementType type) {
+  if (!type.isFloat()) {
+    Interval range = wholeRange(type);
+    return {type, std::max(range.low, -1000.0), std::min(range.high, 1000.0)};
+  }
+  if (type->precision == 1)
+    return {type, 0.25, 4, Grid::PowersOfTwo};
+  double reach = type->bits == 4 ? type->largest : 1;
+  return {type, -reach, reach};
+}
+
+double Distribution::quantile(double fraction) const {
+  auto whole = [&](double first, double last) {
+    return first + std::floor(fraction * (last - first + 1));
+  };
+  if (!type.isFloat())
+    return whole(std::ceil(low), std::floor(high));
+  if (grid == Grid::PowersOfTwo)
+    return std::exp2(whole(std::round(std::log2(low)), std::round(std::log2(high))));
+  double value = low + fraction * (high - low);
+  if (grid == Grid::Fine)
+    return value;
+  double step = std::exp2(std::ceil(std::log2(std::max(-low, high)))) / 4;
+  return std::round(value / step) * step;
+}
+
+void Distribution::fill(const HostTensor &tensor, uint64_t seed) const {
+  // Encoding is slow, so a large tensor picks among a few thousand values, five picks to a draw.
+  constexpr int64_t paletteBits = 12, paletteSize = 1 << paletteBits, picks = 64 / paletteBits;
+  Random random(seed);
+  int64_t size = tensor.size();
+  if (size <= paletteSize) {
+    for (int64_t position = 0; position < size; ++position)
+      tensor.set(position, quantile(random.fraction()));
+    return;
+  }
+  withWord(type.hostBytes(), [&](auto word) {
+    std::vector<decltype(word)> palette(paletteSize);
+    for (int64_t i = 0; i < paletteSize; ++i)
+      palette[i] = type.encode(quantile((double(i) + random.fraction()) / paletteSize));
+    uint8_t *data = tensor.bytes.data();
+    for (int64_t position = 0; position < size;) {
+      uint64_t bits = random.bits();
+      for (int64_t end = std::min(size, position + picks); position < end; bits >>= paletteBits)
+        std::memcpy(data + position++ * sizeof word, &palette[bits % paletteSize], sizeof word);
+    }
+  });
+}
+
+Wish Wish::positive(const Node &node) { return {&node, {node.type, 0.5, 2}}; }
+
+Wish Wish::powersOfTwo(const Node &node) {
+  return {&node, {node.type, 0.25, 4, Distribution::Grid::PowersOfTwo}};
+}
+
+} // namespace chert::reference

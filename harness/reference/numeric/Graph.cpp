@@ -1,0 +1,207 @@
+#include "harness/reference/numeric/Graph.h"
+
+using llvm::ArrayRef;
+using llvm::MutableArrayRef;
+
+namespace chert::reference {
+namespace {
+
+struct Axis {
+  int64_t length, stride;
+};
+
+/// Innermost first, with neighbours merged where one continues the other.
+llvm::SmallVector<Axis> mergedAxes(ArrayRef<int64_t> shape, ArrayRef<int64_t> strides) {
+  llvm::SmallVector<Axis> axes;
+  for (size_t i = shape.size(); i-- > 0;) {
+    if (shape[i] == 1)
+      continue;
+    if (!axes.empty() && strides[i] == axes.back().length * axes.back().stride)
+      axes.back().length *= shape[i];
+    else
+      axes.push_back({shape[i], strides[i]});
+  }
+  return axes;
+}
+
+bool isComparison(Op op) {
+  return op == Op::Less || op == Op::LessOrEqual || op == Op::Equal || op == Op::IsNumber;
+}
+
+/// Whether a kernel can give it to a matrix unit as one of the OCP 8-bit floats.
+bool fitsFp8(ElementType type) {
+  return type.isFloat() && type->bits <= 8 && type->precision > 1 && !type->name.ends_with("UZ");
+}
+
+} // namespace
+
+const Node &Node::beneathViews() const {
+  const Node *node = this;
+  while (node->as<View>())
+    node = node->operands[0];
+  return *node;
+}
+
+Tensor Graph::add(Node::Kind kind, ElementType type, ArrayRef<int64_t> shape,
+                  ArrayRef<Tensor> operands) {
+  Node node{std::move(kind), type, elementCount(shape), {}, all.size()};
+  for (const Tensor &operand : operands)
+    node.operands.push_back(operand.node);
+  return {&all.emplace_back(std::move(node)), Shape(shape)};
+}
+
+Tensor Graph::indices(int64_t length, size_t axis, size_t rank) {
+  Shape shape(rank, 1);
+  shape[axis] = length;
+  return add(Iota(), ElementType::named("i64"), shape);
+}
+
+Tensor Graph::strided(const Tensor &source, ArrayRef<int64_t> shape, ArrayRef<int64_t> strides,
+                      int64_t offset) {
+  llvm::SmallVector<Axis> axes = mergedAxes(shape, strides);
+  if (elementCount(shape) == source.node->size && offset == 0 &&
+      (axes.empty() || (axes.size() == 1 && axes[0].stride == 1)))
+    return source.reshaped(shape);
+  if (const auto *splat = source.node->as<Interval>())
+    return add(*splat, source.type(), shape);
+  auto remap = [axes, offset](MutableArrayRef<int64_t> positions) {
+    for (int64_t &position : positions) {
+      if (position < 0)
+        continue;
+      int64_t rest = std::exchange(position, offset);
+      for (const Axis &axis : axes) {
+        if (rest < axis.length) {
+          position += rest * axis.stride;
+          break;
+        }
+        position += rest % axis.length * axis.stride;
+        rest /= axis.length;
+      }
+    }
+  };
+  return add(View{remap}, source.type(), shape, source);
+}
+
+Tensor Graph::transpose(const Tensor &source, ArrayRef<int64_t> permutation) {
+  Shape from = rowMajorStrides(source.shape), shape, strides;
+  for (int64_t axis : permutation) {
+    shape.push_back(source.shape[axis]);
+    strides.push_back(from[axis]);
+  }
+  return strided(source, shape, strides);
+}
+
+Tensor Graph::broadcast(const Tensor &source, ArrayRef<int64_t> shape) {
+  Shape strides(shape.size() - source.shape.size(), 0);
+  for (auto [length, stride] : llvm::zip(source.shape, rowMajorStrides(source.shape)))
+    strides.push_back(length == 1 ? 0 : stride);
+  return strided(source, shape, strides);
+}
+
+Tensor Graph::inserted(const Tensor &inner, const Tensor &outer, ArrayRef<int64_t> offsets,
+                       ArrayRef<int64_t> steps) {
+  View placed{[from = inner.shape, to = outer.shape, offsets = Shape(offsets),
+               steps = Shape(steps)](MutableArrayRef<int64_t> positions) {
+    for (int64_t &position : positions) {
+      if (position < 0)
+        continue;
+      Shape indices = indicesAt(std::exchange(position, 0), to);
+      for (size_t axis = 0; axis < to.size() && position >= 0; ++axis) {
+        int64_t distance = indices[axis] - offsets[axis], index = distance / steps[axis];
+        bool inside = distance % steps[axis] == 0 && index >= 0 && index < from[axis];
+        position = inside ? position * from[axis] + index : -1;
+      }
+    }
+  }};
+  Tensor ones = broadcast(number(1, ElementType::named("i1")), inner.shape);
+  return apply(Op::Select, {add(placed, ones.type(), outer.shape, ones),
+                            add(placed, inner.type(), outer.shape, inner), outer});
+}
+
+Tensor Graph::elementwise(const Scalar &scalar, ArrayRef<Tensor> operands) {
+  Shape shape;
+  for (const Tensor &operand : operands) {
+    if (operand.shape.size() > shape.size())
+      shape.insert(shape.begin(), operand.shape.size() - shape.size(), 1);
+    for (auto [length, own] : llvm::zip(llvm::reverse(shape), llvm::reverse(operand.shape)))
+      length = std::max(length, own);
+  }
+  llvm::SmallVector<Tensor, 3> stretched;
+  for (const Tensor &operand : operands)
+    stretched.push_back(broadcast(operand, shape));
+  return add(scalar, scalar.to, shape, stretched);
+}
+
+Tensor Graph::apply(Op op, ArrayRef<Tensor> operands) {
+  const Tensor &x = operands.front();
+  ElementType type = isComparison(op) ? ElementType::named("i1") : operands.back().type();
+  // Intervals forget that an element errs just as it does itself.
+  if (operands.size() == 2 && x.node == operands[1].node && x.shape == operands[1].shape) {
+    if (op == Op::Less)
+      return broadcast(number(0, type), x.shape);
+    if (isComparison(op))
+      return apply(Op::IsNumber, x);
+    if (op == Op::Sub || op == Op::Mul) {
+      Tensor size = apply(Op::Abs, x);
+      return elementwise({Op::Mul, type, type}, {size, op == Op::Mul ? size : number(0, type)});
+    }
+  }
+  return elementwise({op, x.type(), type}, operands);
+}
+
+Tensor Graph::apply(const Function &function, const Tensor &x) {
+  return elementwise({Op::Function, x.type(), x.type(), &function}, x);
+}
+
+Tensor Graph::convert(const Tensor &x, ElementType to, Op op) {
+  return x.type() == to ? x : elementwise({op, x.type(), to}, x);
+}
+
+Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type) {
+  int64_t rows = a.shape[1], depth = a.shape[2], columns = b.shape[2];
+  auto row = [=](int64_t batch, int64_t line, int64_t *positions) {
+    for (int64_t k = 0; k < depth; ++k)
+      positions[k] = (batch * rows + line) * depth + k;
+  };
+  auto column = [=](int64_t batch, int64_t line, int64_t *positions) {
+    for (int64_t k = 0; k < depth; ++k)
+      positions[k] = (batch * depth + k) * columns + line;
+  };
+  return multiply({rows, columns, depth, {row, column}}, a.shape[0], a, b, type);
+}
+
+Tensor Graph::multiply(Product product, int64_t batch, const Tensor &a, const Tensor &b,
+                       ElementType type) {
+  product.hasShortSums = hasShortFp8Sums && fitsFp8(a.type()) && fitsFp8(b.type());
+  const Node *weights = &a.node->beneathViews();
+  while (weights->as<Scalar>() && weights->operands.size() == 1)
+    weights = &weights->operands[0]->beneathViews();
+  product.skipsZeroWeights = weights->as<Softmax>() != nullptr;
+
+  bool isOwnSum = a.type().isFloat() || (!type.isFloat() && type->bits >= 32);
+  Shape shape{batch, product.rows, product.columns};
+  return convert(
+      add(std::move(product), isOwnSum ? type : ElementType::named("i32"), shape, {a, b}), type);
+}
+
+Tensor Graph::reduce(Op combiner, const Tensor &source, ArrayRef<int64_t> shape) {
+  Shape order;
+  for (bool reduced : {false, true})
+    for (auto [axis, length] : llvm::enumerate(shape))
+      if ((length == 1) == reduced)
+        order.push_back(int64_t(axis));
+  return add(Reduction{combiner, source.node->size / elementCount(shape)}, source.type(), shape,
+             transpose(source, order));
+}
+
+Tensor Graph::softmax(const Softmax &softmax, const Tensor &scores) {
+  Tensor rows = transpose(scores, {0, 2, 1});
+  return transpose(add(softmax, workingType(scores.type()), rows.shape, rows), {0, 2, 1});
+}
+
+Tensor Graph::logSumExp(const Softmax &softmax, const Tensor &scores) {
+  return add(LogSumExp{softmax}, workingType(scores.type()), {scores.shape[0], 1, scores.shape[2]},
+             transpose(scores, {0, 2, 1}));
+}
+
+} // namespace chert::reference

@@ -1,0 +1,118 @@
+// The reference's own picture of a function: a few kinds of node, each a flat row-major tensor.
+#pragma once
+
+#include "harness/reference/numeric/Product.h"
+#include "harness/reference/numeric/Sums.h"
+#include "harness/tensors/HostTensor.h"
+
+#include <deque>
+#include <variant>
+
+namespace chert::reference {
+
+/// One of the tensors that an evaluation is given.
+struct Input {
+  unsigned index;
+};
+
+/// Each element is its own position.
+struct Iota {};
+
+/// Replaces positions in the view by positions in its operand. Negative ones stand for zero.
+struct View {
+  std::function<void(llvm::MutableArrayRef<int64_t>)> remap;
+};
+
+/// Combines each run of `length` elements.
+struct Reduction {
+  Op combiner;
+  int64_t length;
+};
+
+/// Of each run of `softmax.length` elements.
+struct LogSumExp {
+  Softmax softmax;
+};
+
+struct Node {
+  /// An Interval is a splat, and a HostTensor a constant.
+  using Kind = std::variant<Input, Interval, HostTensor, Iota, View, Scalar, Product, Reduction,
+                            Softmax, LogSumExp>;
+
+  Kind kind;
+  ElementType type;
+  int64_t size;
+  llvm::SmallVector<const Node *, 3> operands;
+  /// Its place in the graph, which is after that of its operands.
+  size_t index;
+
+  template <typename T>
+  const T *as() const {
+    return std::get_if<T>(&kind);
+  }
+  /// Whether it holds values of its own during an evaluation.
+  bool isComputed() const { return !operands.empty() && !as<View>(); }
+  const Node &beneathViews() const;
+};
+
+/// A node, seen with a shape. Reshaping changes only this.
+struct Tensor {
+  const Node *node = nullptr;
+  Shape shape;
+
+  ElementType type() const { return node->type; }
+  Tensor reshaped(llvm::ArrayRef<int64_t> to) const { return {node, Shape(to)}; }
+};
+
+class Graph {
+public:
+  Graph() = default;
+  Graph(Graph &&) = default;
+  Graph &operator=(Graph &&) = default;
+
+  const std::deque<Node> &nodes() const { return all; }
+  Tensor add(Node::Kind kind, ElementType type, llvm::ArrayRef<int64_t> shape,
+             llvm::ArrayRef<Tensor> operands = {});
+
+  /// Of rank 0, like any scalar.
+  Tensor number(double value, ElementType type) { return add(stored(type, value), type, {}); }
+  /// The indices along one axis of a tensor of rank `rank`; its other axes have length 1.
+  Tensor indices(int64_t length, size_t axis, size_t rank);
+
+  /// Element `i` is the source's at position `offset + i . strides`.
+  Tensor strided(const Tensor &source, llvm::ArrayRef<int64_t> shape,
+                 llvm::ArrayRef<int64_t> strides, int64_t offset = 0);
+  Tensor transpose(const Tensor &source, llvm::ArrayRef<int64_t> permutation);
+  /// Stretches axes of length 1, after aligning the last axes.
+  Tensor broadcast(const Tensor &source, llvm::ArrayRef<int64_t> shape);
+  /// `outer`, with `inner` in place of the elements from `offsets` on, `steps` apart.
+  Tensor inserted(const Tensor &inner, const Tensor &outer, llvm::ArrayRef<int64_t> offsets,
+                  llvm::ArrayRef<int64_t> steps);
+
+  /// Broadcasts the operands against each other. The result has their type, or i1 for comparisons.
+  Tensor apply(Op op, llvm::ArrayRef<Tensor> operands);
+  Tensor apply(const Function &function, const Tensor &x);
+  /// By Convert, Saturate or Bitcast.
+  Tensor convert(const Tensor &x, ElementType to, Op op = Op::Convert);
+
+  /// `[G, M, K]` times `[G, K, N]`.
+  Tensor matmul(const Tensor &a, const Tensor &b, ElementType type);
+  /// Converts the sums of `product`, which are i32 for small integers, to `type`.
+  Tensor multiply(Product product, int64_t batch, const Tensor &a, const Tensor &b,
+                  ElementType type);
+  /// Along each axis that has length 1 in `shape`.
+  Tensor reduce(Op combiner, const Tensor &source, llvm::ArrayRef<int64_t> shape);
+  /// Along the middle axis of `[outer, length, inner]`, unrounded.
+  Tensor softmax(const Softmax &softmax, const Tensor &scores);
+  Tensor logSumExp(const Softmax &softmax, const Tensor &scores);
+
+  /// Whether the chip's matrix unit sums 8-bit floats in fewer bits than f32 has.
+  bool hasShortFp8Sums = false;
+
+private:
+  Tensor elementwise(const Scalar &scalar, llvm::ArrayRef<Tensor> operands);
+
+  std::deque<Node> all;
+};
+
+} // namespace chert::reference

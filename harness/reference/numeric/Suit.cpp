@@ -1,0 +1,340 @@
+// Suits the inputs' distributions to a graph. A few typical values stand for each node and flow
+// forward; what the nodes want of them flows back, first as ranges and then as scale factors.
+#include "harness/reference/numeric/Distribution.h"
+
+#include <vector>
+
+using llvm::ArrayRef;
+using llvm::MutableArrayRef;
+
+namespace chert::reference {
+namespace {
+
+using Domain = Function::Domain;
+using Grid = Distribution::Grid;
+
+constexpr int sampleCount = 31, growingRounds = 3, rounds = 6;
+/// The size of a softmax's scores, and the most for the arguments of exp and its like.
+constexpr double moderate = 1.5;
+/// Past this many terms, the bound of an inexact sum could hide a dropped one.
+constexpr int64_t longSum = 16384;
+/// A float constant this far below zero is a mask, and says nothing about the scale of the data.
+constexpr double maskLevel = -1000;
+
+struct Samples {
+  std::array<double, sampleCount> values;
+
+  /// Of the finite values.
+  double moment(int order) const {
+    double sum = 0, count = 0;
+    for (double value : values)
+      if (std::isfinite(value)) {
+        sum += order == 1 ? value : value * value;
+        ++count;
+      }
+    return count == 0 ? 0 : sum / count;
+  }
+  double mean() const { return moment(1); }
+  double size() const { return std::sqrt(moment(2)); }
+  double spread() const { return std::sqrt(std::max(0.0, moment(2) - mean() * mean())); }
+};
+
+bool isOneOf(const Node &node, std::initializer_list<Op> ops) {
+  return node.as<Scalar>() && llvm::is_contained(ops, node.as<Scalar>()->op);
+}
+
+const Function *functionOf(const Node &node) {
+  return node.as<Scalar>() ? node.as<Scalar>()->function : nullptr;
+}
+
+bool roundsToWhole(const Node &node) {
+  if (const Function *function = functionOf(node))
+    return function->relative == 0 && function->absolute == 0;
+  return isOneOf(node, {Op::Convert, Op::Saturate}) && !node.type.isFloat() &&
+         node.operands[0]->type.isFloat();
+}
+
+bool keepsValues(const Node &node) {
+  return node.as<View>() || isOneOf(node, {Op::Convert, Op::Saturate});
+}
+
+bool multiplies(const Node &node) {
+  return node.as<Product>() || isOneOf(node, {Op::Mul, Op::Div});
+}
+
+/// The operands whose scale carries over to the node's.
+ArrayRef<const Node *> scalingOperands(const Node &node) {
+  if (isOneOf(node, {Op::Select}))
+    return ArrayRef(node.operands).drop_front();
+  bool scales =
+      keepsValues(node) || multiplies(node) || roundsToWhole(node) || node.as<Reduction>() ||
+      isOneOf(node,
+              {Op::Add, Op::Sub, Op::Neg, Op::Abs, Op::Max, Op::Min, Op::MaxNumber, Op::MinNumber});
+  return scales ? ArrayRef(node.operands) : ArrayRef<const Node *>();
+}
+
+class Suitor {
+public:
+  Suitor(const Graph &graph, MutableArrayRef<Source> sources)
+      : nodes(graph.nodes()), sources(sources), samples(nodes.size()), freedom(nodes.size()) {}
+
+  void grant(ArrayRef<Wish> wishes);
+  /// Whether it changed anything.
+  bool rescale(bool mayGrow);
+
+private:
+  /// Floats are scaled in preference to integers, which lose values when they shrink.
+  enum class Freedom : uint8_t { None, Integers, Floats };
+
+  /// Later ones win.
+  enum class Need : uint8_t { None, ExactSum, Flags, Index, Positive, Domain };
+  struct Range {
+    Need need = Need::None;
+    double low = 0, high = 0;
+    Grid grid = Grid::Fine;
+  };
+
+  Distribution *freeDistribution(const Node &node) const {
+    auto *own =
+        node.as<Input>() ? std::get_if<Distribution>(&sources[node.as<Input>()->index]) : nullptr;
+    return own && !own->isFixed ? own : nullptr;
+  }
+  double sampleOf(const Node &node, int sample) const;
+  void estimate(const Node &node);
+  Range rangeFor(const Node &user, size_t operand) const;
+  void want(const Node &node, double factor);
+  void limit(const Node &node, double size, double least, double most);
+  void constrain(const Node &node, bool mayGrow);
+  void passBack(const Node &node, double factor);
+
+  const std::deque<Node> &nodes;
+  MutableArrayRef<Source> sources;
+  std::vector<Samples> samples;
+  std::vector<Freedom> freedom;
+  std::vector<double> factors;
+};
+
+double Suitor::sampleOf(const Node &node, int sample) const {
+  auto of = [&](size_t operand) -> const Samples & {
+    return samples[node.operands[operand]->index];
+  };
+  // Each node takes the quantiles in an order of its own, so that they are not correlated.
+  size_t quantile = (sample * (1 + node.index * 7 % (sampleCount - 1)) + node.index) % sampleCount;
+  double fraction = (double(quantile) + 0.5) / sampleCount, deviation = (2 * fraction - 1) * 1.73;
+  auto position = int64_t(double(quantile) / (sampleCount - 1) * double(node.size - 1));
+  auto unlessMask = [&](double value) {
+    return node.type.isFloat() && value <= maskLevel ? -infinity : value;
+  };
+
+  const Source *source = node.as<Input>() ? &sources[node.as<Input>()->index] : nullptr;
+  if (const auto *distribution = std::get_if<Distribution>(source))
+    return distribution->quantile(fraction);
+  if (const auto *tensor = source ? std::get_if<HostTensor>(source) : node.as<HostTensor>())
+    return unlessMask(tensor->at(position));
+  if (const auto *splat = node.as<Interval>())
+    return unlessMask(splat->middle());
+  if (node.as<Iota>())
+    return double(position);
+  if (const auto *scalar = node.as<Scalar>()) {
+    // Saturation and overflow are what is being looked for, so they must not hide the size.
+    if (keepsValues(node) && (node.type.isFloat() || roundsToWhole(node)))
+      return node.type.isFloat() ? of(0).values[sample] : std::trunc(of(0).values[sample]);
+    std::array<Interval, 3> x;
+    for (auto [place, operand] : llvm::enumerate(node.operands)) {
+      x[place] = Interval::exactly(of(place).values[sample]);
+      x[place] = operand->type.isFloat() ? x[place] : saturated(x[place], operand->type);
+    }
+    Interval y = scalar->apply(x[0], x[1], x[2]);
+    return std::abs(y.low) < std::abs(y.high) ? y.low : y.high;
+  }
+  if (const auto *softmax = node.as<Softmax>())
+    return 2 * fraction / double(softmax->length);
+  const auto *reduction = node.as<Reduction>();
+  if (reduction && reduction->combiner == Op::Add) {
+    // Halfway between independent terms and equal ones.
+    auto terms = double(reduction->length);
+    return terms * of(0).mean() + deviation * std::pow(terms, 0.75) * of(0).spread();
+  }
+  if (const auto *product = node.as<Product>()) {
+    double mean = of(0).mean() * of(1).mean(), terms = double(product->depth);
+    double variance = std::max(0.0, of(0).moment(2) * of(1).moment(2) - mean * mean);
+    return terms * mean + deviation * std::sqrt(terms * variance);
+  }
+  if (reduction && reduction->combiner == Op::Max)
+    return of(0).mean() + 2 * of(0).spread();
+  return of(0).values[sample];
+}
+
+void Suitor::estimate(const Node &node) {
+  for (int sample = 0; sample < sampleCount; ++sample)
+    samples[node.index].values[sample] = sampleOf(node, sample);
+  Freedom &own = freedom[node.index];
+  own = !freeDistribution(node) ? Freedom::None
+        : node.type.isFloat()   ? Freedom::Floats
+                                : Freedom::Integers;
+  for (const Node *operand : scalingOperands(node))
+    own = std::max(own, freedom[operand->index]);
+}
+
+Suitor::Range Suitor::rangeFor(const Node &user, size_t operand) const {
+  const Range positive{Need::Positive, 0.5, 2};
+  if (const Function *function = functionOf(user))
+    return function->domain == Domain::Positive    ? positive
+           : function->domain == Domain::WithinOne ? Range{Need::Domain, -0.9, 0.9}
+           : function->domain == Domain::AboveOne  ? Range{Need::Domain, 1.1, 4}
+                                                   : Range();
+  if (operand == 1 && isOneOf(user, {Op::Div, Op::FloorDiv, Op::CeilDiv, Op::Rem}))
+    return positive;
+  if (operand == 1 && isOneOf(user, {Op::ShiftLeft, Op::ShiftRight}))
+    return {Need::Domain, 0, double(user.type->bits - 1)};
+  if (isOneOf(user, {Op::Pow}))
+    return operand == 0 ? positive : Range{Need::Domain, user.type.isFloat() ? -2.0 : 0.0, 3};
+  if (const auto *reduction = user.as<Reduction>(); reduction && reduction->combiner == Op::Mul) {
+    double reach = user.type.isFloat() ? 0.5 / std::sqrt(double(reduction->length)) : 2;
+    return {Need::Domain, 1 - reach, 1 + reach};
+  }
+  if (const auto *product = user.as<Product>(); product && product->depth > longSum)
+    return {Need::ExactSum};
+  if (!isOneOf(user, {Op::Less, Op::LessOrEqual, Op::Equal}) || user.operands[0]->type.isFloat())
+    return {};
+  // An integer that is compared with known ones is a length or an offset; with zero, a condition.
+  const Node &other = *user.operands[1 - operand];
+  if (freedom[other.index] != Freedom::None)
+    return isOneOf(user, {Op::Equal}) ? Range{Need::Flags, -1, 1} : Range();
+  auto [least, most] = std::ranges::minmax(samples[other.index].values);
+  if (least < most)
+    return {Need::Index, std::floor(least + (most - least) / 8), most};
+  return isOneOf(user, {Op::Equal}) ? Range{Need::Flags, least - 1, least + 1} : Range();
+}
+
+void Suitor::grant(ArrayRef<Wish> wishes) {
+  for (const Node &node : nodes)
+    estimate(node);
+  std::vector<Range> ranges(nodes.size());
+  auto ask = [&](const Node *node, const Range &range) {
+    if (range.need > ranges[node->index].need)
+      ranges[node->index] = range;
+  };
+  for (const auto &[node, wish] : wishes)
+    ask(node, {Need::Positive, wish.low, wish.high, wish.grid});
+
+  for (const Node &node : llvm::reverse(nodes)) {
+    Range range = ranges[node.index];
+    for (auto [place, operand] : llvm::enumerate(node.operands))
+      ask(operand, rangeFor(node, place));
+    bool passes = keepsValues(node) || (range.need == Need::Index && !multiplies(node)) ||
+                  (range.need == Need::Positive && !isOneOf(node, {Op::Sub, Op::Neg, Op::Abs}));
+    for (const Node *operand : passes ? scalingOperands(node) : ArrayRef<const Node *>())
+      ask(operand, range);
+
+    Distribution *own = freeDistribution(node);
+    if (!own || range.need == Need::None || own->grid == Grid::PowersOfTwo)
+      continue;
+    Interval all = wholeRange(own->type);
+    if (range.need == Need::ExactSum)
+      own->grid = Grid::Coarse;
+    else if (range.need == Need::Positive && !own->type.isFloat())
+      *own = {own->type, 1, std::min(15.0, all.high), Grid::Fine, true};
+    else
+      *own = {own->type, std::clamp(range.low, all.low, all.high),
+              std::clamp(range.high, all.low, all.high), range.grid, range.need != Need::Positive};
+  }
+}
+
+void Suitor::want(const Node &node, double factor) {
+  double &own = factors[node.index];
+  if (std::isnormal(factor))
+    own = std::min(own, factor) < 1 ? std::min(own, factor) : std::max(own, factor);
+}
+
+/// Later nodes see the values as they will be, so that they do not ask for the same again.
+void Suitor::limit(const Node &node, double size, double least, double most) {
+  constexpr double slack = 1.25;
+  if (size == 0 || freedom[node.index] == Freedom::None ||
+      (size * slack >= least && size <= most * slack))
+    return;
+  double factor = std::clamp(size, least, most) / size;
+  want(node, factor);
+  for (double &value : samples[node.index].values)
+    value *= factor;
+}
+
+void Suitor::constrain(const Node &node, bool mayGrow) {
+  if (!node.isComputed())
+    return;
+  const Node &operand = *node.operands[0];
+  const Samples &given = samples[operand.index];
+  const Function *function = functionOf(node);
+  if (node.as<Softmax>() || node.as<LogSumExp>())
+    limit(operand, given.spread(), mayGrow ? moderate : 0, moderate);
+  else if (function && function->domain == Domain::Moderate)
+    limit(operand, given.size(), 0, moderate);
+  else if (function && function->domain == Domain::WithinOne)
+    limit(operand, given.size(), 0, 0.2);
+  else if (roundsToWhole(node) && mayGrow)
+    limit(operand, given.size(), 4, infinity);
+}
+
+void Suitor::passBack(const Node &node, double factor) {
+  auto isFreest = [&](const Node *operand) {
+    return freedom[operand->index] == freedom[node.index];
+  };
+  ArrayRef<const Node *> operands = scalingOperands(node);
+  double share = std::pow(factor, 1 / double(llvm::count_if(operands, isFreest)));
+  for (auto [place, operand] : llvm::enumerate(operands)) {
+    if (multiplies(node) || factor > 1) {
+      bool divides = place == 1 && isOneOf(node, {Op::Div});
+      if (isFreest(operand))
+        want(*operand, !multiplies(node) ? factor : divides ? 1 / share : share);
+    } else if (operands.size() == 1) {
+      want(*operand, factor);
+    } else {
+      // Of the terms of a sum, those that are small already stay as they are.
+      double ratio = samples[node.index].size() / samples[operand->index].size();
+      want(*operand, std::min(1.0, factor * std::max(1.0, ratio / 2)));
+    }
+  }
+}
+
+bool Suitor::rescale(bool mayGrow) {
+  factors.assign(nodes.size(), 1);
+  for (const Node &node : nodes) {
+    constrain(node, mayGrow);
+    estimate(node);
+    if (!node.isComputed() || !(node.type.isFloat() || roundsToWhole(node)))
+      continue;
+    // Small types saturate, so a few values may reach their ends. Wider ones must never overflow.
+    double largest = node.type.isFloat() ? node.type->largest : wholeRange(node.type).high;
+    limit(node, samples[node.index].size(), 0, largest / (node.type->bits <= 8 ? 2.5 : 16));
+  }
+  bool changed = false;
+  for (const Node &node : llvm::reverse(nodes)) {
+    double factor = factors[node.index];
+    if (factor == 1)
+      continue;
+    passBack(node, factor);
+    Distribution *own = freeDistribution(node);
+    if (!own)
+      continue;
+    ElementType type = own->type;
+    double reach = std::max(-own->low, own->high);
+    double least = !type.isFloat() ? 3 : type->smallestNormal * (type->bits == 8 ? 8 : 2);
+    double most = type.isFloat() ? type->largest / 2 : reach;
+    factor = std::clamp(factor, std::min(1.0, least / reach), std::max(1.0, most / reach));
+    own->low *= factor;
+    own->high *= factor;
+    changed |= factor != 1;
+  }
+  return changed;
+}
+
+} // namespace
+
+void suitDistributions(const Graph &graph, ArrayRef<Wish> wishes, MutableArrayRef<Source> sources) {
+  Suitor suitor(graph, sources);
+  suitor.grant(wishes);
+  for (int round = 0; round < rounds && suitor.rescale(round < growingRounds); ++round) {
+  }
+}
+
+} // namespace chert::reference

@@ -1,0 +1,93 @@
+#include "harness/verdict/Sample.h"
+
+#include <random>
+
+using llvm::ArrayRef;
+
+namespace chert {
+namespace {
+
+using reference::Evaluation;
+
+constexpr int64_t maxSample = 1 << 20, suspectCount = 4;
+/// A result is better checked slowly than not at all.
+constexpr double patience = 8;
+
+/// `count` ascending indices below `length`. The far edge, where a tile is cut short, comes first.
+Shape axisSample(int64_t length, int64_t count, std::mt19937_64 &random) {
+  Shape indices;
+  for (int64_t part = 0; part < count; ++part) {
+    int64_t first = part * length / count, end = (part + 1) * length / count;
+    indices.push_back(part == count - 1 ? length - 1
+                      : part == 0       ? 0
+                                        : first + int64_t(random() % (end - first)));
+  }
+  return indices;
+}
+
+std::vector<int64_t> gridPositions(ArrayRef<int64_t> shape, ArrayRef<int64_t> counts,
+                                   uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<int64_t> positions{0};
+  for (auto [length, count] : llvm::zip(shape, counts)) {
+    Shape indices = axisSample(length, count, random);
+    for (int64_t outer : std::exchange(positions, {}))
+      for (int64_t index : indices)
+        positions.push_back(outer * length + index);
+  }
+  return positions;
+}
+
+} // namespace
+
+std::optional<Evaluation> sampleGrid(const reference::Graph &graph, const reference::Tensor &result,
+                                     uint64_t seed, double workLimit) {
+  auto plan = [&](ArrayRef<int64_t> counts, double limit) {
+    return Evaluation::of(graph, *result.node, gridPositions(result.shape, counts, seed), limit);
+  };
+  Shape counts(result.shape.size(), 1), most = result.shape;
+  std::optional<Evaluation> best = plan(counts, workLimit);
+  if (!best)
+    best = plan(counts, workLimit *= patience);
+  // The axes grow in turn until each has met the limit, after all have their two edges.
+  for (int64_t growth = 2; best && counts != most; growth = 4)
+    for (size_t axis = counts.size(); axis-- > 0;) {
+      Shape larger = counts;
+      larger[axis] = std::min(most[axis], counts[axis] * growth);
+      if (larger == counts)
+        continue;
+      auto evaluation = elementCount(larger) <= maxSample ? plan(larger, workLimit) : std::nullopt;
+      if (evaluation) {
+        counts = larger;
+        best = std::move(evaluation);
+      } else {
+        most[axis] = std::max(counts[axis], larger[axis] / 2);
+      }
+    }
+  return best;
+}
+
+std::vector<int64_t> suspects(const HostTensor &result) {
+  if (!result.type.isFloat())
+    return {};
+  // Without their signs, floats are ordered as their bits are. FNUZ's NaN is a bare sign.
+  uint64_t sign = uint64_t(1) << (result.type->bits - 1);
+  uint64_t bareSignRank = std::isnan(result.type.decode(sign)) ? sign : 0;
+  std::vector<int64_t> positions;
+  int64_t size = result.size(), part = llvm::divideCeilSigned(size, suspectCount);
+  for (int64_t first = 0; first < size; first += part) {
+    uint64_t largest = 0;
+    positions.push_back(first);
+    for (int64_t position = first, end = std::min(size, first + part); position < end; ++position) {
+      uint64_t bits = result.bitsAt(position),
+               rank = bits == sign ? bareSignRank : bits & (sign - 1);
+      if (rank > largest) {
+        largest = rank;
+        positions.back() = position;
+      }
+    }
+  }
+  return positions;
+}
+
+} // namespace chert

@@ -14,3 +14,8 @@ endforeach()
 configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
 configure_file(unit/lit.cfg.py.in unit/lit.cfg.py @ONLY)
 configure_file(run-tests.in run-tests @ONLY)
+
+option(CHERT_FUZZERS "Build libFuzzer programs for the parsers (needs libclang-rt-22-dev)" OFF)
+if(CHERT_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

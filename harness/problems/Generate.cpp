@@ -9,6 +9,7 @@
 #include "support/Tool.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using llvm::Error;

@@ -1,10 +1,9 @@
 #include "harness/suites/Suite.h"
 
+#include "harness/suites/Toml.h"
 #include "support/Failure.h"
 
 #include "llvm/ADT/StringExtras.h"
-
-#include <toml++/toml.h>
 
 using llvm::Error;
 using llvm::StringRef;

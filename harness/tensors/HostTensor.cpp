@@ -2,6 +2,8 @@
 
 #include "support/Failure.h"
 
+#include "llvm/Support/MathExtras.h"
+
 #include <cstdlib>
 
 namespace chert {

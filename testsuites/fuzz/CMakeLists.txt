@@ -1,0 +1,17 @@
+# libFuzzer programs for the parsers; docs/suites.md says how to run them.
+# chert_fuzzer(NAME MAIN SOURCES...) gives bin/fuzz-NAME. It holds instrumented copies of the named
+# sources, which the linker then has no need to take from the library.
+function(chert_fuzzer name main)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(fuzz-${name} ${main} Options.cpp ${sources})
+  set(sanitize -fsanitize=fuzzer,address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  target_compile_options(fuzz-${name} PRIVATE ${sanitize} -gline-tables-only)
+  target_link_options(fuzz-${name} PRIVATE ${sanitize})
+  target_link_libraries(fuzz-${name} PRIVATE chert-options $<LINK_ONLY:chert>)
+endfunction()
+
+chert_fuzzer(flags Flags.cpp harness/problems/*.cpp)
+chert_fuzzer(suite Suite.cpp harness/suites/C*.cpp harness/suites/*Suite.cpp)
+chert_fuzzer(shaped-type ShapedType.cpp dialect/migraphx/StridedType.cpp)
+chert_fuzzer(tensor-file TensorFile.cpp harness/tensors/RunFile.cpp harness/tensors/HostTensor.cpp)

@@ -22,8 +22,6 @@ TEST(Fuzz, DrawsLegalProblemsThatTheirFlagsGiveBack) {
     SCOPED_TRACE(each.name);
     archs.insert(each.problem.arch);
     kinds.insert(each.problem.kind);
-    if (each.problem.kind == ProblemKind::Graph)
-      continue;
     auto module = generate(each.problem, session);
     ASSERT_TRUE(bool(module)) << toString(module.takeError());
     EXPECT_TRUE(succeeded(mlir::verify(**module)));

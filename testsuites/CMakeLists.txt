@@ -11,6 +11,17 @@ foreach(folder ${folders})
   endif()
 endforeach()
 
+# What stands in for HIP and the CUDA driver. Like them, it exports nothing of the code inside it.
+add_library(stand-in MODULE stand-in/Common.cpp stand-in/Cuda.cpp stand-in/Hip.cpp)
+target_link_libraries(stand-in PRIVATE chert)
+target_link_options(stand-in PRIVATE LINKER:--exclude-libs,ALL)
+add_dependencies(unit-runtime stand-in)
+target_compile_definitions(unit-runtime PRIVATE STAND_IN="$<TARGET_FILE:stand-in>")
+find_path(CUDA_HEADERS cuda.h PATHS /usr/local/cuda/include)
+if(CUDA_HEADERS)
+  target_include_directories(unit-runtime SYSTEM PRIVATE ${CUDA_HEADERS})
+endif()
+
 configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
 configure_file(unit/lit.cfg.py.in unit/lit.cfg.py @ONLY)
 configure_file(run-tests.in run-tests @ONLY)

@@ -1,0 +1,70 @@
+// Where programs run: the emulator, or a GPU whose driver is loaded at run time.
+#pragma once
+
+#include "targets/Chip.h"
+#include "targets/Program.h"
+#include "targets/amdgpu/emulator/Emulator.h"
+
+#include <chrono>
+#include <memory>
+
+namespace chert {
+
+/// The host's image of a device buffer.
+struct HostBuffer {
+  std::string name;
+  /// What the kernel's pointer addresses, with a guard band before and after it.
+  llvm::MutableArrayRef<uint8_t> whole;
+  size_t guardBytes = 0;
+  bool isReadOnly = false;
+
+  llvm::MutableArrayRef<uint8_t> contents() const {
+    return whole.drop_front(guardBytes).drop_back(guardBytes);
+  }
+};
+
+using Seconds = std::chrono::duration<double>;
+
+/// A code object or PTX, loaded on a device that must outlive it.
+class Executable {
+public:
+  virtual ~Executable() = default;
+
+  /// Runs the function once, with a workspace full of NaN, and leaves in the buffers what the
+  /// device left. A fault in a kernel, or one that does not end, is `Status::Wrong`.
+  virtual llvm::Error run(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers) = 0;
+
+  /// The median time of one run by device events, measured for about `duration`. Runs follow each
+  /// other in a graph, each on the next of enough copies of the buffers to overflow the cache.
+  virtual llvm::Expected<Seconds> time(const ProgramFunction &function,
+                                       llvm::ArrayRef<HostBuffer> buffers, Seconds duration) = 0;
+};
+
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// Such as "NVIDIA H200 (sm_90)".
+  virtual std::string name() const = 0;
+  /// Several threads may call this at once.
+  virtual llvm::Expected<std::unique_ptr<Executable>> load(llvm::StringRef object) = 0;
+};
+
+enum class DeviceChoice : uint8_t { Auto, Gpu, Emulator };
+
+struct DeviceOptions {
+  DeviceChoice choice = DeviceChoice::Auto;
+  /// For the emulator alone: its options, and where each launch's statistics go.
+  emulator::Options emulation;
+  llvm::raw_ostream *statistics = nullptr;
+};
+
+/// `Auto` takes the first GPU that runs code for `target`, else the emulator.
+llvm::Expected<std::unique_ptr<Device>> openDevice(const TargetId &target,
+                                                   const DeviceOptions &options);
+
+/// The chips of the local GPUs that chert can compile for. A child process asks the drivers, so
+/// that the caller may still fork.
+llvm::ArrayRef<std::string> localArchs();
+
+} // namespace chert

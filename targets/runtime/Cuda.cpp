@@ -1,0 +1,115 @@
+// NVIDIA GPUs, through the CUDA driver, which also compiles the PTX.
+#include "targets/runtime/Runtimes.h"
+
+#include "llvm/ADT/bit.h"
+
+#include <mutex>
+
+using namespace llvm;
+namespace cuda = chert::driver::cuda;
+
+namespace chert {
+namespace {
+
+cuda::Descriptor encode(CallSequence &calls, const TensorMap &map, Address base) {
+  auto type = map.elementBytes == 8 ? cuda::u64 : cuda::TensorType(Log2_64(map.elementBytes));
+  auto swizzle = cuda::Swizzle(bit_width(uint64_t(map.swizzleBytes / 32)));
+  auto sizes = to_vector_of<uint64_t>(map.sizes), strides = to_vector_of<uint64_t>(map.strides);
+  auto box = to_vector_of<unsigned>(map.box), steps = to_vector_of<unsigned>(map.elementStrides);
+  auto lower = to_vector_of<int>(map.lowerCorner), upper = to_vector_of<int>(map.upperCorner);
+  steps.resize(sizes.size(), 1);
+
+  cuda::Descriptor descriptor{};
+  if (lower.empty())
+    calls(cuda::encodeTiled, &descriptor, type, sizes.size(), base, sizes.data(), strides.data(),
+          box.data(), steps.data(), cuda::noInterleave, swizzle, cuda::promote128Bytes,
+          cuda::fillWithZero);
+  else
+    calls(cuda::encodeIm2col, &descriptor, type, sizes.size(), base, sizes.data(), strides.data(),
+          lower.data(), upper.data(), box[0], box[1], steps.data(), cuda::noInterleave, swizzle,
+          cuda::promote128Bytes, cuda::fillWithZero);
+  return descriptor;
+}
+
+class CudaExecutable : public GpuExecutable {
+public:
+  using GpuExecutable::GpuExecutable;
+
+private:
+  void enqueue(CallSequence &calls, Handle stream, const Launch &launch,
+               const Placement &placement) override {
+    SmallVector<Address> pointers = placement.pointersOf(launch);
+    std::vector<cuda::Descriptor> descriptors;
+    for (const TensorMap &map : launch.tensorMaps)
+      descriptors.push_back(encode(calls, map, placement.addressOf(map.base)));
+    SmallVector<void *> parameters;
+    append_range(parameters, make_pointer_range(pointers));
+    append_range(parameters, make_pointer_range(descriptors));
+
+    SmallVector<cuda::LaunchAttribute, 2> attributes;
+    if (launch.cluster > 1)
+      attributes.push_back({cuda::clusterSize, {unsigned(launch.cluster), 1, 1}});
+    if (launch.mayStartEarly)
+      attributes.push_back({cuda::programmaticSerialization, {1}});
+    cuda::LaunchConfig config{.grid = {unsigned(launch.grid), 1, 1},
+                              .block = {unsigned(launch.block), 1, 1},
+                              .sharedBytes = unsigned(launch.sharedBytes),
+                              .stream = stream,
+                              .attributes = attributes.data(),
+                              .attributeCount = unsigned(attributes.size())};
+
+    Handle function = nullptr;
+    calls(driver::getFunction, &function, module, launch.kernel.c_str());
+    calls(cuda::setFunctionAttribute, function, cuda::dynamicSharedLimit, launch.sharedBytes);
+    calls(cuda::launch, &config, function, parameters.data(), nullptr);
+  }
+};
+
+class CudaGpu : public Gpu {
+public:
+  CudaGpu(const Driver &library, CallSequence &calls, int ordinal) : Gpu(library, calls, ordinal) {
+    auto attribute = [&](cuda::DeviceAttribute which) {
+      int value = 0;
+      calls(cuda::getAttribute, &value, which, device);
+      return value;
+    };
+    int major = attribute(cuda::majorVersion);
+    targetId = formatv("sm_{0}{1}", major, attribute(cuda::minorVersion));
+    cacheBytes = attribute(cuda::cacheBytes);
+  }
+
+  Expected<std::unique_ptr<Executable>> load(StringRef ptx) override {
+    std::vector<char> log(16 << 10);
+    std::array options{cuda::errorLog, cuda::errorLogBytes};
+    std::array<void *, 2> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
+    CallSequence calls = begin();
+    Handle module = nullptr;
+    calls(cuda::loadModule, &module, ptx.str().c_str(), options.size(), options.data(),
+          values.data());
+    if (Error error = calls.finish()) {
+      Failure failure = takeFailure(std::move(error));
+      return fail(failure.status, "{0}", StringRef(failure.text + "\n" + log.data()).rtrim().str());
+    }
+    return std::make_unique<CudaExecutable>(*this, module);
+  }
+
+private:
+  /// The context is kept until the process ends, because making one takes far longer than a run.
+  void makeCurrent(CallSequence &calls) override {
+    std::scoped_lock lock(mutex);
+    if (!context)
+      calls(cuda::retainContext, &context, device);
+    calls(cuda::setContext, context);
+  }
+
+  std::mutex mutex;
+  Handle context = nullptr;
+};
+
+} // namespace
+
+Expected<Gpus> cudaGpus() {
+  return listGpus<CudaGpu>(Driver::start(Vendor::Nvidia, "CHERT_CUDA_LIBRARY", {"libcuda.so.1"}));
+}
+
+} // namespace chert

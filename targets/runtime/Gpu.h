@@ -1,0 +1,93 @@
+// What HIP and CUDA devices share: memory, streams and timing are the same calls by other names.
+#pragma once
+
+#include "targets/Device.h"
+#include "targets/runtime/Driver.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+
+namespace chert {
+
+/// Where a function's buffers and workspace lie on a device.
+struct Placement {
+  llvm::SmallVector<Address> buffers;
+  Address workspace = 0;
+
+  Address addressOf(const BufferRef &ref) const {
+    return (ref.argument ? buffers[*ref.argument] : workspace) + ref.offset;
+  }
+  llvm::SmallVector<Address> pointersOf(const Launch &launch) const {
+    return llvm::map_to_vector(launch.buffers, [&](auto &ref) { return addressOf(ref); });
+  }
+};
+
+/// As any float type but the FNUZ ones, a NaN.
+constexpr uint8_t workspaceMarker = 0xFF;
+
+class Gpu : public Device {
+public:
+  Gpu(const Driver &library, CallSequence &calls, int ordinal);
+
+  std::string name() const override { return product + " (" + targetId + ")"; }
+  /// Calls on this GPU, from the calling thread.
+  CallSequence begin();
+
+  /// As the driver spells it, such as "gfx90a:sramecc+:xnack-".
+  std::string targetId;
+  /// Of the last cache before memory.
+  size_t cacheBytes = 0;
+
+protected:
+  virtual void makeCurrent(CallSequence &calls) = 0;
+
+  Driver library;
+  int device = 0;
+
+private:
+  std::string product;
+};
+
+class GpuExecutable : public Executable {
+public:
+  GpuExecutable(Gpu &gpu, Handle module) : module(module), gpu(gpu) {}
+  GpuExecutable(const GpuExecutable &) = delete;
+  GpuExecutable &operator=(const GpuExecutable &) = delete;
+  ~GpuExecutable() override;
+
+  llvm::Error run(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers) override;
+  llvm::Expected<Seconds> time(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers,
+                               Seconds duration) override;
+
+protected:
+  virtual void enqueue(CallSequence &calls, Handle stream, const Launch &launch,
+                       const Placement &placement) = 0;
+
+  Handle module;
+
+private:
+  Handle capture(CallSequence &calls, Handle stream, const ProgramFunction &function,
+                 llvm::ArrayRef<Placement> copies, size_t runs);
+
+  Gpu &gpu;
+};
+
+/// Each GPU of a driver that `Driver::start` gave.
+template <typename VendorGpu>
+llvm::Expected<std::vector<std::unique_ptr<Gpu>>>
+listGpus(llvm::Expected<std::optional<Driver>> library) {
+  if (!library)
+    return library.takeError();
+  std::vector<std::unique_ptr<Gpu>> gpus;
+  if (!*library)
+    return gpus;
+  CallSequence calls(**library);
+  int count = 0;
+  calls(driver::countDevices, &count);
+  for (int ordinal = 0; ordinal < count; ++ordinal)
+    gpus.push_back(std::make_unique<VendorGpu>(**library, calls, ordinal));
+  if (llvm::Error error = calls.finish())
+    return error;
+  return gpus;
+}
+
+} // namespace chert

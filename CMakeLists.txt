@@ -20,7 +20,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 include(cmake/Layers.cmake)
 
 add_library(chert STATIC)
-target_link_libraries(chert PUBLIC MLIR LLVM lldELF lldCommon tomlplusplus::tomlplusplus)
+target_link_libraries(chert PUBLIC MLIR LLVM lldELF lldCommon)
 target_link_libraries(chert PUBLIC $<BUILD_INTERFACE:chert-options>)
 
 # Includes point one way: each layer sees only those listed before it.
@@ -30,6 +30,8 @@ add_subdirectory(targets)
 add_subdirectory(passes)
 add_subdirectory(harness)
 add_subdirectory(cmd)
+
+include(cmake/Install.cmake)
 
 if(CHERT_TESTS)
   add_subdirectory(testsuites)

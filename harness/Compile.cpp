@@ -1,7 +1,9 @@
 #include "harness/Compile.h"
 
+#include "harness/tuning/Database.h"
 #include "support/Failure.h"
 #include "support/Tool.h"
+#include "targets/Device.h"
 
 #include "llvm/Support/Process.h"
 
@@ -13,6 +15,8 @@ namespace chert {
 Expected<TargetId> chooseArch(StringRef flag, StringRef fromInput) {
   if (!flag.empty() || !fromInput.empty())
     return TargetId::parse(flag.empty() ? fromInput : flag);
+  if (!localArchs().empty())
+    return TargetId::parse(localArchs().front());
   note("no --arch was given and no GPU was found, so the chip is gfx942");
   return TargetId::parse("gfx942");
 }
@@ -35,17 +39,13 @@ Error prepare(ModuleOp module, const CompileOptions &options) {
   if (options.arch.empty())
     if (Error error = applyArch(module, ""))
       return error;
-  return applyOptions(module, options);
+  if (Error error = applyOptions(module, options))
+    return error;
+  return applyTunedSettings(module, options.tuningDb);
 }
 
 LowerOptions defaultLowerOptions() {
   return {.verifyEach = sys::Process::GetEnv("CHERT_VERIFY_EACH") == "1"};
-}
-
-Expected<Program> compileWith(ModuleOp module, const CompileOptions &options) {
-  if (Error error = prepare(module, options))
-    return error;
-  return compile(module, defaultLowerOptions());
 }
 
 } // namespace chert

@@ -28,7 +28,4 @@ llvm::Error prepare(mlir::ModuleOp module, const CompileOptions &options);
 /// Verifies the IR after each pass when CHERT_VERIFY_EACH is 1, as it is in the tests.
 LowerOptions defaultLowerOptions();
 
-/// Prepares the module and does its missing stages.
-llvm::Expected<Program> compileWith(mlir::ModuleOp module, const CompileOptions &options);
-
 } // namespace chert

@@ -1,6 +1,7 @@
 #include "harness/suites/Report.h"
 
 #include "support/Files.h"
+#include "support/Progress.h"
 #include "support/Tool.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -51,11 +52,6 @@ double Report::elapsed() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
 }
 
-void Report::clearBar() {
-  if (std::exchange(barIsUp, false))
-    errs() << "\r\033[K";
-}
-
 void Report::addSkip(const Case &skip) {
   ++skipped;
   entries.push_back({&skip});
@@ -68,8 +64,9 @@ void Report::add(const Case &ran, StringRef perfConfig, const TaskOutcome &outco
   if (outcome.status == Status::Right) {
     ++passed;
     if (options.verbose) {
-      clearBar();
-      outs() << "PASS " << titleOf(ran) << " in " << duration(outcome.seconds) << '\n';
+      clearProgressBar();
+      outs() << "PASS " << titleOf(ran) << " in " << duration(outcome.seconds) << '\n'
+             << printable(outcome.output);
     }
   } else {
     ++failed;
@@ -82,7 +79,7 @@ void Report::add(const Case &ran, StringRef perfConfig, const TaskOutcome &outco
     entry.details = printable(formatv("chert-gen {0} | {1}\n{2}", shellLine(flagsOf(problem)),
                                       shellLine(verify), outcome.output)
                                   .str());
-    clearBar();
+    clearProgressBar();
     outs() << "FAIL " << titleOf(ran) << ": " << entry.cause << '\n';
     StringRef indent = "  ";
     for (StringRef line : split(StringRef(entry.details).rtrim(), '\n'))
@@ -100,13 +97,7 @@ void Report::showProgress() {
   std::string text = formatv("{0}/{1}, {2} failed", ran(), toRun, failed);
   if (ran() != 0)
     text += ", about " + duration(now / double(ran()) * double(toRun - ran())) + " left";
-  if (!onTerminal)
-    return note(text);
-  constexpr size_t width = 24;
-  size_t filled = width * ran() / toRun;
-  errs() << "\r[" + std::string(filled, '#') + std::string(width - filled, '.') + "] " + text +
-                "\033[K";
-  barIsUp = true;
+  onTerminal ? drawProgressBar(ran(), toRun, text) : note(text);
 }
 
 void Report::writeJunit(raw_ostream &os) const {
@@ -133,7 +124,7 @@ void Report::writeJunit(raw_ostream &os) const {
 }
 
 Error Report::finish() {
-  clearBar();
+  clearProgressBar();
   std::map<std::string, std::map<std::string, size_t>> skips;
   for (const Entry &entry : entries)
     if (!entry.of->skipReason.empty())

@@ -31,7 +31,6 @@ private:
   };
 
   double elapsed() const;
-  void clearBar();
   void writeJunit(llvm::raw_ostream &os) const;
 
   size_t toRun;
@@ -41,7 +40,6 @@ private:
   Status status = Status::Right;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   double progressShown = 0;
-  bool barIsUp = false;
 };
 
 /// Valid UTF-8 with no control character but line feed and tab, so that it is safe to show.

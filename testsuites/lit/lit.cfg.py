@@ -20,11 +20,17 @@ config.test_exec_root = f"{config.build_dir}/testsuites/lit"
 path = os.pathsep.join([f"{config.build_dir}/bin", config.llvm_tools_dir, os.environ["PATH"]])
 config.environment.update(PATH=path, CHERT_VERIFY_EACH="1")
 
+stand_in = f"{config.build_dir}/testsuites/libstand-in.so"
 config.substitutions += [
     ("%{root}", str(root)),
     ("%{build}", config.build_dir),
     ("%{cxx}", config.compiler),
     ("%{python}", sys.executable),
+    # `%{tensors} IN OUT CODE` reads, edits or makes a safetensors file.
+    ("%{tensors}", f"{sys.executable} {root}/testsuites/lit/Inputs/tensors.py"),
+    # `%{hip}=gfx942 COMMAND` runs the command beside a stand-in for that GPU.
+    ("%{hip}", f"env CHERT_HIP_LIBRARY={stand_in} STAND_IN_ARCH"),
+    ("%{cuda}", f"env CHERT_CUDA_LIBRARY={stand_in} STAND_IN_ARCH"),
     # `%{status} 2 COMMAND` passes only if the command ends with that status.
     ("%{status}", str(root / "testsuites/lit/Inputs/expect-status")),
 ]

@@ -1,0 +1,227 @@
+// Runs, times or tunes a program.
+#include "cmd/Options.h"
+#include "harness/run/Reports.h"
+#include "harness/suites/Sweep.h"
+#include "harness/tuning/Database.h"
+#include "harness/tuning/Tuner.h"
+#include "support/Files.h"
+
+using namespace chert;
+using namespace llvm;
+
+namespace {
+
+constexpr const char *examples = R"(
+Examples:
+  chert-gen --arch gfx942 --operation gemm -t f16 -m 256 -n 256 -k 256 -o gemm.mlir
+  chert-run gemm.mlir --stats -o run.safetensors
+  chert-run gemm.mlir --arch sm_90 --bench
+  chert-run problems.txt --tune --tuning-db tuned.tsv
+  chert-run --code-object k.hsaco --kernel k --grid 4 --block 256 --inputs in.safetensors)";
+
+constexpr Seconds benchTime{0.3};
+constexpr const char *defaultDatabase = "chert-tuning.tsv";
+
+struct Options : CommonOptions {
+  Words paths;
+  RunOptions run;
+  std::string tensors;
+  bool statistics = false;
+  std::string tracedWave;
+  bool bench = false;
+
+  bool tune = false, retune = false;
+  uint64_t tuneSeconds = 10;
+  std::string filter, shard;
+
+  std::string codeObject;
+  Launch launch;
+
+  StringRef input() const { return paths.empty() ? StringRef("-") : paths.front(); }
+};
+
+Expected<DeviceOptions> chooseDevice(const Options &options) {
+  DeviceOptions device = options.run.device;
+  bool inspects = options.statistics || !options.tracedWave.empty();
+  bool times = options.bench || options.tune;
+  if (inspects && (times || device.choice == DeviceChoice::Gpu))
+    return badInput("--stats and --trace come from the emulator, not from a GPU");
+  if (times && device.choice == DeviceChoice::Emulator)
+    return badInput("--bench and --tune need a GPU: the emulator's time says nothing of a chip's");
+  if (inspects || times)
+    device.choice = times ? DeviceChoice::Gpu : DeviceChoice::Emulator;
+  if (options.statistics)
+    device.statistics = &errs();
+  if (!options.tracedWave.empty()) {
+    auto [workgroup, wave] = StringRef(options.tracedWave).split(':');
+    if (workgroup.getAsInteger(10, device.emulation.tracedWorkgroup) ||
+        (!wave.empty() && wave.getAsInteger(10, device.emulation.tracedWave)))
+      return badInput("--trace takes WORKGROUP:WAVE, such as --trace=3:1");
+    device.emulation.trace = &errs();
+  }
+  return device;
+}
+
+Error writeRun(const RunFile &run, StringRef path) {
+  if (Error error = writeOutput(path, [&](raw_ostream &os) {
+        isTerminalOutput(path) ? printSummary(run, os) : run.write(os);
+        return Error::success();
+      }))
+    return error;
+  std::string faults;
+  for (const auto &[name, fault] : run.faults)
+    faults += formatv("{0}{1}: {2}", faults.empty() ? "" : "; ", name, fault);
+  return faults.empty() ? Error::success() : fail(Status::Wrong, "{0}", faults);
+}
+
+Error bench(const Compiled &compiled, const Runner::Loaded &loaded, const Options &options) {
+  if (Error error = judgeRun(compiled.source, loaded.run, {options.run.seed}, errs()))
+    return error;
+  Expected<double> operations = countOperations(compiled.source);
+  if (!operations)
+    return operations.takeError();
+  Expected<Seconds> time =
+      measure(*loaded.executable, compiled.program, compiled.source, loaded.run, benchTime);
+  if (!time)
+    return time.takeError();
+  outs() << formatv("{0} on {1} with {2}\n", describeSpeed(*time, *operations),
+                    loaded.run.notes.at("device"), loaded.run.notes.at("perf_config"));
+  return options.output == "-" ? Error::success() : writeRun(loaded.run, options.output);
+}
+
+Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
+  Expected<Input> input = Input::read(options.input());
+  if (!input)
+    return input.takeError();
+  Reproducer reproducer(input->text, commandWithout(options.input()));
+  Session session(errs(), options.remarks);
+  auto module = input->toModule(session, options.compile);
+  if (!module)
+    return module.takeError();
+  Expected<Compiled> compiled = Compiled::of(**module);
+  if (!compiled)
+    return compiled.takeError();
+  if (input->run)
+    tensors.merge(input->run->tensors);
+  auto loaded = runner.run(*compiled, std::move(tensors), options.run.seed);
+  if (!loaded)
+    return loaded.takeError();
+  return options.bench ? bench(*compiled, *loaded, options) : writeRun(loaded->run, options.output);
+}
+
+Error runKernel(Runner &runner, const NamedTensors &tensors, const Options &options) {
+  auto object = readInput(options.codeObject);
+  if (!object)
+    return object.takeError();
+  Expected<RunFile> run = runCodeObject(runner, (*object)->getBuffer(), options.launch, tensors);
+  return run ? writeRun(*run, options.output) : run.takeError();
+}
+
+/// The input may be at any level; what is tuned is its source.
+Error tuneOne(Runner &runner, const TuneOptions &tuning, const Options &options) {
+  Expected<Input> input = Input::read(options.input());
+  if (!input)
+    return input.takeError();
+  Session session;
+  auto module = session.parse(input->text, input->name);
+  if (module && levelOf(**module) != Level::Source)
+    module = session.parse(sourceOf(**module), "<source>");
+  if (!module)
+    return module.takeError();
+  if (Error error = prepare(**module, {.arch = options.compile.arch}))
+    return error;
+  return tune(**module, runner, tuning, outs());
+}
+
+Error tuneAll(Runner &runner, const Options &options) {
+  if (localArchs().empty())
+    return badInput("--tune needs a GPU, and none was found: emulated time tunes nothing");
+  TuneOptions tuning{tuningDatabasePath(options.compile.tuningDb), Seconds(options.tuneSeconds),
+                     options.retune, options.run.seed};
+  if (tuning.database.empty()) {
+    tuning.database = defaultDatabase;
+    note("the winners go to " + tuning.database + "; --tuning-db names another file");
+  }
+  if (options.paths.size() <= 1 && !holdsCases(options.input()))
+    return tuneOne(runner, tuning, options);
+
+  CaseOptions choices{.defaultArch = [] { return localArchs().front(); }};
+  if (!options.compile.arch.empty())
+    choices.archs = {options.compile.arch};
+  Expected<std::vector<Case>> cases = loadCases(options.paths, choices);
+  if (!cases)
+    return cases.takeError();
+  // A worker of its own lets the rest be tuned after a kernel has faulted.
+  Expected<Status> status =
+      sweep(*cases, [&](mlir::ModuleOp module) { return tune(module, runner, tuning, outs()); },
+            {.jobs = 1, .filter = options.filter, .shard = options.shard, .verbose = true});
+  return status ? fail(*status, "") : status.takeError();
+}
+
+Error run(const Options &options) {
+  Expected<DeviceOptions> device = chooseDevice(options);
+  if (!device)
+    return device.takeError();
+  Runner runner(*device);
+  if (options.tune)
+    return tuneAll(runner, options);
+  if (options.paths.size() > 1 || holdsCases(options.input()))
+    return badInput("chert-run runs one problem; chert-verify sweeps many, and --tune tunes them");
+  RunFile given;
+  if (!options.tensors.empty())
+    if (Error error = RunFile::read(options.tensors).moveInto(given))
+      return error;
+  return options.codeObject.empty() ? runProblem(runner, std::move(given.tensors), options)
+                                    : runKernel(runner, given.tensors, options);
+}
+
+void addTuningOptions(CLI::App &app, Options &options) {
+  app.option_defaults()->group("Tuning");
+  CLI::Option *tune =
+      app.add_flag("--tune", options.tune, "Record the fastest settings for problems or suites")
+          ->excludes("--bench", "--perf_config", "--inputs", "-o");
+  app.add_option("--tune-seconds", options.tuneSeconds, "For each problem; the default is 10")
+      ->check(wholeNumber(1, 1000))
+      ->needs(tune);
+  app.add_flag("--retune", options.retune, "Also those that the database has")->needs(tune);
+  app.add_option("--filter", options.filter, "Only the cases that match")->needs(tune);
+  app.add_option("--shard", options.shard, "I/N: every Nth case, from the Ith")->needs(tune);
+}
+
+void addCodeObjectOptions(CLI::App &app, Options &options) {
+  app.option_defaults()->group("A kernel from any compiler");
+  CLI::Option *object =
+      app.add_option("--code-object", options.codeObject, "Its pointers are arg0... of --inputs")
+          ->type_name("FILE")
+          ->excludes("input", "--bench", "--tune", "--arch", "--perf_config");
+  auto addSize = [&](const char *flag, int64_t &size, uint64_t least, const char *help) {
+    return app.add_option(flag, size, help)->check(wholeNumber(least, INT32_MAX))->needs(object);
+  };
+  app.add_option("--kernel", options.launch.kernel, "Its name, if there are several")
+      ->needs(object);
+  object->needs(addSize("--grid", options.launch.grid, 1, "Workgroups"));
+  object->needs(addSize("--block", options.launch.block, 1, "Threads in each"));
+  addSize("--lds", options.launch.sharedBytes, 0, "Bytes of dynamic LDS");
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  Options options;
+  CLI::App app("Runs the output of any earlier stage, and writes its inputs and results as one\n"
+               "safetensors file; on a terminal, a summary. Given such a file, it replays it.",
+               "chert-run");
+  app.footer(examples);
+  app.add_option("input", options.paths, "MLIR or a run file; the default is standard input");
+  options.addTo(app);
+  options.run.addTo(app);
+  app.add_option("--inputs", options.tensors, "A safetensors file of arg0...; the rest are random")
+      ->type_name("FILE");
+  app.add_flag("--stats", options.statistics, "Count instructions, bytes and LDS bank conflicts");
+  app.add_flag("--trace{0:0}", options.tracedWave,
+               "Print one wave's instructions and values; =WORKGROUP:WAVE picks it");
+  app.add_flag("--bench", options.bench, "Check the results, then print the time on the GPU");
+  addTuningOptions(app, options);
+  addCodeObjectOptions(app, options);
+  return runWithOptions(argc, argv, app, [&] { return run(options); });
+}

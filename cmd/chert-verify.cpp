@@ -1,0 +1,198 @@
+// Judges a run, a problem, or a sweep of many.
+#include "cmd/Options.h"
+#include "harness/fuzz/Fuzz.h"
+#include "harness/fuzz/Reduce.h"
+#include "harness/run/Runner.h"
+#include "support/Files.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace chert;
+using namespace llvm;
+
+namespace {
+
+constexpr const char *examples = R"(
+The status is 0 if every result is right, 1 if one is wrong, 2 for bad input, and 3 for a fault in
+chert or the driver.
+
+Examples:
+  chert-gen --operation gemm -t f16 -m 1000 -n 520 -k 769 | chert-verify --arch gfx1100
+  chert-verify testsuites/e2e/*.toml --arch gfx942,gfx950 --junit report.xml
+  chert-verify --fuzz 100 --seed 7
+  chert-verify bug.mlir --reduce -o small.mlir)";
+
+struct Options : CommonOptions {
+  Words paths;
+  RunOptions run;
+  SweepOptions sweep;
+  FuzzOptions fuzz;
+  bool reduce = false;
+  /// Whether flags were given that only a new run could honour, or only a sweep.
+  bool asksForRun = false, asksForSweep = false;
+
+  StringRef input() const { return paths.empty() ? StringRef("-") : paths.front(); }
+  Words archs() const {
+    SmallVector<StringRef> names;
+    SplitString(compile.arch, names, ", ");
+    return {names.begin(), names.end()};
+  }
+};
+
+Error runAndJudge(mlir::ModuleOp module, Runner &runner, NamedTensors inputs, uint64_t seed,
+                  raw_ostream &os) {
+  Expected<Compiled> compiled = Compiled::of(module);
+  if (!compiled)
+    return compiled.takeError();
+  auto loaded = runner.run(*compiled, std::move(inputs), seed);
+  return loaded ? judgeRun(compiled->source, loaded->run, {seed}, os) : loaded.takeError();
+}
+
+Judge judgeInWorker(Runner &runner, const Options &options) {
+  return [&](mlir::ModuleOp module) {
+    if (Error error = prepare(module, {.tuningDb = options.compile.tuningDb}))
+      return error;
+    return runAndJudge(module, runner, {}, options.run.seed, outs());
+  };
+}
+
+/// The report is written whatever the verdict.
+Error report(StringRef path, function_ref<Error(raw_ostream &)> judge) {
+  std::string text;
+  raw_string_ostream os(text);
+  Error verdict = judge(os);
+  return text.empty() ? std::move(verdict)
+                      : joinErrors(writeOutput(path, text), std::move(verdict));
+}
+
+Error verifyOne(Runner &runner, const Options &options) {
+  Expected<Input> input = Input::read(options.input());
+  if (!input)
+    return input.takeError();
+  Reproducer reproducer(input->text, commandWithout(options.input()));
+  if (input->run && !options.asksForRun) {
+    Expected<Source> source = Source::parse(input->text);
+    if (!source)
+      return source.takeError();
+    return report(options.output, [&](raw_ostream &os) {
+      return judgeRun(*source, *input->run, {options.run.seed}, os);
+    });
+  }
+
+  Session session(errs(), options.remarks);
+  auto module = input->toModule(session, options.compile);
+  if (!module)
+    return module.takeError();
+  if (options.reduce) {
+    if (levelOf(**module) != Level::Source)
+      if (Error error = session.parse(sourceOf(**module), "<source>").moveInto(*module))
+        return error;
+    Expected<std::string> test = reduce(**module, judgeInWorker(runner, options), options.sweep);
+    return test ? writeOutput(options.output, *test) : test.takeError();
+  }
+  return report(options.output, [&](raw_ostream &os) {
+    return runAndJudge(**module, runner, input->run ? input->run->tensors : NamedTensors(),
+                       options.run.seed, os);
+  });
+}
+
+Expected<std::vector<Case>> gatherCases(const Options &options) {
+  if (options.fuzz.count == 0)
+    return loadCases(options.paths.empty() ? Words{"-"} : options.paths,
+                     {options.archs(), [] { return cantFail(chooseArch("")).str(); },
+                      options.compile.perfConfig});
+  FuzzOptions fuzz = options.fuzz;
+  fuzz.seed = options.run.seed;
+  fuzz.archs = options.archs();
+  return drawCases(fuzz);
+}
+
+/// Skips the cases that no device here can run, and says where the others do.
+void assignDevices(MutableArrayRef<Case> cases, DeviceChoice choice) {
+  std::map<StringRef, StringRef> devices;
+  for (Case &each : cases) {
+    const Chip &chip = *cantFail(TargetId::parse(each.problem.arch)).chip;
+    if (choice != DeviceChoice::Emulator && is_contained(localArchs(), chip.name))
+      devices[chip.name] = "the GPU";
+    else if (choice != DeviceChoice::Gpu && chip.vendor == Vendor::Amd)
+      devices[chip.name] = "the emulator";
+    else if (each.skipReason.empty())
+      each.skipReason = formatv("needs a {0} GPU", chip.name);
+  }
+  std::map<StringRef, SmallVector<StringRef>> chips;
+  for (auto [chip, device] : devices)
+    chips[device].push_back(chip);
+  for (const auto &[device, names] : chips)
+    note("running " + join(names, ", ") + " code on " + device);
+}
+
+Error verify(const Options &options) {
+  Runner runner(options.run.device);
+  bool isSweep = options.asksForSweep || options.paths.size() > 1 || options.archs().size() > 1 ||
+                 holdsCases(options.input());
+  if (!isSweep)
+    return verifyOne(runner, options);
+  if (options.reduce)
+    return badInput(
+        "--reduce takes one problem on one chip; a sweep prints each failure's command");
+  if (options.output != "-")
+    return badInput("a sweep reports on standard output; --junit FILE writes a report");
+
+  Expected<std::vector<Case>> cases = gatherCases(options);
+  if (!cases)
+    return cases.takeError();
+  assignDevices(*cases, options.run.device.choice);
+  Expected<Status> status = sweep(*cases, judgeInWorker(runner, options), options.sweep);
+  return status ? fail(*status, "") : status.takeError();
+}
+
+void addSweepOptions(CLI::App &app, Options &options) {
+  SweepOptions &sweep = options.sweep;
+  app.option_defaults()->group("Sweeps, for which --arch takes a list");
+  app.add_option("-j,--jobs", sweep.jobs, "Cases at once; the default is one for each core")
+      ->check(wholeNumber(0, 1024));
+  app.add_option("--filter", sweep.filter, "Only cases whose name or flags match this expression");
+  app.add_option("--shard", sweep.shard, "I/N: every Nth case, from the Ith");
+  app.add_option("--junit", sweep.junit, "Write a JUnit report")->type_name("FILE");
+  app.add_option("--timeout", sweep.timeoutSeconds, "Seconds that a case may take")
+      ->check(wholeNumber(1, INT32_MAX));
+  app.add_flag("-v,--verbose", sweep.verbose, "Also show the cases that pass");
+  CLI::Option *fuzz = app.add_option("--fuzz", options.fuzz.count, "Sweep this many random cases")
+                          ->check(wholeNumber(1, maxCasesInSweep))
+                          ->excludes("input", "--perf_config");
+  app.add_option("--fuzz-kinds", options.fuzz.kinds, "Operations to draw, or graph")
+      ->delimiter(',')
+      ->needs(fuzz);
+}
+
+/// What follows from which flags were given at all.
+void noteGivenFlags(const CLI::App &app, Options &options) {
+  auto anyOf = [&](std::initializer_list<const char *> flags) {
+    return any_of(flags, [&](const char *flag) { return app.count(flag) != 0; });
+  };
+  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--reduce"});
+  options.asksForSweep = anyOf({"--fuzz", "--filter", "--shard", "--junit"});
+  for (const char *flag : {"--seed", "--device", "--tuning-db"})
+    if (app.count(flag) != 0)
+      options.sweep.verifyFlags.push_back(flag + ("=" + app[flag]->results().back()));
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  Options options;
+  CLI::App app(
+      "Holds results against an independent reference. It judges a run file, and compiles\n"
+      "and runs anything else first: an earlier stage's output, suites or problem lists.",
+      "chert-verify");
+  app.footer(examples);
+  app.add_option("input", options.paths, "The default is standard input");
+  options.addTo(app);
+  options.run.addTo(app);
+  app.add_flag("--reduce", options.reduce, "Shrink a failing problem, and write it as a lit test");
+  addSweepOptions(app, options);
+  return runWithOptions(argc, argv, app, [&] {
+    noteGivenFlags(app, options);
+    return verify(options);
+  });
+}

@@ -1,0 +1,88 @@
+#include "harness/run/Input.h"
+
+#include "harness/tuning/Database.h"
+#include "support/Failure.h"
+#include "support/Files.h"
+#include "support/Tool.h"
+
+using namespace llvm;
+using mlir::ModuleOp;
+using mlir::OwningOpRef;
+
+namespace chert {
+namespace {
+
+/// A module at the binary level is text like any other, and may have been edited.
+bool fits(const ProgramFunction &function, const Signature &signature) {
+  auto exists = [&](const BufferRef &ref) {
+    return !ref.argument || *ref.argument < signature.arguments.size() + signature.results.size();
+  };
+  return function.name == signature.name && function.workspaceBytes >= 0 &&
+         function.workspaceBytes <= maxTensorBytes &&
+         all_of(function.launches, [&](const Launch &launch) {
+           return all_of(launch.buffers, exists) &&
+                  all_of(launch.tensorMaps, [&](const TensorMap &map) { return exists(map.base); });
+         });
+}
+
+} // namespace
+
+Expected<Input> Input::read(StringRef path) {
+  auto buffer = readInput(path, RunFile::hasMagic);
+  if (!buffer)
+    return buffer.takeError();
+  std::string name = (*buffer)->getBufferIdentifier().str();
+  if (!RunFile::hasMagic((*buffer)->getBuffer()))
+    return Input{name, (*buffer)->getBuffer().str()};
+
+  Expected<RunFile> run = RunFile::parse(std::move(*buffer));
+  if (!run)
+    return badInput("{0}: {1}", name, toString(run.takeError()));
+  if (run->source.empty())
+    return badInput("{0} holds tensors but no problem; give it to chert-run as --inputs", name);
+  return Input{name, run->source, std::move(*run)};
+}
+
+Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions options) const {
+  auto module = session.parse(text, name);
+  if (!module)
+    return module;
+  if (run) {
+    if (options.arch.empty())
+      options.arch = run->arch;
+    Expected<TargetId> target = TargetId::parse(options.arch);
+    if (!target)
+      return target.takeError();
+    // What suits one chip may not fit another.
+    if (target->chip->name != StringRef(run->arch).split(':').first && clearSettings(**module))
+      note("the run's perf_config was for " + run->arch + ", and is left out");
+  }
+  if (Error error = prepare(**module, options))
+    return error;
+  return module;
+}
+
+Expected<Source> Source::parse(StringRef text) {
+  auto session = std::make_unique<Session>();
+  auto module = session->parse(text, "<source>");
+  if (!module)
+    return module.takeError();
+  auto signatures = signaturesOf(**module);
+  if (!signatures)
+    return signatures.takeError();
+  return Source{std::move(session), std::move(*module), std::move(*signatures)};
+}
+
+Expected<Compiled> Compiled::of(ModuleOp module) {
+  Expected<Program> program = compile(module, defaultLowerOptions());
+  if (!program)
+    return program.takeError();
+  Expected<Source> source = Source::parse(program->source);
+  if (!source)
+    return source.takeError();
+  if (!std::ranges::equal(program->functions, source->signatures, fits))
+    return badInput("the program's launches do not fit the functions of its source problem");
+  return Compiled{std::move(*program), std::move(*source)};
+}
+
+} // namespace chert

@@ -1,0 +1,23 @@
+// Finds the fastest settings for a problem by trying them on a GPU.
+#pragma once
+
+#include "harness/run/Runner.h"
+
+namespace chert {
+
+struct TuneOptions {
+  std::string database;
+  /// For one problem. Candidates are tried in the cost model's order for as long as it lasts.
+  Seconds budget{10};
+  /// Tune a problem even if the database has it.
+  bool again = false;
+  uint64_t seed = 0;
+};
+
+/// Compiles candidates on all cores, checks and times each, records the winner and prints a line.
+/// A candidate that is wrong never wins, and is a failure once the winner is recorded. `module` is
+/// at the source level and names its chip.
+llvm::Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options,
+                 llvm::raw_ostream &os);
+
+} // namespace chert

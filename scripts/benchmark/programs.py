@@ -1,0 +1,98 @@
+"""Reads problems, and compiles them through chert's command line."""
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from concurrent.futures import Executor
+from pathlib import Path
+
+from .records import DEFAULT, TUNED, BenchError, Entry, Problem, Variant
+
+ARCH = ["--arch", "sm_90"]
+COMPILE_SECONDS = 120
+
+
+def call(command: list[str], given: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, timeout=COMPILE_SECONDS)
+    except subprocess.TimeoutExpired as error:
+        raise BenchError(f"{command[0]} took over {COMPILE_SECONDS} s") from error
+    if done.returncode != 0:
+        raise BenchError(done.stderr.decode(errors="replace").strip() or f"{command[0]} failed")
+    return done
+
+
+def read_problems(path: Path) -> list[Problem]:
+    problems = []
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        if line.count("\t") != 2:
+            raise BenchError(f"{path}:{number}: expected name, group and problem between tabs")
+        name, group, text = line.strip().split("\t")
+        words = [str(path.parent / text)] if text.endswith(".mlir") else shlex.split(text)
+        problems.append(Problem(name, group, words))
+    return problems
+
+
+def read_list(path: Path) -> list[Problem]:
+    """The lines of a rocMLIR problem list in f16, without those that are then the same."""
+    listed = call(["chert-gen", "--suite", str(path)] + ARCH).stdout.decode()
+    untyped = re.sub(r" (-t|--fil_dtype|--in_dtype|--out_dtype) \S+", "", listed)
+    return [Problem(f"{path.stem}-{number}", path.stem, shlex.split(line) + ["-t", "f16"])
+            for number, line in enumerate(dict.fromkeys(untyped.splitlines()), 1)]
+
+
+def assemble(ptx: bytes) -> tuple[bytes, str]:
+    """The cubin and what ptxas says of it. Without ptxas the driver compiles the PTX."""
+    if not shutil.which("ptxas"):
+        return ptx, ""
+    with tempfile.TemporaryDirectory() as folder:
+        source, cubin = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
+        source.write_bytes(ptx)
+        log = call(["ptxas", "-v", "-arch=sm_90a", str(source), "-o", str(cubin)]).stderr.decode()
+        remarks = ["+".join(re.findall(r"Used (\d+) registers", log)) + " registers"]
+        if spilled := sum(map(int, re.findall(r"(\d+) bytes spill stores", log))):
+            remarks.append(f"{spilled} bytes spilled")
+        remarks += dict.fromkeys(re.findall(r"Potential Performance Loss: .{0,100}", log))
+        return cubin.read_bytes(), "; ".join(remarks)
+
+
+def compile_variant(problem: Problem, variant: Variant, settings: list[str]) -> None:
+    try:
+        source = call(["chert-gen"] + problem.words + ARCH).stdout
+        if flags := re.search(rb'chert\.problem = "([^"]*)"', source):
+            problem.flags = shlex.split(flags[1].decode())
+        binary = call(["chert-translate"] + settings, source).stdout
+        variant.launch_plan = json.loads(call(["chert-translate", "--emit=json"], binary).stdout)
+        variant.entry.perf_config = variant.launch_plan["perf_config"]
+        ptx = call(["chert-translate", "--emit=object"], binary).stdout
+        variant.image, variant.entry.remarks = assemble(ptx)
+    except BenchError as error:
+        variant.entry.failure = str(error)
+
+
+def best_by_model(problem: Problem, count: int) -> list[str]:
+    if count == 0:
+        return []
+    try:
+        space = call(["chert-gen"] + problem.words + ARCH + ["--emit-tuning-space"]).stdout
+    except BenchError:
+        return []  # The default variant fails too, and says why.
+    return space.decode().split()[:count]
+
+
+def compile_all(problems: list[Problem], top: int, database: Path | None, pool: Executor) -> None:
+    jobs = []
+    for problem, best in zip(problems, pool.map(best_by_model, problems, [top] * len(problems))):
+        settings: dict[str, list[str]] = {DEFAULT: []}
+        if database:
+            settings[TUNED] = ["--tuning-db", str(database)]
+        settings |= {config: ["--perf_config", config] for config in problem.trials + best}
+        for name, words in settings.items():
+            problem.variants.append(Variant(Entry(name)))
+            jobs.append(pool.submit(compile_variant, problem, problem.variants[-1], words))
+    for job in jobs:
+        job.result()

@@ -1,0 +1,96 @@
+"""What is to be measured, and what was."""
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+VERSION = 1
+DEFAULT, TUNED = "default", "tuned"
+
+
+class BenchError(Exception):
+    pass
+
+
+@dataclass
+class Entry:
+    """One contender on one problem: chert with some settings, or a peer."""
+    name: str
+    microseconds: float | None = None
+    # Against the reference, in the Frobenius norm.
+    relative_error: float | None = None
+    perf_config: str = ""
+    # What ptxas says of registers, spills and lost performance.
+    remarks: str = ""
+    failure: str = ""
+
+
+@dataclass
+class Variant:
+    entry: Entry
+    # As `chert-translate --emit=json` gives it.
+    launch_plan: dict[str, Any] = field(default_factory=dict)
+    # A cubin, or PTX.
+    image: bytes = b""
+
+
+@dataclass
+class Problem:
+    name: str
+    group: str
+    # For chert-gen.
+    words: list[str]
+    with_peers: bool = True
+    with_compiled_peers: bool = False
+    trials: list[str] = field(default_factory=list)
+    # In chert-gen's own spelling; empty for a graph.
+    flags: list[str] = field(default_factory=list)
+    variants: list[Variant] = field(default_factory=list)
+    # The peers that took a worker down, and how.
+    lost_peers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Row:
+    name: str
+    group: str
+    ours: list[Entry]
+    peers: list[Entry] = field(default_factory=list)
+    operations: float = 0
+    # No kernel can take less: the greater of the times for the arithmetic and the traffic.
+    floor_microseconds: float = 0
+
+    def has_failed(self) -> bool:
+        return any(entry.failure for entry in self.ours if entry.name in (DEFAULT, TUNED))
+
+    def fastest_peer(self) -> Entry | None:
+        timed = [peer for peer in self.peers if peer.microseconds]
+        return min(timed, key=lambda peer: peer.microseconds or 0) if timed else None
+
+    def ratio(self, name: str) -> float | None:
+        """The fastest peer's time over ours."""
+        peer = self.fastest_peer()
+        time = next((entry.microseconds for entry in self.ours if entry.name == name), None)
+        return peer.microseconds / time if peer and peer.microseconds and time else None
+
+
+@dataclass
+class Results:
+    machine: str = ""
+    rows: list[Row] = field(default_factory=list)
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps({"version": VERSION, **asdict(self)}, indent=1) + "\n")
+
+    @staticmethod
+    def load(path: Path) -> "Results":
+        try:
+            saved = json.loads(path.read_text())
+            if saved["version"] != VERSION:
+                raise BenchError(f"{path} has version {saved['version']}, not {VERSION}")
+            for row in saved["rows"]:
+                for side in ("ours", "peers"):
+                    row[side] = [Entry(**entry) for entry in row[side]]
+            return Results(saved["machine"], [Row(**row) for row in saved["rows"]])
+        except (ValueError, KeyError, TypeError) as error:
+            raise BenchError(f"{path} holds no results of this script: {error!r}") from error

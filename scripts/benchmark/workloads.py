@@ -1,0 +1,174 @@
+"""Each kind of problem in PyTorch: its reference, its peers and its count of operations."""
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from .records import BenchError
+
+Function = Callable[..., Tensor]
+
+
+def unchanged(*tensors: Tensor) -> Sequence[Tensor]:
+    return tensors
+
+
+@dataclass
+class Peer:
+    name: str
+    function: Function
+    # Turns the workload's operands into the function's, and is not timed.
+    repack: Callable[..., Sequence[Tensor]] = unchanged
+    # Whether it goes through torch.compile, which is slow to start.
+    is_compiled: bool = False
+
+
+@dataclass
+class Workload:
+    operations: float
+    # Gets the operands with their floats widened.
+    reference: Function
+    peers: list[Peer]
+    # Views of chert's inputs as PyTorch's functions take them, and of its last result as they
+    # give it.
+    operands: Callable[..., Sequence[Tensor]] = unchanged
+    result: Function = field(default=lambda tensor: tensor)
+    # For an integer input, by its index: the bound of its random values.
+    limits: dict[int, int] = field(default_factory=dict)
+
+
+class Flags:
+    """chert-gen's flags in its own spelling, where those at their defaults are left out."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.values = {word.lstrip("-"): "" if value.startswith("-") else value
+                       for word, value in itertools.pairwise(words + ["-"]) if word[0] == "-"}
+
+    def number(self, name: str, default: int) -> int:
+        return int(self.values.get(name, default))
+
+    def upright(self, name: str, matrices: Tensor) -> Tensor:
+        return matrices.mT if name in self.values else matrices
+
+    def refuse(self, *names: str) -> None:
+        if given := [name for name in names if name in self.values]:
+            raise BenchError(f"the benchmark has no reference for --{given[0]}")
+
+
+def gemm(flags: Flags, plan: dict[str, Any]) -> Workload:
+    flags.refuse("scaledGemm", "store-method")
+    is_swapped = "transC" in flags.values
+
+    def operands(a: Tensor, b: Tensor) -> Sequence[Tensor]:
+        a, b = flags.upright("transA", a).squeeze(0), flags.upright("transB", b).squeeze(0)
+        return (b.mT, a.mT) if is_swapped else (a, b)
+
+    kind = plan["arguments"][0]["type"]
+    if kind == "i8":
+        peer = Peer("cuBLASLt", torch._int_mm)
+    elif kind.startswith("f8"):
+        peer = Peer("cuBLASLt",
+                    lambda a, b, one: torch._scaled_mm(a, b, one, one, out_dtype=torch.float32),
+                    lambda a, b: (a, b, torch.ones((), device=a.device)))
+    else:
+        peer = Peer("cuBLAS", torch.matmul)
+    return Workload(2 * math.prod(flags.number(size, 1) for size in "gmnk"), torch.matmul, [peer],
+                    operands, lambda c: c.squeeze(0))
+
+
+def attend_by_head(q: Tensor, k: Tensor, v: Tensor, modify: Function) -> Tensor:
+    """Attention on [batch, head, position, feature], holding few heads' scores at a time."""
+    group = q.shape[1] // k.shape[1]
+    queries, keys, values = (x.flatten(0, 1) for x in (q, k, v))
+    step = max(1, 2**27 // (max(q.shape[2], q.shape[3], v.shape[3]) * k.shape[2]))
+    parts = []
+    for heads in torch.arange(len(queries), device=q.device).split(step):
+        scores = modify(queries[heads] @ keys[heads // group].mT)
+        parts.append(scores.softmax(-1) @ values[heads // group])
+    return torch.cat(parts).unflatten(0, q.shape[:2])
+
+
+def attention(flags: Flags, plan: dict[str, Any]) -> Workload:
+    flags.refuse("with-attn-scale", "with-attn-bias", "current_seq_len", "prefix_offset",
+                 "split_kv")
+    is_causal = "causal" in flags.values
+    heads, key_heads = flags.number("num_heads_q", 1), flags.number("num_heads_kv", 1)
+
+    def operands(q: Tensor, k: Tensor, v: Tensor) -> Sequence[Tensor]:
+        return (flags.upright("transQ", q).unflatten(0, (-1, heads)),
+                flags.upright("transK", k).mT.unflatten(0, (-1, key_heads)),
+                flags.upright("transV", v).unflatten(0, (-1, key_heads)))
+
+    def mask(scores: Tensor) -> Tensor:
+        if not is_causal:
+            return scores
+        hidden = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).triu(1)
+        return scores.masked_fill_(hidden, -math.inf)
+
+    def peer(name: str, backend: Any) -> Peer:
+        def run(*qkv: Tensor) -> Tensor:
+            with sdpa_kernel(backend):
+                return F.scaled_dot_product_attention(
+                    *(x.contiguous() for x in qkv), is_causal=is_causal, scale=1.0,
+                    enable_gqa=heads != key_heads)
+        return Peer(name, run)
+
+    queries, keys = flags.number("seq_len_q", 1), flags.number("seq_len_k", 1)
+    scores = sum(min(row + 1, keys) for row in range(queries)) if is_causal else queries * keys
+    features = flags.number("head_dim_qk", 1) + flags.number("head_dim_v", 1)
+    return Workload(
+        2 * flags.number("g", 1) * heads * scores * features,
+        lambda q, k, v: attend_by_head(q, k, v, mask),
+        [peer("cuDNN", SDPBackend.CUDNN_ATTENTION),
+         peer("FlashAttention-2", SDPBackend.FLASH_ATTENTION)],
+        operands, lambda out: flags.upright("transO", out).unflatten(0, (-1, heads)))
+
+
+def conv(flags: Flags, plan: dict[str, Any]) -> Workload:
+    padding = [flags.number(f"padding_{axis}_l", 0) for axis in "hw"]
+    layouts = dict(zip(("filter", "image", "output"), plan["function"].split("_")[-4:-1]))
+    if padding != [flags.number(f"padding_{axis}_r", 0) for axis in "hw"] \
+            or len(layouts["filter"]) != 5:
+        raise BenchError("the benchmark has a reference only for evenly padded 2-D convolutions")
+    geometry = {"stride": [flags.number(f"conv_stride_{axis}", 1) for axis in "hw"],
+                "dilation": [flags.number(f"dilation_{axis}", 1) for axis in "hw"],
+                "padding": padding, "groups": flags.number("g", 1)}
+
+    def logical(role: str, stored: Tensor) -> Tensor:
+        axes = {"filter": "gkc01", "image": "ngc01", "output": "ngk01"}[role]
+        group = axes.index("g")
+        order = [layouts[role].index(axis) for axis in axes]
+        return stored.permute(order).flatten(group, group + 1)
+
+    written = {"conv": "output", "conv_bwd_data": "image",
+               "conv_bwd_weight": "filter"}[flags.values["operation"]]
+    read = [role for role in layouts if role != written]
+    shapes = {role: logical(role, torch.empty(argument["shape"], device="meta")).shape
+              for role, argument in zip(read + [written], plan["arguments"])}
+
+    def convolve(first: Tensor, second: Tensor) -> Tensor:
+        if written == "output":
+            return F.conv2d(second, first, **geometry)
+        if written == "image":
+            return torch.nn.grad.conv2d_input(shapes["image"], first, second, **geometry)
+        return torch.nn.grad.conv2d_weight(first, shapes["filter"], second, **geometry)
+
+    return Workload(2 * math.prod(shapes["output"]) * math.prod(shapes["filter"][1:]), convolve,
+                    [Peer("cuDNN", convolve)], lambda *stored: list(map(logical, read, stored)),
+                    lambda stored: logical(written, stored))
+
+
+def generated(words: list[str], plan: dict[str, Any]) -> Workload:
+    flags = Flags(words)
+    operation = flags.values["operation"]
+    kinds = {"gemm": gemm, "attention": attention, "conv": conv, "conv_bwd_data": conv,
+             "conv_bwd_weight": conv}
+    if operation not in kinds:
+        raise BenchError(f"the benchmark has no reference for --operation {operation}")
+    return kinds[operation](flags, plan)

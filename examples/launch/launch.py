@@ -1,0 +1,74 @@
+#!/usr/bin/env python3
+"""Runs a GEMM on an AMD GPU from its object and its JSON alone, with HIP and NumPy.
+
+  chert-gen --operation gemm -t f16 -m 256 -n 256 -k 256 | chert-translate -o gemm.mlir
+  chert-translate gemm.mlir --emit=object -o gemm.hsaco
+  chert-translate gemm.mlir --emit=json -o gemm.json
+  launch.py gemm.hsaco gemm.json
+
+scripts/benchmark/driver.py does the same for NVIDIA GPUs.
+"""
+import argparse
+import json
+import sys
+from ctypes import CDLL, addressof, byref, c_size_t, c_uint64, c_void_p, sizeof
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("object", type=Path)
+parser.add_argument("json", type=Path)
+parser.add_argument("--hip", default="libamdhip64.so", help="the HIP library")
+options = parser.parse_args()
+plan = json.loads(options.json.read_text())
+image = options.object.read_bytes()
+library = CDLL(options.hip)
+
+
+def hip(name: str, *arguments: Any) -> None:
+    if status := getattr(library, "hip" + name)(*arguments):
+        sys.exit(f"hip{name} failed with status {status}")
+
+
+def allocate(size: int) -> c_uint64:
+    address = c_uint64()
+    hip("Malloc", byref(address), c_size_t(max(size, 1)))
+    return address
+
+
+module, stream = c_void_p(), c_void_p()
+hip("Init", 0)
+hip("ModuleLoadData", byref(module), image)
+hip("StreamCreateWithFlags", byref(stream), 0)
+
+types = {"f16": np.float16, "f32": np.float32}
+a, b, c = tensors = [np.random.uniform(-1, 1, argument["shape"]).astype(types[argument["type"]])
+                     for argument in plan["arguments"]]
+buffers: dict[int | str, c_uint64] = {"workspace": allocate(plan["workspace_bytes"])}
+for index, tensor in enumerate(tensors):
+    buffers[index] = allocate(tensor.nbytes)
+    hip("MemcpyHtoD", buffers[index], c_void_p(tensor.ctypes.data), c_size_t(tensor.nbytes))
+
+for launch in plan["launches"]:
+    function = c_void_p()
+    hip("ModuleGetFunction", byref(function), module, launch["kernel"].encode())
+    pointers = [buffers[each["argument"]].value + each["offset"] for each in launch["buffers"]]
+    packed = (c_uint64 * len(pointers))(*pointers)
+    size = c_size_t(sizeof(packed))
+    # HIP_LAUNCH_PARAM_BUFFER_POINTER, HIP_LAUNCH_PARAM_BUFFER_SIZE and HIP_LAUNCH_PARAM_END.
+    extra = (c_void_p * 5)(1, addressof(packed), 2, addressof(size), 3)
+    hip("ModuleLaunchKernel", function, launch["grid"], 1, 1, launch["block"], 1, 1,
+        launch["shared_bytes"], stream, None, extra)
+
+hip("StreamSynchronize", stream)
+hip("MemcpyDtoH", c_void_p(c.ctypes.data), buffers[2], c_size_t(c.nbytes))
+for address in buffers.values():
+    hip("Free", address)
+hip("StreamDestroy", stream)
+hip("ModuleUnload", module)
+
+if not np.allclose(c, a.astype(np.float64) @ b.astype(np.float64), rtol=2e-3, atol=2e-3):
+    sys.exit("the product differs from NumPy's")
+print("the product agrees with NumPy's")

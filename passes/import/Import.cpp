@@ -8,6 +8,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Pass/PassRegistry.h"
 
 using namespace mlir;
 
@@ -118,7 +119,11 @@ void registerSourceDialects(DialectRegistry &registry) {
   registerTosaSource(registry);
 }
 
-void registerImportStagePasses() { registerImportPasses(); }
+void registerImportStagePasses() {
+  registerImportPasses();
+  PassPipelineRegistration<>("rock-import", "The import stage: from any source to rock",
+                             addImportStage);
+}
 
 void addImportStage(OpPassManager &pm) {
   pm.addPass(createSourceToRockPass());

@@ -259,6 +259,8 @@ private:
   Value reduction(Operation *op, Value x) {
     using Kind = arith::AtomicRMWKind;
     RankedTensorType result = tensorOf(op->getResult(0));
+    if (x.getType() == result)
+      return x;
     Type type = getElementTypeOrSelf(op->getResult(0));
     bool isFloat = isa<FloatType>(type), isUnsigned = type.isUnsignedInteger();
     Type wide = isFloat && type.getIntOrFloatBitWidth() < 32 ? b.getF32Type() : type;

@@ -1,0 +1,116 @@
+// RUN: chert-opt %s --rock-import --split-input-file --verify-diagnostics
+
+// expected-error @+1 {{argument 0 cannot have type '!migraphx.shaped<?x4xf32, 4x1>': dynamic shapes}}
+func.func @dynamic(%x: !migraphx.shaped<?x4xf32, 4x1>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{axes 0 and 1 overlap}}
+func.func @overlap(%x: !migraphx.shaped<3x4xf32, 2x1>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{no axis has stride 1}}
+func.func @sparse(%x: !migraphx.shaped<4xf32, 2>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{the stride of axis 0 is not a multiple of that of axis 1}}
+func.func @uneven(%x: !migraphx.shaped<2x2x2xf32, 7x3x1>) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{a result cannot be broadcast, but axis 0 has stride 0}}
+func.func @broadcast_result(%x: !migraphx.shaped<4xf32, 0>) -> !migraphx.shaped<4xf32, 0> {
+  return %x : !migraphx.shaped<4xf32, 0>
+}
+
+// -----
+
+func.func @unknown(%x: !migraphx.shaped<4xf32, 1>) {
+  // expected-error @+1 {{custom op 'migraphx.sin' is unknown}}
+  %0 = migraphx.sin %x : <4xf32, 1> -> <4xf32, 1>
+  return
+}
+
+// -----
+
+func.func private @elsewhere(!migraphx.shaped<4xf32, 1>)
+
+func.func @call(%x: !migraphx.shaped<4xf32, 1>) {
+  // expected-error @+1 {{is not supported in a migraphx graph}}
+  call @elsewhere(%x) : (!migraphx.shaped<4xf32, 1>) -> ()
+  return
+}
+
+// -----
+
+// expected-error @+1 {{dynamic shapes are not supported}}
+func.func @dynamic_tensor(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = tosa.exp %x : (tensor<?xf32>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// -----
+
+// expected-error @+1 {{a kernel takes dense tensors of numbers, not 'memref<4xf32>'}}
+func.func @buffer(%x: memref<4xf32>) {
+  return
+}
+
+// -----
+
+func.func @gather(%x: tensor<4xf32>, %at: tensor<2xi32>) -> tensor<2xf32> {
+  %empty = tensor.empty() : tensor<2xf32>
+  %0 = linalg.map ins(%at : tensor<2xi32>) outs(%empty : tensor<2xf32>) (%i: i32, %unused: f32) {
+    %j = arith.index_cast %i : i32 to index
+    // expected-error @+1 {{a kernel cannot gather}}
+    %y = tensor.extract %x[%j] : tensor<4xf32>
+    linalg.yield %y : f32
+  }
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+func.func @recurrence(%x: tensor<4xf32>, %start: tensor<f32>) -> tensor<f32> {
+  // expected-error @+1 {{needs a reduction that is a sum, a product, a maximum or a minimum}}
+  %0 = linalg.reduce ins(%x : tensor<4xf32>) outs(%start : tensor<f32>) dimensions = [0] (%y: f32, %sum: f32) {
+    %half = arith.mulf %sum, %y : f32
+    %next = arith.addf %half, %sum : f32
+    linalg.yield %next : f32
+  }
+  return %0 : tensor<f32>
+}
+
+// -----
+
+func.func @foreign_custom(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{is of an unknown kind: acme.twirl}}
+  %0 = tosa.custom %x {domain_name = "acme", implementation_attrs = "", operator_name = "twirl"} : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
+// -----
+
+func.func @custom_attributes(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{needs a dictionary as its implementation_attrs}}
+  %0 = tosa.custom %x {domain_name = "migraphx", implementation_attrs = "{", operator_name = "sqrt"} : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}
+
+// -----
+
+func.func @custom_operands(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{'migraphx.div' op expected 2 operands}}
+  %0 = tosa.custom %x {domain_name = "migraphx", implementation_attrs = "{}", operator_name = "div"} : (tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}

@@ -183,9 +183,11 @@ bool isListLine(StringRef line) {
   if (line.ltrim().starts_with("//"))
     return false;
   Words words = splitWords(line);
-  return !words.empty() &&
-         (StringRef(words.front()).starts_with("-") || !driverType(words.front()).empty() ||
-          llvm::any_of(words, isDriverProgram));
+  if (words.empty())
+    return false;
+  StringRef name = StringRef(words.front()).ltrim('-');
+  bool isFlag = name != words.front() && !name.empty() && llvm::isAlpha(name.front());
+  return isFlag || !driverType(name).empty() || llvm::any_of(words, isDriverProgram);
 }
 
 } // namespace chert

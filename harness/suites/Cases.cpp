@@ -140,14 +140,15 @@ bool holdsCases(StringRef path) {
   if (isSuite(path))
     return true;
   // A pipe could not be read a second time.
-  if (!llvm::sys::fs::is_regular_file(path))
+  if (path.ends_with(".mlir") || !llvm::sys::fs::is_regular_file(path))
     return false;
   auto file = llvm::MemoryBuffer::getFile(path, false, /*RequiresNullTerminator=*/false);
   if (!file)
     return false;
   std::string start = decode((*file)->getBuffer().take_front(1 << 20));
   auto lines = contentLines(start);
-  return !lines.empty() && !lines.front().second.contains('\0') && isListLine(lines.front().second);
+  return !StringRef(start).contains('\0') &&
+         llvm::any_of(llvm::make_second_range(lines), isListLine);
 }
 
 Expected<std::vector<Case>> loadCases(llvm::ArrayRef<std::string> paths,

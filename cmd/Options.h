@@ -49,7 +49,7 @@ inline CLI::Validator wholeNumber(uint64_t least, uint64_t most) {
               return "";
             return llvm::formatv("'{0}' is not a whole number from {1} to {2}", text, least, most);
           },
-          ""};
+          "N"};
 }
 
 struct RunOptions {
@@ -65,9 +65,18 @@ struct RunOptions {
   }
 };
 
+/// Leaves out which options need or exclude each other: the message for a misuse says that.
+class HelpFormatter : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option *option) const override {
+    std::string type = option->get_type_name();
+    return option->get_type_size() == 0 ? "" : " " + type.substr(type.find(':') + 1);
+  }
+};
+
 /// Main's result: parses the command line and, unless that asks for help, runs `body`.
 inline int runWithOptions(int argc, char **argv, CLI::App &app,
                           llvm::function_ref<llvm::Error()> body) {
+  app.formatter(std::make_shared<HelpFormatter>());
   return runTool(argc, argv, [&] {
     llvm::Expected<bool> proceed = parseCommandLine(app, Words(argv + 1, argv + argc));
     return proceed && *proceed ? body() : proceed.takeError();

@@ -117,20 +117,13 @@ Error runKernel(Runner &runner, const NamedTensors &tensors, const Options &opti
   return run ? writeRun(*run, options.output) : run.takeError();
 }
 
-/// The input may be at any level; what is tuned is its source.
 Error tuneOne(Runner &runner, const TuneOptions &tuning, const Options &options) {
   Expected<Input> input = Input::read(options.input());
   if (!input)
     return input.takeError();
   Session session;
-  auto module = session.parse(input->text, input->name);
-  if (module && levelOf(**module) != Level::Source)
-    module = session.parse(sourceOf(**module), "<source>");
-  if (!module)
-    return module.takeError();
-  if (Error error = prepare(**module, {.arch = options.compile.arch}))
-    return error;
-  return tune(**module, runner, tuning, outs());
+  auto module = input->toSource(session, {.arch = options.compile.arch});
+  return module ? tune(**module, runner, tuning, outs()) : module.takeError();
 }
 
 Error tuneAll(Runner &runner, const Options &options) {

@@ -83,17 +83,22 @@ Error verifyOne(Runner &runner, const Options &options) {
   auto module = input->toModule(session, options.compile);
   if (!module)
     return module.takeError();
-  if (options.reduce) {
-    if (levelOf(**module) != Level::Source)
-      if (Error error = session.parse(sourceOf(**module), "<source>").moveInto(*module))
-        return error;
-    Expected<std::string> test = reduce(**module, judgeInWorker(runner, options), options.sweep);
-    return test ? writeOutput(options.output, *test) : test.takeError();
-  }
   return report(options.output, [&](raw_ostream &os) {
     return runAndJudge(**module, runner, input->run ? input->run->tensors : NamedTensors(),
                        options.run.seed, os);
   });
+}
+
+Error reduceOne(Runner &runner, const Options &options) {
+  Expected<Input> input = Input::read(options.input());
+  if (!input)
+    return input.takeError();
+  Session session;
+  auto module = input->toSource(session, options.compile);
+  if (!module)
+    return module.takeError();
+  Expected<std::string> test = reduce(**module, judgeInWorker(runner, options), options.sweep);
+  return test ? writeOutput(options.output, *test) : test.takeError();
 }
 
 Expected<std::vector<Case>> gatherCases(const Options &options) {
@@ -131,7 +136,7 @@ Error verify(const Options &options) {
   bool isSweep = options.asksForSweep || options.paths.size() > 1 || options.archs().size() > 1 ||
                  holdsCases(options.input());
   if (!isSweep)
-    return verifyOne(runner, options);
+    return options.reduce ? reduceOne(runner, options) : verifyOne(runner, options);
   if (options.reduce)
     return badInput(
         "--reduce takes one problem on one chip; a sweep prints each failure's command");
@@ -170,7 +175,7 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
   auto anyOf = [&](std::initializer_list<const char *> flags) {
     return any_of(flags, [&](const char *flag) { return app.count(flag) != 0; });
   };
-  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--reduce"});
+  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device"});
   options.asksForSweep = anyOf({"--fuzz", "--filter", "--shard", "--junit"});
   for (const char *flag : {"--seed", "--device", "--tuning-db"})
     if (app.count(flag) != 0)

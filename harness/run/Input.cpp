@@ -62,6 +62,16 @@ Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions
   return module;
 }
 
+Expected<OwningOpRef<ModuleOp>> Input::toSource(Session &session,
+                                                const CompileOptions &options) const {
+  auto module = session.parse(text, name);
+  if (!module)
+    return module;
+  if (levelOf(**module) == Level::Source)
+    return toModule(session, options);
+  return Input{"<source>", sourceOf(**module)}.toModule(session, options);
+}
+
 Expected<Source> Source::parse(StringRef text) {
   auto session = std::make_unique<Session>();
   auto module = session->parse(text, "<source>");

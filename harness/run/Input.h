@@ -22,6 +22,9 @@ struct Input {
   /// `options` give others.
   llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> toModule(Session &session,
                                                              CompileOptions options) const;
+  /// The same, but back at the source level if the input has been lowered.
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> toSource(Session &session,
+                                                             const CompileOptions &options) const;
 };
 
 /// A problem as the user wrote it, which is what inputs are drawn for and results are judged by.

@@ -59,7 +59,7 @@ void suitToFunction(const Signature &signature, MutableArrayRef<Source> sources)
       if (auto *own = std::get_if<Distribution>(&source);
           own && !own->isFixed && own->type.isUnsigned() && own->type->bits <= 32)
         own->high = wholeRange(own->type).high;
-  suitDistributions(read->graph, wishes, sources);
+  suitDistributions(read->graph, read->results, wishes, sources);
 }
 
 } // namespace

@@ -100,13 +100,6 @@ Reading readPointwise(Reader &reader, Operation *op) {
       .Default(std::nullopt);
 }
 
-/// The elements before the axis, along it and after it.
-Shape around(ArrayRef<int64_t> shape, int64_t axis) {
-  axis += axis < 0 ? std::ssize(shape) : 0;
-  return {elementCount(shape.take_front(axis)), shape[axis],
-          elementCount(shape.drop_front(axis + 1))};
-}
-
 /// Each half goes to the top of its byte, and comes down with the type's own extension.
 Tensor unpack(Graph &graph, const Tensor &bytes, int64_t axis) {
   Shape parts = around(bytes.shape, axis);
@@ -162,12 +155,6 @@ Tensor mean(Graph &graph, const Tensor &x, ArrayRef<int64_t> shape) {
   return graph.convert(graph.apply(Op::Div, {sum, graph.number(double(count), wide)}), x.type());
 }
 
-Tensor softmax(Graph &graph, const Tensor &x, mx::SoftmaxOp op) {
-  Shape parts = around(x.shape, op.getAxisAttr().getInt());
-  Softmax softmax{parts[1], workingType(x.type()), weightTypeOf(op)};
-  return graph.convert(graph.softmax(softmax, x.reshaped(parts)), x.type());
-}
-
 /// The elements, in whatever shape comes naturally.
 Reading readStructured(Reader &reader, Operation *operation) {
   Graph &graph = reader.graph;
@@ -196,7 +183,7 @@ Reading readStructured(Reader &reader, Operation *operation) {
       .Case([&](mx::ReduceSumOp) { return graph.reduce(Op::Add, x[0], shape); })
       .Case([&](mx::ReduceMaxOp) { return graph.reduce(Op::Max, x[0], shape); })
       .Case([&](mx::ReduceMeanOp) { return mean(graph, x[0], shape); })
-      .Case([&](mx::SoftmaxOp op) { return softmax(graph, x[0], op); })
+      .Case([&](mx::SoftmaxOp op) { return reader.softmax(x[0], op.getAxisAttr().getInt()); })
       .Default(std::nullopt);
 }
 
@@ -205,11 +192,10 @@ Reading readStructured(Reader &reader, Operation *operation) {
 Reading readMIGraphXOp(Reader &reader, Operation *op) {
   if (auto literal = dyn_cast<mx::LiteralOp>(op))
     return reader.constant(literal.getValue(), literal);
-  bool isPointwise = op->hasTrait<mx::Pointwise>();
-  Reading result = isPointwise ? readSpeltSoftmax(reader, op) : readStructured(reader, op);
-  if (result)
-    return result->reshaped(Reader::shapeOf(op->getResult(0)));
-  return isPointwise ? readPointwise(reader, op) : std::nullopt;
+  if (op->hasTrait<mx::Pointwise>())
+    return readPointwise(reader, op);
+  Reading result = readStructured(reader, op);
+  return result ? Reading(result->reshaped(Reader::shapeOf(op->getResult(0)))) : std::nullopt;
 }
 
 } // namespace chert::reference

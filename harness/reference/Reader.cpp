@@ -74,10 +74,16 @@ Reading dispatch(Reader &reader, Operation *op) {
     return readRockOp(reader, op);
   if (dialect == "migraphx")
     return readMIGraphXOp(reader, op);
-  return std::nullopt;
+  return readLinalgOp(reader, op);
 }
 
 } // namespace
+
+Shape around(ArrayRef<int64_t> shape, int64_t axis) {
+  axis += axis < 0 ? std::ssize(shape) : 0;
+  return {elementCount(shape.take_front(axis)), shape[axis],
+          elementCount(shape.drop_front(axis + 1))};
+}
 
 ElementType Reader::typeOf(Value value) { return *ElementType::of(getElementTypeOrSelf(value)); }
 
@@ -127,8 +133,19 @@ Reading Reader::constant(Attribute attribute, Value result) {
 }
 
 Tensor Reader::view(const Tensor &source, ArrayRef<int64_t> shape, AffineMap map) {
-  if (map.isIdentity() && source.shape == shape)
-    return source;
+
+  // Most maps only pick axes, which is quicker by strides.
+  auto picksWholeAxis = [&](auto pair) {
+    auto dim = dyn_cast<AffineDimExpr>(std::get<0>(pair));
+    return dim ? shape[dim.getPosition()] <= std::get<1>(pair) : std::get<0>(pair) == 0;
+  };
+  if (llvm::all_of(llvm::zip(map.getResults(), source.shape), picksWholeAxis)) {
+    Shape strides(shape.size(), 0);
+    for (auto [expr, stride] : llvm::zip(map.getResults(), rowMajorStrides(source.shape)))
+      if (auto dim = dyn_cast<AffineDimExpr>(expr))
+        strides[dim.getPosition()] += stride;
+    return graph.strided(source, shape, strides);
+  }
   auto remap = [map, from = Shape(shape), to = source.shape](MutableArrayRef<int64_t> positions) {
     remapThrough(map, from, to, positions);
   };
@@ -151,6 +168,12 @@ Tensor Reader::withSign(const Tensor &x, Sign sign) {
 
 Tensor Reader::negation(const Tensor &condition) {
   return graph.apply(Op::Xor, {condition, graph.number(1, condition.type())});
+}
+
+Tensor Reader::softmax(const Tensor &x, int64_t axis) {
+  Shape parts = around(x.shape, axis);
+  Tensor probabilities = graph.softmax({parts[1], workingType(x.type())}, x.reshaped(parts));
+  return graph.convert(probabilities, x.type()).reshaped(x.shape);
 }
 
 Tensor Reader::scaled(const Tensor &x, const Tensor &scales) {

@@ -40,6 +40,7 @@ public:
   Tensor function(llvm::StringRef name, const Tensor &x);
   Tensor withSign(const Tensor &x, Sign sign);
   Tensor negation(const Tensor &condition);
+  Tensor softmax(const Tensor &x, int64_t axis);
   /// An operand of a block-scaled product, times scales of its own shape.
   Tensor scaled(const Tensor &x, const Tensor &scales);
 
@@ -51,6 +52,9 @@ private:
   llvm::DenseMap<mlir::Value, Tensor> values;
 };
 
+/// How many elements lie before the axis, along it and after it.
+Shape around(llvm::ArrayRef<int64_t> shape, int64_t axis);
+
 /// Of an `arith` or `math` op that is one Op on its operands.
 std::optional<Meaning> meaningOf(mlir::Operation *op);
 
@@ -58,10 +62,7 @@ std::optional<Meaning> meaningOf(mlir::Operation *op);
 Reading readScalarOp(Reader &reader, mlir::Operation *op);
 Reading readRockOp(Reader &reader, mlir::Operation *op);
 Reading readMIGraphXOp(Reader &reader, mlir::Operation *op);
-
-/// The quotient or the log-sum-exp of a softmax that a `migraphx` graph spells out in steps.
-Reading readSpeltSoftmax(Reader &reader, mlir::Operation *op);
-/// The type in which a `migraphx` product takes these probabilities as its first operand.
-std::optional<ElementType> weightTypeOf(mlir::Value probabilities);
+/// Also the ops of `tensor`, and casts between signs.
+Reading readLinalgOp(Reader &reader, mlir::Operation *op);
 
 } // namespace chert::reference

@@ -1,9 +1,11 @@
 #include "harness/reference/Reference.h"
 
 #include "harness/reference/Reader.h"
+#include "passes/import/Passes.h"
 #include "support/Failure.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Pass/PassManager.h"
 #include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
@@ -67,6 +69,15 @@ bool fill(const HostTensor &tensor, Attribute attribute) {
   return true;
 }
 
+/// A module with a copy of the function in which TOSA has become linalg, or null if it cannot.
+OwningOpRef<ModuleOp> withoutTosa(func::FuncOp function) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(function.getLoc());
+  module->push_back(function.clone());
+  PassManager pm(function.getContext());
+  pm.addPass(createTosaToLinalgOnTensorsPass());
+  return succeeded(pm.run(*module)) ? std::move(module) : nullptr;
+}
+
 } // namespace
 
 std::optional<HostTensor> tensorOf(Attribute attribute, ElementType type, ArrayRef<int64_t> shape) {
@@ -88,18 +99,27 @@ llvm::Expected<Reference> Reference::of(const Signature &signature, bool hasShor
   graph.hasShortFp8Sums = hasShortFp8Sums;
   Reader reader(reference);
   func::FuncOp function = signature.function;
+  OwningOpRef<ModuleOp> converted;
+  if (llvm::any_of(function.getOps(),
+                   [](Operation &op) { return op.getName().getDialectNamespace() == "tosa"; })) {
+    converted = withoutTosa(function);
+    if (!converted)
+      return badInput("the reference cannot turn the TOSA ops into linalg");
+    function = *converted->getOps<func::FuncOp>().begin();
+  }
 
   unsigned inputs = 0;
   auto nextInput = [&](const Parameter &p) { return graph.add(Input{inputs++}, p.type, p.shape); };
   for (auto [parameter, value] : llvm::zip(signature.arguments, function.getArguments()))
-    reader.define(value, graph.broadcast(nextInput(parameter), Reader::shapeOf(value)));
+    reader.define(value, graph.broadcast(graph.convert(nextInput(parameter), Reader::typeOf(value)),
+                                         Reader::shapeOf(value)));
   for (Operation &op : function.front().without_terminator())
     if (!op.use_empty() && !reader.read(&op))
       return badInput("the reference cannot evaluate {0} at {1}",
                       reader.unreadable->getName().getStringRef(),
                       debugString(reader.unreadable->getLoc()));
   for (auto [index, parameter] : llvm::enumerate(signature.results)) {
-    Tensor result = reader[writtenValue(function, index)];
+    Tensor result = graph.convert(reader[writtenValue(function, index)], parameter.type);
     if (parameter.accumulates())
       result = graph.apply(Op::Add, {nextInput(parameter), result});
     reference.results.push_back(result);

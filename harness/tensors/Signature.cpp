@@ -2,6 +2,7 @@
 
 #include "dialect/migraphx/MIGraphX.h"
 #include "dialect/rock/Rock.h"
+#include "passes/import/TosaCustom.h"
 #include "support/Failure.h"
 
 #include "mlir/Support/DebugStringHelper.h"
@@ -58,6 +59,12 @@ llvm::Expected<Signature> signatureOf(func::FuncOp function, const std::string &
   return signature;
 }
 
+bool fitsInside(Type small, Type large) {
+  auto inner = dyn_cast<RankedTensorType>(small), outer = dyn_cast<RankedTensorType>(large);
+  return inner && outer && inner.hasStaticShape() &&
+         llvm::equal(inner.getShape(), outer.getShape(), std::less_equal());
+}
+
 Shape withoutUnitAxes(ArrayRef<int64_t> shape) {
   return Shape(llvm::make_filter_range(shape, [](int64_t length) { return length != 1; }));
 }
@@ -82,6 +89,13 @@ llvm::Expected<std::vector<Signature>> signaturesOf(ModuleOp source) {
 
 Value writtenValue(func::FuncOp function, unsigned result) {
   Value value = function.front().back().getOperand(result);
+  // By name, which spares this file TOSA's headers.
+  if (Operation *op = value.getDefiningOp(); op && op->getName().getStringRef() == "tosa.custom") {
+    auto name = op->getAttrOfType<StringAttr>("operator_name");
+    if (name == expandStridesOperator && op->getNumOperands() == 1 &&
+        fitsInside(op->getOperand(0).getType(), value.getType()))
+      return op->getOperand(0);
+  }
   auto expand = value.getDefiningOp<rock::ExpandStridesOp>();
   return expand && expand.getOutput().getDefiningOp<rock::UnwrittenOp>() ? expand.getInput()
                                                                          : value;

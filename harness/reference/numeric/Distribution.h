@@ -43,7 +43,7 @@ struct Wish {
 /// Changes the distributions that are not fixed, so that divisors and the arguments of roots and
 /// logarithms are positive, lengths are valid, a softmax is neither flat nor one-hot, and nothing
 /// overflows or saturates for the most part.
-void suitDistributions(const Graph &graph, llvm::ArrayRef<Wish> wishes,
-                       llvm::MutableArrayRef<Source> sources);
+void suitDistributions(const Graph &graph, llvm::ArrayRef<Tensor> results,
+                       llvm::ArrayRef<Wish> wishes, llvm::MutableArrayRef<Source> sources);
 
 } // namespace chert::reference

@@ -304,17 +304,11 @@ std::optional<Evaluation> Evaluation::ofAll(const Graph &graph, const Node &root
   Evaluation evaluation(graph, root);
   evaluation.asked = Positions::all(root.size);
   double work = double(root.size) * elementWork;
-  std::vector<bool> isNeeded(root.index + 1);
-  isNeeded.back() = true;
-  for (size_t index = root.index + 1; index-- > 0;) {
-    const Node &node = graph.nodes()[index];
-    if (!isNeeded[index])
+  std::vector<bool> isNeeded = graph.neededBy(Tensor{&root});
+  for (const Node &node : graph.nodes()) {
+    if (!isNeeded[node.index] || !node.isComputed())
       continue;
-    for (const Node *operand : node.operands)
-      isNeeded[operand->index] = true;
-    if (!node.isComputed())
-      continue;
-    evaluation.demands[index] = Positions::all(node.size);
+    evaluation.demands[node.index] = Positions::all(node.size);
     work += elementsWork(node, node.size);
     if (const auto *product = node.as<Product>()) {
       auto rows = double(product->rows), columns = double(product->columns);

@@ -6,7 +6,7 @@
 namespace chert::reference {
 
 /// The unit of every approximation's error: four units in the last place of an f32.
-inline double approximationUnit(ElementType type) { return type->bits == 64 ? 0x1p-46 : 0x1p-21; }
+inline double approximationUnit(ElementType type) { return type->bits == 64 ? 0x1p-44 : 0x1p-21; }
 
 /// Approximate instructions may flush what is below the smallest normal f32.
 Interval flushedOrKept(Interval x);

@@ -1,5 +1,7 @@
 #include "harness/reference/numeric/Graph.h"
 
+#include "harness/reference/numeric/SpeltSoftmax.h"
+
 using llvm::ArrayRef;
 using llvm::MutableArrayRef;
 
@@ -40,6 +42,17 @@ const Node &Node::beneathViews() const {
   while (node->as<View>())
     node = node->operands[0];
   return *node;
+}
+
+std::vector<bool> Graph::neededBy(ArrayRef<Tensor> results) const {
+  std::vector<bool> isNeeded(all.size());
+  for (const Tensor &result : results)
+    isNeeded[result.node->index] = true;
+  for (const Node &node : llvm::reverse(all))
+    for (const Node *operand : node.operands)
+      if (isNeeded[node.index])
+        isNeeded[operand->index] = true;
+  return isNeeded;
 }
 
 Tensor Graph::add(Node::Kind kind, ElementType type, ArrayRef<int64_t> shape,
@@ -146,7 +159,8 @@ Tensor Graph::apply(Op op, ArrayRef<Tensor> operands) {
       return elementwise({Op::Mul, type, type}, {size, op == Op::Mul ? size : number(0, type)});
     }
   }
-  return elementwise({op, x.type(), type}, operands);
+  Tensor result = elementwise({op, x.type(), type}, operands);
+  return op == Op::Add && type.isFloat() ? asLogSumExp(*this, result).value_or(result) : result;
 }
 
 Tensor Graph::apply(const Function &function, const Tensor &x) {
@@ -167,17 +181,15 @@ Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type) {
     for (int64_t k = 0; k < depth; ++k)
       positions[k] = (batch * depth + k) * columns + line;
   };
-  return multiply({rows, columns, depth, {row, column}}, a.shape[0], a, b, type);
+  Product product{rows, columns, depth, {row, column}};
+  std::optional<Tensor> weights = asSoftmaxWeights(*this, a);
+  product.skipsZeroWeights = weights.has_value();
+  return multiply(std::move(product), a.shape[0], weights.value_or(a), b, type);
 }
 
 Tensor Graph::multiply(Product product, int64_t batch, const Tensor &a, const Tensor &b,
                        ElementType type) {
   product.hasShortSums = hasShortFp8Sums && fitsFp8(a.type()) && fitsFp8(b.type());
-  const Node *weights = &a.node->beneathViews();
-  while (weights->as<Scalar>() && weights->operands.size() == 1)
-    weights = &weights->operands[0]->beneathViews();
-  product.skipsZeroWeights = weights->as<Softmax>() != nullptr;
-
   bool isOwnSum = a.type().isFloat() || (!type.isFloat() && type->bits >= 32);
   Shape shape{batch, product.rows, product.columns};
   return convert(

@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <variant>
+#include <vector>
 
 namespace chert::reference {
 
@@ -50,6 +51,9 @@ struct Node {
   const T *as() const {
     return std::get_if<T>(&kind);
   }
+  bool is(std::initializer_list<Op> ops) const {
+    return as<Scalar>() && llvm::is_contained(ops, as<Scalar>()->op);
+  }
   /// Whether it holds values of its own during an evaluation.
   bool isComputed() const { return !operands.empty() && !as<View>(); }
   const Node &beneathViews() const;
@@ -71,6 +75,9 @@ public:
   Graph &operator=(Graph &&) = default;
 
   const std::deque<Node> &nodes() const { return all; }
+  /// By node index.
+  std::vector<bool> neededBy(llvm::ArrayRef<Tensor> results) const;
+
   Tensor add(Node::Kind kind, ElementType type, llvm::ArrayRef<int64_t> shape,
              llvm::ArrayRef<Tensor> operands = {});
 

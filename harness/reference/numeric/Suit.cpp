@@ -39,10 +39,6 @@ struct Samples {
   double spread() const { return std::sqrt(std::max(0.0, moment(2) - mean() * mean())); }
 };
 
-bool isOneOf(const Node &node, std::initializer_list<Op> ops) {
-  return node.as<Scalar>() && llvm::is_contained(ops, node.as<Scalar>()->op);
-}
-
 const Function *functionOf(const Node &node) {
   return node.as<Scalar>() ? node.as<Scalar>()->function : nullptr;
 }
@@ -50,33 +46,34 @@ const Function *functionOf(const Node &node) {
 bool roundsToWhole(const Node &node) {
   if (const Function *function = functionOf(node))
     return function->relative == 0 && function->absolute == 0;
-  return isOneOf(node, {Op::Convert, Op::Saturate}) && !node.type.isFloat() &&
+  return node.is({Op::Convert, Op::Saturate}) && !node.type.isFloat() &&
          node.operands[0]->type.isFloat();
 }
 
 bool keepsValues(const Node &node) {
-  return node.as<View>() || isOneOf(node, {Op::Convert, Op::Saturate});
+  return node.as<View>() || node.is({Op::Convert, Op::Saturate});
 }
 
-bool multiplies(const Node &node) {
-  return node.as<Product>() || isOneOf(node, {Op::Mul, Op::Div});
-}
+bool multiplies(const Node &node) { return node.as<Product>() || node.is({Op::Mul, Op::Div}); }
 
 /// The operands whose scale carries over to the node's.
 ArrayRef<const Node *> scalingOperands(const Node &node) {
-  if (isOneOf(node, {Op::Select}))
+  if (node.is({Op::Select}))
     return ArrayRef(node.operands).drop_front();
   bool scales =
       keepsValues(node) || multiplies(node) || roundsToWhole(node) || node.as<Reduction>() ||
-      isOneOf(node,
-              {Op::Add, Op::Sub, Op::Neg, Op::Abs, Op::Max, Op::Min, Op::MaxNumber, Op::MinNumber});
+      node.is({Op::Add, Op::Sub, Op::Neg, Op::Abs, Op::Max, Op::Min, Op::MaxNumber, Op::MinNumber});
   return scales ? ArrayRef(node.operands) : ArrayRef<const Node *>();
 }
 
 class Suitor {
 public:
-  Suitor(const Graph &graph, MutableArrayRef<Source> sources)
-      : nodes(graph.nodes()), sources(sources), samples(nodes.size()), freedom(nodes.size()) {}
+  Suitor(const Graph &graph, ArrayRef<Tensor> results, MutableArrayRef<Source> sources)
+      : sources(sources), samples(graph.nodes().size()), freedom(samples.size()) {
+    for (auto [node, isNeeded] : llvm::zip(graph.nodes(), graph.neededBy(results)))
+      if (isNeeded)
+        nodes.emplace_back(node);
+  }
 
   void grant(ArrayRef<Wish> wishes);
   /// Whether it changed anything.
@@ -107,7 +104,7 @@ private:
   void constrain(const Node &node, bool mayGrow);
   void passBack(const Node &node, double factor);
 
-  const std::deque<Node> &nodes;
+  std::vector<std::reference_wrapper<const Node>> nodes;
   MutableArrayRef<Source> sources;
   std::vector<Samples> samples;
   std::vector<Freedom> freedom;
@@ -183,11 +180,11 @@ Suitor::Range Suitor::rangeFor(const Node &user, size_t operand) const {
            : function->domain == Domain::WithinOne ? Range{Need::Domain, -0.9, 0.9}
            : function->domain == Domain::AboveOne  ? Range{Need::Domain, 1.1, 4}
                                                    : Range();
-  if (operand == 1 && isOneOf(user, {Op::Div, Op::FloorDiv, Op::CeilDiv, Op::Rem}))
+  if (operand == 1 && user.is({Op::Div, Op::FloorDiv, Op::CeilDiv, Op::Rem}))
     return positive;
-  if (operand == 1 && isOneOf(user, {Op::ShiftLeft, Op::ShiftRight}))
+  if (operand == 1 && user.is({Op::ShiftLeft, Op::ShiftRight}))
     return {Need::Domain, 0, double(user.type->bits - 1)};
-  if (isOneOf(user, {Op::Pow}))
+  if (user.is({Op::Pow}))
     return operand == 0 ? positive : Range{Need::Domain, user.type.isFloat() ? -2.0 : 0.0, 3};
   if (const auto *reduction = user.as<Reduction>(); reduction && reduction->combiner == Op::Mul) {
     double reach = user.type.isFloat() ? 0.5 / std::sqrt(double(reduction->length)) : 2;
@@ -195,22 +192,22 @@ Suitor::Range Suitor::rangeFor(const Node &user, size_t operand) const {
   }
   if (const auto *product = user.as<Product>(); product && product->depth > longSum)
     return {Need::ExactSum};
-  if (!isOneOf(user, {Op::Less, Op::LessOrEqual, Op::Equal}) || user.operands[0]->type.isFloat())
+  if (!user.is({Op::Less, Op::LessOrEqual, Op::Equal}) || user.operands[0]->type.isFloat())
     return {};
   // An integer that is compared with known ones is a length or an offset; with zero, a condition.
   const Node &other = *user.operands[1 - operand];
   if (freedom[other.index] != Freedom::None)
-    return isOneOf(user, {Op::Equal}) ? Range{Need::Flags, -1, 1} : Range();
+    return user.is({Op::Equal}) ? Range{Need::Flags, -1, 1} : Range();
   auto [least, most] = std::ranges::minmax(samples[other.index].values);
   if (least < most)
     return {Need::Index, std::floor(least + (most - least) / 8), most};
-  return isOneOf(user, {Op::Equal}) ? Range{Need::Flags, least - 1, least + 1} : Range();
+  return user.is({Op::Equal}) ? Range{Need::Flags, least - 1, least + 1} : Range();
 }
 
 void Suitor::grant(ArrayRef<Wish> wishes) {
   for (const Node &node : nodes)
     estimate(node);
-  std::vector<Range> ranges(nodes.size());
+  std::vector<Range> ranges(samples.size());
   auto ask = [&](const Node *node, const Range &range) {
     if (range.need > ranges[node->index].need)
       ranges[node->index] = range;
@@ -223,7 +220,7 @@ void Suitor::grant(ArrayRef<Wish> wishes) {
     for (auto [place, operand] : llvm::enumerate(node.operands))
       ask(operand, rangeFor(node, place));
     bool passes = keepsValues(node) || (range.need == Need::Index && !multiplies(node)) ||
-                  (range.need == Need::Positive && !isOneOf(node, {Op::Sub, Op::Neg, Op::Abs}));
+                  (range.need == Need::Positive && !node.is({Op::Sub, Op::Neg, Op::Abs}));
     for (const Node *operand : passes ? scalingOperands(node) : ArrayRef<const Node *>())
       ask(operand, range);
 
@@ -283,7 +280,7 @@ void Suitor::passBack(const Node &node, double factor) {
   double share = std::pow(factor, 1 / double(llvm::count_if(operands, isFreest)));
   for (auto [place, operand] : llvm::enumerate(operands)) {
     if (multiplies(node) || factor > 1) {
-      bool divides = place == 1 && isOneOf(node, {Op::Div});
+      bool divides = place == 1 && node.is({Op::Div});
       if (isFreest(operand))
         want(*operand, !multiplies(node) ? factor : divides ? 1 / share : share);
     } else if (operands.size() == 1) {
@@ -297,7 +294,7 @@ void Suitor::passBack(const Node &node, double factor) {
 }
 
 bool Suitor::rescale(bool mayGrow) {
-  factors.assign(nodes.size(), 1);
+  factors.assign(samples.size(), 1);
   for (const Node &node : nodes) {
     constrain(node, mayGrow);
     estimate(node);
@@ -330,8 +327,9 @@ bool Suitor::rescale(bool mayGrow) {
 
 } // namespace
 
-void suitDistributions(const Graph &graph, ArrayRef<Wish> wishes, MutableArrayRef<Source> sources) {
-  Suitor suitor(graph, sources);
+void suitDistributions(const Graph &graph, ArrayRef<Tensor> results, ArrayRef<Wish> wishes,
+                       MutableArrayRef<Source> sources) {
+  Suitor suitor(graph, results, sources);
   suitor.grant(wishes);
   for (int round = 0; round < rounds && suitor.rescale(round < growingRounds); ++round) {
   }

@@ -1,6 +1,7 @@
 #include "passes/Pipelines.h"
 
 #include "dialect/rock/Rock.h"
+#include "passes/arithmetic/Arithmetic.h"
 #include "passes/fuse/Passes.h"
 #include "passes/import/Import.h"
 #include "support/Failure.h"
@@ -17,6 +18,7 @@ void registerPasses() {
   registerTransformsPasses();
   registerImportStagePasses();
   registerFusePasses();
+  registerArithmeticPasses();
 }
 
 Level levelOf(ModuleOp module) { return Level::Source; }

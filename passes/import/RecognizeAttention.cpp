@@ -158,8 +158,6 @@ private:
         b, second.getType(), lse, queries, keys, second.getB(), extras, bounds[0], bounds[1],
         bounds[2], masks.rowsPerQuery, /*no_softmax=*/false,
         second.getPerfConfig() ? second.getPerfConfigAttr() : first.getPerfConfigAttr());
-    if (masks.rowsPerQuery == 1)
-      attention.setRowsPerQueryAttr(nullptr);
 
     OpBuilder inside(b.getContext());
     Block *body = inside.createBlock(&attention.getRegion(), {}, ValueRange(arguments).getTypes(),

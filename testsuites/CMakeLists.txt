@@ -11,6 +11,9 @@ foreach(folder ${folders})
   endif()
 endforeach()
 
+target_compile_definitions(unit-import PRIVATE
+  GRAPH_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/unit/import/graphs")
+
 # What stands in for HIP and the CUDA driver. Like them, it exports nothing of the code inside it.
 add_library(stand-in MODULE stand-in/Common.cpp stand-in/Cuda.cpp stand-in/Hip.cpp)
 target_link_libraries(stand-in PRIVATE chert)

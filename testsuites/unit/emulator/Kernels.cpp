@@ -55,8 +55,9 @@ std::string compile(StringRef arch, Module &module) {
     machine->addPassesToEmitFile(passes, os, nullptr, CodeGenFileType::ObjectFile);
     passes.run(module);
   }
-  lld::Result linked = lld::lldMain({"ld.lld", "-shared", path.c_str(), "-o", path.c_str()}, errs(),
-                                    errs(), {{lld::Gnu, &lld::elf::link}});
+  lld::Result linked =
+      lld::lldMain({"ld.lld", "-shared", "--threads=1", path.c_str(), "-o", path.c_str()}, errs(),
+                   errs(), {{lld::Gnu, &lld::elf::link}});
   check(linked.retCode == 0, "the test's kernel links");
   return contentsOf(path);
 }
@@ -78,8 +79,8 @@ std::string assemble(StringRef arch, StringRef body) {
       %thread = call i32 @llvm.amdgcn.workitem.id.x()
       %group = call i32 @llvm.amdgcn.workgroup.id.x()
       call void asm sideeffect ")" +
-                        body + R"(", "{s[20:21]},{s[22:23]},{s24},{v0},~{s63},~{vcc},~{v127})" +
-                        (isRdna(arch) ? "" : ",~{a127}") + R"("
+                        body + R"(", "{s[20:21]},{s[22:23]},{s24},{v0},~{s63},~{vcc},~{v63})" +
+                        (isRdna(arch) ? "" : ",~{a63}") + R"("
           (ptr addrspace(1) %in, ptr addrspace(1) %out, i32 %group, i32 %thread)
       ret void
     }

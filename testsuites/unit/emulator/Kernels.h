@@ -26,7 +26,7 @@ std::string compile(llvm::StringRef arch, llvm::Module &module);
 std::string compile(llvm::StringRef arch, llvm::StringRef ir);
 
 /// A kernel "k" that runs `body` with its two pointers in s[20:21] and s[22:23], the workgroup's id
-/// in s24 and the thread's in v0. It has 128 vector registers, and as many accumulators on CDNA.
+/// in s24 and the thread's in v0. It has 64 vector registers, and as many accumulators on CDNA.
 std::string assemble(llvm::StringRef arch, llvm::StringRef body);
 
 template <typename T>

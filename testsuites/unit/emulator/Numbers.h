@@ -11,6 +11,7 @@ struct NumberType {
   explicit NumberType(llvm::StringRef name) {
     using llvm::APFloat;
     semantics = llvm::StringSwitch<const llvm::fltSemantics *>(name)
+                    .Case("f64", &APFloat::IEEEdouble())
                     .Case("f32", &APFloat::IEEEsingle())
                     .Case("f16", &APFloat::IEEEhalf())
                     .Case("bf16", &APFloat::BFloat())

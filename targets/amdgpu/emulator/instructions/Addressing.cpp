@@ -76,8 +76,8 @@ CHERT_VECTORIZED uint64_t lanesUpTo(const Lanes &offsets, uint32_t offset, uint3
 
 constexpr Lanes zeros{};
 
-} // namespace
-
+/// Each of these finds the places of the lanes in `places.lanes`, and counts their bytes; or it
+/// faults the wave and gives false.
 bool locateGlobal(Wave &wave, const Addresses &addresses, Request request, Places &places) {
   const Launch &launch = wave.group.launch;
   Statistics &statistics = wave.group.statistics;
@@ -118,6 +118,40 @@ bool locateScratch(Wave &wave, const Addresses &addresses, Request request, Plac
   }
   return true;
 }
+
+bool locateLds(Wave &wave, const Addresses &addresses, Request request, Places &places) {
+  Lds &lds = wave.group.lds;
+  LdsAccess access{.lanes = places.lanes, .bytes = request.bytes, .isWrite = request.isWrite};
+  access.changed = access.lanes;
+  access.ticket = wave.issue(Queue::Lds);
+  copy(addresses, access.addresses.begin());
+  if (!lds.admit(wave, access))
+    return false;
+  lds.record(wave, access);
+  for (unsigned lane : LanesOf{places.lanes})
+    places.at[lane] = lds.data() + access.addresses[lane];
+  return true;
+}
+
+/// Each lane's address says which memory it means.
+bool locateFlat(Wave &wave, const Addresses &addresses, Request request, Places &places) {
+  uint64_t all = places.lanes, inLds = 0, inScratch = 0;
+  for (unsigned lane : LanesOf{all}) {
+    inLds |= uint64_t(addresses[lane] - ldsAperture <= UINT32_MAX) << lane;
+    inScratch |= uint64_t(addresses[lane] - scratchAperture <= UINT32_MAX) << lane;
+  }
+  auto locate = [&](auto in, uint64_t lanes) {
+    places.lanes = lanes;
+    return !lanes || in(wave, addresses, request, places);
+  };
+  // Global memory goes first, since it gives a place to every lane.
+  bool isLocated = locate(locateGlobal, all & ~inLds & ~inScratch) && locate(locateLds, inLds) &&
+                   locate(locateScratch, inScratch);
+  places.lanes = all;
+  return isLocated;
+}
+
+} // namespace
 
 const std::byte *locateUniform(Wave &wave, uint64_t address, unsigned bytes) {
   const Launch &launch = wave.group.launch;
@@ -198,24 +232,23 @@ bool BufferAddress::locate(Wave &wave, unsigned skipped, Request request, Places
 }
 
 FlatAddress::FlatAddress(Assembly &assembly, unsigned vectorPosition, unsigned scalarPosition)
-    : offset(assembly.number("offset").value_or(0)),
-      isScratch(assembly.mnemonic.starts_with("scratch_")) {
+    : offset(assembly.number("offset").value_or(0)) {
+  bool isScratch = assembly.mnemonic.starts_with("scratch_");
+  locateIn = isScratch                                ? locateScratch
+             : assembly.mnemonic.starts_with("flat_") ? locateFlat
+                                                      : locateGlobal;
   if (const Operand &operand = assembly.operand(vectorPosition); !operand.isNone())
     vector = {uint16_t(assembly.vector(vectorPosition)), operand.registers.count};
   if (scalarPosition < assembly.operands.size())
     base = Uniform(assembly, scalarPosition, isScratch ? Format::U32 : Format::U64);
 }
 
-void FlatAddress::compute(Wave &wave, Addresses &addresses) const {
-  join(addresses, base(wave) + offset, vector.count ? wave.v(vector.first) : zeros,
-       vector.count > 1 ? wave.v(vector.first + 1) : zeros);
-}
-
 bool FlatAddress::locate(Wave &wave, unsigned, Request request, Places &places) const {
   Addresses addresses;
-  compute(wave, addresses);
+  join(addresses, base(wave) + offset, vector.count ? wave.v(vector.first) : zeros,
+       vector.count > 1 ? wave.v(vector.first + 1) : zeros);
   places.lanes = wave.exec();
-  return (isScratch ? locateScratch : locateGlobal)(wave, addresses, request, places);
+  return locateIn(wave, addresses, request, places);
 }
 
 } // namespace chert::emulator

@@ -14,12 +14,7 @@ struct Request {
   bool isWrite;
 };
 
-/// Each of these finds the places of the lanes in `places.lanes`, and counts their bytes; or it
-/// faults the wave and gives false.
-bool locateGlobal(Wave &wave, const Addresses &addresses, Request request, Places &places);
-bool locateScratch(Wave &wave, const Addresses &addresses, Request request, Places &places);
-
-/// Null after a fault.
+/// For a scalar load. Null after a fault.
 const std::byte *locateUniform(Wave &wave, uint64_t address, unsigned bytes);
 
 /// A buffer descriptor, as four scalar registers hold it.
@@ -61,7 +56,6 @@ class FlatAddress {
 public:
   FlatAddress(Assembly &assembly, unsigned vectorPosition, unsigned scalarPosition);
 
-  void compute(Wave &wave, Addresses &addresses) const;
   bool straddles(Wave &, unsigned) const { return false; }
   bool locate(Wave &wave, unsigned skipped, Request request, Places &places) const;
 
@@ -70,7 +64,7 @@ public:
 private:
   RegisterRange vector;
   Uniform base;
-  bool isScratch;
+  bool (*locateIn)(Wave &, const Addresses &, Request, Places &);
 };
 
 } // namespace chert::emulator

@@ -108,6 +108,11 @@ auto toInteger(From a) {
   return Result(a >= From(highest) ? highest : a > From(lowest) ? To(a) : a != a ? 0 : lowest);
 }
 
+template <typename To>
+U32 toIntegerPair(float low, float high) {
+  return uint16_t(toInteger<To>(low)) | U32(toInteger<To>(high)) << 16;
+}
+
 template <typename To, typename From>
 To convert(From a) {
   return To(a);
@@ -179,9 +184,11 @@ struct Division {
 
   static T unscale(T a, T b, T quotient, bool isScaled) {
     using Wide = std::conditional_t<isSingle, double, long double>;
-    if (!isScaled)
-      return fused(a, b, quotient);
-    return T((Wide(a) * b + quotient) * (biasedExponent(quotient) > bias ? up : down));
+    T factor = !isScaled ? 1 : biasedExponent(quotient) > bias ? up : down;
+    T result = fused(a, b, quotient) * factor;
+    // Scaling rounds a denormal again.
+    return isScaled && std::abs(result) < Limits<T>::min() ? T((Wide(a) * b + quotient) * factor)
+                                                           : result;
   }
 
   static T fixUp(T quotient, T denominator, T numerator) {
@@ -319,6 +326,8 @@ constexpr VectorOp ops[] = {
   {"v_cvt_flr_i32_f32 v_cvt_floor_i32_f32", loop<[](float a) { return toInteger<I32>(std::floor(a)); }>},
   {"v_cvt_rpi_i32_f32 v_cvt_nearest_i32_f32",
    loop<[](float a) { return toInteger<I32>(std::floor(a + 0.5F)); }>},
+  {"v_cvt_pk_i16_f32", loop<toIntegerPair<int16_t>>, "w:"},
+  {"v_cvt_pk_u16_f32", loop<toIntegerPair<uint16_t>>, "w:"},
   {"v_cvt_pk_f16_f32", loop<[](float a, float b) { return toHalf(a) | toHalf(b) << 16; }>, "w:"},
   {"v_cvt_pk_bf16_f32", loop<[](float a, float b) { return toBfloat(a) | toBfloat(b) << 16; }>, "w:"},
   {"v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32",

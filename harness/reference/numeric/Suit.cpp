@@ -317,10 +317,12 @@ bool Suitor::rescale(bool mayGrow) {
     double reach = std::max(-own->low, own->high);
     double least = !type.isFloat() ? 3 : type->smallestNormal * (type->bits == 8 ? 8 : 2);
     double most = type.isFloat() ? type->largest / 2 : reach;
+    // What this one cannot give, the next round asks of the others.
+    own->isFixed = factor * reach < least;
     factor = std::clamp(factor, std::min(1.0, least / reach), std::max(1.0, most / reach));
     own->low *= factor;
     own->high *= factor;
-    changed |= factor != 1;
+    changed |= factor != 1 || own->isFixed;
   }
   return changed;
 }

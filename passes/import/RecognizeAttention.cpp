@@ -49,7 +49,8 @@ public:
     auto *product = llvm::find_if(leaves, [&](Value leaf) { return isScore(leaf); });
     if (product == leaves.end())
       return;
-    SmallVector<LogSumExp> logSumExps = findLogSumExps(graph, *softmax, shape);
+    SmallVector<LogSumExp> logSumExps =
+        findLogSumExps(graph, *softmax, shape, graph.asLeaf(*product)->tensor);
     llvm::erase_if(logSumExps, [&](const LogSumExp &x) { return feedsValues(x.tensor); });
     rock::AttentionOp attention = join(*product, masks, !logSumExps.empty());
     for (auto &[tensor, row] : logSumExps) {

@@ -79,22 +79,41 @@ std::optional<Index> positionIn(const ElementGraph &graph, Value x, Value tensor
   return linearize(leaf->coordinates, shapeOf(tensor));
 }
 
-/// Which element of `maxima` and `sums` each element of `map` is the log-sum-exp of.
-std::optional<Index> rowOfLogSumExp(rock::MapOp map, Value maxima, Value sums) {
+/// The nodes `max` and `sum`, if each element of `map`, read at `at`, is `max + log(sum)`.
+std::pair<Value, Value> asLogSumExp(ElementGraph &graph, rock::MapOp map, ArrayRef<Index> at) {
+  auto add = definedBy<arith::AddFOp>(graph.trace(map, at));
+  for (unsigned side = 0; add && side < 2; ++side)
+    if (auto log = definedBy<math::LogOp>(add->getOperand(side)))
+      return {unguarded(add->getOperand(1 - side), Combiner::Max),
+              beforeRounding(log.getOperand())};
+  return {};
+}
+
+/// For each element of `map`, the row of the scores that it is the log-sum-exp of.
+std::optional<Index> rowOfLogSumExp(ElementGraph &scores, const Softmax &softmax,
+                                    ArrayRef<int64_t> shape, rock::MapOp map) {
   if (!definedBy<arith::AddFOp>(map.getRegion().front().back().getOperand(0)))
     return std::nullopt;
+  ArrayRef<int64_t> rows = shape.drop_back();
+  Index row = linearize(Index::variables(rows), rows);
+  ElementGraph::Indices own = Index::variables(shapeOf(map));
+  if (map.getType().getNumElements() == llvm::product_of(rows) &&
+      asLogSumExp(scores, map, delinearize(row, shapeOf(map))) ==
+          std::pair(softmax.max, softmax.sum))
+    return linearize(own, shapeOf(map));
+  if (shape[KeyAxis] == 1)
+    return std::nullopt;
+
+  // The map may also see the two reductions transposed, sliced or broadcast.
+  Value maxima = scores.asLeaf(softmax.max)->tensor, sums = scores.asLeaf(softmax.sum)->tensor;
+  if (positionIn(scores, softmax.max, maxima) != row ||
+      positionIn(scores, softmax.sum, sums) != row ||
+      llvm::product_of(shapeOf(sums)) != llvm::product_of(rows))
+    return std::nullopt;
   ElementGraph graph(map.getLoc());
-  auto add = definedBy<arith::AddFOp>(graph.trace(map, Index::variables(shapeOf(map))));
-  for (unsigned side = 0; add && side < 2; ++side) {
-    auto log = definedBy<math::LogOp>(add->getOperand(side));
-    if (!log)
-      continue;
-    std::optional<Index> row = positionIn(graph, beforeRounding(log.getOperand()), sums);
-    if (row &&
-        row == positionIn(graph, unguarded(add->getOperand(1 - side), Combiner::Max), maxima))
-      return row;
-  }
-  return std::nullopt;
+  auto [max, sum] = asLogSumExp(graph, map, own);
+  std::optional<Index> at = max ? positionIn(graph, max, maxima) : std::nullopt;
+  return at && at == positionIn(graph, sum, sums) ? at : std::nullopt;
 }
 
 } // namespace
@@ -129,26 +148,17 @@ std::optional<Softmax> matchSoftmax(ElementGraph &graph, Value probability,
   return softmax;
 }
 
-SmallVector<LogSumExp> findLogSumExps(const ElementGraph &graph, const Softmax &softmax,
-                                      ArrayRef<int64_t> shape) {
-  if (shape[KeyAxis] == 1)
-    return {};
-  Value maxima = graph.asLeaf(softmax.max)->tensor, sums = graph.asLeaf(softmax.sum)->tensor;
-  ArrayRef<int64_t> rows = shape.drop_back();
-  Index row = linearize(Index::variables(rows), rows);
-  if (positionIn(graph, softmax.max, maxima) != row ||
-      positionIn(graph, softmax.sum, sums) != row ||
-      llvm::product_of(shapeOf(sums)) != llvm::product_of(rows))
-    return {};
-
+SmallVector<LogSumExp> findLogSumExps(ElementGraph &graph, const Softmax &softmax,
+                                      ArrayRef<int64_t> shape, Value product) {
+  Value start = shape[KeyAxis] == 1 ? product : graph.asLeaf(softmax.sum)->tensor;
   SmallVector<LogSumExp> found;
   llvm::SetVector<Operation *> near;
-  near.insert_range(sums.getUsers());
+  near.insert_range(start.getUsers());
   for (size_t next = 0; next < std::min(near.size(), neighbourhood); ++next) {
     Operation *op = near[next];
     auto map = dyn_cast<rock::MapOp>(op);
-    if (std::optional<Index> at = map ? rowOfLogSumExp(map, maxima, sums) : std::nullopt)
-      found.push_back({map, *at});
+    if (std::optional<Index> row = map ? rowOfLogSumExp(graph, softmax, shape, map) : std::nullopt)
+      found.push_back({map, *row});
     else if (isa<rock::MapOp, rock::ViewOp>(op))
       near.insert_range(op->getUsers());
   }

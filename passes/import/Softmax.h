@@ -27,7 +27,8 @@ struct LogSumExp {
   Index row;
 };
 
-llvm::SmallVector<LogSumExp> findLogSumExps(const ElementGraph &graph, const Softmax &softmax,
-                                            llvm::ArrayRef<int64_t> shape);
+/// `product` is the tensor that the scores are computed from.
+llvm::SmallVector<LogSumExp> findLogSumExps(ElementGraph &graph, const Softmax &softmax,
+                                            llvm::ArrayRef<int64_t> shape, mlir::Value product);
 
 } // namespace chert

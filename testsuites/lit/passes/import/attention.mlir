@@ -154,3 +154,44 @@ func.func @projection_first(%q: !q, %k: !k, %v: !v, %w: !migraphx.shaped<8x8xf16
   %out = migraphx.dot %p, %v : !s, !v -> !q
   return %out : !q
 }
+
+// CHECK-LABEL: @transposed_log_sum_exp(
+// CHECK: %{{.*}}, %[[LSE:.*]] = rock.attention
+// CHECK: rock.view %[[LSE]] by {{.*}} -> (d1, d0)
+func.func @transposed_log_sum_exp(%q: !q, %k: !k, %v: !v) -> (!q, !migraphx.shaped<4x2x1xf32, 2x1x1>) {
+  %s = migraphx.dot %q, %k : !q, !k -> !s
+  %x = migraphx.convert %s : !s to !wide
+  %max = migraphx.reduce_max %x {axes = [2]} : !wide -> !row
+  %low = migraphx.sub %x, %max : !wide, !row -> !wide
+  %exp = migraphx.exp %low : !wide -> !wide
+  %sum = migraphx.reduce_sum %exp {axes = [2]} : !wide -> !row
+  %w = migraphx.div %exp, %sum : !wide, !row -> !wide
+  %p = migraphx.convert %w : !wide to !s
+  %out = migraphx.dot %p, %v : !s, !v -> !q
+  %maxt = migraphx.transpose %max {permutation = [1, 0, 2]} : !row -> <4x2x1xf32, 1x4x1>
+  %sumt = migraphx.transpose %sum {permutation = [1, 0, 2]} : !row -> <4x2x1xf32, 1x4x1>
+  %log = migraphx.log %sumt : <4x2x1xf32, 1x4x1> -> <4x2x1xf32, 2x1x1>
+  %lse = migraphx.add %maxt, %log : <4x2x1xf32, 1x4x1>, <4x2x1xf32, 2x1x1> -> <4x2x1xf32, 2x1x1>
+  return %out, %lse : !q, !migraphx.shaped<4x2x1xf32, 2x1x1>
+}
+
+!rows = !migraphx.shaped<2x4x8xf32, 32x8x1>
+!key = !migraphx.shaped<2x8x1xf32, 8x1x1>
+!value = !migraphx.shaped<2x1x8xf32, 8x8x1>
+
+// Reductions over one key vanish, and the rest is still a softmax.
+// CHECK-LABEL: @one_key(
+// CHECK: %{{.*}}, %{{.*}} = rock.attention
+// CHECK-NOT: math.log
+func.func @one_key(%q: !rows, %k: !key, %v: !value) -> (!rows, !row) {
+  %x = migraphx.dot %q, %k : !rows, !key -> !row
+  %max = migraphx.reduce_max %x {axes = [2]} : !row -> !row
+  %low = migraphx.sub %x, %max : !row, !row -> !row
+  %exp = migraphx.exp %low : !row -> !row
+  %sum = migraphx.reduce_sum %exp {axes = [2]} : !row -> !row
+  %p = migraphx.div %exp, %sum : !row, !row -> !row
+  %out = migraphx.dot %p, %v : !row, !value -> !rows
+  %log = migraphx.log %sum : !row -> !row
+  %lse = migraphx.add %max, %log : !row, !row -> !row
+  return %out, %lse : !rows, !row
+}

@@ -3,12 +3,9 @@
 
 #include "dialect/migraphx/MIGraphX.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
-
-namespace mlir::func {
-class FuncOp;
-}
 
 namespace chert {
 

@@ -169,10 +169,11 @@ Reading pad(Reader &reader, tensor::PadOp op) {
   for (auto [axis, length] : llvm::enumerate(shape))
     indices.push_back(reader.graph.indices(length, axis, shape.size()));
   Reading border = reader.readBlock(op.getRegion().front(), indices);
-  if (!border || !op.getLow().empty())
+  auto low = getConstantIntValues(op.getMixedLowPad());
+  if (!border || !low)
     return std::nullopt;
-  return reader.graph.inserted(reader[op.getSource()], reader.graph.broadcast(*border, shape),
-                               op.getStaticLow(), Shape(shape.size(), 1));
+  return reader.graph.inserted(reader[op.getSource()], reader.graph.broadcast(*border, shape), *low,
+                               Shape(shape.size(), 1));
 }
 
 Tensor concat(Reader &reader, tensor::ConcatOp op) {

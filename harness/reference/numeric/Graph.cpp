@@ -197,6 +197,8 @@ Tensor Graph::multiply(Product product, int64_t batch, const Tensor &a, const Te
 }
 
 Tensor Graph::reduce(Op combiner, const Tensor &source, ArrayRef<int64_t> shape) {
+  if (source.node->size == elementCount(shape))
+    return source.reshaped(shape);
   Shape order;
   for (bool reduced : {false, true})
     for (auto [axis, length] : llvm::enumerate(shape))

@@ -158,7 +158,7 @@ double Suitor::sampleOf(const Node &node, int sample) const {
     return terms * mean + deviation * std::sqrt(terms * variance);
   }
   if (reduction && reduction->combiner == Op::Max)
-    return of(0).mean() + 2 * of(0).spread();
+    return of(0).mean() + (1.5 + deviation / 2) * of(0).spread();
   return of(0).values[sample];
 }
 
@@ -246,11 +246,12 @@ void Suitor::want(const Node &node, double factor) {
 
 /// Later nodes see the values as they will be, so that they do not ask for the same again.
 void Suitor::limit(const Node &node, double size, double least, double most) {
-  constexpr double slack = 1.25;
+  constexpr double slack = 1.25, mostGrowth = 16;
   if (size == 0 || freedom[node.index] == Freedom::None ||
       (size * slack >= least && size <= most * slack))
     return;
-  double factor = std::clamp(size, least, most) / size;
+  // What is tiny because it cancels would not grow with the inputs, but its error would.
+  double factor = std::min(std::clamp(size, least, most) / size, mostGrowth);
   want(node, factor);
   for (double &value : samples[node.index].values)
     value *= factor;

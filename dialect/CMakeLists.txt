@@ -15,5 +15,6 @@ endfunction()
 
 chert_dialect(migraphx MIGraphX)
 chert_dialect(rock Rock)
+chert_dialect(tile Tile)
 
 chert_layer(dialect */*.cpp)

@@ -1,55 +1,218 @@
 #include "passes/Pipelines.h"
 
-#include "dialect/rock/Rock.h"
+#include "dialect/tile/Tile.h"
+#include "passes/Source.h"
 #include "passes/arithmetic/Arithmetic.h"
+#include "passes/config/CostModel.h"
+#include "passes/distribute/Passes.h"
+#include "passes/distribute/Serialize.h"
 #include "passes/fuse/Passes.h"
 #include "passes/import/Import.h"
+#include "passes/schedule/Passes.h"
+#include "passes/tile/Passes.h"
 #include "support/Failure.h"
 
+#include "mlir/Parser/Parser.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace chert {
+namespace {
 
-void registerDialects(DialectRegistry &registry) { registerSourceDialects(registry); }
+constexpr StringLiteral settingName = "perf_config";
+/// Enough for a tuner, and for a fuzzer to draw from.
+constexpr size_t largestTuningSpace = 400;
+
+struct Stage {
+  StringLiteral name;
+  StringLiteral description;
+  void (*add)(OpPassManager &);
+};
+
+/// Stage `i` leaves level `i`.
+constexpr Stage stages[] = {
+    {"chert-fuse", "The stage from any source to kernels and launches",
+     [](OpPassManager &pm) {
+       pm.addPass(createRecordSourcePass());
+       addImportStage(pm);
+       pm.addPass(createReshapeWorkPass());
+       pm.addPass(createConfigurePass());
+       pm.addPass(createPartitionPass());
+     }},
+    {"chert-tile", "The stage from kernels to programs on tiles",
+     [](OpPassManager &pm) { pm.addPass(createTileKernelsPass()); }},
+    {"chert-schedule", "The stage that gives tiles layouts and a schedule",
+     [](OpPassManager &pm) {
+       pm.addPass(createAssignLayoutsPass());
+       pm.addPass(createSliceProductsPass());
+       pm.addPass(createPipelinePass());
+     }},
+    {"chert-distribute", "The stage from a workgroup's program to a thread's",
+     [](OpPassManager &pm) { pm.addPass(createDistributePass()); }},
+    {"chert-binary", "The stage from a thread's program to a gpu.binary",
+     [](OpPassManager &pm) {
+       pm.addPass(createToLlvmPass());
+       pm.addPass(createSerializePass());
+     }},
+};
+
+llvm::Error run(ModuleOp module, const LowerOptions &options,
+                function_ref<void(OpPassManager &)> add) {
+  auto pm = PassManager::on<ModuleOp>(module.getContext());
+  pm.enableVerifier(options.verifyEach);
+  if (options.configure)
+    options.configure(pm);
+  add(pm);
+  return runPasses(pm, module);
+}
+
+llvm::Expected<OwningOpRef<ModuleOp>> parseSource(ModuleOp module) {
+  StringAttr text = recordedSource(module);
+  auto source = text ? parseSourceString<ModuleOp>(text, module.getContext(), "<source>") : nullptr;
+  if (!source)
+    return badInput("the input does not hold the problem that it was compiled from");
+  return source;
+}
+
+} // namespace
+
+void registerDialects(DialectRegistry &registry) {
+  registerSourceDialects(registry);
+  registry.insert<tile::TileDialect, scf::SCFDialect, vector::VectorDialect>();
+  registerBinaryDialects(registry);
+}
 
 void registerPasses() {
   registerTransformsPasses();
   registerImportStagePasses();
   registerFusePasses();
+  registerTilePasses();
+  registerSchedulePasses();
+  registerDistributePasses();
   registerArithmeticPasses();
+  for (const Stage &stage : stages)
+    PassPipelineRegistration<>(stage.name, stage.description, stage.add);
 }
 
-Level levelOf(ModuleOp module) { return Level::Source; }
+Level levelOf(ModuleOp module) {
+  ModuleOp kernels = kernelsOf(module);
+  if (!kernels)
+    return objectOf(module) ? Level::Binary : Level::Source;
+  Level level = Level::Thread;
+  for (auto kernel : kernels.getOps<func::FuncOp>())
+    level = std::min(level, kernel.getNumResults() > 0        ? Level::Kernel
+                            : kernel->hasAttr(launchAttrName) ? Level::Scheduled
+                                                              : Level::Tile);
+  return level;
+}
 
 std::string archOf(ModuleOp module) {
+  modernizeAttributes(module);
   auto arch = module->getAttrOfType<StringAttr>(rock::archAttrName);
+  for (auto function : module.getOps<func::FuncOp>())
+    arch = arch ? arch : function->getAttrOfType<StringAttr>(rock::archAttrName);
   return arch ? arch.str() : "";
 }
 
 llvm::Error setArch(ModuleOp module, const TargetId &target) {
+  std::string old = archOf(module);
+  std::optional<TargetId> before = llvm::expectedToOptional(TargetId::parse(old));
+  if (levelOf(module) != Level::Source && before && before->str() != target.str())
+    return badInput("the input has been lowered for {0}, and so cannot be for {1}", old,
+                    target.str());
+  bool changesChip = before && before->chip != target.chip;
+  auto forget = [&](Operation *op) {
+    op->removeAttr(rock::archAttrName);
+    if (changesChip)
+      op->removeAttr(rock::computeUnitsAttrName);
+  };
+  forget(module);
+  llvm::for_each(module.getOps<func::FuncOp>(), forget);
   module->setAttr(rock::archAttrName, StringAttr::get(module.getContext(), target.str()));
   return llvm::Error::success();
 }
 
-std::string sourceOf(ModuleOp module) {
-  std::string text;
-  llvm::raw_string_ostream(text) << module;
-  return text;
+llvm::Error setPerfConfig(ModuleOp module, StringRef perfConfig) {
+  auto text = StringAttr::get(module.getContext(), perfConfig);
+  if (levelOf(module) != Level::Source) {
+    auto source = parseSource(module);
+    if (!source)
+      return source.takeError();
+    if (llvm::all_of((*source)->getOps<func::FuncOp>(),
+                     [&](func::FuncOp f) { return f->getAttr(settingName) == text; }))
+      return llvm::Error::success();
+    return badInput(
+        "the input has been lowered with other settings: give --perf_config to the first stage");
+  }
+  // The import stage hands a function's settings to each of its products.
+  module.walk([](Operation *op) { op->removeAttr(settingName); });
+  for (auto function : module.getOps<func::FuncOp>())
+    function->setAttr(settingName, text);
+  return llvm::Error::success();
 }
 
-void addStages(OpPassManager &pm, Level from, Level to) { addImportStage(pm); }
+void addStages(OpPassManager &pm, Level from, Level to) {
+  for (auto level = llvm::to_underlying(from); level < llvm::to_underlying(to); ++level)
+    stages[level].add(pm);
+}
 
 llvm::Error runPasses(PassManager &pm, ModuleOp module) {
-  return failed(pm.run(module)) ? badInput("") : llvm::Error::success();
+  Status status = Status::BadInput;
+  ScopedDiagnosticHandler watch(module.getContext(), [&](Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Error &&
+        StringRef(diagnostic.str()).starts_with(internalPrefix))
+      status = Status::Internal;
+    return failure();
+  });
+  return succeeded(checkVersion(module)) && succeeded(pm.run(module)) ? llvm::Error::success()
+                                                                      : fail(status, "");
 }
 
-static llvm::Error unbuilt() { return fail(Status::Internal, "the back end is not built yet"); }
-llvm::Error setPerfConfig(ModuleOp, StringRef) { return unbuilt(); }
-llvm::Error lowerTo(ModuleOp, Level, const LowerOptions &) { return unbuilt(); }
-llvm::Expected<Program> compile(ModuleOp, const LowerOptions &) { return unbuilt(); }
-llvm::Expected<std::string> listing(ModuleOp, Listing, const LowerOptions &) { return unbuilt(); }
-llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp) { return unbuilt(); }
+llvm::Error lowerTo(ModuleOp module, Level level, const LowerOptions &options) {
+  return run(module, options, [&](OpPassManager &pm) { addStages(pm, levelOf(module), level); });
+}
+
+llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOptions &options) {
+  if (levelOf(module) == Level::Binary) {
+    auto source = parseSource(module);
+    if (!source)
+      return source.takeError();
+    if (levelOf(**source) != Level::Source)
+      return badInput("the problem that the input holds is no source");
+    return listing(**source, kind, options);
+  }
+  if (llvm::Error error = run(module, options, [&](OpPassManager &pm) {
+        addStages(pm, levelOf(module), Level::Thread);
+        pm.addPass(createToLlvmPass());
+      }))
+    return error;
+  return generate(kernelsOf(module), machineOf(module)->id, kind);
+}
+
+llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  copy->walk([](Operation *op) { op->removeAttr(settingName); });
+  if (llvm::Error error = run(*copy, {}, [](OpPassManager &pm) {
+        addImportStage(pm);
+        pm.addPass(createReshapeWorkPass());
+      }))
+    return error;
+  Operation *first = nullptr;
+  copy->walk([&](Operation *op) {
+    first = !first && isa<rock::GemmOp, rock::AttentionOp>(op) ? op : first;
+  });
+  std::vector<std::string> space;
+  if (!first)
+    return space;
+  Product product(first, *machineOf(first));
+  llvm::Expected<std::vector<Plan>> plans = rankPlans(product, Config(), largestTuningSpace);
+  if (!plans)
+    return plans.takeError();
+  for (const Plan &plan : *plans)
+    if (space.empty() || plan.registers <= plan.registerLimit)
+      space.push_back(plan.config.str());
+  return space;
+}
 
 } // namespace chert

@@ -44,6 +44,8 @@ struct Launch {
   int64_t block = 1;
   /// Workgroups in a cluster. The kernel's own directive states it too.
   int64_t cluster = 1;
+  /// Workgroups that the kernel leaves registers for on one compute unit.
+  int64_t resident = 1;
   /// Dynamic shared memory, which the launch must ask for.
   int64_t sharedBytes = 0;
   /// The kernel itself waits for the one before it in the stream, so it may be launched early

@@ -242,4 +242,25 @@ def Rock_UnwrittenOp : Rock_Op<"unwritten", [Pure]> {
   let assemblyFormat = "attr-dict `:` type($result)";
 }
 
+def Rock_MaterializeOp : Rock_Op<"materialize", [Pure, SameOperandsAndResultType]> {
+  let summary = "The same tensor, by way of a row-major buffer";
+  let description = [{ Nothing is fused across it: a kernel ends here. }];
+  let arguments = (ins Rock_Tensor:$source);
+  let results = (outs Rock_Tensor:$result);
+  let assemblyFormat = "$source attr-dict `:` type($result)";
+}
+
+def Rock_LaunchOp : Rock_Op<"launch"> {
+  let summary = "Runs a kernel";
+  let description = [{
+    The kernel's parameters are the buffers of the inputs, then those of the results. A result that the
+    function does not return lives in the workspace. Once the kernel is compiled, `settings` holds the
+    size of the launch.
+  }];
+  let arguments = (ins StrAttr:$kernel, Variadic<Rock_Tensor>:$inputs,
+                       OptionalAttr<DictionaryAttr>:$settings);
+  let results = (outs Variadic<Rock_Tensor>:$results);
+  let assemblyFormat = "$kernel `(` $inputs `)` ($settings^)? `:` functional-type($inputs, $results) attr-dict";
+}
+
 #endif

@@ -62,6 +62,12 @@ bool pads(ViewOp view) {
   return !sourcePosition(view, {Index::variables(shapeOf(view))}).bounds.empty();
 }
 
+bool overlaps(ViewOp view) {
+  auto mixes = [](const Index &index) { return llvm::popcount(index.variableMask()) > 1; };
+  return view.getType().getNumElements() > view.getSource().getType().getNumElements() &&
+         llvm::any_of(applyMap(view.getMap(), Index::variables(shapeOf(view))), mixes);
+}
+
 namespace {
 
 /// A run of digits of one axis of a view's result, and its step in the row-major source.
@@ -144,8 +150,8 @@ Value lookThroughViews(Value value, Position &position) {
   return value;
 }
 
-/// Two views become one where the outer does not pad and the product stays a sum of plain digits,
-/// so that what could be inverted still can.
+/// Two views become one where neither pads and the product stays a sum of plain digits, so that
+/// what could be inverted still can. A window keeps its image, which may have to be repacked.
 OpFoldResult ViewOp::fold(FoldAdaptor adaptor) {
   SmallVector<Index> variables = Index::variables(shapeOf(*this));
   SmallVector<Index> coordinates = applyMap(getMap(), variables);
@@ -157,7 +163,7 @@ OpFoldResult ViewOp::fold(FoldAdaptor adaptor) {
     return splat.resizeSplat(getType());
 
   auto inner = getSource().getDefiningOp<ViewOp>();
-  if (!inner || pads(inner))
+  if (!inner || pads(inner) || overlaps(*this))
     return {};
   coordinates = applyMap(inner.getMap(), coordinates);
   ArrayRef<int64_t> sourceShape = shapeOf(inner.getSource());

@@ -42,6 +42,8 @@ Position sourcePosition(ViewOp view, const Position &position);
 std::optional<Position> resultPosition(ViewOp view, const Position &position);
 /// Whether some element of the result may lie outside the source.
 bool pads(ViewOp view);
+/// Whether it is a window that slides over its source, as a convolution's does.
+bool overlaps(ViewOp view);
 /// Follows `value` up through all views, and moves `position` along.
 mlir::Value lookThroughViews(mlir::Value value, Position &position);
 

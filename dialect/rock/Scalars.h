@@ -1,0 +1,26 @@
+// Building the scalar ops of a region.
+#pragma once
+
+#include "dialect/rock/Rock.h"
+
+#include "mlir/IR/Builders.h"
+
+namespace chert::rock {
+
+/// To another integer or float type, but not from float to integer. Only i1 counts as unsigned.
+mlir::Value convertScalar(mlir::OpBuilder &b, mlir::Location loc, mlir::Value value,
+                          mlir::Type type);
+/// The same for each element of a tensor.
+mlir::Value createConvert(mlir::OpBuilder &b, mlir::Location loc, mlir::Value tensor,
+                          mlir::Type element);
+
+mlir::Value floatConstant(mlir::OpBuilder &b, mlir::Location loc, mlir::Type type, double value);
+mlir::Value createAdd(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value y);
+mlir::Value createMultiply(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value y);
+
+/// What sums of such elements are kept in: itself from 32 bits on, else f32 or i32.
+mlir::Type sumTypeOf(mlir::Type type);
+/// The same for products of two types.
+mlir::Type sumTypeOf(mlir::Type a, mlir::Type b);
+
+} // namespace chert::rock

@@ -1,0 +1,78 @@
+#include "dialect/tile/Access.h"
+
+#include <numeric>
+
+namespace chert {
+
+Bound reduced(const Bound &bound) {
+  int64_t factor = std::gcd((bound.index - bound.index.constant()).divisor(), bound.extent);
+  return {bound.index / factor, bound.extent / factor};
+}
+
+Index termsWithin(const Index &index, uint64_t mask) {
+  Index sum;
+  for (const Index::Term &term : index.terms())
+    if ((term.atom->variableMask & ~mask) == 0)
+      sum = sum + Index(term);
+  return sum;
+}
+
+Access Access::of(Triple shape, const Position &position, llvm::ArrayRef<int64_t> tensor) {
+  return {shape, {linearize(position.coordinates, tensor), position.bounds}};
+}
+
+Triple Access::blocks(Pair tile) const {
+  return {shape[0], llvm::divideCeilSigned(shape[1], tile[0]),
+          llvm::divideCeilSigned(shape[2], tile[1])};
+}
+
+Address Access::at(Pair tile, const IndexPair &place, std::optional<unsigned> wholeAxis) const {
+  llvm::SmallVector<Index> element = Index::variables(blocks(tile));
+  for (unsigned axis : {0, 1})
+    element[axis + 1] = element[axis + 1] * tile[axis] + place[axis];
+  Position position = Position{{address.offset}, address.bounds}.substitute(element);
+  for (unsigned axis : {0, 1}) {
+    position.require(place[axis], tile[axis]);
+    if (axis != wholeAxis && shape[axis + 1] % tile[axis] != 0)
+      position.require(element[axis + 1], shape[axis + 1]);
+  }
+  return {position.coordinates[0], std::move(position.bounds)};
+}
+
+bool Access::dependsOn(unsigned tileAxis) const {
+  return address.offset.dependsOn(tileAxis + 1) ||
+         llvm::any_of(address.bounds,
+                      [&](const Bound &b) { return b.index.dependsOn(tileAxis + 1); });
+}
+
+double Access::step(unsigned tileAxis) const {
+  // Two steps, since packed elements share an offset in pairs.
+  Triple next{};
+  next[tileAxis + 1] = std::min<int64_t>(2, shape[tileAxis + 1] - 1);
+  int64_t distance = address.offset.evaluate(next) - address.offset.evaluate(Triple{});
+  return distance ? double(std::abs(distance)) / double(next[tileAxis + 1]) : 0;
+}
+
+int64_t Access::run(unsigned tileAxis, int64_t limit, bool aligned) const {
+  int64_t sharing = step(tileAxis) == 0.5 ? 2 : 1;
+  for (int64_t length = limit; length > 1; length /= 2) {
+    Pair tile{1, 1};
+    tile[tileAxis] = length;
+    IndexPair place;
+    place[tileAxis] = Index::variable(firstPlaceVariable, length);
+    Address some = at(tile, place, tileAxis);
+    Index start = some.offset - place[tileAxis] / sharing;
+    auto varies = [](const Bound &b) { return reduced(b).index.dependsOn(firstPlaceVariable); };
+    auto straddles = [&](const Bound &bound) {
+      Index first = bound.index - place[tileAxis];
+      return varies(bound) && (first.dependsOn(firstPlaceVariable) ||
+                               std::gcd(first.divisor(), bound.extent) % length != 0);
+    };
+    if (!start.dependsOn(firstPlaceVariable) && llvm::none_of(some.bounds, straddles) &&
+        (!aligned || start.divisor() % (length / sharing) == 0))
+      return length;
+  }
+  return 1;
+}
+
+} // namespace chert

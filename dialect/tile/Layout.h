@@ -1,0 +1,105 @@
+// Where the elements of a tile live: one type for registers and for shared memory.
+//
+// Each hardware axis is a mixed-radix number, lowest digit first. The digit `4:m2` has four values
+// and steps the row by 2; `4:n2` steps the column, and stride 0 replicates. The element that a
+// place holds is the sum over all its digits. This is the result of one 16x16 MFMA:
+//
+//   element [4:m1], lane [16:n1, 4:m4]      element e of lane l is (e + 4 (l / 16), l % 16)
+//
+// The elements of a fragment travel together as one vector, and a lane has one fragment for each
+// value of the register digits. A layout may overhang its tile; those places hold nothing.
+// In shared memory the element digits count addresses, and a swizzle is applied last.
+#pragma once
+
+#include "dialect/rock/Index.h"
+
+#include "llvm/ADT/Hashing.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <array>
+
+namespace chert {
+
+/// Rows and columns: an extent, or a place in a tile.
+using Pair = std::array<int64_t, 2>;
+using IndexPair = std::array<Index, 2>;
+
+struct Digit {
+  int64_t size;
+  unsigned axis;
+  int64_t stride;
+
+  bool operator==(const Digit &) const = default;
+};
+using Digits = llvm::SmallVector<Digit, 4>;
+
+int64_t countOf(llvm::ArrayRef<Digit> digits);
+/// What `number` adds to the row and the column.
+Pair placeOf(llvm::ArrayRef<Digit> digits, int64_t number);
+IndexPair placeOf(llvm::ArrayRef<Digit> digits, const Index &number);
+/// Joins neighbours that continue each other, and drops digits of size 1.
+Digits simplify(llvm::ArrayRef<Digit> digits);
+/// The lowest digits that count to `count`, and the rest, if `count` falls on a factor.
+std::optional<std::pair<Digits, Digits>> splitDigits(llvm::ArrayRef<Digit> digits, int64_t count);
+
+/// Exchanges 16-byte chunks: `bits` bits of the address, from bit `from` on, flip those from bit 4.
+struct Swizzle {
+  unsigned bits = 0;
+  unsigned from = 0;
+
+  int64_t mask() const { return ((int64_t(1) << bits) - 1) << 4; }
+  /// Addresses this far apart are exchanged alike.
+  int64_t period() const { return int64_t(1) << (from + bits); }
+  int64_t apply(int64_t byte) const { return bits ? byte ^ (byte >> (from - 4) & mask()) : byte; }
+  bool operator==(const Swizzle &) const = default;
+};
+
+struct Layout {
+  Digits elements;
+  Digits registers;
+  Digits lanes;
+  Digits waves;
+  Swizzle swizzle;
+
+  int64_t fragmentSize() const { return countOf(elements); }
+  int64_t fragmentCount() const { return countOf(registers); }
+  /// The places that the first lane of the first wave holds, fragment after fragment.
+  llvm::SmallVector<Pair> lanePlaces() const;
+  /// One past the last row and column that any place holds.
+  Pair extent() const;
+  /// Whether each element up to the extent has a place, and only stride 0 gives it a second one.
+  bool isComplete() const;
+
+  Layout simplified() const;
+  Layout transposed() const;
+  /// For a tile of length 1 on `axis`: each lane keeps its own rows or columns.
+  Layout collapsed(unsigned axis) const;
+  /// Collapsed on each axis where `shape` has length 1.
+  Layout fitted(Pair shape) const;
+
+  /// In shared memory: the number of the element at `place`, before the swizzle.
+  Index addressOf(const IndexPair &place) const;
+
+  bool operator==(const Layout &) const = default;
+};
+
+llvm::hash_code hash_value(const Layout &layout); // NOLINT(readability-identifier-naming)
+
+/// For each of `to.lanePlaces()`, moved by `origin`, which of `from.lanePlaces()` it is. There is
+/// no answer if some element would have to change lanes.
+std::optional<llvm::SmallVector<int64_t>> registerMoves(const Layout &from, const Layout &to,
+                                                        Pair origin = {});
+
+/// Rows of `rowBytes` along `inner`, in as many panels as the tile needs. `bankBytes` of
+/// consecutive addresses meet no bank twice.
+Layout sharedLayout(Pair shape, unsigned inner, int64_t elementBytes, int64_t rowBytes,
+                    int64_t bankBytes);
+
+/// Each lane holds blocks of `run` elements. Lanes go along `inner` first, `innerLanes` at most.
+Layout blockedLayout(Pair shape, Pair run, unsigned inner, int64_t innerLanes, int64_t waveSize,
+                     int64_t waves);
+
+/// A table of the thread and the register that hold each element.
+void drawLayout(const Layout &layout, llvm::raw_ostream &os);
+
+} // namespace chert

@@ -1,0 +1,101 @@
+#ifndef CHERT_TILE_BASE
+#define CHERT_TILE_BASE
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::chert::tile";
+  let summary = "One workgroup's program on small matrices";
+  let description = [{
+    A tile in registers is a 2-D `tensor`, one in shared memory a 2-D `memref`, and a buffer in
+    global memory a flat `memref`. Loops, branches and scalars are upstream's `scf` and `arith`.
+
+    At the tile level a program says what is computed. Scheduling gives each tile a `#tile.layout`
+    and replaces `tile.grid` and `tile.stage` by ops that say when data moves and who waits.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
+                           "::mlir::scf::SCFDialect"];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
+  let mnemonic = "layout";
+  let summary = "Which register, lane and wave, or which address, holds each element";
+  let description = [{
+    Each hardware axis is a list of digits, lowest first. `4:m2` has four values and steps the row
+    by 2, `4:n2` steps the column, and stride 0 replicates. In shared memory the element digits count
+    addresses, and `swizzle 3 from 7` then flips three address bits from bit 4 by those from bit 7.
+
+    ```mlir
+    #tile.layout<element [4:n1], register [2:n16], lane [16:m1, 4:n4], wave [4:m16]>
+    #tile.layout<element [64:n1, 128:m1], swizzle 3 from 7>
+    ```
+  }];
+  let parameters = (ins AttrParameter<"::chert::Layout", "", "const ::chert::Layout &">:$value);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Tile_AccessAttr : AttrDef<Tile_Dialect, "Access"> {
+  let mnemonic = "access";
+  let summary = "A batch of matrices as offsets in a flat buffer";
+  let description = [{
+    The map takes a batch, a row and a column. Its first result is the offset. The element exists if
+    it is inside the shape and each further result is at least 0 and under its limit. An op names one
+    tile by three indices: the batch, the block of rows and the block of columns.
+
+    ```mlir
+    #tile.access<[1, 100, 34], (d0, d1, d2) -> (d1 * 32 + d2 - 1, d2 - 1) under [32]>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$shape, "::mlir::AffineMap":$map,
+                        ArrayRefParameter<"int64_t">:$limits);
+  let builders = [AttrBuilder<(ins "const ::chert::Access &":$access)>];
+  let extraClassDeclaration = "::chert::Access getValue() const;";
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Tile_RingType : TypeDef<Tile_Dialect, "Ring"> {
+  let mnemonic = "ring";
+  let summary = "The barriers through which slots pass between a producer and its consumers";
+}
+
+class Tile_Enum<string name, string summary, list<string> cases>
+    : I32EnumAttr<name, summary, !foreach(i, !range(cases),
+        I32EnumAttrCase<!toupper(!substr(cases[i], 0, 1)) # !substr(cases[i], 1), i, cases[i]>)> {
+  let cppNamespace = "::chert::tile";
+}
+
+def Tile_Scope : Tile_Enum<"Scope", "what a reduction combines", ["all", "registers", "lanes"]>;
+def Tile_Unit : Tile_Enum<"Unit", "a group of threads", ["workgroup", "wave"]>;
+
+def Tile_Registers : ConfinedType<StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>,
+    [HasAnyRankOfPred<[2]>], "tile in registers", "::mlir::RankedTensorType">;
+def Tile_Shared : ConfinedType<AnyStaticShapeMemRef, [HasAnyRankOfPred<[2]>],
+    "tile in shared memory", "::mlir::MemRefType">;
+def Tile_Buffer : ConfinedType<AnyStaticShapeMemRef, [HasAnyRankOfPred<[1]>],
+    "buffer", "::mlir::MemRefType">;
+def Tile_Any : AnyTypeOf<[Tile_Registers, Tile_Shared], "tile", "::mlir::ShapedType">;
+def Tile_Pair : ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
+def Tile_Count : ConfinedAttr<I64Attr, [IntPositive]>;
+
+class Tile_Op<string mnemonic, list<Trait> traits = []> : Op<Tile_Dialect, mnemonic, traits>;
+
+// An op on one tile of an access.
+class Tile_AccessOp<string mnemonic, dag operands, list<Trait> traits = []>
+    : Tile_Op<mnemonic, traits> {
+  let arguments = !con(operands, (ins I32:$batch, I32:$row, I32:$column, Tile_AccessAttr:$access));
+  string tile = " qualified($access) `[` $batch `,` $row `,` $column `]` attr-dict ";
+  let extraClassDeclaration = [{
+    std::array<::mlir::Value, 3> getBlock() { return {getBatch(), getRow(), getColumn()}; }
+  }];
+}
+
+#endif

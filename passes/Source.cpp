@@ -1,0 +1,43 @@
+#include "passes/Source.h"
+
+#include "passes/Pipelines.h"
+
+using namespace mlir;
+
+namespace chert {
+
+constexpr StringLiteral sourceAttrName = "chert.source";
+constexpr StringLiteral versionAttrName = "chert.version";
+constexpr int64_t version = 1;
+
+StringAttr recordedSource(ModuleOp module) {
+  return module->getAttrOfType<StringAttr>(sourceAttrName);
+}
+
+std::string sourceOf(ModuleOp module) {
+  if (StringAttr recorded = recordedSource(module))
+    return recorded.str();
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  // Whatever flags the user has given the printer, nothing may be left out.
+  module->print(
+      os,
+      OpPrintingFlags().elideLargeElementsAttrs(INT64_MAX).enableDebugInfo(false).assumeVerified());
+  return text;
+}
+
+void recordSource(ModuleOp module) {
+  Builder b(module.getContext());
+  module->setAttr(sourceAttrName, b.getStringAttr(sourceOf(module)));
+  module->setAttr(versionAttrName, b.getI64IntegerAttr(version));
+}
+
+LogicalResult checkVersion(ModuleOp module) {
+  Attribute given = module->getAttr(versionAttrName);
+  if (!given || given == Builder(module.getContext()).getI64IntegerAttr(version))
+    return success();
+  return emitError(module.getLoc())
+         << "this program is of version " << given << ", and this chert reads version " << version;
+}
+
+} // namespace chert

@@ -1,0 +1,143 @@
+#include "passes/distribute/Pieces.h"
+#include "passes/distribute/Thread.h"
+#include "passes/schedule/Schedules.h"
+#include "targets/amdgpu/Amdgpu.h"
+
+#include <numeric>
+
+using namespace mlir;
+using chert::tile::layoutOf;
+using chert::tile::tileShape;
+
+namespace chert {
+namespace {
+
+GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
+                          const Address &address) {
+  Index bytes = address.offset * tile::elementBytes(buffer.getType());
+  int64_t size = tile::tileBytes(buffer.getType());
+  Index uniform = termsWithin(bytes, (1 << Thread::laneVariable) - 1);
+  Index varying = bytes - uniform - bytes.constant();
+  bool isSmall = llvm::isInt<32>(size) &&
+                 llvm::all_of(std::array{bytes, uniform, varying}, [&](const Index &part) {
+                   return indices.typeFor(part).isInteger(32);
+                 });
+  Type type = thread.b.getIntegerType(isSmall ? 32 : 64);
+  return {.buffer = thread.valueOf(buffer),
+          .bufferBytes = size,
+          .uniform = indices.emit(uniform, type),
+          .varying = indices.emit(varying, type),
+          .constant = bytes.constant(),
+          .ascends = uniform.min() >= 0 && varying.min() >= 0 && bytes.constant() >= 0,
+          .alignment = std::gcd(bytes.divisor(), int64_t(16)),
+          .exists = indices.allHold(address.bounds)};
+}
+
+/// An edge that is no multiple of a vector would force narrow accesses on every tile. Then the
+/// tiles that are clear of it get a branch of their own. `transfer` gives the values that leave a
+/// branch.
+template <typename Op>
+ValueRange withPieces(Thread &thread, Op op, Type type, TypeRange results,
+                      function_ref<SmallVector<Value>(ArrayRef<Piece>, bool)> transfer) {
+  Emitter &b = thread.b;
+  Access access = op.getAccess().getValue();
+  Pair shape = tileShape(type);
+  auto piecesFor = [&](std::optional<unsigned> wholeAxis) {
+    return joinPieces(layoutOf(type), thread.placeIn(layoutOf(type)), tile::elementBytes(type),
+                      !thread.chip.has(Capability::UnalignedAccess),
+                      [&](const IndexPair &place) { return access.at(shape, place, wholeAxis); });
+  };
+  std::vector<Piece> anywhere = piecesFor(std::nullopt);
+  for (unsigned axis : {1, 0}) {
+    int64_t extent = access.shape[axis + 1];
+    if (extent % shape[axis] == 0 || extent < shape[axis] || extent % 16 == 0 ||
+        access.step(axis) > 1)
+      continue;
+    std::vector<Piece> inside = piecesFor(axis);
+    if (2 * inside.size() > anywhere.size())
+      continue;
+    Value isWhole =
+        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.valueOf(op.getBlock()[axis + 1]),
+                              constantI32(b, extent / shape[axis]));
+    auto branch =
+        scf::IfOp::create(b, results, isWhole, /*addThenBlock=*/false, /*addElseBlock=*/false);
+    for (auto [region, pieces] : llvm::zip(branch->getRegions(), std::array{&inside, &anywhere})) {
+      b.createBlock(&region);
+      scf::YieldOp::create(b, transfer(*pieces, true));
+    }
+    b.setInsertionPointAfter(branch);
+    return branch.getResults();
+  }
+  transfer(anywhere, false);
+  return {};
+}
+
+} // namespace
+
+void emit(Thread &thread, tile::LoadOp op) {
+  Emitter &b = thread.b;
+  const Layout &layout = layoutOf(op.getType());
+  Cells cells;
+  auto transfer = [&](ArrayRef<Piece> pieces, bool inBranch) {
+    IndexEmitter indices = thread.indices(op.getBlock());
+    cells = scatterPieces(b, pieces, layout.fragmentSize() * layout.fragmentCount(),
+                          op.getType().getElementType(), [&](const Piece &piece, Type bits) {
+                            GlobalAddress address =
+                                emitAddress(thread, indices, op.getBuffer(), piece.address);
+                            return thread.target.load(b, bits, address, thread.chip);
+                          });
+    return inBranch ? toCarriers(b, cells, op.getType()) : SmallVector<Value>();
+  };
+  ValueRange merged = withPieces(thread, op, op.getType(), carrierTypes(b, op.getType()), transfer);
+  thread.define(op, merged.empty() ? cells : fromCarriers(b, merged, op.getType()));
+}
+
+void emit(Thread &thread, tile::StoreOp op) {
+  withPieces(thread, op, op.getValue().getType(), {}, [&](ArrayRef<Piece> pieces, bool) {
+    IndexEmitter indices = thread.indices(op.getBlock());
+    for (const Piece &piece : pieces) {
+      Value bits = gatherPiece(thread.b, piece, thread.tileOf(op.getValue()));
+      thread.target.store(thread.b, bits,
+                          emitAddress(thread, indices, op.getBuffer(), piece.address), thread.chip);
+    }
+    return SmallVector<Value>();
+  });
+}
+
+/// Lanes land side by side, so each fetches the element that the swizzle puts in its place.
+void emit(Thread &thread, tile::CopyOp op) {
+  Emitter &b = thread.b;
+  Type shared = op.getTarget().getType();
+  const Layout &layout = layoutOf(shared);
+  Access access = op.getAccess().getValue();
+  int64_t bytes = directLoadBytes(access, op.getBuffer().getType(), shared, thread.chip);
+  int64_t element = tile::elementBytes(shared);
+  int64_t rowBytes = layout.elements[0].size * element;
+  int64_t waveBytes = bytes * thread.chip.waveSize;
+  Index inRow = Index::variable(Thread::laneVariable + 1, rowBytes / bytes);
+
+  for (int64_t done = 0; done < tile::tileBytes(shared); done += bytes * thread.launch.block) {
+    int64_t waves =
+        std::min(thread.launch.block * bytes, tile::tileBytes(shared) - done) / waveBytes;
+    Position active;
+    active.require(thread.waveIndex(), waves);
+    Index start = thread.waveIndex() % waves * waveBytes + done;
+    Index own = start + thread.laneIndex() * bytes;
+    IndexEmitter plain = thread.indices();
+    emitIf(b, plain.allHold(active.bounds), [&] {
+      Value swizzled =
+          applySwizzle(b, plain.emit(own - done + done % layout.swizzle.period()), layout.swizzle);
+      Value position = arith::DivUIOp::create(
+          b, arith::RemUIOp::create(b, swizzled, constantI32(b, rowBytes)), constantI32(b, bytes));
+      IndexPair place =
+          placeOf(layout.elements, (own / rowBytes * rowBytes + inRow * bytes) / element);
+      IndexEmitter indices = thread.indices(op.getBlock(), position);
+      Address address = access.at(tileShape(shared), place);
+      amdgpu::copyToShared(b, offsetPointer(b, thread.valueOf(op.getTarget()), plain.emit(start)),
+                           emitAddress(thread, indices, op.getBuffer(), address), bytes,
+                           thread.chip);
+    });
+  }
+}
+
+} // namespace chert

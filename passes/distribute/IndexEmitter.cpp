@@ -1,0 +1,82 @@
+#include "passes/distribute/IndexEmitter.h"
+
+using namespace mlir;
+
+namespace chert {
+
+Type IndexEmitter::typeFor(const Index &index) const {
+  return b.getIntegerType(llvm::isInt<32>(index.min()) && llvm::isInt<32>(index.max()) ? 32 : 64);
+}
+
+unsigned IndexEmitter::depthOf(uint64_t variableMask) const {
+  unsigned deepest = 0;
+  for (auto [number, value] : llvm::enumerate(variables)) {
+    unsigned depth = 0;
+    for (Region *region = variableMask >> number & 1 ? Value(value).getParentRegion() : nullptr;
+         region; region = region->getParentRegion())
+      ++depth;
+    deepest = std::max(deepest, depth);
+  }
+  return deepest;
+}
+
+Value IndexEmitter::emitAtom(const Index::Atom &atom) {
+  if (atom.variable)
+    return variables[*atom.variable];
+  // Unsigned division is cheaper, and rounds down. Whole periods lift the base above zero.
+  int64_t period = atom.divisor * std::max<int64_t>(atom.modulus, 1);
+  int64_t lift = llvm::divideCeilSigned(std::max<int64_t>(-atom.base.min(), 0), period) * period;
+  Type type = typeFor(atom.base + lift);
+  Value value = emit(atom.base + lift, type);
+  value = b.createOrFold<arith::DivUIOp>(value, constantLike(b, type, atom.divisor));
+  if (atom.modulus)
+    return b.createOrFold<arith::RemUIOp>(value, constantLike(b, type, atom.modulus));
+  return b.createOrFold<arith::SubIOp>(value, constantLike(b, type, lift / atom.divisor));
+}
+
+Value IndexEmitter::emit(const Index &index, Type type) {
+  if (index.isConstant())
+    return constantLike(b, type, index.constant());
+  Value &value = known[{type.getIntOrFloatBitWidth(), index}];
+  if (value)
+    return value;
+
+  // The term that changes most often is added last, so that the rest can leave the loop.
+  Index last = index.constant();
+  if (last == 0)
+    last = Index(*llvm::max_element(index.terms(), [&](const Index::Term &x, const Index::Term &y) {
+      return depthOf(x.atom->variableMask) < depthOf(y.atom->variableMask);
+    }));
+  if (last != index)
+    return value = arith::AddIOp::create(b, emit(index - last, type), emit(last, type));
+
+  auto [atom, coefficient] = index.terms()[0];
+  if (coefficient != 1)
+    return value = arith::MulIOp::create(b, emit(Index({atom, 1}), type),
+                                         constantLike(b, type, coefficient));
+  value = emitAtom(*atom);
+  if (value.getType() == type)
+    return value;
+  return value = type.isInteger(64) ? Value(arith::ExtSIOp::create(b, type, value))
+                                    : arith::TruncIOp::create(b, type, value);
+}
+
+Value IndexEmitter::allHold(ArrayRef<Bound> bounds) {
+  SmallVector<Bound> sorted(bounds);
+  llvm::stable_sort(sorted, [&](const Bound &x, const Bound &y) {
+    return depthOf(x.index.variableMask()) < depthOf(y.index.variableMask());
+  });
+  Value all;
+  for (const auto &[index, extent] : sorted) {
+    Value &holds = knownBounds[{extent, index}];
+    if (!holds) {
+      Type type = llvm::isInt<32>(extent) ? typeFor(index) : b.getI64Type();
+      holds = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, emit(index, type),
+                                    constantLike(b, type, extent));
+    }
+    all = all ? arith::AndIOp::create(b, all, holds) : holds;
+  }
+  return all;
+}
+
+} // namespace chert

@@ -1,0 +1,36 @@
+// Index expressions as integer ops.
+#pragma once
+
+#include "dialect/rock/Views.h"
+#include "targets/Target.h"
+
+#include <map>
+
+namespace chert {
+
+/// Remembers what it has emitted, so it serves one block.
+class IndexEmitter {
+public:
+  /// Variable `i` is the i32 `variables[i]`.
+  IndexEmitter(Emitter &b, llvm::ArrayRef<mlir::Value> variables) : b(b), variables(variables) {}
+
+  mlir::Value emit(const Index &index, mlir::Type type);
+  mlir::Value emit(const Index &index) { return emit(index, b.getI32Type()); }
+  /// Null if there are none.
+  mlir::Value allHold(llvm::ArrayRef<Bound> bounds);
+
+  /// i32 if that holds every value, else i64.
+  mlir::Type typeFor(const Index &index) const;
+
+private:
+  mlir::Value emitAtom(const Index::Atom &atom);
+  /// The number of regions round the innermost of the variables.
+  unsigned depthOf(uint64_t variableMask) const;
+
+  Emitter &b;
+  llvm::SmallVector<mlir::Value> variables;
+  std::map<std::pair<unsigned, Index>, mlir::Value> known;
+  std::map<std::pair<int64_t, Index>, mlir::Value> knownBounds;
+};
+
+} // namespace chert

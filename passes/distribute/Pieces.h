@@ -1,0 +1,31 @@
+// Joining a lane's elements into as few memory accesses as their addresses allow.
+#pragma once
+
+#include "passes/distribute/Registers.h"
+
+namespace chert {
+
+/// Up to 16 bytes of consecutive elements that exist or not together.
+struct Piece {
+  /// Of the first.
+  Address address;
+  /// For each element, the lane's cells that it belongs in: several where it is broadcast.
+  llvm::SmallVector<llvm::SmallVector<unsigned, 1>, 8> cells;
+
+  int64_t size() const { return int64_t(cells.size()); }
+};
+
+/// `first` is the place of the thread's first element. A cell that can never exist is in no piece.
+/// With `aligned`, each piece starts at a multiple of its size.
+std::vector<Piece> joinPieces(const Layout &layout, const IndexPair &first, int64_t elementBytes,
+                              bool aligned,
+                              llvm::function_ref<Address(const IndexPair &)> addressOf);
+
+/// `count` cells, of which those in no piece are zero. `load` gives a piece's bits, as the type
+/// asked.
+Cells scatterPieces(Emitter &b, llvm::ArrayRef<Piece> pieces, size_t count, mlir::Type element,
+                    llvm::function_ref<mlir::Value(const Piece &, mlir::Type)> load);
+/// The bits of a piece.
+mlir::Value gatherPiece(Emitter &b, const Piece &piece, llvm::ArrayRef<Cell> cells);
+
+} // namespace chert

@@ -1,0 +1,79 @@
+#include "passes/distribute/Registers.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace chert {
+
+static int64_t lengthOf(Value value) {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  return vector ? vector.getNumElements() : 1;
+}
+
+Type groupType(Type element, int64_t count) {
+  return count == 1 ? element : VectorType::get(count, element);
+}
+
+Value gather(Emitter &b, ArrayRef<Cell> cells) {
+  Value first = cells[0].source;
+  Type type = groupType(getElementTypeOrSelf(first), int64_t(cells.size()));
+  if (cells.size() == 1)
+    return isa<VectorType>(first.getType()) ? vector::ExtractOp::create(b, first, cells[0].index)
+                                            : first;
+  if (llvm::all_equal(cells))
+    return vector::BroadcastOp::create(b, type, gather(b, cells[0]));
+
+  llvm::SmallSetVector<Value, 4> sources;
+  SmallVector<int64_t> mask;
+  for (const Cell &cell : cells) {
+    sources.insert(cell.source);
+    mask.push_back(cell.index + (cell.source == first ? 0 : lengthOf(first)));
+  }
+  if (first.getType() == type && llvm::equal(mask, llvm::seq<int64_t>(lengthOf(first))))
+    return first;
+  if (sources.size() <= 2 && isa<VectorType>(first.getType()) &&
+      sources.back().getType() == first.getType())
+    return vector::ShuffleOp::create(b, first, sources.back(), mask);
+  return vector::FromElementsOp::create(b, type, gatherAll(b, cells, 1));
+}
+
+SmallVector<Value> gatherAll(Emitter &b, ArrayRef<Cell> cells, int64_t size) {
+  SmallVector<Value> groups;
+  for (; !cells.empty(); cells = cells.drop_front(size))
+    groups.push_back(gather(b, cells.take_front(size)));
+  return groups;
+}
+
+Cells cellsOf(ValueRange groups) {
+  Cells cells;
+  for (Value group : groups)
+    for (int64_t index = 0; index < lengthOf(group); ++index)
+      cells.push_back({group, index});
+  return cells;
+}
+
+static Type fragmentType(Type tile) {
+  return groupType(getElementTypeOrSelf(tile), tile::layoutOf(tile).fragmentSize());
+}
+
+SmallVector<Type> carrierTypes(Emitter &b, Type tile) {
+  Type type = fragmentType(tile);
+  unsigned bits = getElementTypeOrSelf(tile).getIntOrFloatBitWidth();
+  if (bits >= 8 && bits < 32 && bytesOf(type) % 4 == 0)
+    type = bitsType(b, bytesOf(type));
+  return SmallVector<Type>(tile::layoutOf(tile).fragmentCount(), type);
+}
+
+SmallVector<Value> toCarriers(Emitter &b, ArrayRef<Cell> cells, Type tile) {
+  Type carrier = carrierTypes(b, tile)[0];
+  return llvm::map_to_vector(gatherAll(b, cells, tile::layoutOf(tile).fragmentSize()),
+                             [&](Value fragment) { return reinterpret(b, fragment, carrier); });
+}
+
+Cells fromCarriers(Emitter &b, ValueRange carriers, Type tile) {
+  return cellsOf(llvm::map_to_vector(
+      carriers, [&](Value carrier) { return reinterpret(b, carrier, fragmentType(tile)); }));
+}
+
+} // namespace chert

@@ -1,0 +1,18 @@
+// From the thread level to what a driver loads.
+#pragma once
+
+#include "passes/Pipelines.h"
+
+namespace chert {
+
+/// The LLVM dialect's translations, and the dialect of `gpu.binary`.
+void registerBinaryDialects(mlir::DialectRegistry &registry);
+
+/// Of kernels in the LLVM dialect: a listing, or else the loadable object.
+llvm::Expected<std::string> generate(mlir::ModuleOp kernels, const TargetId &id,
+                                     std::optional<Listing> listing);
+
+/// The object of a module at the binary level.
+std::optional<llvm::StringRef> objectOf(mlir::ModuleOp module);
+
+} // namespace chert

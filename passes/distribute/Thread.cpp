@@ -1,0 +1,178 @@
+#include "passes/distribute/Thread.h"
+
+#include "support/Check.h"
+#include "targets/amdgpu/Amdgpu.h"
+#include "targets/nvptx/Nvptx.h"
+
+using namespace mlir;
+
+namespace chert {
+namespace {
+
+/// Adds a variable beside the function, and gives its address.
+Value addGlobal(Thread &thread, StringRef suffix, Type type, Attribute value,
+                unsigned addressSpace) {
+  OpBuilder outside(thread.function);
+  std::string name = (thread.function.getName() + "$" + suffix).str();
+  bool isSizedAtLaunch = !value && cast<LLVM::LLVMArrayType>(type).getNumElements() == 0;
+  auto global =
+      LLVM::GlobalOp::create(outside, thread.b.getLoc(), type, /*isConstant=*/bool(value),
+                             isSizedAtLaunch ? LLVM::Linkage::External : LLVM::Linkage::Internal,
+                             name, value, value ? 16 : 1024, addressSpace);
+  return LLVM::AddressOfOp::create(thread.b, global);
+}
+
+void emit(Thread &thread, tile::ConstantOp op) {
+  ElementsAttr value = op.getValue();
+  auto type = LLVM::LLVMArrayType::get(value.getElementType(), value.getNumElements());
+  size_t number = std::distance(op->getBlock()->begin(), op->getIterator());
+  thread.define(op, addGlobal(thread, std::to_string(number), type, value, globalAddressSpace));
+}
+
+void emit(Thread &thread, tile::ScalarOp op) {
+  Value value = gather(thread.b, thread.tileOf(op.getSource())[0]);
+  thread.define(op, thread.isAlone ? value : thread.target.makeUniform(thread.b, value));
+}
+
+void emit(Thread &thread, tile::IdOp op) {
+  thread.define(op, op.getUnit() == tile::Unit::Wave ? thread.wave
+                                                     : thread.target.workgroupId(thread.b));
+}
+
+void emit(Thread &thread, tile::AllocOp op) {
+  thread.define(op, thread.sharedPointer(int64_t(op.getOffset())));
+}
+
+void emit(Thread &thread, tile::SlotOp op) {
+  Emitter &b = thread.b;
+  Value bytes = arith::MulIOp::create(b, thread.valueOf(op.getIndex()),
+                                      constantI32(b, tile::slotBytes(op.getType())));
+  thread.define(op, offsetPointer(b, thread.valueOf(op.getFirst()), bytes));
+}
+
+void emit(Thread &thread, tile::BarrierOp op) {
+  if (thread.hasEngines)
+    nvptx::fenceEngines(thread.b);
+  thread.target.barrier(thread.b, op.getPinned());
+}
+
+void emit(Thread &thread, tile::PriorityOp op) {
+  amdgpu::setPriority(thread.b, int64_t(op.getLevel()));
+}
+void emit(Thread &thread, tile::WaitCopiesOp) { amdgpu::waitForCopies(thread.b); }
+
+} // namespace
+
+Thread::Thread(func::FuncOp kernel, LLVM::LLVMFuncOp function, const Chip &chip, Launch launch)
+    : b(kernel.getLoc(), kernel.getContext()), chip(chip), target(Target::of(chip)),
+      function(function), launch(std::move(launch)),
+      workingWaves(this->launch.block / chip.waveSize) {
+  b.setInsertionPointToStart(function.addEntryBlock(b));
+  values.map(kernel.getArguments(), function.getArguments());
+  Value id = target.threadId(b);
+  lane = arith::RemUIOp::create(b, id, constantI32(b, chip.waveSize));
+  wave = target.makeUniform(b, arith::DivUIOp::create(b, id, constantI32(b, chip.waveSize)));
+  // This tells LLVM the range that the exchange hides.
+  wave = arith::AndIOp::create(b, wave,
+                               constantI32(b, int64_t(llvm::bit_ceil(uint64_t(workingWaves))) - 1));
+  if (int64_t bytes = this->launch.sharedBytes) {
+    bool atLaunch = target.sizesSharedMemoryAtLaunch();
+    sharedBase =
+        addGlobal(*this, "shared", LLVM::LLVMArrayType::get(b.getI8Type(), atLaunch ? 0 : bytes),
+                  Attribute(), sharedAddressSpace);
+    this->launch.sharedBytes = atLaunch ? bytes : 0;
+  }
+  kernel.walk([&](tile::WaitDotsOp) { hasEngines = true; });
+}
+
+IndexPair Thread::placeIn(const Layout &layout) const {
+  IndexPair ofLane = placeOf(layout.lanes, laneIndex());
+  IndexPair ofWave = placeOf(layout.waves, waveIndex());
+  return {ofLane[0] + ofWave[0], ofLane[1] + ofWave[1]};
+}
+
+IndexEmitter Thread::indices(ArrayRef<Value> block, ValueRange others) {
+  SmallVector<Value> variables =
+      llvm::map_to_vector(block, [&](Value old) { return valueOf(old); });
+  variables.resize(waveVariable);
+  variables.append({wave, lane});
+  llvm::append_range(variables, others);
+  return {b, variables};
+}
+
+Value Thread::sharedPointer(int64_t offset) {
+  check(bool(sharedBase), "the launch has shared memory");
+  return offsetPointer(b, sharedBase, constantI32(b, offset));
+}
+
+SmallVector<Type> Thread::flatTypes(TypeRange types) {
+  SmallVector<Type> flat;
+  for (Type type : types)
+    flat.append(isa<TensorType>(type) ? carrierTypes(b, type) : SmallVector<Type>{type});
+  return flat;
+}
+
+SmallVector<Value> Thread::flatten(ValueRange old) {
+  SmallVector<Value> flat;
+  for (Value value : old)
+    flat.append(isa<TensorType>(value.getType()) ? toCarriers(b, tileOf(value), value.getType())
+                                                 : SmallVector<Value>{valueOf(value)});
+  return flat;
+}
+
+void Thread::unflatten(ValueRange old, ValueRange flat) {
+  for (Value value : old) {
+    size_t count = flatTypes(value.getType()).size();
+    if (isa<TensorType>(value.getType()))
+      define(value, fromCarriers(b, flat.take_front(count), value.getType()));
+    else
+      define(value, flat[0]);
+    flat = flat.drop_front(count);
+  }
+}
+
+void Thread::emitLoop(scf::ForOp old) {
+  auto loop = scf::ForOp::create(b, valueOf(old.getLowerBound()), valueOf(old.getUpperBound()),
+                                 valueOf(old.getStep()), flatten(old.getInitArgs()),
+                                 [](OpBuilder &, Location, Value, ValueRange) {});
+  b.setInsertionPointToStart(loop.getBody());
+  define(old.getInductionVar(), loop.getInductionVar());
+  unflatten(old.getRegionIterArgs(), loop.getRegionIterArgs());
+  emitBlock(*old.getBody());
+  b.setInsertionPointAfter(loop);
+  unflatten(old.getResults(), loop.getResults());
+}
+
+void Thread::emitBranch(scf::IfOp old) {
+  auto branch = scf::IfOp::create(b, flatTypes(old.getResultTypes()), valueOf(old.getCondition()),
+                                  /*addThenBlock=*/false, /*addElseBlock=*/false);
+  for (auto [from, to] : llvm::zip(old->getRegions(), branch->getRegions()))
+    if (!from.empty()) {
+      b.createBlock(&to);
+      emitBlock(from.front());
+    }
+  b.setInsertionPointAfter(branch);
+  unflatten(old.getResults(), branch.getResults());
+}
+
+void Thread::emitOp(Operation &op) {
+  using namespace tile;
+  b.setLoc(op.getLoc());
+  TypeSwitch<Operation *>(&op)
+      .Case<MapOp, ReduceOp, IndexOp, InsideOp, LoadOp, StoreOp, CopyOp, ReadOp, WriteOp, DotOp,
+            WaitDotsOp, RolesOp, RingOp, AcquireOp, AwaitOp, ReleaseOp, SkipOp, TakeTurnOp,
+            PassTurnOp, TensorLoadOp, TensorStoreOp, ConstantOp, ScalarOp, IdOp, AllocOp, SlotOp,
+            BarrierOp, PriorityOp, WaitCopiesOp>([&](auto known) { emit(*this, known); })
+      .Case([&](scf::ForOp loop) { emitLoop(loop); })
+      .Case([&](scf::IfOp branch) { emitBranch(branch); })
+      .Case([&](scf::YieldOp yield) { scf::YieldOp::create(b, flatten(yield.getOperands())); })
+      .Case([&](func::ReturnOp) { LLVM::ReturnOp::create(b, ValueRange()); })
+      .Default([&](Operation *) { b.clone(op, values); });
+}
+
+void Thread::emitBlock(Block &block) {
+  for (Operation &op : block)
+    emitOp(op);
+}
+
+} // namespace chert

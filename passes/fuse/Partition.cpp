@@ -1,0 +1,200 @@
+#include "passes/Kernel.h"
+#include "passes/Source.h"
+#include "passes/fuse/Flow.h"
+#include "passes/fuse/Passes.h"
+#include "passes/fuse/Storage.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_PARTITIONPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+/// One buffer that a kernel writes.
+struct Output {
+  Value value;
+  /// What later kernels call it, if they read it.
+  Value readAs;
+  std::optional<unsigned> result;
+};
+
+struct Kernel {
+  /// Where in the function it runs: at its anchor, if it has one.
+  Operation *place;
+  SmallVector<Output> outputs;
+};
+
+class Partitioner {
+public:
+  Partitioner(func::FuncOp host, ModuleOp kernels, llvm::StringSet<> &names)
+      : host(host), block(host.front()), flow(block), kernels(kernels), names(names) {}
+
+  void run() {
+    collectOutputs();
+    llvm::stable_sort(list, [](const Kernel &a, const Kernel &b) {
+      return a.place != b.place && a.place->isBeforeInBlock(b.place);
+    });
+    auto old = llvm::to_vector(llvm::make_pointer_range(block.without_terminator()));
+    for (Value argument : block.getArguments())
+      buffers[argument] = argument;
+    for (const Kernel &kernel : list)
+      outline(kernel);
+    for (Operation *op : llvm::reverse(old))
+      op->erase();
+  }
+
+private:
+  Operation *anchorOf(Value value) const {
+    const Origin *origin = flow.originOf(value);
+    return origin ? origin->root.getDefiningOp() : nullptr;
+  }
+
+  /// `place` is for a value that follows no anchor, and so has a kernel to itself.
+  void addOutput(const Output &output, Operation *place) {
+    Operation *anchor = anchorOf(output.value);
+    auto entry = anchor ? numbers.try_emplace(anchor, list.size()).first->second : list.size();
+    if (entry == list.size())
+      list.push_back({anchor ? anchor : place});
+    if (output.readAs)
+      written[output.readAs] = {entry, list[entry].outputs.size()};
+    list[entry].outputs.push_back(output);
+  }
+
+  void collectOutputs() {
+    for (Value cut : flow.cuts())
+      addOutput({cut, cut}, nullptr);
+    for (auto op : block.getOps<rock::MaterializeOp>())
+      addOutput({op.getSource(), op.getResult()}, op);
+    for (auto [number, value] : llvm::enumerate(block.getTerminator()->getOperands())) {
+      auto found = written.find(value);
+      Output *same = found == written.end()
+                         ? nullptr
+                         : &list[found->second.first].outputs[found->second.second];
+      if (same && !same->result && !host.getResultAttr(number, rock::accumulateAttrName))
+        same->result = number;
+      else
+        addOutput({value, Value(), number}, block.getTerminator());
+    }
+  }
+
+  /// A name that every assembler takes, and that no other kernel has.
+  std::string freshName() {
+    std::string stem = host.getName().str();
+    std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c); }, '_');
+    if (stem.empty() || !llvm::isAlpha(stem[0]))
+      stem.insert(0, "k");
+    std::string name = stem;
+    while (!names.insert(name).second)
+      name = stem + "_" + std::to_string(++suffix);
+    return name;
+  }
+
+  /// The ops that compute the kernel's outputs, in order, and the buffers that they read.
+  std::pair<SmallVector<Operation *>, SmallVector<Value>> sliceOf(const Kernel &kernel) const {
+    llvm::SetVector<Value> needed;
+    llvm::SetVector<Operation *> ops;
+    SmallVector<Value> inputs;
+    for (const Output &output : kernel.outputs)
+      needed.insert(output.value);
+    for (size_t next = 0; next < needed.size(); ++next) {
+      Value value = needed[next];
+      if (buffers.contains(value))
+        inputs.push_back(value);
+      else if (ops.insert(value.getDefiningOp()))
+        needed.insert_range(value.getDefiningOp()->getOperands());
+    }
+    SmallVector<Operation *> ordered(ops.takeVector());
+    llvm::sort(ordered, [](Operation *a, Operation *b) { return a != b && a->isBeforeInBlock(b); });
+    // A function that is one kernel keeps the order of its arguments.
+    llvm::stable_sort(inputs, [](Value a, Value b) {
+      auto number = [](Value v) {
+        return isa<BlockArgument>(v) ? cast<BlockArgument>(v).getArgNumber() : ~0U;
+      };
+      return number(a) < number(b);
+    });
+    return {ordered, inputs};
+  }
+
+  void outline(const Kernel &kernel) {
+    auto [ops, inputs] = sliceOf(kernel);
+    auto values = llvm::map_to_vector(kernel.outputs, [](const Output &o) { return o.value; });
+    Location loc = kernel.place->getLoc();
+    auto b = OpBuilder::atBlockEnd(kernels.getBody());
+    auto function = func::FuncOp::create(
+        b, loc, freshName(),
+        b.getFunctionType(ValueRange(inputs).getTypes(), ValueRange(values).getTypes()));
+    if (Attribute units = host->getAttr(rock::computeUnitsAttrName))
+      function->setAttr(rock::computeUnitsAttrName, units);
+    if (&kernel != &list.front())
+      function->setAttr(followsAttrName, b.getUnitAttr());
+    if (&kernel != &list.back())
+      function->setAttr(precedesAttrName, b.getUnitAttr());
+    b.setInsertionPointToStart(function.addEntryBlock());
+    IRMapping mapping;
+    mapping.map(inputs, function.getArguments());
+    for (Operation *op : ops)
+      b.clone(*op, mapping);
+    func::ReturnOp::create(b, loc,
+                           llvm::map_to_vector(values, [&](Value v) { return mapping.lookup(v); }));
+
+    b.setInsertionPoint(block.getTerminator());
+    auto launch = rock::LaunchOp::create(
+        b, loc, function.getResultTypes(), function.getName(),
+        llvm::map_to_vector(inputs, [&](Value v) { return buffers.at(v); }), DictionaryAttr());
+    for (auto [number, output] : llvm::enumerate(kernel.outputs)) {
+      if (output.readAs)
+        buffers[output.readAs] = launch.getResult(number);
+      if (!output.result)
+        continue;
+      block.getTerminator()->setOperand(*output.result, launch.getResult(number));
+      if (host.getResultAttr(*output.result, rock::accumulateAttrName))
+        function.setResultAttr(number, rock::accumulateAttrName, b.getUnitAttr());
+    }
+  }
+
+  func::FuncOp host;
+  Block &block;
+  Flow flow;
+  ModuleOp kernels;
+  llvm::StringSet<> &names;
+  int64_t suffix = 0;
+
+  std::vector<Kernel> list;
+  DenseMap<Operation *, size_t> numbers;
+  /// The kernel and the output that each stored value is.
+  DenseMap<Value, std::pair<size_t, size_t>> written;
+  /// The values that are in memory by now, as the host has them.
+  DenseMap<Value, Value> buffers;
+};
+
+struct Partition : impl::PartitionPassBase<Partition> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (Operation *taken = module.lookupSymbol(kernelsName)) {
+      taken->emitError("this name is for the kernels that are yet to be made");
+      return signalPassFailure();
+    }
+    recordSource(module);
+    auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+    auto b = OpBuilder::atBlockEnd(module.getBody());
+    auto kernels = ModuleOp::create(b, module.getLoc(), kernelsName);
+    llvm::StringSet<> names;
+    for (func::FuncOp function : functions) {
+      if (function.isExternal())
+        continue;
+      if (failed(checkKernelLevel(function)))
+        return signalPassFailure();
+      legalizeStorage(function);
+      Partitioner(function, kernels, names).run();
+    }
+  }
+};
+
+} // namespace
+} // namespace chert

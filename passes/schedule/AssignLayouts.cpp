@@ -1,0 +1,211 @@
+#include "passes/schedule/Passes.h"
+#include "passes/schedule/Workgroup.h"
+#include "targets/nvptx/TensorCopy.h"
+
+#include "llvm/ADT/SetVector.h"
+
+#include <numeric>
+
+using namespace mlir;
+using chert::tile::elementBytes;
+using chert::tile::tileShape;
+
+namespace chert {
+
+#define GEN_PASS_DEF_ASSIGNLAYOUTSPASS
+#define GEN_PASS_DEF_DRAWLAYOUTSPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+constexpr int64_t vectorBytes = 16;
+constexpr int64_t longestRowBytes = 128;
+
+/// Each wave has one rectangle of the result.
+Layout sumLayout(const MatrixInstruction &instruction, Pair shape, Pair waves) {
+  Pair own{shape[0] / waves[0], shape[1] / waves[1]};
+  Layout layout = instruction.c;
+  layout.registers = {{own[1] / instruction.n, 1, instruction.n},
+                      {own[0] / instruction.m, 0, instruction.m}};
+  layout.waves.append({{waves[1], 1, own[1]}, {waves[0], 0, own[0]}});
+  return layout;
+}
+
+/// How the loads and stores of a whole tile would like to run.
+struct Appetite {
+  Appetite(Region &region, Pair shape, const Chip &chip) {
+    Pair bytes{};
+    auto visit = [&](Type type, tile::AccessAttr attr) {
+      if (tileShape(type) != shape)
+        return;
+      Access access = attr.getValue();
+      for (unsigned axis : {0, 1}) {
+        double step = access.step(axis);
+        if (step == 0 || step > 1 || shape[axis] == 1)
+          continue;
+        auto limit = int64_t(double(vectorBytes) / double(elementBytes(type)) / step);
+        run[axis] =
+            std::max(run[axis], access.run(axis, limit, !chip.has(Capability::UnalignedAccess)));
+        bytes[axis] += elementBytes(type);
+      }
+    };
+    region.walk([&](tile::LoadOp load) { visit(load.getType(), load.getAccess()); });
+    region.walk([&](tile::StoreOp store) { visit(store.getValue().getType(), store.getAccess()); });
+    if (bytes != Pair{})
+      contiguous = bytes[1] >= bytes[0];
+  }
+
+  /// Neighbours that one lane can move together.
+  Pair run{1, 1};
+  std::optional<unsigned> contiguous;
+};
+
+/// Cuts the runs to what divides the tile and leaves work for every thread; axis `first` has first
+/// call.
+Pair fitRuns(Pair run, Pair shape, unsigned first, int64_t threads) {
+  auto share =
+      int64_t(llvm::bit_floor(uint64_t(std::max<int64_t>(shape[0] * shape[1] / threads, 1))));
+  for (unsigned axis : {first, first ^ 1}) {
+    run[axis] = std::gcd(std::min(run[axis], share), shape[axis]);
+    share /= run[axis];
+  }
+  return run;
+}
+
+void setLayouts(Region &region, function_ref<Layout(Pair)> layoutFor) {
+  auto assign = [&](Value value) {
+    if (isa<RankedTensorType>(value.getType()))
+      value.setType(
+          tile::withLayout(value.getType(), layoutFor(tileShape(value)).fitted(tileShape(value))));
+  };
+  region.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    llvm::for_each(op->getResults(), assign);
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      llvm::for_each(loop.getRegionIterArgs(), assign);
+    if (auto reduce = dyn_cast<tile::ReduceOp>(op); reduce && reduce.getLike())
+      reduce.setLike(cast<RankedTensorType>(
+          tile::withLayout(*reduce.getLike(), layoutFor(tileShape(*reduce.getLike())))));
+    return isa<tile::StageOp, tile::MapOp>(op) ? WalkResult::skip() : WalkResult::advance();
+  });
+}
+
+void layOutSweep(Workgroup &group) {
+  Region &region = group.grid.getRegion();
+  Pair shape{1, 1};
+  bool reduces = false;
+  region.walk([&](Operation *op) {
+    reduces |= isa<tile::ReduceOp>(op);
+    for (Value operand : op->getOperands())
+      if (isa<RankedTensorType>(operand.getType()))
+        shape = {std::max(shape[0], tileShape(operand)[0]),
+                 std::max(shape[1], tileShape(operand)[1])};
+  });
+  Appetite appetite(region, shape, group.chip());
+  unsigned inner = appetite.contiguous.value_or(1);
+  int64_t waveSize = group.chip().waveSize;
+  Pair run = fitRuns(appetite.run, shape, inner, group.waves * waveSize);
+  Layout layout = blockedLayout(shape, run, inner, waveSize, waveSize, group.waves);
+  // No row that is reduced may be shared between waves.
+  if (reduces) {
+    Pair own{llvm::divideCeilSigned(shape[0], group.waves), shape[1]};
+    layout = blockedLayout(own, fitRuns(run, own, inner, waveSize), inner, waveSize, waveSize, 1);
+    layout.waves = {{group.waves, 0, layout.extent()[0]}};
+  }
+  setLayouts(region, [&](Pair) { return layout; });
+}
+
+void layOutStage(Workgroup &group, tile::StageOp stage) {
+  const Chip &chip = group.chip();
+  OpOperand &use = *stage->use_begin();
+  auto dot = cast<tile::DotOp>(use.getOwner());
+  bool isLeft =
+      use.get() == dot.getA() || (!dot.getScales().empty() && use.get() == dot.getScales()[0]);
+  unsigned depth = isLeft ? 1 : 0;
+  Pair shape = tileShape(stage.getType());
+  int64_t bytes = elementBytes(stage.getType());
+  Appetite appetite(stage.getRegion(), shape, chip);
+  unsigned contiguous = appetite.contiguous.value_or(depth);
+  if (auto load = tile::plainLoad(stage); load && group.isAsynchronous())
+    if (auto copy = nvptx::matchTensorLoad(load.getAccess().getValue(), shape, bytes))
+      contiguous = copy->inner;
+
+  // Rows run along K, unless the hardware can transpose as it reads.
+  bool readsTransposed =
+      group.isAsynchronous() || (chip.has(Capability::TransposingReads) &&
+                                 group.instruction->kind == MatrixInstruction::Kind::Registers);
+  unsigned inner = bytes == 2 && readsTransposed ? contiguous : depth;
+  int64_t length = inner == depth || !group.isAsynchronous()
+                       ? shape[inner]
+                       : shape[inner] / group.config.waves[inner];
+  Layout shared =
+      sharedLayout(shape, inner, bytes, std::gcd(length * bytes, longestRowBytes), chip.bankBytes);
+  stage.getResult().setType(cast<MemRefType>(tile::withLayout(stage.getType(), shared)));
+
+  // Where memory runs the other way, each lane transposes a block in its registers. Lanes still go
+  // along the rows of shared memory first, so that their writes meet no bank twice.
+  Pair run{1, 1};
+  run[contiguous] =
+      std::max(appetite.run[contiguous], contiguous == inner ? std::max<int64_t>(4 / bytes, 1) : 1);
+  if (contiguous != inner)
+    run[inner] = vectorBytes / bytes;
+  int64_t threads = group.waves * chip.waveSize;
+  if (contiguous != inner && run[0] * run[1] * threads > shape[0] * shape[1])
+    run[contiguous] =
+        std::max<int64_t>(std::min(run[contiguous], 4 / bytes),
+                          std::min(run[contiguous], shape[0] * shape[1] / threads * bytes / 8));
+  run = fitRuns(run, shape, contiguous, threads);
+  int64_t rowLanes = std::max<int64_t>(shared.elements[0].size / run[inner], 1);
+  if (contiguous != inner && run[contiguous] == 1)
+    rowLanes = 1;
+  Layout blocked = blockedLayout(shape, run, inner, std::min(rowLanes, chip.waveSize),
+                                 chip.waveSize, group.waves);
+  setLayouts(stage.getRegion(), [&](Pair) { return blocked; });
+}
+
+LogicalResult assignLayouts(Workgroup &group) {
+  if (!group.instruction) {
+    layOutSweep(group);
+    return success();
+  }
+  setLayouts(group.grid.getRegion(), [&](Pair shape) {
+    // A row or a column takes its place from any tile that it is broadcast to.
+    Pair least{group.instruction->m * group.config.waves[0],
+               group.instruction->n * group.config.waves[1]};
+    return sumLayout(*group.instruction,
+                     {std::max(shape[0], least[0]), std::max(shape[1], least[1])},
+                     group.config.waves);
+  });
+  WalkResult walk = group.grid.walk([&](tile::StageOp stage) -> WalkResult {
+    if (!stage->hasOneUse() || !isa<tile::DotOp>(*stage->user_begin()))
+      return stage.emitOpError("must be an operand of one product");
+    layOutStage(group, stage);
+    return WalkResult::advance();
+  });
+  return failure(walk.wasInterrupted());
+}
+
+struct AssignLayouts : impl::AssignLayoutsPassBase<AssignLayouts> {
+  void runOnOperation() override {
+    if (failed(forEachWorkgroup(getOperation(), assignLayouts)))
+      signalPassFailure();
+  }
+};
+
+struct DrawLayouts : impl::DrawLayoutsPassBase<DrawLayouts> {
+  void runOnOperation() override {
+    llvm::SetVector<tile::LayoutAttr> layouts;
+    getOperation().walk([&](Operation *op) {
+      for (Type type : op->getResultTypes())
+        if (isa<RankedTensorType, MemRefType>(type) && tile::layoutAttrOf(type))
+          layouts.insert(tile::layoutAttrOf(type));
+    });
+    std::string text;
+    llvm::raw_string_ostream os(text);
+    for (tile::LayoutAttr layout : layouts)
+      drawLayout(layout.getValue(), os << layout << "\n");
+    llvm::errs() << text;
+  }
+};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,160 @@
+#include "passes/tile/Fusion.h"
+
+using namespace mlir;
+using chert::rock::shapeOf;
+
+namespace chert {
+namespace {
+
+bool isPacked(Value tensor) {
+  return isa<BlockArgument>(tensor) && getElementTypeOrSelf(tensor).getIntOrFloatBitWidth() == 4;
+}
+
+/// For reading, a tensor with gaps is one padded with zeros.
+Position positionInSource(Operation *op, const Position &position) {
+  if (auto view = dyn_cast<rock::ViewOp>(op))
+    return rock::sourcePosition(view, position);
+  Position inner = position;
+  for (auto [coordinate, extent] : llvm::zip(position.coordinates, shapeOf(op->getOperand(0))))
+    inner.require(coordinate, extent);
+  return inner;
+}
+
+bool isView(Operation *op) { return isa_and_present<rock::ViewOp, rock::ExpandStridesOp>(op); }
+
+} // namespace
+
+Type storageType(Type element) {
+  return element.getIntOrFloatBitWidth() < 8 ? IntegerType::get(element.getContext(), 8) : element;
+}
+
+Access accessTo(Value tensor, Triple shape, const Position &position) {
+  Access access = Access::of(shape, position, shapeOf(tensor));
+  if (isPacked(tensor))
+    access.address.offset = access.address.offset / 2;
+  return access;
+}
+
+void Fusion::bind(Value root, Value tile, ArrayRef<Index> coordinates) {
+  boundRoot = root;
+  boundTile = tile;
+  boundAt.assign(coordinates);
+}
+
+Position Fusion::positionOf(Value value) const {
+  return kernel.flow.originOf(value)->position.substitute(boundAt);
+}
+
+Fusion::Request &Fusion::request(Value value, const Position &position) {
+  std::vector<Request> &known = requests[value];
+  // What follows the anchor has one position, however its users arrive at it.
+  bool follows = kernel.flow.originOf(value);
+  for (Request &one : known)
+    if (follows || one.position == position)
+      return one;
+  return known.emplace_back(follows ? positionOf(value) : position);
+}
+
+SmallVector<std::pair<Value, Position>> Fusion::needs(Value value, const Position &position) {
+  Operation *op = value.getDefiningOp();
+  if (isView(op))
+    return {{op->getOperand(0), positionInSource(op, position)}};
+  SmallVector<std::pair<Value, Position>> operands;
+  if (isa_and_present<rock::MapOp>(op))
+    for (Value input : op->getOperands())
+      operands.emplace_back(input, position);
+  return operands;
+}
+
+/// Two passes over the kernel and no recursion, since a chain of ops may be long.
+Value Fusion::element(Value tensor, const Position &position) {
+  Block &block = kernel.source.front();
+  SmallVector<Value> values(block.getArguments());
+  for (Operation &op : block)
+    llvm::append_range(values, op.getResults());
+
+  request(tensor, position);
+  for (Value value : llvm::reverse(values))
+    for (size_t i = 0; requests.contains(value) && i < requests[value].size(); ++i)
+      if (!requests[value][i].scalar)
+        for (const auto &[operand, at] : needs(value, requests[value][i].position))
+          request(operand, at);
+  for (Value value : values)
+    if (auto found = requests.find(value); found != requests.end())
+      for (Request &one : found->second)
+        if (!one.scalar)
+          one.scalar = compute(value, one.position);
+  return request(tensor, position).scalar;
+}
+
+/// The tile has length 1 on an axis that the access ignores.
+template <typename Op, typename... Operands>
+Value Fusion::accessTile(Access access, Type element, Operands... operands) {
+  Emitter &b = kernel.b;
+  Window own = window;
+  for (unsigned axis : {0, 1})
+    if (!access.dependsOn(axis)) {
+      own.tile[axis] = access.shape[axis + 1] = 1;
+      own.block[axis + 1] = constantI32(b, 0);
+    }
+  return map.input(Op::create(b, RankedTensorType::get(own.tile, element), operands...,
+                              own.block[0], own.block[1], own.block[2],
+                              tile::AccessAttr::get(b.getContext(), access)));
+}
+
+Value Fusion::load(Value tensor, const Position &position) {
+  Emitter &body = map.body;
+  Type element = getElementTypeOrSelf(tensor);
+  Value stored = accessTile<tile::LoadOp>(accessTo(tensor, window.shape, position),
+                                          storageType(element), kernel.bufferOf(tensor));
+  if (storageType(element) == element)
+    return stored;
+  if (isPacked(tensor)) {
+    Index shift = linearize(position.coordinates, shapeOf(tensor)) % 2 * 4;
+    Value amount = shift.isConstant()
+                       ? constantI32(body, shift.constant())
+                       : accessTile<tile::IndexOp>({window.shape, {shift}}, body.getI32Type());
+    stored = arith::ShRUIOp::create(body, stored,
+                                    arith::TruncIOp::create(body, stored.getType(), amount));
+  }
+  Value bits =
+      arith::TruncIOp::create(body, body.getIntegerType(element.getIntOrFloatBitWidth()), stored);
+  return body.createOrFold<arith::BitcastOp>(element, bits);
+}
+
+Value Fusion::compute(Value value, const Position &position) {
+  Type element = getElementTypeOrSelf(value);
+  if (value == boundRoot)
+    return map.convert(map.input(boundTile), element);
+  if (kernel.bufferOf(value))
+    return load(value, position);
+  Operation *op = value.getDefiningOp();
+  if (isa<rock::IotaOp>(op))
+    return accessTile<tile::IndexOp>({window.shape, {position.coordinates[0]}}, element);
+  if (!isa<rock::MapOp>(op) && !isView(op)) {
+    SplatElementsAttr splat;
+    TypedAttr scalar = matchPattern(op, m_Constant(&splat)) ? splat.getSplatValue<TypedAttr>()
+                                                            : map.body.getZeroAttr(element);
+    return map.convert(arith::ConstantOp::create(map.body, scalar), element);
+  }
+
+  SmallVector<Value> operands;
+  for (const auto &[operand, at] : needs(value, position))
+    operands.push_back(request(operand, at).scalar);
+  if (auto elementwise = dyn_cast<rock::MapOp>(op))
+    return map.inlineRegion(elementwise.getRegion(), operands);
+
+  // A load gives zero for padding by itself. Anything computed has to be cleared again.
+  Value root = value;
+  while (isView(root.getDefiningOp()))
+    root = root.getDefiningOp()->getOperand(0);
+  if (kernel.bufferOf(root) || kernel.flow.originOf(value))
+    return operands[0];
+  SmallVector<Bound> bounds = positionInSource(op, {position.coordinates}).bounds;
+  if (bounds.empty())
+    return operands[0];
+  return map.zeroUnless(
+      accessTile<tile::InsideOp>({window.shape, {0, bounds}}, map.body.getI1Type()), operands[0]);
+}
+
+} // namespace chert

@@ -1,0 +1,96 @@
+// Evaluating views and maps for one tile: this is where prologues and epilogues come from.
+#pragma once
+
+#include "passes/fuse/Flow.h"
+#include "passes/tile/MapBuilder.h"
+
+namespace chert {
+
+/// One tile of a batch of matrices. Positions within it are in terms of `Index::variables(shape)`.
+struct Window {
+  Triple shape;
+  Pair tile;
+  std::array<mlir::Value, 3> block;
+
+  Position everything() const { return {Index::variables(shape)}; }
+};
+
+/// A kernel on tensors, and the kernel on buffers that is being built from it.
+class KernelBuilder {
+public:
+  KernelBuilder(mlir::func::FuncOp source, mlir::func::FuncOp target);
+
+  /// The buffer of an argument or of a constant, or null.
+  mlir::Value bufferOf(mlir::Value tensor);
+
+  /// A tile of any tensor that does not follow the anchor. Outside the window it holds anything.
+  mlir::Value tileOf(mlir::Value tensor, const Window &window, const Position &position,
+                     mlir::Type element);
+  /// Element `batch` of a vector of i32.
+  mlir::Value scalarOf(mlir::Value vector, mlir::Value batch);
+  /// The number of each row or of each column of the window.
+  mlir::Value coordinates(const Window &window, unsigned axis);
+  /// The tile, with zero beyond the window's edge on one axis.
+  mlir::Value clearBeyond(mlir::Value tile, const Window &window, unsigned axis);
+
+  /// Stores the results that follow from `root`, an anchor's result, given the tile of it that lies
+  /// at `coordinates`.
+  void storeResults(mlir::Value root, mlir::Value tile, const Window &window,
+                    llvm::ArrayRef<Index> coordinates);
+  void storeResult(unsigned number, mlir::Value tile, const Window &window,
+                   const Position &position);
+
+  /// Emits a `tile.grid`, and leaves the builder inside it.
+  std::array<mlir::Value, 3> enterGrid(Triple extents, int64_t band, bool uneven = false);
+
+  mlir::func::FuncOp source;
+  mlir::func::FuncOp target;
+  Flow flow;
+  Emitter b;
+
+private:
+  llvm::DenseMap<mlir::Value, mlir::Value> buffers;
+};
+
+/// Inlines the ops behind some elements into one map, and emits the loads that it needs.
+class Fusion {
+public:
+  Fusion(KernelBuilder &kernel, const Window &window)
+      : map(kernel.b), kernel(kernel), window(window) {}
+
+  /// The anchor's result is in this tile, at these coordinates.
+  void bind(mlir::Value root, mlir::Value tile, llvm::ArrayRef<Index> coordinates);
+  /// Where the window lies in a value that follows the bound result.
+  Position positionOf(mlir::Value value) const;
+  mlir::Value element(mlir::Value tensor, const Position &position);
+
+  MapBuilder map;
+
+private:
+  struct Request {
+    Position position;
+    mlir::Value scalar;
+  };
+
+  Request &request(mlir::Value value, const Position &position);
+  /// The element of each operand that one element of the op's result needs.
+  llvm::SmallVector<std::pair<mlir::Value, Position>> needs(mlir::Value value,
+                                                            const Position &position);
+  mlir::Value compute(mlir::Value value, const Position &position);
+  mlir::Value load(mlir::Value tensor, const Position &position);
+  template <typename Op, typename... Operands>
+  mlir::Value accessTile(Access access, mlir::Type element, Operands... operands);
+
+  KernelBuilder &kernel;
+  Window window;
+  mlir::Value boundRoot, boundTile;
+  llvm::SmallVector<Index> boundAt;
+  llvm::DenseMap<mlir::Value, std::vector<Request>> requests;
+};
+
+/// How an element lies in a buffer: those of 1 and 4 bits are in bytes.
+mlir::Type storageType(mlir::Type element);
+/// Where a tensor's element is, given that its buffer may pack two in a byte.
+Access accessTo(mlir::Value tensor, Triple shape, const Position &position);
+
+} // namespace chert

@@ -1,0 +1,140 @@
+#include "dialect/rock/Scalars.h"
+#include "passes/tile/Algorithms.h"
+
+using namespace mlir;
+using chert::rock::shapeOf;
+using llvm::divideCeilSigned;
+
+namespace chert {
+namespace {
+
+/// Two neighbours along K in each byte.
+Value packedTile(KernelBuilder &kernel, Value matrices, const Window &window, unsigned depthAxis) {
+  Fusion fusion(kernel, window);
+  Emitter &body = fusion.map.body;
+  auto nibble = [&](int64_t which) -> Value {
+    Position position = window.everything();
+    Index &depth = position.coordinates[depthAxis + 1];
+    depth = depth * 2 + which;
+    Value bits =
+        body.createOrFold<arith::BitcastOp>(body.getI4Type(), fusion.element(matrices, position));
+    return arith::ShLIOp::create(body, arith::ExtUIOp::create(body, body.getI8Type(), bits),
+                                 constantLike(body, body.getI8Type(), 4 * which));
+  };
+  Value low = nibble(0);
+  return fusion.map.finish(arith::OrIOp::create(body, low, nibble(1)), window.tile,
+                           body.getI8Type());
+}
+
+bool readsZeroOutside(KernelBuilder &kernel, Value matrices) {
+  Position position{Index::variables(shapeOf(matrices))};
+  Value root = rock::lookThroughViews(matrices, position);
+  return kernel.bufferOf(root) && getElementTypeOrSelf(root).getIntOrFloatBitWidth() >= 8;
+}
+
+Value stageTile(KernelBuilder &kernel, function_ref<Value()> emit) {
+  Emitter &b = kernel.b;
+  OpBuilder::InsertionGuard guard(b);
+  auto stage = tile::StageOp::create(b, MemRefType::get({1, 1}, b.getI8Type()));
+  b.createBlock(&stage.getRegion());
+  Value tile = emit();
+  tile::YieldOp::create(b, tile);
+  stage.getResult().setType(MemRefType::get(tile::tileShape(tile), getElementTypeOrSelf(tile)));
+  return stage;
+}
+
+Window windowOn(Value matrices, Pair tile, std::array<Value, 3> block) {
+  ArrayRef<int64_t> shape = shapeOf(matrices);
+  return {{shape[0], shape[1], shape[2]}, tile, block};
+}
+
+/// A scale beyond the end must be a number, since it multiplies zeros.
+Value stageScales(KernelBuilder &kernel, Value scales, Pair tile, std::array<Value, 3> block,
+                  unsigned depthAxis) {
+  tile[depthAxis] /= elementsPerScale;
+  Window window = windowOn(scales, tile, block);
+  return stageTile(kernel, [&] {
+    Value values = kernel.tileOf(scales, window, window.everything(), getElementTypeOrSelf(scales));
+    return readsZeroOutside(kernel, scales) ? values
+                                            : kernel.clearBeyond(values, window, depthAxis);
+  });
+}
+
+} // namespace
+
+ValueRange emitLoop(Emitter &b, Value begin, Value end, ValueRange carried, LoopBody body) {
+  auto loop = scf::ForOp::create(b, begin, end, constantI32(b, 1), carried);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(b, body(loop.getInductionVar(), loop.getRegionIterArgs()));
+  return loop.getResults();
+}
+
+Value stageOperand(KernelBuilder &kernel, Value matrices, Pair tile, std::array<Value, 3> block,
+                   unsigned depthAxis, Element type,
+                   function_ref<Value(Value, const Window &)> adjust) {
+  Window window = windowOn(matrices, tile, block);
+  if (type == Element::E2M1) {
+    window.tile[depthAxis] /= 2;
+    window.shape[depthAxis + 1] = divideCeilSigned(window.shape[depthAxis + 1], 2);
+    // An odd K gets a zero to end its last pair.
+    SmallVector<int64_t> even(shapeOf(matrices));
+    even[depthAxis + 1] = 2 * window.shape[depthAxis + 1];
+    OpBuilder before(kernel.source.front().getTerminator());
+    matrices = rock::createView(before, matrices.getLoc(), matrices, even, Index::variables(even));
+  }
+  return stageTile(kernel, [&] {
+    Value values = type == Element::E2M1 ? packedTile(kernel, matrices, window, depthAxis)
+                                         : kernel.tileOf(matrices, window, window.everything(),
+                                                         typeOf(type, kernel.b.getContext()));
+    if (!readsZeroOutside(kernel, matrices))
+      values = kernel.clearBeyond(values, window, depthAxis);
+    return adjust ? adjust(values, window) : values;
+  });
+}
+
+Value emitProduct(KernelBuilder &kernel, Operation *op, const Plan &plan,
+                  std::array<Value, 3> block) {
+  Emitter &b = kernel.b;
+  auto [m, n, k] = plan.config.tile;
+  auto [batch, row, column] = block;
+  const MatrixInstruction &instruction = *plan.first;
+  int64_t depth = shapeOf(op->getOperand(0))[2];
+  Type element = typeOf(instruction.typeC, b.getContext());
+  auto type = RankedTensorType::get({m, n}, element);
+  bool sumsOutside = instruction.longestSum && depth > instruction.longestSum;
+
+  auto step = [&](Value index, ValueRange carried) -> SmallVector<Value> {
+    Value lhs =
+        stageOperand(kernel, op->getOperand(0), {m, k}, {batch, row, index}, 1, instruction.typeA);
+    Value rhs = stageOperand(kernel, op->getOperand(1), {k, n}, {batch, index, column}, 0,
+                             instruction.typeB);
+    SmallVector<Value> scales;
+    if (auto gemm = dyn_cast<rock::GemmOp>(op); gemm && gemm.getScaleA())
+      scales = {stageScales(kernel, gemm.getScaleA(), {m, k}, {batch, row, index}, 1),
+                stageScales(kernel, gemm.getScaleB(), {k, n}, {batch, index, column}, 0)};
+    Value product = tile::DotOp::create(b, type, lhs, rhs, sumsOutside ? Value() : carried[0],
+                                        scales, instruction.name);
+    if (!sumsOutside)
+      return {product};
+    return {mapTiles(b, {carried[0], product}, [](Emitter &body, ValueRange x) {
+      return rock::createAdd(body, body.getLoc(), x[0], x[1]);
+    })};
+  };
+  Value zero = fillTile(b, {m, n}, b.getZeroAttr(element));
+  return emitLoop(b, constantI32(b, 0), constantI32(b, divideCeilSigned(depth, k)), zero, step)[0];
+}
+
+void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const Product &product, const Plan &plan) {
+  auto [m, n, k] = plan.config.tile;
+  Window window{{product.batches, product.m, product.n}, {m, n}};
+  // The tiles that run at once should cover a square of the result: that reads the least.
+  double together = double(product.computeUnits * plan.resident) / double(product.chip.chiplets);
+  int64_t band = llvm::bit_ceil(uint64_t(std::sqrt(together * double(n) / double(m) / 2)));
+  window.block =
+      kernel.enterGrid(Access{window.shape}.blocks(window.tile), std::max<int64_t>(band, 2));
+  Value sum = emitProduct(kernel, gemm, plan, window.block);
+  kernel.storeResults(gemm, sum, window, window.everything().coordinates);
+}
+
+} // namespace chert

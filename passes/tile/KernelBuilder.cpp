@@ -1,0 +1,138 @@
+#include "dialect/rock/Scalars.h"
+#include "passes/tile/Fusion.h"
+
+using namespace mlir;
+using chert::rock::shapeOf;
+
+namespace chert {
+namespace {
+
+/// Flat, in bytes for the types of fewer bits, and as integers, which hold any bit pattern.
+ElementsAttr flatConstant(DenseElementsAttr value) {
+  Type stored = storageType(value.getElementType());
+  unsigned bits = stored.getIntOrFloatBitWidth();
+  SmallVector<APInt> elements;
+  if (value.getElementType().isInteger())
+    for (const APInt &element : value.getValues<APInt>())
+      elements.push_back(element.zext(bits));
+  else
+    for (const APFloat &element : value.getValues<APFloat>())
+      elements.push_back(element.bitcastToAPInt().zext(bits));
+  Type integer = IntegerType::get(value.getContext(), bits);
+  return DenseElementsAttr::get(RankedTensorType::get(value.getNumElements(), integer), elements);
+}
+
+/// The window's rows or columns alone.
+Window lineOf(Emitter &b, Window window, unsigned axis) {
+  unsigned other = axis ^ 1;
+  window.tile[other] = window.shape[other + 1] = 1;
+  window.block[other + 1] = constantI32(b, 0);
+  return window;
+}
+
+template <typename Op, typename... Operands>
+Op createAccess(Emitter &b, const Window &window, const Access &access, Operands... operands) {
+  return Op::create(b, operands..., window.block[0], window.block[1], window.block[2],
+                    tile::AccessAttr::get(b.getContext(), access));
+}
+
+} // namespace
+
+KernelBuilder::KernelBuilder(func::FuncOp source, func::FuncOp target)
+    : source(source), target(target), flow(source.front()),
+      b(Emitter::atBlockTerminator(source.getLoc(), &target.front())) {
+  for (auto [tensor, buffer] : llvm::zip(source.getArguments(), target.getArguments()))
+    buffers[tensor] = buffer;
+  for (auto constant : source.getOps<arith::ConstantOp>())
+    if (auto value = cast<DenseElementsAttr>(constant.getValue()); !value.isSplat())
+      buffers[constant] = tile::ConstantOp::create(
+          b, MemRefType::get(value.getNumElements(), storageType(value.getElementType())),
+          flatConstant(value));
+}
+
+Value KernelBuilder::bufferOf(Value tensor) { return buffers.lookup(tensor); }
+
+Value KernelBuilder::tileOf(Value tensor, const Window &window, const Position &position,
+                            Type element) {
+  Position inBuffer = position;
+  Value root = rock::lookThroughViews(tensor, inBuffer);
+  Type stored = getElementTypeOrSelf(root);
+  if (Value buffer = bufferOf(root); buffer && storageType(stored) == stored) {
+    Value tile = createAccess<tile::LoadOp>(b, window, accessTo(root, window.shape, inBuffer),
+                                            RankedTensorType::get(window.tile, stored), buffer);
+    return convertTile(b, tile, element);
+  }
+  Fusion fusion(*this, window);
+  return fusion.map.finish(fusion.element(tensor, position), window.tile, element);
+}
+
+Value KernelBuilder::scalarOf(Value vector, Value batch) {
+  if (SplatElementsAttr splat; matchPattern(vector, m_Constant(&splat)))
+    return arith::ConstantOp::create(b, splat.getSplatValue<TypedAttr>());
+  Value zero = constantI32(b, 0);
+  Window window{{shapeOf(vector)[0], 1, 1}, {1, 1}, {batch, zero, zero}};
+  return tile::ScalarOp::create(
+      b, tileOf(vector, window, {Index::variables(shapeOf(vector))}, b.getI32Type()));
+}
+
+Value KernelBuilder::coordinates(const Window &window, unsigned axis) {
+  Window line = lineOf(b, window, axis);
+  // Rounded up, so that the numbers go on past the edge.
+  line.shape[axis + 1] = int64_t(llvm::alignTo(line.shape[axis + 1], line.tile[axis]));
+  return createAccess<tile::IndexOp>(b, line,
+                                     {line.shape, {line.everything().coordinates[axis + 1]}},
+                                     RankedTensorType::get(line.tile, b.getI32Type()));
+}
+
+Value KernelBuilder::clearBeyond(Value tile, const Window &window, unsigned axis) {
+  if (window.shape[axis + 1] % window.tile[axis] == 0)
+    return tile;
+  Window line = lineOf(b, window, axis);
+  Value inside = createAccess<tile::InsideOp>(b, line, {line.shape},
+                                              RankedTensorType::get(line.tile, b.getI1Type()));
+  MapBuilder map(b);
+  Value kept = map.zeroUnless(map.input(inside), map.input(tile));
+  return map.finish(kept, window.tile, getElementTypeOrSelf(tile));
+}
+
+void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
+                                 ArrayRef<Index> coordinates) {
+  for (auto [number, result] : llvm::enumerate(source.front().getTerminator()->getOperands())) {
+    if (flow.originOf(result)->root != root)
+      continue;
+    Fusion fusion(*this, window);
+    fusion.bind(root, tile, coordinates);
+    Position position = fusion.positionOf(result);
+    Value scalar = fusion.element(result, position);
+    storeResult(number, fusion.map.finish(scalar, window.tile, getElementTypeOrSelf(result)),
+                window, position);
+  }
+}
+
+void KernelBuilder::storeResult(unsigned number, Value tile, const Window &window,
+                                const Position &position) {
+  Value buffer = target.getArgument(source.getNumArguments() + number);
+  Type element = getElementTypeOrSelf(buffer);
+  Access access = Access::of(window.shape, position,
+                             cast<ShapedType>(source.getResultTypes()[number]).getShape());
+  tile = convertTile(b, tile, element);
+  if (source.getResultAttr(number, rock::accumulateAttrName)) {
+    Value old = createAccess<tile::LoadOp>(b, window, access, tile.getType(), buffer);
+    tile = mapTiles(b, {old, tile}, [&](Emitter &body, ValueRange x) {
+      Value first = rock::convertScalar(body, body.getLoc(), x[0], rock::sumTypeOf(element));
+      Value second = rock::convertScalar(body, body.getLoc(), x[1], first.getType());
+      return rock::convertScalar(body, body.getLoc(),
+                                 rock::createAdd(body, body.getLoc(), first, second), element);
+    });
+  }
+  createAccess<tile::StoreOp>(b, window, access, tile, buffer);
+}
+
+std::array<Value, 3> KernelBuilder::enterGrid(Triple extents, int64_t band, bool uneven) {
+  auto grid = tile::GridOp::create(b, ArrayRef(extents), uint64_t(band), uneven);
+  Block *body = b.createBlock(&grid.getRegion(), {}, SmallVector<Type>(3, b.getI32Type()),
+                              SmallVector<Location>(3, b.getLoc()));
+  return {body->getArgument(0), body->getArgument(1), body->getArgument(2)};
+}
+
+} // namespace chert

@@ -1,0 +1,25 @@
+// LLVM's part of the work, which is the same for every target.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace llvm {
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace chert {
+
+std::unique_ptr<llvm::TargetMachine>
+createTargetMachine(llvm::StringRef triple, llvm::StringRef chip, llvm::StringRef features);
+
+/// A short pipeline: kernels arrive inlined, unrolled and vectorised.
+void optimize(llvm::Module &module, llvm::TargetMachine &machine);
+
+llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::TargetMachine &machine,
+                                         bool asAssembly);
+
+} // namespace chert

@@ -1,0 +1,91 @@
+// From LLVM IR to a loadable code object.
+#include "support/Failure.h"
+#include "targets/Backend.h"
+#include "targets/amdgpu/Amdgpu.h"
+
+#include "lld/Common/Driver.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+using namespace llvm;
+
+namespace chert::amdgpu {
+
+std::unique_ptr<TargetMachine> AmdgpuTarget::createMachine(const TargetId &id) const {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTarget();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUAsmPrinter();
+  });
+  SmallVector<std::string> features{formatv("+wavefrontsize{0}", id.chip->waveSize)};
+  for (StringRef setting : id.settings)
+    features.push_back((setting.take_back() + setting.drop_back()).str());
+  return createTargetMachine("amdgcn-amd-amdhsa", id.chip->name, join(features, ","));
+}
+
+void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Chip &chip) const {
+  function.setCallingConv(CallingConv::AMDGPU_KERNEL);
+  function.setVisibility(GlobalValue::ProtectedVisibility);
+  function.addFnAttr("amdgpu-flat-work-group-size", formatv("{0},{0}", launch.block).str());
+  function.addFnAttr("uniform-work-group-size", "true");
+  // What the kernel is not told takes no registers. LLVM's own inference of this is slow.
+  for (StringRef input :
+       {"dispatch-ptr", "queue-ptr", "dispatch-id", "implicitarg-ptr", "hostcall-ptr", "heap-ptr",
+        "multigrid-sync-arg", "default-queue", "completion-action", "lds-kernel-id",
+        "flat-scratch-init", "workitem-id-y", "workitem-id-z", "workgroup-id-y", "workgroup-id-z",
+        "cluster-id-x", "cluster-id-y", "cluster-id-z"})
+    function.addFnAttr(("amdgpu-no-" + input).str());
+  int64_t wavesPerSimd = divideCeil(launch.block / chip.waveSize * launch.resident, 4);
+  function.addFnAttr("amdgpu-waves-per-eu", std::to_string(std::max<int64_t>(
+                                                std::min<int64_t>(wavesPerSimd, 2),
+                                                divideCeil(launch.block / chip.waveSize, 4))));
+  // Where sums may live in ordinary registers, two waves to a SIMD leave no reason for others.
+  if (chip.has(Capability::MfmaBf16x4) && wavesPerSimd > 1)
+    function.addFnAttr("amdgpu-agpr-alloc", "0");
+  function.getParent()->setModuleFlag(Module::Error, "amdhsa_code_object_version", 500);
+}
+
+Expected<std::string> AmdgpuTarget::link(std::string object) const {
+  SmallString<64> input;
+  SmallString<64> output;
+  int descriptor = -1;
+  std::error_code code = sys::fs::createTemporaryFile("chert", "o", descriptor, input);
+  FileRemover removeInput(input);
+  if (!code) {
+    raw_fd_ostream os(descriptor, /*shouldClose=*/true);
+    os << object;
+    os.close();
+    code = os.error();
+    os.clear_error();
+  }
+  if (!code)
+    code = sys::fs::createTemporaryFile("chert", "hsaco", output);
+  FileRemover removeOutput(output);
+  if (code)
+    return fail(Status::Internal, "cannot write a temporary file to link: {0}", code.message());
+
+  // lld keeps its state in globals.
+  static std::mutex oneAtATime;
+  std::lock_guard lock(oneAtATime);
+  std::string log;
+  raw_string_ostream os(log);
+  lld::Result result = lld::lldMain(
+      {"ld.lld", "-shared", "--threads=1", "--no-undefined", input.c_str(), "-o", output.c_str()},
+      os, os, {{lld::Gnu, &lld::elf::link}});
+  auto linked = MemoryBuffer::getFile(output);
+  if (result.retCode != 0 || !linked)
+    return fail(Status::Internal, "cannot link the code object: {0}", log);
+  return (*linked)->getBuffer().str();
+}
+
+} // namespace chert::amdgpu

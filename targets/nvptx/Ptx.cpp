@@ -1,0 +1,36 @@
+// From LLVM IR to PTX, which the driver assembles.
+#include "targets/Backend.h"
+#include "targets/nvptx/Nvptx.h"
+
+#include "llvm/IR/Function.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace chert::nvptx {
+
+std::unique_ptr<TargetMachine> NvptxTarget::createMachine(const TargetId &id) const {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+  // The suffix unlocks the instructions that later chips do not promise to keep.
+  return createTargetMachine("nvptx64-nvidia-cuda", (id.chip->name + "a").str(), "+ptx83");
+}
+
+void NvptxTarget::markKernel(Function &function, const Launch &launch, const Chip &) const {
+  function.setCallingConv(CallingConv::PTX_Kernel);
+  // ptxas honours setmaxnreg only if these two tell it how many registers a thread starts with.
+  function.addFnAttr("nvvm.maxntid", std::to_string(launch.block));
+  function.addFnAttr("nvvm.minctasm", std::to_string(launch.resident));
+  if (launch.cluster > 1)
+    function.addFnAttr("nvvm.cluster_dim", std::to_string(launch.cluster));
+}
+
+} // namespace chert::nvptx

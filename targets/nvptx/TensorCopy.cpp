@@ -1,0 +1,245 @@
+#include "targets/nvptx/TensorCopy.h"
+
+#include <set>
+
+using llvm::ArrayRef;
+using llvm::SmallVector;
+
+namespace chert::nvptx {
+namespace {
+
+/// Of the base, the strides and where a box starts.
+constexpr int64_t alignment = 16;
+constexpr unsigned placeVariable = Access::firstPlaceVariable;
+
+/// The factor of the variable, unless it is inside a digit.
+std::optional<int64_t> coefficientOf(const Index &index, unsigned variable) {
+  int64_t found = 0;
+  for (const auto &[atom, coefficient] : index.terms()) {
+    if (atom->variable == variable)
+      found = coefficient;
+    else if (atom->variableMask >> variable & 1)
+      return std::nullopt;
+  }
+  return found;
+}
+
+/// Takes an address apart into the axes of a tensor map.
+class Matcher {
+public:
+  Matcher(Address address, unsigned inner, int64_t elementBytes)
+      : rest(std::move(address)), copy{.map = {.elementBytes = elementBytes}, .inner = inner} {}
+
+  /// The one bound on the variable, which the copy engine then checks as an axis's size.
+  std::optional<Bound> takeBound(unsigned variable) {
+    std::optional<Bound> found;
+    llvm::erase_if(rest.bounds, [&](const Bound &bound) {
+      if (!bound.index.dependsOn(variable))
+        return false;
+      failed |= (found && found->index != bound.index) ||
+                bound.index.variableMask() >> placeVariable != 1U << (variable - placeVariable);
+      found = Bound{bound.index, found ? std::min(found->extent, bound.extent) : bound.extent};
+      return true;
+    });
+    return found;
+  }
+
+  /// Adds the axis along which `variable` moves, in steps of `step`.
+  void addAxis(unsigned variable, const Bound &axis, int64_t step = 1) {
+    int64_t distance = coefficientOf(rest.offset, variable).value_or(-1);
+    failed |= distance < 0 || distance % step != 0 || (distance == 0 && axis.extent > 1);
+    rest.offset = rest.offset - axis.index * (distance / step);
+    push(axis.extent, distance / step, step);
+  }
+
+  void push(int64_t size, int64_t stride, int64_t step = 1) {
+    int64_t bytes = size == 1 ? alignment : stride * copy.map.elementBytes;
+    if (copy.map.sizes.empty()) {
+      failed |= size > 1 && stride != 1;
+    } else {
+      failed |= bytes % alignment != 0 || bytes >> 40 != 0;
+      copy.map.strides.push_back(bytes);
+    }
+    failed |= !llvm::isInt<32>(size);
+    copy.map.sizes.push_back(size);
+    copy.map.elementStrides.push_back(step);
+  }
+
+  /// Moves the least of what remains of the offset into the base.
+  Index takeRest() {
+    int64_t least = rest.offset.min();
+    copy.map.base.offset = least * copy.map.elementBytes;
+    failed |= least < 0 || copy.map.base.offset % alignment != 0;
+    return rest.offset - least;
+  }
+
+  std::optional<TensorCopy> finish() {
+    Index start =
+        termsWithin(copy.coordinates[0], (1 << placeVariable) - 1) + copy.coordinates[0].constant();
+    if (failed || !rest.bounds.empty() || start.divisor() * copy.map.elementBytes % alignment != 0)
+      return std::nullopt;
+    return copy;
+  }
+
+  Address rest;
+  TensorCopy copy;
+  bool failed = false;
+};
+
+IndexPair placeVariables(Pair tile) {
+  return {Index::variable(placeVariable, tile[0]), Index::variable(placeVariable + 1, tile[1])};
+}
+
+/// Three axes: the tile's two, and one for all else that the offset depends on.
+std::optional<TensorCopy> matchBox(const Access &access, Pair tile, unsigned inner,
+                                   int64_t elementBytes) {
+  IndexPair place = placeVariables(tile);
+  Matcher matcher(access.at(tile, place), inner, elementBytes);
+  for (unsigned axis : {inner, inner ^ 1}) {
+    unsigned variable = placeVariable + axis;
+    Bound bound{place[axis], tile[axis]};
+    if (coefficientOf(access.address.offset, axis + 1))
+      bound = {Index::variables(access.blocks(tile))[axis + 1] * tile[axis] + place[axis],
+               access.shape[axis + 1]};
+    bound = matcher.takeBound(variable).value_or(bound);
+    if (coefficientOf(bound.index, variable) != 1)
+      return std::nullopt;
+    matcher.addAxis(variable, bound);
+    matcher.copy.coordinates.push_back(bound.index);
+  }
+  Index rest = matcher.takeRest();
+  if (int64_t stride = rest.divisor()) {
+    matcher.push(rest.max() / stride + 1, stride);
+    matcher.copy.coordinates.push_back(rest / stride);
+  }
+  return matcher.finish();
+}
+
+/// The sizes, lowest first, of the digits into which the access cuts one of its axes.
+std::optional<SmallVector<int64_t>> digitSizes(const Access &access, unsigned variable) {
+  Index whole = Index::variable(variable, access.shape[variable]);
+  std::set<int64_t> cuts{1, access.shape[variable]};
+  SmallVector<Index> all{access.address.offset};
+  for (const Bound &bound : access.address.bounds)
+    all.push_back(bound.index);
+  for (const Index &index : all)
+    for (const auto &[atom, coefficient] : index.terms()) {
+      if (atom->variable || !(atom->variableMask >> variable & 1))
+        continue;
+      if (atom->base != whole)
+        return std::nullopt;
+      cuts.insert({atom->divisor, atom->divisor * std::max<int64_t>(atom->modulus, 1)});
+    }
+  SmallVector<int64_t> sizes;
+  for (auto [low, high] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
+    if (high % low != 0)
+      return std::nullopt;
+    sizes.push_back(high / low);
+  }
+  return sizes;
+}
+
+/// The outer axis of the tile counts through up to three spatial digits, then through images.
+std::optional<TensorCopy> matchPixels(const Access &access, Pair tile, unsigned inner,
+                                      int64_t elementBytes) {
+  unsigned outer = inner ^ 1;
+  auto sizes = digitSizes(access, outer + 1);
+  if (!sizes || sizes->empty() || sizes->size() > 4)
+    return std::nullopt;
+  IndexPair place = placeVariables(tile);
+  SmallVector<Index> element = Index::variables(access.blocks(tile));
+  Index pixel = element[outer + 1] * tile[outer] + place[outer];
+  element[inner + 1] = element[inner + 1] * tile[inner] + place[inner];
+  constexpr unsigned firstDigit = placeVariable + 2;
+  element[outer + 1] = 0;
+  for (size_t d = sizes->size(); d-- > 0;)
+    element[outer + 1] =
+        element[outer + 1] * (*sizes)[d] + Index::variable(firstDigit + d, (*sizes)[d]);
+  Position position = Position{{access.address.offset}, access.address.bounds}.substitute(element);
+  position.require(element[inner + 1], access.shape[inner + 1]);
+
+  Matcher matcher({position.coordinates[0], position.bounds}, inner, elementBytes);
+  TensorCopy &copy = matcher.copy;
+  std::optional<Bound> channels = matcher.takeBound(placeVariable + inner);
+  matcher.push(1, 1);
+  copy.coordinates.emplace_back();
+  bool hasImages = false;
+  for (auto [d, size] : llvm::enumerate(*sizes)) {
+    Index digit = Index::variable(firstDigit + d, size);
+    std::optional<Bound> padded = matcher.takeBound(firstDigit + d);
+    Bound axis = padded.value_or(Bound{digit, size});
+    int64_t step = coefficientOf(axis.index, firstDigit + d).value_or(0);
+    if (step < 1 || step > 8)
+      return std::nullopt;
+    matcher.addAxis(firstDigit + d, axis, step);
+    hasImages = !padded && d > 0 && d + 1 == sizes->size();
+    if (hasImages)
+      break;
+    Index tap = axis.index - digit * step;
+    copy.map.lowerCorner.push_back(tap.min());
+    copy.map.upperCorner.push_back(tap.min() + step * (size - 1) - (axis.extent - 1));
+    copy.taps.push_back(tap - tap.min());
+    copy.coordinates.push_back(pixel % size * step + tap.min());
+    pixel = pixel / size;
+  }
+  if (!hasImages)
+    matcher.push(1, 0);
+  copy.coordinates.push_back(pixel);
+
+  // All that remains must move along the channels.
+  if (channels)
+    matcher.rest.offset = matcher.rest.offset - channels->index;
+  Index rest = matcher.takeRest();
+  if (channels ? rest != 0 : coefficientOf(rest, placeVariable + inner) != 1)
+    return std::nullopt;
+  copy.coordinates[0] = channels ? channels->index : rest;
+  copy.map.sizes[0] = channels ? channels->extent : rest.max() + 1;
+
+  // The corners and the taps of all spatial axes share 16 bits each.
+  unsigned bits = 16 / copy.taps.size();
+  for (auto [lower, upper, tap] : llvm::zip(copy.map.lowerCorner, copy.map.upperCorner, copy.taps))
+    matcher.failed |=
+        !llvm::isIntN(bits, lower) || !llvm::isIntN(bits, upper) || !llvm::isUIntN(bits, tap.max());
+  matcher.failed |= copy.taps.size() > 3 || !llvm::isInt<32>(copy.map.sizes[0]) ||
+                    coefficientOf(copy.coordinates[0], placeVariable + inner) != 1;
+  return matcher.finish();
+}
+
+/// Rows must be long enough to be swizzled.
+bool hasRows(Pair tile, unsigned inner, int64_t elementBytes) {
+  return tile[inner] * elementBytes % 32 == 0 && tile[inner ^ 1] % 8 == 0 &&
+         tile[inner ^ 1] <= longestBoxSide;
+}
+
+} // namespace
+
+TensorMap TensorCopy::withBox(Pair box) const {
+  TensorMap result = map;
+  result.box = {box[inner], box[inner ^ 1]};
+  if (taps.empty())
+    result.box.resize(map.sizes.size(), 1);
+  result.swizzleBytes = box[inner] * map.elementBytes;
+  return result;
+}
+
+std::optional<TensorCopy> matchTensorLoad(const Access &access, Pair tile, int64_t elementBytes) {
+  for (auto match : {matchBox, matchPixels})
+    for (unsigned inner : {1, 0})
+      if (hasRows(tile, inner, elementBytes) && access.shape[inner + 1] > 1)
+        if (auto copy = match(access, tile, inner, elementBytes))
+          return copy;
+  return std::nullopt;
+}
+
+std::optional<TensorCopy> matchTensorStore(const Access &access, Pair tile, int64_t elementBytes) {
+  if (!hasRows({8, tile[1]}, 1, elementBytes))
+    return std::nullopt;
+  auto copy = matchBox(access, tile, 1, elementBytes);
+  // A store must not start before the tensor, and ends its rows only at whole chunks.
+  if (!copy || copy->map.sizes[0] * elementBytes % alignment != 0 ||
+      llvm::any_of(copy->coordinates, [](const Index &index) { return index.min() < 0; }))
+    return std::nullopt;
+  return copy;
+}
+
+} // namespace chert::nvptx

@@ -13,6 +13,7 @@ using Kind = MatrixInstruction::Kind;
 constexpr double memoryLatency = 900;
 constexpr double barrierLatency = 50;
 constexpr double launchLatency = 3500;
+constexpr int64_t stagingBytes = 17 << 10;
 // For each compute unit and cycle, when all are busy.
 constexpr double memoryBytes = 13;
 constexpr double storedBytes = 24;
@@ -86,8 +87,14 @@ private:
     double cache = fetched / chip.cacheBytesPerCycle;
     if (plan.hasRoles) {
       bool alone = plan.threads == plan.first->waves() * chip.waveSize;
-      return overlapped({matrix, vector, shared, cache}) +
-             (alone ? 0.5 * vector + 0.05 * matrix : 0) + 20;
+      double busy = overlapped({matrix, vector, shared, cache}) +
+                    (alone ? 0.5 * vector + 0.05 * matrix : 0) + 20;
+      // A slot is held until the next step's product has started, and only the others can be
+      // filling.
+      double slots = std::floor(double(chip.sharedBytes - stagingBytes) / loaded);
+      return product.isChain()
+                 ? busy
+                 : std::max(busy, (memoryLatency + cache) / std::max(slots - 1.5, 0.5));
     }
 
     // One wave to a SIMD cannot hide its own reads, writes and barriers.

@@ -77,10 +77,7 @@ Value addTensorMap(Thread &thread, Value buffer, TensorMap map) {
   Emitter &b = thread.b;
   map.base.argument = cast<BlockArgument>(buffer).getArgNumber();
   thread.launch.tensorMaps.push_back(std::move(map));
-  unsigned number = thread.function.getNumArguments();
-  std::ignore = thread.function.insertArgument(number, LLVM::LLVMPointerType::get(b.getContext()),
-                                               nvptx::tensorMapParameter(b), b.getLoc());
-  Value parameter = thread.function.getArgument(number);
+  Value parameter = nvptx::addTensorMapParameter(thread.function);
   // Fetching it early saves a trip to memory at its first use.
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointAfterValue(thread.wave);

@@ -171,11 +171,22 @@ void namedBarrier(Emitter &b, Value id, int64_t threads, bool waits) {
 
 void waveBarrier(Emitter &b) { NVVM::SyncWarpOp::create(b, allLanes(b)); }
 
-DictionaryAttr tensorMapParameter(Builder &b) {
-  Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), 128);
-  return b.getDictionaryAttr({{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
-                              {LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64)},
-                              {NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr()}});
+Value addTensorMapParameter(LLVM::LLVMFuncOp kernel) {
+  Builder b(kernel.getContext());
+  SmallVector<DictionaryAttr> attributes;
+  kernel.getAllArgAttrs(attributes);
+  // Anything but a grid constant would be copied to local memory, which the engine cannot read.
+  attributes.push_back(
+      b.getDictionaryAttr({{LLVM::LLVMDialect::getByValAttrName(),
+                            TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128))},
+                           {LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64)},
+                           {NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr()}}));
+  Value parameter = kernel.front().addArgument(b.getType<LLVM::LLVMPointerType>(), kernel.getLoc());
+  kernel.setFunctionType(LLVM::LLVMFunctionType::get(
+      b.getType<LLVM::LLVMVoidType>(), llvm::to_vector(kernel.front().getArgumentTypes())));
+  kernel.setAllArgAttrs(attributes);
+  kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  return parameter;
 }
 
 void prefetchTensorMap(Emitter &b, Value map) {

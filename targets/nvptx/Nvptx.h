@@ -3,6 +3,8 @@
 
 #include "targets/Target.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
 #include <variant>
 
 namespace chert::nvptx {
@@ -72,8 +74,8 @@ void waveBarrier(Emitter &b);
 
 // The copy engine.
 
-/// The attributes of a kernel parameter that is a tensor map.
-mlir::DictionaryAttr tensorMapParameter(mlir::Builder &b);
+/// Gives the address of a new last parameter.
+mlir::Value addTensorMapParameter(mlir::LLVM::LLVMFuncOp kernel);
 void prefetchTensorMap(Emitter &b, mlir::Value map);
 /// `taps` are im2col's. The box goes to the first `receivers` workgroups of the cluster.
 void loadBox(Emitter &b, mlir::Value target, mlir::Value map, mlir::ValueRange coordinates,

@@ -1,4 +1,5 @@
 // RUN: chert-opt %s --linalg-to-rock | FileCheck %s --implicit-check-not=linalg.
+// RUN: chert-verify %s --arch gfx942
 
 // CHECK-LABEL: @matmul_onto_a_start
 // CHECK: rock.gemm {{.*}} : tensor<1x4x8xf16>, tensor<1x8x6xf16> -> tensor<1x4x6xf32>

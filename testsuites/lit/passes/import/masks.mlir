@@ -2,6 +2,7 @@
 // RUN: chert-opt %s --rock-import | FileCheck %s --implicit-check-not=rock.gemm --implicit-check-not=rock.reduce
 // RUN: chert-opt %s --migraphx-to-tosa --rock-import \
 // RUN:   | FileCheck %s --implicit-check-not=rock.gemm --implicit-check-not=rock.reduce
+// RUN: chert-verify %s --arch gfx942
 
 !q = !migraphx.shaped<2x4x8xf16, 32x8x1>
 !k = !migraphx.shaped<2x8x6xf16, 48x1x8>

@@ -1,5 +1,6 @@
 // Graphs that only resemble attention keep their two products.
 // RUN: chert-opt %s --rock-import | FileCheck %s --implicit-check-not=rock.attention
+// RUN: chert-verify %s --arch gfx942
 
 !q = !migraphx.shaped<2x4x8xf16, 32x8x1>
 !k = !migraphx.shaped<2x8x6xf16, 48x1x8>

@@ -1,5 +1,6 @@
 // What becomes of migraphx's products.
 // RUN: chert-opt %s --source-to-rock | FileCheck %s
+// RUN: chert-verify %s --arch gfx942
 
 // CHECK-LABEL: @backwards
 // CHECK: rock.conv backward_data {{.*}} strides [3] dilations [2] padding [1]

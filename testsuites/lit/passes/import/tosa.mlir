@@ -1,5 +1,6 @@
 // TOSA as other front ends write it.
 // RUN: chert-opt %s --rock-import | FileCheck %s --implicit-check-not=tosa.
+// RUN: chert-verify %s --arch gfx942
 
 // CHECK-LABEL: @conv_bias_clamp
 // CHECK: rock.gemm {{.*}} : tensor<1x25x27xf16>, tensor<1x27x8xf16> -> tensor<1x25x8xf32>

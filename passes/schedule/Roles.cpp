@@ -330,8 +330,11 @@ private:
     if (takesTurns) {
       b.setInsertionPoint(steps);
       tile::TakeTurnOp::create(b);
-      b.setInsertionPointAfter(steps);
-      tile::PassTurnOp::create(b);
+      // Behind the loop, ahead of the last wait, it would make ptxas serialise the products.
+      b.setInsertionPoint(steps.getBody()->getTerminator());
+      Value last = b.createOrFold<arith::SubIOp>(steps.getUpperBound(), steps.getStep());
+      emitIf(b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, steps.getInductionVar(), last),
+             [&] { tile::PassTurnOp::create(b); });
     }
     overlapChainedProducts(steps, teams > 1);
   }

@@ -11,6 +11,11 @@ namespace {
 /// Of the base, the strides and where a box starts.
 constexpr int64_t alignment = 16;
 constexpr unsigned placeVariable = Access::firstPlaceVariable;
+/// Variables for the digits of a pixel's number, then for those of a tile's.
+constexpr unsigned firstDigit = placeVariable + 2;
+constexpr unsigned firstTapDigit = firstDigit + 4;
+/// The variables that change within a tile.
+constexpr uint64_t withinTile = (1U << firstTapDigit) - (1U << placeVariable);
 
 /// The factor of the variable, unless it is inside a digit.
 std::optional<int64_t> coefficientOf(const Index &index, unsigned variable) {
@@ -37,7 +42,7 @@ public:
       if (!bound.index.dependsOn(variable))
         return false;
       failed |= (found && found->index != bound.index) ||
-                bound.index.variableMask() >> placeVariable != 1U << (variable - placeVariable);
+                (bound.index.variableMask() & withinTile) != 1U << variable;
       found = Bound{bound.index, found ? std::min(found->extent, bound.extent) : bound.extent};
       return true;
     });
@@ -74,8 +79,7 @@ public:
   }
 
   std::optional<TensorCopy> finish() {
-    Index start =
-        termsWithin(copy.coordinates[0], (1 << placeVariable) - 1) + copy.coordinates[0].constant();
+    Index start = termsWithin(copy.coordinates[0], ~withinTile) + copy.coordinates[0].constant();
     if (failed || !rest.bounds.empty() || start.divisor() * copy.map.elementBytes % alignment != 0)
       return std::nullopt;
     return copy;
@@ -115,12 +119,13 @@ std::optional<TensorCopy> matchBox(const Access &access, Pair tile, unsigned inn
   return matcher.finish();
 }
 
-/// The sizes, lowest first, of the digits into which the access cuts one of its axes.
-std::optional<SmallVector<int64_t>> digitSizes(const Access &access, unsigned variable) {
-  Index whole = Index::variable(variable, access.shape[variable]);
-  std::set<int64_t> cuts{1, access.shape[variable]};
-  SmallVector<Index> all{access.address.offset};
-  for (const Bound &bound : access.address.bounds)
+/// The sizes, lowest first, of the digits into which a position cuts one of its variables.
+std::optional<SmallVector<int64_t>> digitSizes(const Position &position, unsigned variable,
+                                               int64_t extent) {
+  Index whole = Index::variable(variable, extent);
+  std::set<int64_t> cuts{1, extent};
+  SmallVector<Index> all(position.coordinates);
+  for (const Bound &bound : position.bounds)
     all.push_back(bound.index);
   for (const Index &index : all)
     for (const auto &[atom, coefficient] : index.terms()) {
@@ -139,24 +144,45 @@ std::optional<SmallVector<int64_t>> digitSizes(const Access &access, unsigned va
   return sizes;
 }
 
+/// A number whose digits are the variables from `first` on.
+Index fromDigits(ArrayRef<int64_t> sizes, unsigned first) {
+  Index number;
+  for (size_t d = sizes.size(); d-- > 0;)
+    number = number * sizes[d] + Index::variable(first + d, sizes[d]);
+  return number;
+}
+
 /// The outer axis of the tile counts through up to three spatial digits, then through images.
 std::optional<TensorCopy> matchPixels(const Access &access, Pair tile, unsigned inner,
                                       int64_t elementBytes) {
   unsigned outer = inner ^ 1;
-  auto sizes = digitSizes(access, outer + 1);
-  if (!sizes || sizes->empty() || sizes->size() > 4)
+  Position position{{access.address.offset}, access.address.bounds};
+  auto sizes = digitSizes(position, outer + 1, access.shape[outer + 1]);
+  if (!sizes || sizes->empty() || sizes->size() > firstTapDigit - firstDigit)
     return std::nullopt;
   IndexPair place = placeVariables(tile);
-  SmallVector<Index> element = Index::variables(access.blocks(tile));
+  Triple blocks = access.blocks(tile);
+  SmallVector<Index> element = Index::variables(blocks);
   Index pixel = element[outer + 1] * tile[outer] + place[outer];
   element[inner + 1] = element[inner + 1] * tile[inner] + place[inner];
-  constexpr unsigned firstDigit = placeVariable + 2;
-  element[outer + 1] = 0;
-  for (size_t d = sizes->size(); d-- > 0;)
-    element[outer + 1] =
-        element[outer + 1] * (*sizes)[d] + Index::variable(firstDigit + d, (*sizes)[d]);
-  Position position = Position{{access.address.offset}, access.address.bounds}.substitute(element);
+  element[outer + 1] = fromDigits(*sizes, firstDigit);
+  position = position.substitute(element);
   position.require(element[inner + 1], access.shape[inner + 1]);
+
+  // Taps and channels that are neighbours in memory have merged into one digit. They are variables
+  // of their own for as long as the address is being taken apart.
+  SmallVector<Index> together = Index::variables(blocks);
+  llvm::append_range(together, place);
+  for (unsigned d = 0; d < firstTapDigit - firstDigit; ++d)
+    together.push_back(Index::variable(firstDigit + d, d < sizes->size() ? (*sizes)[d] : 1));
+  if (auto steps = digitSizes(position, inner + 1, blocks[inner + 1]); steps && steps->size() < 8) {
+    SmallVector<Index> apart = together;
+    apart[inner + 1] = fromDigits(*steps, firstTapDigit);
+    position = position.substitute(apart);
+    Index rest = together[inner + 1];
+    for (int64_t size : *steps)
+      together.push_back(std::exchange(rest, rest / size) % size);
+  }
 
   Matcher matcher({position.coordinates[0], position.bounds}, inner, elementBytes);
   TensorCopy &copy = matcher.copy;
@@ -202,6 +228,9 @@ std::optional<TensorCopy> matchPixels(const Access &access, Pair tile, unsigned 
         !llvm::isIntN(bits, lower) || !llvm::isIntN(bits, upper) || !llvm::isUIntN(bits, tap.max());
   matcher.failed |= copy.taps.size() > 3 || !llvm::isInt<32>(copy.map.sizes[0]) ||
                     coefficientOf(copy.coordinates[0], placeVariable + inner) != 1;
+  for (Index &tap : copy.taps)
+    tap = tap.substitute(together);
+  copy.coordinates[0] = copy.coordinates[0].substitute(together);
   return matcher.finish();
 }
 

@@ -72,8 +72,7 @@ private:
   std::vector<std::vector<double>> valueTables;
 };
 
-template <typename Predicate>
-const ElementFormat *findFormat(Predicate matches) {
+const ElementFormat *findFormat(llvm::function_ref<bool(const ElementFormat &)> matches) {
   static const FormatTable table;
   auto row = llvm::find_if(table.rows, matches);
   return row == table.rows.end() ? nullptr : &*row;

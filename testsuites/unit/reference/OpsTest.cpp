@@ -226,11 +226,10 @@ TEST(Inputs, HonourTheirAttributesAndTheSeed) {
   for (const char *attribute :
        {"chert.range = [3, 1]", "chert.range = \"wide\"", "chert.values = [1, 2]"}) {
     Session session;
-    auto module = llvm::cantFail(session.parse(
+    auto module = must(session.parse(
         filled("func.func @f(%x: tensor<3xi8> {$a}) { return }", {{"a", attribute}}), "f"));
     NamedTensors tensors;
-    EXPECT_TRUE(
-        llvm::errorToBool(completeInputs(llvm::cantFail(signaturesOf(*module))[0], 0, tensors)))
+    EXPECT_TRUE(llvm::errorToBool(completeInputs(must(signaturesOf(*module))[0], 0, tensors)))
         << attribute;
   }
 }

@@ -11,7 +11,6 @@ namespace chert {
 namespace {
 
 using llvm::ArrayRef;
-using llvm::cantFail;
 
 bool isSame(double a, double b) {
   return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
@@ -29,6 +28,12 @@ TEST(ElementType, QuickPathsAgreeWithAPFloat) {
         ASSERT_TRUE(isSame(type.round(x), type.decode(type.encode(x)))) << name << " " << x;
     }
   }
+}
+
+TEST(ElementType, IsTheSameHoweverItIsFound) {
+  mlir::MLIRContext context;
+  EXPECT_EQ(ElementType::of(mlir::Float32Type::get(&context)), ElementType::named("f32"));
+  EXPECT_EQ(ElementType::ofDtype("F32"), ElementType::parse("f32"));
 }
 
 TEST(ElementType, TheTwoFp8FamiliesDiffer) {
@@ -49,7 +54,7 @@ TEST(Buffers, FollowTheStridesAndPairUpNibbles) {
   Trial trial(copying("2x5x3xsi4, 1x0x4", "2x5x3xf16, 15x3x1"));
   EXPECT_EQ(trial.arg(0).shape, Shape({2, 1, 3}));
   assign(trial.arg(0), {1, 2, 3, 4, 5, -1});
-  std::vector<Buffer> buffers = cantFail(makeBuffers(trial.signature, trial.run.tensors));
+  std::vector<Buffer> buffers = must(makeBuffers(trial.signature, trial.run.tensors));
   EXPECT_EQ(buffers[0].contents().array().vec(),
             std::vector<uint8_t>({0x41, 0x99, 0x52, 0x99, 0xF3}));
   EXPECT_EQ(buffers[1].contents().size(), 60);
@@ -59,7 +64,7 @@ TEST(Buffers, FollowTheStridesAndPairUpNibbles) {
 std::string faultsOfWriting(const std::string &type, ArrayRef<int64_t> slots, uint8_t value) {
   Trial trial(copying("2x3x" + type + ", 3x1", "2x3x" + type + ", 4x1"));
   int64_t size = trial.result().type.hostBytes();
-  cantFail(runOnMarkedBuffers(trial.signature, trial.run, [&](ArrayRef<Buffer> buffers) {
+  must(runOnMarkedBuffers(trial.signature, trial.run, [&](ArrayRef<Buffer> buffers) {
     for (int64_t slot : slots)
       std::memset(buffers[1].contents().data() + slot * size, value, size);
     return llvm::Error::success();
@@ -88,7 +93,7 @@ TEST(Signature, RefusesWhatIsNoStaticTensor) {
                            "tensor<1099511627776xf32>"}) {
     Session session;
     auto module =
-        cantFail(session.parse(filled("func.func @f(%x: $t) { return }", {{"t", type}}), "f"));
+        must(session.parse(filled("func.func @f(%x: $t) { return }", {{"t", type}}), "f"));
     EXPECT_EQ(takeFailure(signaturesOf(*module).takeError()).status, Status::BadInput) << type;
   }
 }
@@ -111,7 +116,7 @@ std::string writtenRun() {
 
 TEST(RunFile, KeepsEverything) {
   EXPECT_TRUE(RunFile::hasMagic(writtenRun()));
-  RunFile run = cantFail(parseRun(writtenRun()));
+  RunFile run = must(parseRun(writtenRun()));
   EXPECT_EQ(run.source, "caf\xC3\xA9 \"quoted\"\n");
   EXPECT_EQ(run.notes.at("seed"), "1");
   EXPECT_EQ(run.faults.at("result0"), "a fault");

@@ -11,6 +11,9 @@
 
 namespace chert {
 
+/// Ends the test program on an error, with its message.
+inline const llvm::ExitOnError must;
+
 /// Replaces each `$name`.
 inline std::string filled(std::string text, const std::map<std::string, std::string> &values) {
   for (const auto &[name, value] : llvm::reverse(values))
@@ -22,12 +25,10 @@ inline std::string filled(std::string text, const std::map<std::string, std::str
 class Trial {
 public:
   explicit Trial(const std::string &text, uint64_t seed = 1)
-      : module(llvm::cantFail(session.parse(text, "trial"))),
-        signature(llvm::cantFail(signaturesOf(*module)).front()) {
-    llvm::cantFail(completeInputs(signature, seed, run.tensors));
+      : module(must(session.parse(text, "trial"))), signature(must(signaturesOf(*module)).front()) {
+    must(completeInputs(signature, seed, run.tensors));
     for (const Parameter &result : signature.results)
-      run.tensors.emplace(result.name,
-                          llvm::cantFail(HostTensor::allocate(result.type, result.shape)));
+      run.tensors.emplace(result.name, must(HostTensor::allocate(result.type, result.shape)));
   }
 
   const HostTensor &arg(int index) const { return run.tensors.at(signature.arguments[index].name); }
@@ -35,12 +36,10 @@ public:
     return run.tensors.at(signature.results[index].name);
   }
 
-  Verdict verdict(int index = 0) const {
-    return llvm::cantFail(judge(signature, run, options))[index];
-  }
+  Verdict verdict(int index = 0) const { return must(judge(signature, run, options))[index]; }
 
   testing::AssertionResult ends(Outcome outcome) const {
-    std::vector<Verdict> verdicts = llvm::cantFail(judge(signature, run, options));
+    std::vector<Verdict> verdicts = must(judge(signature, run, options));
     testing::AssertionResult answer(worstOutcome(verdicts) == outcome);
     for (const Verdict &each : verdicts)
       answer << each.summary << "\n" << each.details;

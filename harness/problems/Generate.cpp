@@ -128,15 +128,7 @@ Error applyTarget(const Problem &problem, ModuleOp module) {
       return error;
     settings = settingsFor(problem, *target->chip);
   }
-  if (settings.empty())
-    return Error::success();
-  if (!isGenerated(problem))
-    return setPerfConfig(module, settings);
-  module.walk([&](Operation *op) {
-    if (isa<rock::GemmOp, rock::ConvOp, rock::AttentionOp>(op))
-      op->setAttr("perf_config", StringAttr::get(op->getContext(), settings));
-  });
-  return Error::success();
+  return settings.empty() ? Error::success() : setPerfConfig(module, settings);
 }
 
 } // namespace

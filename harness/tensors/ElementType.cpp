@@ -62,8 +62,11 @@ private:
     row.unitRoundoff = std::ldexp(1.0, -row.precision);
     if (row.bits <= 8) {
       std::vector<double> &values = valueTables.emplace_back();
-      for (unsigned code = 0; code < 1U << row.bits; ++code)
-        values.push_back(APFloat(semantics, llvm::APInt(row.bits, code)).convertToDouble());
+      for (unsigned code = 0; code < 1U << row.bits; ++code) {
+        // APFloat would convert E8M0's NaN, which has no payload, to an infinity.
+        APFloat value(semantics, llvm::APInt(row.bits, code));
+        values.push_back(value.isNaN() ? std::nan("") : value.convertToDouble());
+      }
       row.values = values.data();
     }
     rows.push_back(row);

@@ -39,10 +39,13 @@ Term widenByBits(const Term &x, Type to) {
   FloatFormat wide(carrier);
   Term code = x.asInteger().to<arith::ExtSIOp>(b.getIntegerType(wide.bits));
   int shift = wide.mantissaBits - small.mantissaBits;
-  uint64_t magnitude = llvm::maskTrailingOnes<uint64_t>(small.bits - 1);
-  Term fields =
-      (code << shift) & code.likeBits(uint64_t(1) << (wide.bits - 1) | magnitude << shift);
-  Term value = fields.as(carrier) * std::ldexp(1.0, wide.bias - small.bias);
+  Term value = (code << shift).as(carrier);
+  if (!small.hasInfinity) {
+    // The sign goes on last: AMDGPU fuses a product with a narrowing, and loses a -0 in that.
+    Term fields = (code & ((1 << (small.bits - 1)) - 1)) << shift;
+    value =
+        withSignOf(fields.as(carrier) * std::ldexp(1.0, wide.bias - small.bias), code.as(carrier));
+  }
   if (small.hasNaN && !small.hasInfinity) {
     Term marksNaN = small.lacksNegativeZero ? equals(code, -128) : equals(code & 0x7F, 0x7F);
     value = select(marksNaN, value.like(std::nan("")), value);

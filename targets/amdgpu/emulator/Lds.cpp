@@ -24,15 +24,13 @@ struct Extent {
 };
 
 CHERT_VECTORIZED Extent extent(const LdsAccess &access) {
-  uint32_t lowest = UINT32_MAX, highest = 0;
+  Row low = UINT32_MAX, high = 0;
   for (unsigned first = 0; first < maxLanes; first += rowLanes) {
-    Row low = lowest, high = highest;
-    blend(low, rowAt(access.addresses, first), access.lanes >> first);
-    blend(high, rowAt(access.addresses, first), access.lanes >> first);
-    lowest = std::min(lowest, __builtin_reduce_min(low));
-    highest = std::max(highest, __builtin_reduce_max(high));
+    const Row &row = rowAt(access.addresses, first);
+    blend(low, __builtin_elementwise_min(low, row), access.lanes >> first);
+    blend(high, __builtin_elementwise_max(high, row), access.lanes >> first);
   }
-  return {lowest, highest};
+  return {__builtin_reduce_min(low), __builtin_reduce_max(high)};
 }
 
 /// The lanes that touch bytes which another wave wrote. A write also notes its own wave. Only the

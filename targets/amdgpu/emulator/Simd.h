@@ -3,6 +3,7 @@
 
 #include "targets/amdgpu/emulator/Registers.h"
 
+// Clang 22 forgets to emit an inline constructor that only such a function calls: the link fails.
 #ifdef __x86_64__
 #define CHERT_VECTORIZED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
 #else
@@ -37,18 +38,6 @@ inline const Row &rowAt(const Lanes &lanes, unsigned first) {
 /// A bit for each lane that is not zero.
 [[gnu::always_inline]] inline uint32_t ballot(const Row &row) {
   return __builtin_bit_cast(uint32_t, __builtin_convertvector(row, RowMask));
-}
-
-/// From the f16 in the low half of each lane to f32.
-[[gnu::always_inline]] inline void widenHalves(Row &row) {
-  auto halves = __builtin_bit_cast(HalfRow, __builtin_convertvector(row, ShortRow));
-  row = __builtin_bit_cast(Row, __builtin_convertvector(halves, FloatRow));
-}
-
-/// From f32 to an f16 in the low half of each lane.
-[[gnu::always_inline]] inline void narrowToHalves(Row &row) {
-  auto halves = __builtin_convertvector(__builtin_bit_cast(FloatRow, row), HalfRow);
-  row = __builtin_convertvector(__builtin_bit_cast(ShortRow, halves), Row);
 }
 
 /// From f32 to a bf16 in the low half, rounding to even. For one word or for a row.

@@ -80,6 +80,14 @@ TEST(CodeObject, RefusesWhatItCannotLoad) {
     EXPECT_TRUE(refuses(StringRef(elf).take_front(size), "")) << size;
 }
 
+TEST(CodeObject, SurvivesEncodingsThatCrashLlvm) {
+  for (const char *words : {"0x000182F9, 0xF73311BA", "0xE00C0F02, 0xFF048320",
+                            "0xD3AC0000, 0x00020301, 0xD3AD0F00, 0x04020301"})
+    for (const char *arch : {"gfx942", "gfx950"})
+      EXPECT_NE(run(assemble(arch, std::string(".long ") + words), dispatchOf({}, 1)).status,
+                Status::Right);
+}
+
 /// Runs a spoilt object with guards around its buffers. Each round of --gtest_repeat draws anew.
 class Hostile : public ChipTest {
 protected:

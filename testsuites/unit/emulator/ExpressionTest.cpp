@@ -249,8 +249,8 @@ SmallVector<Constant *> elementsOf(Constant *value) {
   return elements;
 }
 
-/// Poison, the bits of a NaN, and two places where LLVM's code differs from its folder: it rounds a
-/// bf16 fma twice, and adds +0 to a product that it narrows to f16.
+/// Poison, the bits of a NaN, and where LLVM's code differs from its folder: it rounds twice in a
+/// bf16 fma and from an integer to bf16, and adds +0 to a product that it narrows to f16.
 bool isOpen(llvm::Instruction &instruction, ArrayRef<Constant *> operands, Constant *result) {
   auto *call = dyn_cast<IntrinsicInst>(&instruction);
   Intrinsic::ID intrinsic = call ? call->getIntrinsicID() : Intrinsic::not_intrinsic;
@@ -263,7 +263,8 @@ bool isOpen(llvm::Instruction &instruction, ArrayRef<Constant *> operands, Const
     return any_of(operands, [&](Constant *operand) { return has(operand, &Constant::isNaN); });
   if (isa<FPTruncInst>(instruction))
     return has(operands[0], &Constant::isNegativeZeroValue);
-  return intrinsic == Intrinsic::fma && result->getType()->getScalarType()->isBFloatTy();
+  return (intrinsic == Intrinsic::fma || isa<SIToFPInst, UIToFPInst>(instruction)) &&
+         result->getType()->getScalarType()->isBFloatTy();
 }
 
 /// Evaluates a kernel's instructions for one thread.

@@ -41,6 +41,7 @@ TEST(ElementType, TheTwoFp8FamiliesDiffer) {
   EXPECT_EQ(ElementType::named("f8E4M3FNUZ").decode(0x40), 1);
   EXPECT_TRUE(isSame(ElementType::named("f8E4M3FN").decode(0x80), -0.0));
   EXPECT_TRUE(std::isnan(ElementType::named("f8E4M3FNUZ").decode(0x80)));
+  EXPECT_TRUE(std::isnan(ElementType::named("f8E8M0FNU").decode(0xFF)));
 }
 
 std::string copying(const std::string &from, const std::string &to) {

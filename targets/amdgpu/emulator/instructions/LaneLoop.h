@@ -99,7 +99,7 @@ struct Looped<F, R (*)(Args...), std::index_sequence<I...>> {
                                          unsigned lanes) {
     __builtin_assume(lanes != 0);
 #pragma clang loop unroll(disable)
-    for (unsigned lane = 0; lane < (lanes & -rowLanes); ++lane)
+    for (unsigned lane = 0; lane < (lanes & -rowLanes); ++lane) [[clang::always_inline]]
       put(out, lane, F(get<Args>(in[2 * I], in[2 * I + 1], lane)...));
   }
   [[clang::minsize]] static void portable(const Inputs &in, Outputs &__restrict out,

@@ -29,10 +29,11 @@ struct Accesses {
     Lds &lds = wave.group.lds;
     Ticket ticket = wave.issue(Queue::Lds, results);
     // A read may overwrite the register that its address is in.
-    Lanes base = wave.v(address);
+    std::array<LdsAccess, 2> accesses;
+    for (unsigned i = 0; i < offsets.size(); ++i)
+      addOffset(accesses[i].addresses, wave.v(address), offsets[i]);
     for (unsigned i = 0; i < offsets.size(); ++i) {
-      LdsAccess access;
-      addOffset(access.addresses, base, offsets[i]);
+      LdsAccess &access = accesses[i];
       access.lanes = wave.exec();
       access.bytes = bytes;
       access.isWrite = isWrite;
@@ -56,22 +57,42 @@ struct Accesses {
 
 /// Inside each group of 16 lanes, element n of lane t becomes element (t + 16n) % E of lane
 /// (t + 16n) / E, where a lane has E elements.
-void transpose(Wave &wave, RegisterRange registers, unsigned width) {
-  using Bits = unsigned __int128;
-  unsigned count = registers.count * 32 / width;
-  std::array<Bits, maxLanes> before{};
-  for (unsigned word = 0; word < registers.count; ++word)
-    for (unsigned lane = 0; lane < maxLanes; ++lane)
-      before[lane] |= Bits(wave.v(registers.first + word)[lane]) << 32 * word;
-  unsigned shift = std::countr_zero(count);
-  for (unsigned lane = 0; lane < maxLanes; ++lane) {
-    Bits after = 0;
-    for (unsigned n = 0, index = lane % 16; n < count; ++n, index += 16) {
-      Bits origin = before[(lane & ~15U) + (index >> shift)];
-      after |= Bits(field(U32(origin >> (index & (count - 1)) * width), 0, width)) << n * width;
+template <unsigned Width, unsigned Words>
+[[gnu::always_inline]] inline void transposeAs(Lanes *registers) {
+  constexpr unsigned count = 32 * Words / Width;
+  std::array<uint16_t, size_t(maxLanes) * count> elements;
+  for (unsigned lane = 0; lane < maxLanes; ++lane)
+#pragma unroll
+    for (unsigned n = 0; n < count; ++n) {
+      unsigned word = n * Width / 32;
+      U64 pair = registers[word][lane] | U64(registers[std::min(word + 1, Words - 1)][lane]) << 32;
+      elements[lane * count + n] = field(pair, n * Width % 32, Width);
     }
-    for (unsigned word = 0; word < registers.count; ++word)
-      wave.v(registers.first + word)[lane] = after >> 32 * word;
+  for (unsigned first = 0; first < maxLanes; first += 16) {
+    std::array<Vector<U32, 16>, Words + 1> words{};
+#pragma unroll
+    for (unsigned n = 0; n < count; ++n) {
+      Vector<uint16_t, 16> row;
+      std::memcpy(&row, &elements[first * count + 16 * n], sizeof row);
+      auto wide = __builtin_convertvector(row, Vector<U32, 16>);
+      words[n * Width / 32] |= wide << n * Width % 32;
+      words[n * Width / 32 + 1] |= wide >> 1 >> (31 - n * Width % 32);
+    }
+    for (unsigned word = 0; word < Words; ++word)
+      std::memcpy(&registers[word][first], &words[word], sizeof words[word]);
+  }
+}
+
+CHERT_VECTORIZED void transpose(Lanes *registers, unsigned width) {
+  switch (width) {
+  case 4:
+    return transposeAs<4, 2>(registers);
+  case 6:
+    return transposeAs<6, 3>(registers);
+  case 8:
+    return transposeAs<8, 2>(registers);
+  default:
+    return transposeAs<16, 2>(registers);
   }
 }
 
@@ -87,7 +108,7 @@ Action readAction(Assembly &assembly, const Accesses &accesses, Transfer transfe
     if (elementBits && wave.exec() != wave.allLanes)
       wave.fault("needs all lanes on, but EXEC is {0:x}", wave.exec());
     else if (elementBits)
-      transpose(wave, to, elementBits);
+      transpose(&wave.v(to.first), elementBits);
   };
 }
 

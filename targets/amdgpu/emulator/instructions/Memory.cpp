@@ -24,19 +24,29 @@ constexpr Width widths[] = {
     {"dwordx16 b512", 64},
 };
 
+/// A full row needs no search for its bits.
+template <typename Visit>
+[[gnu::always_inline]] inline void forEachLane(U64 lanes, Visit visit) {
+  for (unsigned first = 0; lanes; first += rowLanes, lanes >>= rowLanes)
+    if (U32(lanes) == ~0U)
+      for (unsigned lane = 0; lane < rowLanes; ++lane)
+        visit(first + lane);
+    else
+      for (unsigned lane : LanesOf{U32(lanes)})
+        visit(first + lane);
+}
+
 /// Lanes are gathered side by side and then dealt out to registers, which vectorises.
 template <unsigned Words>
 [[gnu::always_inline]] inline void loadWords(Wave &wave, const Places &places, unsigned first) {
   for (unsigned base = 0; base < wave.size; base += rowLanes) {
     alignas(64) U32 gathered[rowLanes][Words];
-    if (U32 lanes = places.lanes >> base; lanes == ~0U) {
-      for (unsigned lane = 0; lane < rowLanes; ++lane)
-        std::memcpy(gathered[lane], places.at[base + lane], 4 * Words);
-    } else {
+    U32 lanes = places.lanes >> base;
+    if (lanes != ~0U)
       std::memset(gathered, 0, sizeof gathered);
-      for (unsigned lane : LanesOf{lanes})
-        std::memcpy(gathered[lane], places.at[base + lane], 4 * Words);
-    }
+    forEachLane(lanes, [&](unsigned lane) {
+      std::memcpy(gathered[lane], places.at[base + lane], 4 * Words);
+    });
     Lanes dealt[Words];
 #pragma clang loop unroll(disable)
     for (unsigned lane = 0; lane < rowLanes; ++lane)
@@ -51,11 +61,11 @@ template <typename T>
 [[gnu::always_inline]] inline void loadSmall(Wave &wave, Transfer::Part part, const Places &places,
                                              unsigned index) {
   Lanes values{};
-  for (unsigned lane : LanesOf{places.lanes}) {
+  forEachLane(places.lanes, [&](unsigned lane) {
     T value;
     std::memcpy(&value, places.at[lane], sizeof value);
     values[lane] = I32(value);
-  }
+  });
   U32 kept = part == Transfer::Part::Whole     ? 0
              : part == Transfer::Part::LowHalf ? ~0xFFFFU
                                                : 0xFFFF;

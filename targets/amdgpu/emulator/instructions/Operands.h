@@ -26,10 +26,10 @@ struct Source {
   /// Word `word` of `operand`, whose constants are of type `literal`.
   static Source of(const Operand &operand, Format literal, unsigned word = 0);
 
-  /// Only what lies in a vector register as it is needs no copy.
+  /// Whether it is a word of a register or a constant, as it is.
   bool isPlain() const {
-    return kind == Kind::Vector && field.isWhole() && !is16Bit(format) && !(clear | flip) &&
-           halves == straight;
+    return kind != Kind::LaneNumber && field.isWhole() && !is16Bit(format) &&
+           format != Format::Mask && !(clear | flip) && halves == straight;
   }
 
   static constexpr uint8_t straight = 0b10;
@@ -53,6 +53,8 @@ struct Target {
   /// What becomes of the bits outside `field`.
   enum class Rest : uint8_t { Zero, Sign, Kept };
 
+  bool isPlain() const { return field.isWhole() && !is16Bit(format) && !isClamped && scale == 1; }
+
   uint16_t index = 0;
   Format format = Format::U32;
   Field field;
@@ -60,6 +62,26 @@ struct Target {
   bool isClamped = false;
   float scale = 1;
 };
+
+/// From the f16 or bf16 in the low half of each lane to f32. Other formats stay as they are.
+[[gnu::always_inline]] inline void widenFloats(Row &row, Format format) {
+  if (format == Format::F16) {
+    auto halves = __builtin_bit_cast(HalfRow, __builtin_convertvector(row, ShortRow));
+    row = __builtin_bit_cast(Row, __builtin_convertvector(halves, FloatRow));
+  } else if (format == Format::BF16) {
+    row <<= 16;
+  }
+}
+
+/// The way back.
+[[gnu::always_inline]] inline void narrowFloats(Row &row, Format format) {
+  if (format == Format::F16) {
+    auto halves = __builtin_convertvector(__builtin_bit_cast(FloatRow, row), HalfRow);
+    row = __builtin_convertvector(__builtin_bit_cast(ShortRow, halves), Row);
+  } else if (format == Format::BF16) {
+    narrowToBfloats(row);
+  }
+}
 
 namespace detail {
 
@@ -109,7 +131,7 @@ namespace detail {
 /// Gives the register itself if it can, and otherwise `buffer`.
 [[gnu::always_inline]] inline const Lanes &read(Wave &wave, const Source &source, Lanes &buffer) {
   bool flushes = source.format == Format::F32 && wave.flushesDenormals();
-  if (source.isPlain() && !flushes)
+  if (source.kind == Source::Kind::Vector && source.isPlain() && !flushes)
     return wave.v(source.index);
   for (unsigned first = 0; first < wave.size; first += rowLanes) {
     Row row;
@@ -118,11 +140,8 @@ namespace detail {
       detail::extract(row, source.field, source.isSignExtended);
     if (source.halves != Source::straight)
       row = (row >> (source.halves & 1) * 16 & 0xFFFF) | row >> (source.halves >> 1) * 16 << 16;
-    if (source.format == Format::F16)
-      widenHalves(row);
-    else if (source.format == Format::BF16)
-      row <<= 16;
-    else if (is16Bit(source.format))
+    widenFloats(row, source.format);
+    if (source.format == Format::U16 || source.format == Format::I16)
       detail::extract(row, lowHalf, source.format == Format::I16);
     else if (flushes)
       detail::flushDenormals(row);
@@ -136,11 +155,8 @@ namespace detail {
                                           const Row &old) {
   if (target.isClamped || target.scale != 1)
     detail::limit(target, row);
-  if (target.format == Format::F16)
-    narrowToHalves(row);
-  else if (target.format == Format::BF16)
-    narrowToBfloats(row);
-  else if (is16Bit(target.format))
+  narrowFloats(row, target.format);
+  if (is16Bit(target.format))
     row &= 0xFFFF;
   else if (target.format == Format::F32 && wave.flushesDenormals())
     detail::flushDenormals(row);

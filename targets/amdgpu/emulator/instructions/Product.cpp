@@ -1,7 +1,7 @@
 #include "targets/amdgpu/emulator/instructions/Product.h"
 
-#include "targets/amdgpu/emulator/Simd.h"
 #include "targets/amdgpu/emulator/Workgroup.h"
+#include "targets/amdgpu/emulator/instructions/Operands.h"
 #include "targets/amdgpu/emulator/instructions/SmallFloats.h"
 
 namespace chert::emulator {
@@ -17,50 +17,60 @@ struct Planes {
   std::array<Lanes, 32> lanes;
 };
 
-[[gnu::always_inline]] inline void toFloats(Row &row, const SignedRow &integers) {
-  row = __builtin_bit_cast(Row, __builtin_convertvector(integers, FloatRow));
+template <Factor::Type Type>
+[[gnu::always_inline]] inline void widen(Row &row, unsigned bits) {
+  using enum Factor::Type;
+  unsigned spare = 32 - bits;
+  if constexpr (Type == Xf32)
+    row &= 0xFFFFE000;
+  if constexpr (Type == F16 || Type == BF16)
+    widenFloats(row, Type == F16 ? Format::F16 : Format::BF16);
+  if constexpr (Type == Signed)
+    row = __builtin_bit_cast(Row, __builtin_bit_cast(SignedRow, row << spare) >> spare);
+  if constexpr (Type == Unsigned || Type == Table)
+    row = row << spare >> spare;
+  if constexpr (Type == Signed || Type == Unsigned)
+    row = __builtin_bit_cast(Row,
+                             __builtin_convertvector(__builtin_bit_cast(SignedRow, row), FloatRow));
 }
 
-[[gnu::always_inline]] inline void widen(const Factor &factor, Row &row) {
-  unsigned spare = 32 - factor.bits;
-  switch (factor.type) {
-  case Factor::Type::F32:
-    break;
-  case Factor::Type::Xf32:
-    row &= 0xFFFFE000;
-    break;
-  case Factor::Type::F16:
-    widenHalves(row);
-    break;
-  case Factor::Type::BF16:
-    row <<= 16;
-    break;
-  case Factor::Type::Signed:
-    toFloats(row, __builtin_bit_cast(SignedRow, row << spare) >> spare);
-    break;
-  case Factor::Type::Unsigned:
-    toFloats(row, __builtin_bit_cast(SignedRow, row << spare >> spare));
-    break;
-  case Factor::Type::Table:
-    row = row << spare >> spare;
-    break;
+template <unsigned Size, Factor::Type Type>
+[[gnu::always_inline]] inline void unpackAs(const Lanes *registers, const Factor &factor,
+                                            Planes &__restrict planes) {
+  for (unsigned element = 0, bit = 0; element < factor.elements; ++element, bit += factor.bits) {
+    Lanes &plane = planes.lanes[element];
+    for (unsigned first = 0; first < Size; first += rowLanes) {
+      Row row = rowAt(registers[bit / 32], first) >> bit % 32;
+      if (Type == Factor::Type::Table && bit % 32 + factor.bits > 32)
+        row |= rowAt(registers[bit / 32 + 1], first) << (32 - bit % 32);
+      widen<Type>(row, factor.bits);
+      rowAt(plane, first) = row;
+    }
+    if constexpr (Type == Factor::Type::Table)
+      for (unsigned lane = 0; lane < Size; ++lane)
+        plane[lane] = std::bit_cast<uint32_t>(factor.values[plane[lane]]);
   }
 }
 
+template <unsigned Size>
 [[gnu::always_inline]] inline void unpack(Wave &wave, const Factor &factor, Planes &planes) {
-  for (unsigned element = 0; element < factor.elements; ++element) {
-    unsigned bit = element * factor.bits, index = factor.first + bit / 32;
-    Lanes &plane = planes.lanes[element];
-    for (unsigned first = 0; first < wave.size; first += rowLanes) {
-      Row row = rowAt(wave.v(index), first) >> bit % 32;
-      if (bit % 32 + factor.bits > 32)
-        row |= rowAt(wave.v(index + 1), first) << (32 - bit % 32);
-      widen(factor, row);
-      rowAt(plane, first) = row;
-    }
-    if (factor.type == Factor::Type::Table)
-      for (unsigned lane = 0; lane < wave.size; ++lane)
-        plane[lane] = std::bit_cast<uint32_t>(factor.values[plane[lane]]);
+  using enum Factor::Type;
+  const Lanes *registers = &wave.v(factor.first);
+  switch (factor.type) {
+  case F32:
+    return unpackAs<Size, F32>(registers, factor, planes);
+  case Xf32:
+    return unpackAs<Size, Xf32>(registers, factor, planes);
+  case F16:
+    return unpackAs<Size, F16>(registers, factor, planes);
+  case BF16:
+    return unpackAs<Size, BF16>(registers, factor, planes);
+  case Signed:
+    return unpackAs<Size, Signed>(registers, factor, planes);
+  case Unsigned:
+    return unpackAs<Size, Unsigned>(registers, factor, planes);
+  case Table:
+    return unpackAs<Size, Table>(registers, factor, planes);
   }
 }
 
@@ -114,60 +124,68 @@ std::array<double, maxLanes> scalesOf(Wave &wave, const Factor::Scale &scale) {
 }
 
 /// Adds C to a row of sums, and leaves it in the format of D.
-[[gnu::always_inline]] inline void accumulate(const Product &product, Row &sums, Row &addend) {
+template <Format Type>
+[[gnu::always_inline]] inline void accumulate(Row &sums, Row &addend, bool saturates) {
   auto floats = __builtin_bit_cast(FloatRow, sums);
-  if (product.format == Format::I32) {
+  if constexpr (Type == Format::I32) {
     auto integers = __builtin_convertvector(floats, SignedRow);
-    sums = product.saturates
-               ? __builtin_bit_cast(Row, __builtin_elementwise_add_sat(
-                                             integers, __builtin_bit_cast(SignedRow, addend)))
-               : __builtin_bit_cast(Row, integers) + addend;
-    return;
+    auto saturated = __builtin_elementwise_add_sat(integers, __builtin_bit_cast(SignedRow, addend));
+    sums =
+        saturates ? __builtin_bit_cast(Row, saturated) : __builtin_bit_cast(Row, integers) + addend;
+  } else {
+    widenFloats(addend, Type);
+    sums = __builtin_bit_cast(Row, floats + __builtin_bit_cast(FloatRow, addend));
+    narrowFloats(sums, Type);
   }
-  if (product.format == Format::F16)
-    widenHalves(addend);
-  else if (product.format == Format::BF16)
-    addend <<= 16;
-  sums = __builtin_bit_cast(Row, floats + __builtin_bit_cast(FloatRow, addend));
-  if (product.format == Format::F16)
-    narrowToHalves(sums);
-  else if (product.format == Format::BF16)
-    narrowToBfloats(sums);
 }
 
-[[gnu::always_inline]] inline void writeResult(Wave &wave, const Product &product, Planes &sums) {
-  unsigned elements = product.side * product.side / wave.size;
-  uint32_t uniform = product.addend(wave);
-  // C may overlap D, so all of it is read first.
-  for (unsigned element = 0; element < elements; ++element)
-    for (unsigned first = 0; first < wave.size; first += rowLanes) {
-      unsigned bit = element * product.stride + product.shift;
-      Row addend = uniform;
-      if (product.accumulator)
-        addend = rowAt(wave.v(*product.accumulator + bit / 32), first) >> bit % 32;
-      accumulate(product, rowAt(sums.lanes[element], first), addend);
+template <unsigned Size, Format Type>
+[[gnu::always_inline]] inline void writeAs(Wave &wave, const Product &product, const Planes &sums) {
+  const unsigned elements = product.side * product.side / Size;
+  const unsigned stride = is16Bit(Type) ? product.stride : 32,
+                 shift = is16Bit(Type) ? product.shift : 0;
+  const uint32_t uniform = product.addend(wave);
+  const Lanes *c = product.accumulator ? &wave.v(*product.accumulator) : nullptr;
+  Lanes *d = &wave.v(product.destination);
+  for (unsigned i = 0; i < elements; ++i) {
+    // C may overlap D, so the order is that of a memmove.
+    unsigned element = c && c < d ? elements - 1 - i : i, bit = element * stride + shift;
+    for (unsigned first = 0; first < Size; first += rowLanes) {
+      Row result = rowAt(sums.lanes[element], first), &stored = rowAt(d[bit / 32], first);
+      Row addend = c ? rowAt(c[bit / 32], first) >> bit % 32 : uniform;
+      accumulate<Type>(result, addend, product.saturates);
+      stored = is16Bit(Type) ? (stored & ~(0xFFFFU << bit % 32)) | result << bit % 32 : result;
     }
-  for (unsigned element = 0; element < elements; ++element)
-    for (unsigned first = 0; first < wave.size; first += rowLanes) {
-      unsigned bit = element * product.stride + product.shift;
-      Row &stored = rowAt(wave.v(product.destination + bit / 32), first);
-      const Row &result = rowAt(sums.lanes[element], first);
-      if (is16Bit(product.format))
-        stored = (stored & ~(0xFFFFU << bit % 32)) | result << bit % 32;
-      else
-        stored = result;
-    }
+  }
 }
 
-CHERT_VECTORIZED void compute(Wave &wave, const Product &product) {
+/// For a wave of `Size` lanes.
+template <unsigned Size>
+[[gnu::always_inline]] inline void computeFor(Wave &wave, const Product &product) {
   Planes a, b, sums;
-  unpack(wave, product.a, a);
-  unpack(wave, product.b, b);
+  unpack<Size>(wave, product.a, a);
+  unpack<Size>(wave, product.b, b);
   if (product.a.scale && product.b.scale)
     multiplyScaled(wave, product, *product.a.scale, *product.b.scale, a, b, sums);
   else
     multiply(product, a, b, 0, product.depth, sums);
-  writeResult(wave, product, sums);
+  switch (product.format) {
+  case Format::I32:
+    return writeAs<Size, Format::I32>(wave, product, sums);
+  case Format::F16:
+    return writeAs<Size, Format::F16>(wave, product, sums);
+  case Format::BF16:
+    return writeAs<Size, Format::BF16>(wave, product, sums);
+  default:
+    return writeAs<Size, Format::F32>(wave, product, sums);
+  }
+}
+
+CHERT_VECTORIZED void compute(Wave &wave, const Product &product) {
+  if (wave.size == maxLanes)
+    computeFor<maxLanes>(wave, product);
+  else
+    computeFor<rowLanes>(wave, product);
 }
 
 void checkRepeated(Wave &wave, const Factor &factor) {

@@ -1,5 +1,7 @@
 #include "targets/amdgpu/emulator/instructions/Step.h"
 
+using namespace llvm;
+
 namespace chert::emulator {
 namespace {
 
@@ -10,30 +12,53 @@ void clampDoubles(Outputs &outputs, unsigned lanes) {
   }
 }
 
-/// Gives the lanes to write.
+/// Most steps are plain: whole words in and out, with no modifier. They skip all tests for one.
+bool isPlain(const Step &step) {
+  return all_of(step.inputs, [](const Step::Input &input) { return input.source.isPlain(); }) &&
+         all_of(step.targets, std::mem_fn(&Target::isPlain)) && !step.clampsDouble && !step.dpp;
+}
+
+template <unsigned Size>
+[[gnu::always_inline]] inline const Lanes &readPlain(Wave &wave, const Source &source,
+                                                     Lanes &buffer) {
+  if (source.kind == Source::Kind::Vector)
+    return wave.v(source.index);
+  for (unsigned first = 0; first < Size; first += rowLanes)
+    rowAt(buffer, first) = source.index ? wave.s(source.index) : uint32_t(source.constant);
+  return buffer;
+}
+
+/// Gives the lanes to write. `PlainSize` is the size of the wave for a plain step, and else 0.
+template <unsigned PlainSize>
 [[gnu::always_inline]] inline uint64_t compute(Wave &wave, const Step &step, Outputs &outputs) {
   std::array<Lanes, 2 * maxArity> buffers;
   Inputs inputs;
-  for (const Step::Input &input : step.inputs)
-    inputs[input.plane] = &read(wave, input.source, buffers[input.plane]);
+  for (const auto &[source, plane] : step.inputs)
+    inputs[plane] = PlainSize ? &readPlain<PlainSize>(wave, source, buffers[plane])
+                              : &read(wave, source, buffers[plane]);
   uint64_t lanes = wave.exec();
   std::array<Lanes, 2> moved;
-  if (step.dpp) [[unlikely]]
-    for (const Step::Input &input : step.inputs)
-      if (input.plane < moved.size()) {
-        lanes = step.dpp->move(*inputs[input.plane], moved[input.plane], wave);
-        inputs[input.plane] = &moved[input.plane];
+  if (!PlainSize && step.dpp)
+    for (const auto &[source, plane] : step.inputs)
+      if (plane < moved.size()) {
+        lanes = step.dpp->move(*inputs[plane], moved[plane], wave);
+        inputs[plane] = &moved[plane];
       }
   step.loop(inputs, outputs, wave.size);
-  if (step.clampsDouble) [[unlikely]]
+  if (!PlainSize && step.clampsDouble)
     clampDoubles(outputs, wave.size);
   return lanes;
 }
 
+template <unsigned PlainSize>
 [[gnu::always_inline]] inline void commit(Wave &wave, const Step &step, const Outputs &outputs,
                                           uint64_t lanes) {
-  for (unsigned plane = 0; plane < step.targets.size(); ++plane)
-    write(wave, step.targets[plane], outputs.value[plane], lanes);
+  const Lanes *values = outputs.value.data();
+  for (const Target &target : step.targets)
+    if constexpr (PlainSize)
+      std::memcpy(&wave.v(target.index), values++, PlainSize * sizeof(uint32_t));
+    else
+      write(wave, target, *values++, lanes);
   for (unsigned mask : step.masks) {
     uint64_t flags = 0;
     for (unsigned first = 0; first < wave.size; first += rowLanes)
@@ -42,23 +67,33 @@ void clampDoubles(Outputs &outputs, unsigned lanes) {
   }
 }
 
-CHERT_VECTORIZED void runOne(Wave &wave, const Step &step) {
-  Outputs outputs;
-  commit(wave, step, outputs, compute(wave, step, outputs));
+template <unsigned PlainSize>
+[[gnu::always_inline]] inline void runAs(Wave &wave, const Step &first, const Step *second) {
+  Outputs firsts, seconds;
+  uint64_t lanes = compute<PlainSize>(wave, first, firsts);
+  if (second) {
+    compute<PlainSize>(wave, *second, seconds);
+    commit<PlainSize>(wave, *second, seconds, lanes);
+  }
+  commit<PlainSize>(wave, first, firsts, lanes);
 }
 
-CHERT_VECTORIZED void runTwo(Wave &wave, const std::array<Step, 2> &steps) {
-  std::array<Outputs, 2> outputs;
-  uint64_t lanes = 0;
-  for (unsigned i = 0; i < 2; ++i)
-    lanes = compute(wave, steps[i], outputs[i]);
-  for (unsigned i = 0; i < 2; ++i)
-    commit(wave, steps[i], outputs[i], lanes);
+CHERT_VECTORIZED void runAny(Wave &wave, const Step &first, const Step *second) {
+  runAs<0>(wave, first, second);
+}
+
+CHERT_VECTORIZED void runPlain(Wave &wave, const Step &first, const Step *second) {
+  if (wave.exec() != wave.allLanes || wave.flushesDenormals())
+    runAny(wave, first, second);
+  else if (wave.size == maxLanes)
+    runAs<maxLanes>(wave, first, second);
+  else
+    runAs<rowLanes>(wave, first, second);
 }
 
 CHERT_VECTORIZED void runScalar(Wave &wave, const Step &step) {
   Outputs outputs;
-  compute(wave, step, outputs);
+  compute<0>(wave, step, outputs);
   if (step.targets.empty()) {
     wave.s(reg::scc) = outputs.flag[0];
     return;
@@ -81,12 +116,15 @@ Loop::Function Loop::pick() const {
 }
 
 Action actionOf(Step step) {
-  return [step = std::move(step)](Wave &wave) { runOne(wave, step); };
+  return [isPlain = isPlain(step), step = std::move(step)](Wave &wave) {
+    isPlain ? runPlain(wave, step, nullptr) : runAny(wave, step, nullptr);
+  };
 }
 
 Action actionOf(Step first, Step second) {
-  return [steps = std::array{std::move(first), std::move(second)}](Wave &wave) {
-    runTwo(wave, steps);
+  return [arePlain = isPlain(first) && isPlain(second), first = std::move(first),
+          second = std::move(second)](Wave &wave) {
+    arePlain ? runPlain(wave, first, &second) : runAny(wave, first, &second);
   };
 }
 

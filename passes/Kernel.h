@@ -16,9 +16,6 @@ constexpr llvm::StringLiteral configAttrName = "rock.perf_config";
 constexpr llvm::StringLiteral residentAttrName = "tile.resident";
 /// On a scheduled kernel: a Launch, with buffers counted among the kernel's own parameters.
 constexpr llvm::StringLiteral launchAttrName = "tile.launch";
-/// On a kernel that another launch comes before, or after.
-constexpr llvm::StringLiteral followsAttrName = "rock.follows";
-constexpr llvm::StringLiteral precedesAttrName = "rock.precedes";
 
 /// The threads of a kernel that has no product.
 constexpr int64_t sweepThreads = 256;

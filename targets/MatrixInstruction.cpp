@@ -61,6 +61,11 @@ Type typeOf(Element element, MLIRContext *context) {
   return types[llvm::to_underlying(element)];
 }
 
+int64_t bitsOf(Element element) {
+  constexpr std::array<int64_t, 12> bits{64, 32, 16, 16, 8, 8, 8, 8, 4, 64, 32, 8};
+  return bits[llvm::to_underlying(element)];
+}
+
 ArrayRef<MatrixInstruction> instructionsOf(const Chip &chip) {
   static const auto tables = llvm::map_to_vector<0>(allChips(), listInstructions);
   return tables[&chip - allChips().data()];

@@ -24,6 +24,7 @@ enum class Element : uint8_t {
 };
 
 mlir::Type typeOf(Element element, mlir::MLIRContext *context);
+int64_t bitsOf(Element element);
 
 struct MatrixInstruction {
   enum class Kind : uint8_t {

@@ -90,6 +90,9 @@ llvm::hash_code hash_value(const Layout &layout); // NOLINT(readability-identifi
 std::optional<llvm::SmallVector<int64_t>> registerMoves(const Layout &from, const Layout &to,
                                                         Pair origin = {});
 
+/// No swizzle spans more.
+constexpr int64_t longestRowBytes = 128;
+
 /// Rows of `rowBytes` along `inner`, in as many panels as the tile needs. `bankBytes` of
 /// consecutive addresses meet no bank twice.
 Layout sharedLayout(Pair shape, unsigned inner, int64_t elementBytes, int64_t rowBytes,

@@ -7,6 +7,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace chert::tile {
@@ -36,6 +38,13 @@ int64_t elementBytes(Type type) {
 
 int64_t tileBytes(Type type) {
   return cast<ShapedType>(type).getNumElements() * elementBytes(type);
+}
+
+MemRefType rowMajorShared(Pair shape, Type element, int64_t bankBytes) {
+  int64_t bytes = elementBytes(element);
+  Layout layout =
+      sharedLayout(shape, 1, bytes, std::gcd(shape[1] * bytes, longestRowBytes), bankBytes);
+  return cast<MemRefType>(withLayout(MemRefType::get(shape, element), layout));
 }
 
 int64_t slotAlignment(Type type) {

@@ -34,6 +34,8 @@ int64_t tileBytes(mlir::Type type);
 
 // Of a tile in shared memory.
 
+/// In swizzled rows that are as long as the shape allows.
+mlir::MemRefType rowMajorShared(Pair shape, mlir::Type element, int64_t bankBytes);
 /// Engines that apply the swizzle themselves take it from the address.
 int64_t slotAlignment(mlir::Type shared);
 /// From one slot of a `tile.alloc` to the next.

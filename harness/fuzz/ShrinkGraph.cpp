@@ -42,7 +42,8 @@ void setResults(func::FuncOp function, ValueRange results) {
 }
 
 void dropUnused(ModuleOp module) {
-  for (Operation *op : llvm::reverse(opsOf(module)))
+  SmallVector<Operation *> ops = opsOf(module);
+  for (Operation *op : llvm::reverse(ops))
     if (isOpTriviallyDead(op))
       op->erase();
   for (auto function : module.getOps<func::FuncOp>())

@@ -30,8 +30,8 @@ struct Config {
   std::optional<Schedule> schedule;
   /// Workgroups that share their loads of B.
   int64_t cluster = 0;
-  /// It was written for rocMLIR, whose settings mean something on AMD chips alone.
-  bool isRocmlirForm = false;
+  /// rocMLIR's settings mean something on AMD chips alone, and those of its Triton port nowhere.
+  enum class Author : uint8_t { Chert, Rocmlir, TritonPort } author = Author::Chert;
 
   static llvm::Expected<Config> parse(llvm::StringRef text, const Chip &chip);
   /// In chert's own form.

@@ -59,7 +59,8 @@ public:
                       ? std::max(overlapped({work, tail()}), (work + tail()) / 2)
                       : work + tail() / std::sqrt(resident);
     double start = plan.hasRoles ? 0 : memoryLatency / resident;
-    double busy = rounds * (tile + start) + (plan.takesTurns && rounds > 1 ? tail() : 0);
+    double busy =
+        rounds * (tile + start) + (plan.takesTurns ? (rounds > 1 ? tail() : barrierLatency) : 0);
     return overlapped({busy, traffic()}) + merge();
   }
 
@@ -84,11 +85,11 @@ private:
     double idle = std::max(1.0, 4 / waves);
     double shared = (reads + loaded) / double(chip.bankBytes);
     double fetched = loaded - (plan.config.cluster > 1 ? (chunks * double(b) + double(v)) / 2 : 0);
-    double cache = fetched / chip.cacheBytesPerCycle;
+    double cache = fetched / chip.cacheBytesPerCycle * shortRowFactor();
     if (plan.hasRoles) {
       bool alone = plan.threads == plan.first->waves() * chip.waveSize;
       double busy = overlapped({matrix, vector, shared, cache}) +
-                    (alone ? 0.5 * vector + 0.05 * matrix : 0) + 20;
+                    (alone || chunks > 1 ? 0.5 * vector + 0.05 * matrix : 0) + 20 * chunks;
       // A slot is held until the next step's product has started, and only the others can be
       // filling.
       double slots = std::floor(double(chip.sharedBytes - stagingBytes) / loaded);
@@ -105,6 +106,12 @@ private:
     double busy = overlapped({(matrix + vector) * idle, shared, cache}) + stalls * exposed +
                   (waves <= 4 ? 0.2 * shared : 0);
     return std::max(busy, chunks * memoryLatency / resident);
+  }
+
+  /// The caches serve whole lines, however little of each a step takes.
+  double shortRowFactor() const {
+    double rowBytes = k * double(bitsOf(plan.first->typeB)) / 8;
+    return k >= double(product.k) ? 1 : std::max(1.0, std::pow(longestRowBytes / rowBytes, 0.7));
   }
 
   /// What is left of the cost of moving a tile. Narrow loads take more instructions than they save.

@@ -17,11 +17,6 @@ constexpr int64_t spareRegisters = 24;
 /// For the barriers of the rings, and for aligning each tile to its swizzle.
 constexpr int64_t ringOverheadBytes = 1024;
 
-int64_t bitsOf(Element element) {
-  constexpr std::array<int64_t, 12> bits{64, 32, 16, 16, 8, 8, 8, 8, 4, 64, 32, 8};
-  return bits[llvm::to_underlying(element)];
-}
-
 /// The best that divides `k`, which is raised if there is none.
 const MatrixInstruction *pick(ArrayRef<const MatrixInstruction *> choices, int64_t &k) {
   k = alignTo(k, (*llvm::min_element(choices, [](auto *a, auto *b) { return a->k < b->k; }))->k);
@@ -71,8 +66,17 @@ int64_t registersOf(const Plan &plan, const Product &product) {
   }
   int64_t extras = m * n * product.extraBytes / 4 / threads;
   if (!product.isChain())
-    return std::max(count, spareRegisters + sums + extras);
-  return count + extras + m * plan.width * words / threads + (plan.hasRoles ? sums / 2 : 8);
+    return std::max(count, spareRegisters + sums +
+                               std::max(extras, std::min(product.tailOps, spareRegisters)));
+  // Each further block of rows has its own maxima, sums and descriptors.
+  int64_t waiting = plan.hasRoles ? sums / 2 + 4 + 16 * (rows / plan.first->m - 1) : 8;
+  return count + extras + m * plan.width * words / threads + waiting;
+}
+
+/// ptxas holds each single instruction to the registers that a thread starts with.
+int64_t widestProduct(const Plan &plan, const Chip &chip) {
+  int64_t teams = plan.threads / (plan.first->waves() * chip.waveSize) + plan.hasRoles;
+  return std::min<int64_t>(256, 2 * (chip.registersPerSimd / teams / 8 * 8 - 32));
 }
 
 bool fitsSchedule(const Plan &plan, const Product &product) {
@@ -165,7 +169,8 @@ Obstacle obstacleTo(const Plan &plan, const Product &product) {
     return Obstacle::Cluster;
   // Registers can spill, but not those of an asynchronous product, and not without end.
   if (plan.first->kind == Kind::Shared
-          ? n / wavesN > 256 || plan.registers > plan.registerLimit + spareRegisters / 2
+          ? std::max(n / wavesN, plan.width) > widestProduct(plan, product.chip) ||
+                plan.registers > plan.registerLimit + spareRegisters / 2
           : m * n / plan.threads > 1024)
     return Obstacle::Size;
   return plan.sharedBytes > product.chip.sharedBytes ? Obstacle::SharedMemory : Obstacle::None;

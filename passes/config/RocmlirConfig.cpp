@@ -30,6 +30,12 @@ constexpr Form forms[] = {
     {"attn:v3:", "M.NKmnIPSD.."},
 };
 
+/// The port shares the prefix `attn:v1:` with rocMLIR, and differs in the count alone.
+bool isFromTritonPort(StringRef prefix, size_t count) {
+  return prefix.starts_with("gemm:v") || (prefix == "attn:v1:" && count == 11) ||
+         is_contained({"attn:v4:", "attn:v5:", "attn:v6:"}, prefix);
+}
+
 Expected<const Form *> findForm(StringRef prefix, size_t count) {
   SmallVector<std::string> counts;
   for (const Form &form : forms) {
@@ -50,6 +56,8 @@ Expected<Config> parseRocmlirConfig(StringRef text, const Chip &chip) {
   StringRef prefix = text.take_front(text.rfind(':') + 1);
   SmallVector<StringRef> numbers;
   text.drop_front(prefix.size()).split(numbers, ',');
+  if (isFromTritonPort(prefix, numbers.size()))
+    return Config{.author = Config::Author::TritonPort};
   Expected<const Form *> form = findForm(prefix, numbers.size());
   if (!form)
     return form.takeError();
@@ -76,10 +84,11 @@ Expected<Config> parseRocmlirConfig(StringRef text, const Chip &chip) {
   Config config{.tile = {field['M'], field['N'], field['K'] * field['P']},
                 .threads = field['T'],
                 .matrixOff = field['T'] != 0,
-                .instruction = field['I'],
+                // There 64 is several blocks of 32x32 in one instruction.
+                .instruction = field['I'] == 64 ? 32 : field['I'],
                 .split = field['S'],
                 .schedule = Schedule(std::min<int64_t>(field['D'] - 1, 2)),
-                .isRocmlirForm = true};
+                .author = Config::Author::Rocmlir};
   if (!config.matrixOff) {
     if (field['M'] % field['m'] != 0 || field['N'] % field['n'] != 0)
       return badInput("a wave's tile, {0}x{1}, does not divide the workgroup's, {2}x{3}",

@@ -2,6 +2,7 @@
 #include "passes/distribute/Passes.h"
 #include "passes/distribute/Thread.h"
 #include "targets/amdgpu/Amdgpu.h"
+#include "targets/nvptx/Nvptx.h"
 
 using namespace mlir;
 
@@ -42,8 +43,9 @@ LogicalResult distribute(func::FuncOp kernel, const Chip &chip) {
   auto function = LLVM::LLVMFuncOp::create(
       b, kernel.getName(), LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), buffers));
   Thread thread(kernel, function, chip, *launch);
-  if (kernel.getOps<tile::RolesOp>().empty())
-    joinLaunches(thread, kernel);
+  // Roles set up their barriers first.
+  if (launch->mayStartEarly && kernel.getOps<tile::RolesOp>().empty())
+    nvptx::joinEarlierLaunch(thread.b);
   thread.emitBlock(kernel.front());
   if (kernel.walk([](tile::CopyOp) { return WalkResult::interrupt(); }).wasInterrupted())
     amdgpu::separateFromCopies(function);

@@ -96,18 +96,13 @@ SmallVector<Value> emitAtCorner(IndexEmitter &indices, ArrayRef<Index> expressio
 
 } // namespace
 
-void joinLaunches(Thread &thread, Operation *kernel) {
-  if (thread.chip.has(Capability::TensorCopies) &&
-      (thread.launch.mayStartEarly || kernel->hasAttr(precedesAttrName)))
-    nvptx::joinEarlierLaunch(thread.b, thread.launch.mayStartEarly);
-}
-
 void emit(Thread &thread, tile::RolesOp op) {
   Emitter &b = thread.b;
   thread.teams = int64_t(op.getTeams());
   int64_t consumers = thread.workingWaves = thread.teams * teamWaves;
   nvptx::publishBarriers(b, thread.launch.cluster > 1);
-  joinLaunches(thread, op->getParentOp());
+  if (thread.launch.mayStartEarly)
+    nvptx::joinEarlierLaunch(b);
   int64_t own = consumerRegisters(thread.teams);
   int64_t atStart = thread.chip.registersPerSimd / (thread.teams + 1) / 8 * 8;
   bool trades = own > atStart;
@@ -247,45 +242,49 @@ void emit(Thread &thread, tile::TensorLoadOp op) {
   }
 }
 
-/// No wave waits for another: each sends its own rows, a panel at a time.
+/// No wave waits for another: each sends its own rows, in the widest boxes that fit.
 void emit(Thread &thread, tile::TensorStoreOp op) {
   Emitter &b = thread.b;
-  Type staging = op.getStaging().getType();
+  MemRefType staging = op.getStaging().getType();
   auto slots = int64_t(op.getStaging().getDefiningOp<tile::AllocOp>().getSlots());
   const Layout &whole = layoutOf(op.getValue());
   Pair shape = tileShape(op.getValue());
   Access access = op.getAccess().getValue();
-  int64_t bytes = tile::elementBytes(staging);
-  int64_t waves = thread.workingWaves;
-  Pair box{tileShape(staging)[0] / waves, tileShape(staging)[1]};
-  nvptx::TensorCopy copy = *nvptx::matchTensorStore(access, shape, bytes);
-  Value map = addTensorMap(thread, op.getBuffer(), copy.withBox(box));
-
-  int64_t columnsPerFragment = whole.registers[0].stride;
-  auto [inBox, boxes] = *splitDigits(whole.registers, box[1] / columnsPerFragment);
-  Layout part{whole.elements, inBox, whole.lanes, {{waves, 0, box[0]}}};
-  size_t cellsPerBox = part.fragmentSize() * part.fragmentCount();
+  nvptx::TensorCopy copy = *nvptx::matchTensorStore(access, shape, tile::elementBytes(staging));
+  Value share = offsetPointer(
+      b, thread.valueOf(op.getStaging()),
+      thread.indices().emit(thread.waveIndex() * (tile::tileBytes(staging) / thread.workingWaves)));
   IndexPair ofWave = placeOf(whole.waves, thread.waveIndex());
-  for (int64_t number = 0; number < countOf(boxes); ++number) {
+  auto [fragmentsInRow, axis, fragmentColumns] = whole.registers[0];
+  std::map<int64_t, Value> maps;
+
+  for (int64_t done = 0, number = 0; done < whole.fragmentCount(); ++number) {
+    int64_t fragments =
+        std::min<int64_t>(tileShape(staging)[1] / fragmentColumns,
+                          llvm::bit_floor(uint64_t(fragmentsInRow - done % fragmentsInRow)));
+    Pair box{tileShape(staging)[0] / thread.workingWaves, fragments * fragmentColumns};
+    Value &map = maps[box[1]];
+    if (!map)
+      map = addTensorMap(thread, op.getBuffer(), copy.withBox(box));
     if (number == 0 || number >= slots) {
       emitIf(b, isFirstLane(thread),
              [&] { nvptx::waitForBoxStores(b, number == 0 ? 0 : slots - 1); });
       nvptx::waveBarrier(b);
     }
-    Value slot = offsetPointer(b, thread.valueOf(op.getStaging()),
-                               constantI32(b, number % slots * tile::slotBytes(staging)));
+    Value slot = offsetPointer(b, share, constantI32(b, number % slots * tile::slotBytes(staging)));
     writeShared(thread,
-                ArrayRef(thread.tileOf(op.getValue())).slice(number * cellsPerBox, cellsPerBox),
-                part, slot, staging);
+                ArrayRef(thread.tileOf(op.getValue()))
+                    .slice(done * whole.fragmentSize(), fragments * whole.fragmentSize()),
+                {whole.elements, {{fragments, axis, fragmentColumns}}, whole.lanes}, slot,
+                tile::rowMajorShared(box, staging.getElementType(), thread.chip.bankBytes));
     nvptx::fenceEngines(b);
     nvptx::waveBarrier(b);
     IndexEmitter indices = thread.indices(op.getBlock());
-    Pair place = placeOf(boxes, number);
-    Value rows =
-        offsetPointer(b, slot, indices.emit(thread.waveIndex() * (box[0] * box[1] * bytes)));
+    Pair place = placeOf(whole.registers, done);
     SmallVector<Value> coordinates = emitAtCorner(indices, copy.coordinates, access.blocks(shape),
                                                   {ofWave[0] + place[0], ofWave[1] + place[1]});
-    emitIf(b, isFirstLane(thread), [&] { nvptx::storeBox(b, rows, map, coordinates); });
+    emitIf(b, isFirstLane(thread), [&] { nvptx::storeBox(b, slot, map, coordinates); });
+    done += fragments;
   }
 }
 

@@ -97,7 +97,5 @@ void emit(Thread &thread, tile::TakeTurnOp op);
 void emit(Thread &thread, tile::PassTurnOp op);
 void emit(Thread &thread, tile::TensorLoadOp op);
 void emit(Thread &thread, tile::TensorStoreOp op);
-/// Orders the kernel among the launches round it, where they may overlap.
-void joinLaunches(Thread &thread, mlir::Operation *kernel);
 
 } // namespace chert

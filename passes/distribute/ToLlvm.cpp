@@ -46,7 +46,9 @@ struct ToLlvm : impl::ToLlvmPassBase<ToLlvm> {
     legal.addIllegalOp<UnrealizedConversionCastOp>();
     Target::of(machine->chip).populateLowering(patterns, legal);
     // No pattern here is ever undone, and keeping the means to would double the time.
-    ConversionConfig config{.allowPatternRollback = false};
+    // Folding is left to LLVM: MLIR's folds of vector bitcasts make malformed constants.
+    ConversionConfig config{.allowPatternRollback = false,
+                            .foldingMode = DialectConversionFoldingMode::Never};
     if (failed(applyFullConversion(kernels, legal, std::move(patterns), config))) {
       reportInternal(kernels, "the kernels cannot be lowered to the LLVM dialect");
       signalPassFailure();

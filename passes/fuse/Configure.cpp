@@ -17,8 +17,11 @@ llvm::Expected<Plan> choosePlan(Operation *op, const Product &product, StringRef
   llvm::Expected<Config> wanted = Config::parse(text, product.chip);
   if (!wanted)
     return wanted.takeError();
-  if (wanted->isRocmlirForm && product.chip.vendor != Vendor::Amd) {
-    emitRemark(op->getLoc()) << "perf_config '" << text << "' is for AMD chips, so "
+  bool isPorted = wanted->author == Config::Author::TritonPort;
+  if (isPorted ||
+      (wanted->author == Config::Author::Rocmlir && product.chip.vendor != Vendor::Amd)) {
+    emitRemark(op->getLoc()) << "perf_config '" << text << "' is for "
+                             << (isPorted ? "rocMLIR's Triton port" : "AMD chips") << ", so "
                              << product.chip.name << " takes its default";
     *wanted = Config();
   }

@@ -131,10 +131,6 @@ private:
         b.getFunctionType(ValueRange(inputs).getTypes(), ValueRange(values).getTypes()));
     if (Attribute units = host->getAttr(rock::computeUnitsAttrName))
       function->setAttr(rock::computeUnitsAttrName, units);
-    if (&kernel != &list.front())
-      function->setAttr(followsAttrName, b.getUnitAttr());
-    if (&kernel != &list.back())
-      function->setAttr(precedesAttrName, b.getUnitAttr());
     b.setInsertionPointToStart(function.addEntryBlock());
     IRMapping mapping;
     mapping.map(inputs, function.getArguments());

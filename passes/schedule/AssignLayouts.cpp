@@ -19,7 +19,6 @@ namespace chert {
 namespace {
 
 constexpr int64_t vectorBytes = 16;
-constexpr int64_t longestRowBytes = 128;
 
 /// Each wave has one rectangle of the result.
 Layout sumLayout(const MatrixInstruction &instruction, Pair shape, Pair waves) {

@@ -75,8 +75,7 @@ LogicalResult pipeline(Workgroup &group) {
     return kernel.emitError() << "needs " << llvm::divideCeil(launch->sharedBytes, 1024)
                               << " KiB of shared memory; " << group.chip().name << " has "
                               << group.chip().sharedBytes / 1024;
-  launch->mayStartEarly =
-      group.chip().has(Capability::TensorCopies) && kernel->hasAttr(followsAttrName);
+  launch->mayStartEarly = group.chip().has(Capability::TensorCopies);
   kernel->removeAttr(residentAttrName);
   kernel->setAttr(launchAttrName, toAttribute(*launch, kernel.getContext()));
   return success();

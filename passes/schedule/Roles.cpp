@@ -4,8 +4,6 @@
 #include "passes/schedule/Schedules.h"
 #include "targets/nvptx/TensorCopy.h"
 
-#include <numeric>
-
 using namespace mlir;
 using chert::tile::slotBytes;
 using chert::tile::tileShape;
@@ -50,13 +48,6 @@ bool dependsOn(Value value, Value source) {
                              }));
 }
 
-/// A tile of this shape in shared memory, in rows as long as `columns` allows.
-MemRefType rowMajor(Pair shape, Type element, const Chip &chip) {
-  int64_t bytes = tile::elementBytes(element);
-  Layout layout = sharedLayout(shape, 1, bytes, std::gcd(shape[1] * bytes, 128), chip.bankBytes);
-  return cast<MemRefType>(tile::withLayout(MemRefType::get(shape, element), layout));
-}
-
 class RoleScheduler {
 public:
   explicit RoleScheduler(Workgroup &group)
@@ -77,6 +68,8 @@ public:
     launch.block = (teams + 1) * group.instruction->waves() * group.chip().waveSize;
     launch.grid =
         std::min(piecesOf(grid), group.machine.computeUnits / launch.cluster * launch.cluster);
+    if (grid.getUneven())
+      launch.grid = balanceRounds(grid, launch.grid);
     for (Ring &ring : rings) {
       ring.barriers = tile::RingOp::create(b, uint64_t(ring.slots), uint64_t(group.waves),
                                            ring.isMulticast, uint64_t(0));
@@ -154,8 +147,9 @@ private:
     if (own[1] * tile::elementBytes(element) % 32 != 0 ||
         !nvptx::matchTensorStore(store.getAccess().getValue(), shape, tile::elementBytes(element)))
       return;
-    Pair panel = tile::panelShape(rowMajor(own, element, group.chip()));
-    stagings.push_back({store, rowMajor(panel, element, group.chip())});
+    own[1] = std::min<int64_t>(llvm::bit_floor(uint64_t(own[1])),
+                               longestRowBytes / tile::elementBytes(element));
+    stagings.push_back({store, tile::rowMajorShared(own, element, group.chip().bankBytes)});
   }
 
   void storeThrough(Staging &staging) {
@@ -174,7 +168,8 @@ private:
     Pair shape = tileShape(load.getType());
     if (isa<tile::StageOp, scf::IfOp>(load->getParentOp()) || !isCopyable(load, 1))
       return;
-    MemRefType type = rowMajor(shape, load.getType().getElementType(), group.chip());
+    MemRefType type =
+        tile::rowMajorShared(shape, load.getType().getElementType(), group.chip().bankBytes);
     // A team that waits out of turn must have a slot, and so a phase, of its own.
     int64_t slots = takesTurns || isa<scf::ForOp>(load->getParentOp()) ? 2 : 1;
     if (!take(slots * slotBytes(type)))

@@ -18,6 +18,9 @@ std::array<mlir::Value, 3> pieceOf(Emitter &b, tile::GridOp grid, mlir::Value nu
 /// The piece for a workgroup, such that each chiplet, with its own cache, gets runs of them.
 mlir::Value spreadOverChiplets(Emitter &b, mlir::Value workgroup, int64_t pieces,
                                const Machine &machine);
+/// For uneven pieces that at most `workgroups` take in rounds, back and forth. That evens out only
+/// if bands and rounds keep in step, so this may narrow the band and give fewer workgroups.
+int64_t balanceRounds(tile::GridOp grid, int64_t workgroups);
 inline int64_t piecesOf(tile::GridOp grid) {
   return mlir::ShapedType::getNumElements(grid.getExtents());
 }

@@ -60,6 +60,9 @@ DepthOrder chainedOrder(const MatrixInstruction &instruction) {
 Layout operandLayout(const Layout &atom, const Layout &sum, const DepthOrder &order) {
   Layout layout{order.elements, order.steps, atom.lanes, sum.collapsed(1).waves};
   layout.elements.append(onAxis(atom.elements, 0));
+  // Where the order of K is the hardware's own, so is the place of the rows among its digits.
+  if (order.elements == onAxis(atom.elements, 1))
+    layout.elements = atom.elements;
   layout.registers.append(onAxis(sum.registers, 0));
   for (Digit &digit : layout.lanes)
     if (digit.axis == 1 && digit.stride != 0)
@@ -135,12 +138,10 @@ private:
 
   /// The barrier at the top of the loop keeps the next step's write from these reads.
   Value throughShared(Value tile) {
-    Pair shape = tileShape(tile);
-    int64_t bytes = tile::elementBytes(tile.getType());
-    Layout layout =
-        sharedLayout(shape, 1, bytes, std::gcd(shape[1] * bytes, 128), group.chip().bankBytes);
     Value room = allocate(
-        b, tile::withLayout(MemRefType::get(shape, getElementTypeOrSelf(tile)), layout), 1);
+        b,
+        tile::rowMajorShared(tileShape(tile), getElementTypeOrSelf(tile), group.chip().bankBytes),
+        1);
     tile::WriteOp::create(b, tile, room);
     tile::BarrierOp::create(b, false);
     return room;

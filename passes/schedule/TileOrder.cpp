@@ -27,7 +27,41 @@ struct Number {
   }
 };
 
+/// The work of the busiest workgroup, if a piece takes a step less with each column.
+int64_t longestShare(ArrayRef<int64_t> extents, int64_t band, int64_t workgroups) {
+  std::vector<int64_t> seats(2 * workgroups);
+  size_t seat = 0;
+  for (int64_t batch = 0; batch < extents[0]; ++batch)
+    for (int64_t top = 0; top < extents[1]; top += band)
+      for (int64_t steps = extents[2]; steps > 0; --steps)
+        for (int64_t row = top; row < std::min(top + band, extents[1]); ++row) {
+          seats[seat] += steps + 1;
+          seat = seat + 1 == seats.size() ? 0 : seat + 1;
+        }
+  int64_t longest = 0;
+  for (auto [forth, back] : llvm::zip(seats, llvm::reverse(seats)))
+    longest = std::max(longest, forth + back);
+  return longest;
+}
+
 } // namespace
+
+int64_t balanceRounds(tile::GridOp grid, int64_t workgroups) {
+  // Over this many rounds the differences average out.
+  if (piecesOf(grid) > 128 * workgroups)
+    return workgroups;
+  int64_t widest = std::min(int64_t(grid.getBand()), grid.getExtents()[1]);
+  int64_t least = INT64_MAX;
+  int64_t best = workgroups;
+  for (int64_t count = workgroups; 10 * count > 9 * workgroups; --count)
+    for (int64_t band = widest; band > std::max<int64_t>(widest - 16, 0); --band)
+      if (int64_t share = longestShare(grid.getExtents(), band, count); share < least) {
+        least = share;
+        best = count;
+        grid.setBand(band);
+      }
+  return best;
+}
 
 std::array<Value, 3> pieceOf(Emitter &b, tile::GridOp grid, Value number) {
   int64_t rows = grid.getExtents()[1];

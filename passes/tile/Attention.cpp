@@ -259,8 +259,8 @@ private:
     if (product.isCausal) {
       int64_t bytes = product.n * (product.k + product.width) *
                       tile::elementBytes(attention.getKeys().getType());
-      auto [column, batch, fromEnd] = kernel.enterGrid(
-          {columns, batches, rows}, llvm::bit_floor(uint64_t(cachedBytes / bytes + 1)), true);
+      auto [column, batch, fromEnd] =
+          kernel.enterGrid({columns, batches, rows}, cachedBytes / bytes + 1, true);
       results.block = {batch, arith::SubIOp::create(b, constantI32(b, rows - 1), fromEnd), column};
     } else {
       results.block = kernel.enterGrid({batches, rows, columns}, 2);

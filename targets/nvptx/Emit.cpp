@@ -244,9 +244,8 @@ void setRegisterCount(Emitter &b, int64_t count, bool grows) {
   NVVM::SetMaxRegisterOp::create(b, uint32_t(count), grows ? Action::increase : Action::decrease);
 }
 
-void joinEarlierLaunch(Emitter &b, bool waits) {
-  if (waits)
-    NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+void joinEarlierLaunch(Emitter &b) {
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
 }
 

@@ -93,7 +93,7 @@ void storeMatrices(Emitter &b, mlir::Value row, mlir::ValueRange matrices);
 /// True in one lane, the same each time.
 mlir::Value electLane(Emitter &b);
 void setRegisterCount(Emitter &b, int64_t count, bool grows);
-/// Waits, if asked, until the launch before has finished, then lets the next one be set up.
-void joinEarlierLaunch(Emitter &b, bool waits);
+/// Waits until the launch before has finished, then lets the next one be set up.
+void joinEarlierLaunch(Emitter &b);
 
 } // namespace chert::nvptx

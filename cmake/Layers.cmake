@@ -8,7 +8,8 @@ target_include_directories(chert-options SYSTEM INTERFACE
 target_compile_definitions(chert-options INTERFACE NDEBUG)
 # -O1 builds in two thirds of the time of -O2, and only the numeric loops can tell the difference.
 target_compile_options(chert-options INTERFACE
-  -O1 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
+  -O1 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+  -Wno-deprecated-declarations) # libstdc++ 12 warns of its own stable_sort.
 target_link_options(chert-options INTERFACE -fuse-ld=lld)
 
 add_custom_target(chert-generated)

@@ -22,9 +22,9 @@ MatrixInstruction lanewise(const Chip &chip, StringRef name, Element operand, El
           .n = 16,
           .k = k,
           .cycles = chip.waveSize / 4 * (sum == Element::F32 || k > 1 ? 1 : 4),
-          .a = {{{k, 1, 1}, ownRows}, {}, {{8, 0, 0}, {rows, 0, 1}}},
-          .b = {{{k, 0, 1}, ownColumns}, {}, {{8, 1, 1}, {rows, 0, 0}}},
-          .c = {{ownColumns, ownRows}, {}, {{8, 1, 1}, {rows, 0, 1}}},
+          .a = {{{k, 1, 1}, ownRows}, {}, {{2, 0, 1}, {8, 0, 0}, {rows / 2, 0, 2}}},
+          .b = {{{k, 0, 1}, ownColumns}, {}, {{2, 0, 0}, {8, 1, 1}, {rows / 2, 0, 0}}},
+          .c = {{ownColumns, ownRows}, {}, {{2, 0, 1}, {8, 1, 1}, {rows / 2, 0, 2}}},
           .intrinsic = intrinsic.str()};
 }
 

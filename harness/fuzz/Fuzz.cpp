@@ -40,7 +40,7 @@ public:
     else
       drawConv();
     // A few units make a persistent kernel take several tiles each.
-    if (oneIn(8))
+    if (oneIn(4))
       p.computeUnits = between(1, 8);
     Case drawn{"", p};
     if (oneIn(2))

@@ -69,7 +69,13 @@ private:
     auto [a, b, v, p] = plan.stageBytes;
     double chunks = product.isChain() ? std::ceil(double(product.k) / k) : 1;
     double loadedA = product.isChain() && chunks == 1 ? 0 : double(a);
-    double loaded = chunks * (loadedA + double(b)) + double(v);
+    const std::array<double, 3> bytes{chunks * loadedA, chunks * double(b), double(v)};
+    double loaded = 0, cache = 0, feeding = 0;
+    for (auto [number, feed] : llvm::enumerate(product.feeds)) {
+      loaded += bytes[number];
+      cache += bytes[number] * cacheCyclesPerByte(number);
+      feeding += bytes[number] / elementBytes(number) * feed.ops / lanes;
+    }
     double matrix = m * n * k * chunks / plan.first->rate();
     double reads =
         chunks * sharedReads(*plan.first, plan.first->kind == Kind::Shared ? double(a) : loadedA,
@@ -81,13 +87,10 @@ private:
       vector = m * n * double(product.scoreOps + (product.hasSoftmax ? 9 : 1)) / lanes +
                (product.hasSoftmax ? m * double(plan.width + 40) / lanes : 0);
     }
-    double waves = double(plan.threads) / double(chip.waveSize) * resident;
-    double idle = std::max(1.0, 4 / waves);
     double shared = (reads + loaded) / double(chip.bankBytes);
-    double fetched = loaded - (plan.config.cluster > 1 ? (chunks * double(b) + double(v)) / 2 : 0);
-    double cache = fetched / chip.cacheBytesPerCycle * shortRowFactor();
     if (plan.hasRoles) {
-      bool alone = plan.threads == plan.first->waves() * chip.waveSize;
+      bool alone =
+          plan.threads == plan.first->waves() * chip.waveSize || (plan.takesTurns && rounds == 1);
       double busy = overlapped({matrix, vector, shared, cache}) +
                     (alone || chunks > 1 ? 0.5 * vector + 0.05 * matrix : 0) + 20 * chunks;
       // A slot is held until the next step's product has started, and only the others can be
@@ -99,19 +102,37 @@ private:
     }
 
     // One wave to a SIMD cannot hide its own reads, writes and barriers.
+    double waves = double(plan.threads) / double(chip.waveSize) * resident;
+    double idle = std::max(1.0, 4 / waves);
     Schedule schedule = *plan.config.schedule;
-    double moves = (schedule == Schedule::Direct ? directShare() : 1) * loaded / 64;
+    double moves = (schedule == Schedule::Direct ? directShare() : 1) *
+                   (loaded / 64 + feeding * 4 * resident / waves);
     double stalls = chunks * barrierLatency * (schedule == Schedule::Single ? 2 : 1) + moves;
     double exposed = schedule == Schedule::PingPong ? 0.4 : 1 / resident;
+    // Lanewise products compete with their own reads for the lanes.
+    vector += feeding + (plan.first->kind == Kind::Lanewise ? 0.3 * shared : 0);
     double busy = overlapped({(matrix + vector) * idle, shared, cache}) + stalls * exposed +
                   (waves <= 4 ? 0.2 * shared : 0);
-    return std::max(busy, chunks * memoryLatency / resident);
+    return std::max(busy, (chunks * memoryLatency + feeding) / resident);
   }
 
+  double elementBytes(size_t operand) const { return double(bitsOf(plan.typeOf(operand))) / 8; }
+
   /// The caches serve whole lines, however little of each a step takes.
-  double shortRowFactor() const {
-    double rowBytes = k * double(bitsOf(plan.first->typeB)) / 8;
-    return k >= double(product.k) ? 1 : std::max(1.0, std::pow(longestRowBytes / rowBytes, 0.7));
+  double cacheCyclesPerByte(size_t operand) const {
+    auto [rows, columns, depth] = plan.config.tile;
+    auto [wavesM, wavesN] = plan.config.waves;
+    const std::array<int64_t, 3> across{rows / wavesM, columns / wavesN, plan.width};
+    const std::array<int64_t, 3> along{depth, depth, columns};
+    const std::array<int64_t, 3> whole{product.k, product.k, product.n};
+    bool runsAcross = product.feeds[operand].runsAcross;
+    auto row = int64_t(double((runsAcross ? across : along)[operand]) * elementBytes(operand));
+    if (plan.hasRoles)
+      row = std::gcd(row, longestRowBytes);
+    else if (runsAcross || along[operand] >= whole[operand])
+      row = longestRowBytes;
+    double waste = std::max(1.0, std::pow(double(longestRowBytes) / double(row), 0.6));
+    return waste / chip.cacheBytesPerCycle / (operand > 0 && plan.config.cluster > 1 ? 2 : 1);
   }
 
   /// What is left of the cost of moving a tile. Narrow loads take more instructions than they save.

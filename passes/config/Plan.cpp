@@ -31,6 +31,14 @@ double operandRegisters(const MatrixInstruction &row) {
          double(row.m);
 }
 
+/// For a lane's bytes of the next tile. A narrow load fills a register, and has its own address.
+int64_t transitRegisters(const Plan &plan, const Feed &feed, int64_t bytes) {
+  if (feed.loadBytes < 8)
+    return 7 * bytes / feed.loadBytes / 4;
+  bool isDirect = plan.config.schedule == Schedule::Direct && !feed.runsAcross && feed.ops < 2;
+  return isDirect ? 0 : bytes / 4;
+}
+
 int64_t sharedBytesOf(const Plan &plan, const Product &product) {
   auto [a, b, v, p] = plan.stageBytes;
   Schedule schedule = *plan.config.schedule;
@@ -53,9 +61,9 @@ int64_t registersOf(const Plan &plan, const Product &product) {
   if (plan.first->longestSum && product.k > plan.first->longestSum)
     count += sums;
   bool keepsQueries = product.isChain() && k >= product.k;
-  auto [a, b, v, p] = plan.stageBytes;
-  if (!plan.hasRoles && plan.config.schedule != Schedule::Direct)
-    count += ((keepsQueries ? 0 : a) + b + v) / 4 / threads;
+  if (!plan.hasRoles)
+    for (size_t i = keepsQueries ? 1 : 0; i < product.feeds.size(); ++i)
+      count += transitRegisters(plan, product.feeds[i], plan.stageBytes[i] / threads);
   int64_t rows = m / plan.config.waves[0];
   if (plan.first->kind != Kind::Shared) {
     int64_t columns = std::min<int64_t>(n / plan.config.waves[1], product.isChain() ? 64 : n);

@@ -7,6 +7,16 @@
 
 namespace chert {
 
+/// What it takes to bring an operand from memory.
+struct Feed {
+  /// Memory runs along M or N, and not along the sum.
+  bool runsAcross = false;
+  /// What one load of a lane fetches.
+  int64_t loadBytes = 16;
+  /// Scalar ops for each element, loads and their addresses included.
+  double ops = 0;
+};
+
 /// A `rock.gemm` or a `rock.attention`.
 struct Product {
   Product(mlir::Operation *op, const Machine &machine);
@@ -18,6 +28,7 @@ struct Product {
   int64_t width = 0;
   /// A, B and V.
   llvm::SmallVector<mlir::Value, 3> operands;
+  llvm::SmallVector<Feed, 3> feeds;
   bool isScaled = false;
   bool hasSoftmax = false;
   bool isCausal = false;
@@ -47,6 +58,11 @@ InstructionChoices suitableInstructions(const Product &product, int64_t size);
 
 struct Plan {
   Plan(const Product &product, const Config &complete, const InstructionChoices &choices);
+
+  /// What operand A, B or V is multiplied as.
+  Element typeOf(size_t operand) const {
+    return operand == 0 ? first->typeA : (operand == 1 ? first : second)->typeB;
+  }
 
   /// With its K cut to the problem, and raised to a whole instruction.
   Config config;

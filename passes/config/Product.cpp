@@ -42,18 +42,42 @@ void measureTail(Value result, Product &product) {
     }
 }
 
-/// Whether the value is in memory when its user runs: a kernel ends between two products.
-bool isStored(Value value) {
+/// The value, and all that it is made of by views and maps.
+llvm::SetVector<Value> sourcesOf(Value value) {
   llvm::SetVector<Value> sources;
   sources.insert(value);
-  for (size_t next = 0; next < sources.size(); ++next) {
-    Operation *op = sources[next].getDefiningOp();
-    if (isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ReduceOp>(op))
-      return true;
-    if (isa_and_present<rock::MapOp, rock::ViewOp>(op))
+  for (size_t next = 0; next < sources.size(); ++next)
+    if (Operation *op = sources[next].getDefiningOp();
+        isa_and_present<rock::MapOp, rock::ViewOp>(op))
       sources.insert_range(op->getOperands());
+  return sources;
+}
+
+/// Whether the value is in memory when its user runs: a kernel ends between two products.
+bool isStored(Value value) {
+  return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
+         llvm::any_of(sourcesOf(value), [](Value source) {
+           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ReduceOp>(
+               source.getDefiningOp());
+         });
+}
+
+Feed feedOf(Value matrices, unsigned depthAxis, const Chip &chip) {
+  Feed feed;
+  int64_t bytes = tile::elementBytes(matrices.getType());
+  double opsPerLoad = 3;
+  if (std::optional<Access> access = plainAccess(matrices)) {
+    feed.runsAcross = access->step(depthAxis) != 1 && access->step(depthAxis ^ 1) == 1;
+    feed.loadBytes = bytes * access->run(depthAxis ^ unsigned(feed.runsAcross), 16 / bytes,
+                                         !chip.has(Capability::UnalignedAccess));
+    opsPerLoad += 2 * double(access->address.bounds.size());
+  } else {
+    for (Value source : sourcesOf(matrices))
+      if (auto map = source.getDefiningOp<rock::MapOp>())
+        feed.ops += double(costOf(map.getRegion()));
   }
-  return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>();
+  feed.ops += opsPerLoad * double(bytes) / double(feed.loadBytes);
+  return feed;
 }
 
 } // namespace
@@ -62,14 +86,15 @@ Product::Product(Operation *op, const Machine &machine)
     : chip(machine.chip), computeUnits(machine.computeUnits),
       batches(rock::shapeOf(op->getOperand(0))[0]), m(rock::shapeOf(op->getOperand(0))[1]),
       n(rock::shapeOf(op->getOperand(1))[2]), k(rock::shapeOf(op->getOperand(0))[2]),
-      operands(op->getOperands().take_front(2)) {
+      operands(op->getOperands().take_front(isa<rock::AttentionOp>(op) ? 3 : 2)) {
+  for (auto [number, operand] : llvm::enumerate(operands))
+    feeds.push_back(feedOf(operand, number == 0 ? 1 : 0, chip));
   measureTail(op->getResult(0), *this);
   auto attention = dyn_cast<rock::AttentionOp>(op);
   if (!attention) {
     isScaled = bool(cast<rock::GemmOp>(op).getScaleA());
     return;
   }
-  operands.push_back(attention.getValues());
   width = rock::shapeOf(attention.getValues())[2];
   hasSoftmax = !attention.getNoSoftmax();
   isCausal = bool(attention.getDiagonal());

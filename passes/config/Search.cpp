@@ -122,9 +122,8 @@ private:
     int64_t k = plan.config.tile[2];
     for (unsigned i = 0; isNew && i < accesses.size(); ++i) {
       Type type = getElementTypeOrSelf(product.operands[i]);
-      Element wantedType = i == 0 ? plan.first->typeA : (i == 1 ? plan.first : plan.second)->typeB;
       const std::array<Pair, 3> tiles{{{64, k}, {k, 64}, {64, 64}}};
-      entry->second &= accesses[i] && type == typeOf(wantedType, type.getContext()) &&
+      entry->second &= accesses[i] && type == typeOf(plan.typeOf(i), type.getContext()) &&
                        isCopyable(*accesses[i], i, tiles[i], tile::elementBytes(type));
     }
     return entry->second;

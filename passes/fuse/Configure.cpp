@@ -37,9 +37,7 @@ void explainChoice(Operation *op, const Product &product, const Plan &plan) {
                            << " registers, at least " << plan.sharedBytes / 1024
                            << " KiB of shared memory";
   for (auto [number, operand] : llvm::enumerate(product.operands)) {
-    Element element =
-        number == 0 ? plan.first->typeA : (number == 1 ? plan.first : plan.second)->typeB;
-    Type taken = typeOf(element, op->getContext());
+    Type taken = typeOf(plan.typeOf(number), op->getContext());
     if (taken != getElementTypeOrSelf(operand))
       emitRemark(op->getLoc()) << "operand " << number << " is widened from "
                                << getElementTypeOrSelf(operand) << " to " << taken << ", for which "

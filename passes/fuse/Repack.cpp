@@ -9,10 +9,12 @@ using namespace chert::rock;
 namespace chert {
 namespace {
 
-/// Below this many multiply-adds, another launch costs more than it saves.
-constexpr double largeProduct = 4e8;
-/// And below this many for each element that is copied, the copy does.
-constexpr double leastReuse = 128;
+/// Below so many multiply-adds another launch costs more than it saves, and below so many for each
+/// element that is copied, the copy does.
+struct BreakEven {
+  double work, reuse;
+};
+constexpr BreakEven againstWideLoads{4e8, 128}, againstNarrowLoads{8e7, 32};
 
 /// `tensor` again, by way of a buffer in which `axis` is contiguous and its rows are aligned.
 Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis) {
@@ -96,7 +98,9 @@ void repackOperands(Operation *op, const Machine &machine) {
   double work = double(product.batches) * double(product.m) * double(product.n) *
                 double(product.k + product.width);
   InstructionChoices choices = suitableInstructions(product, 64);
-  if (work < largeProduct || choices[0].empty() || product.hasKeyRange)
+  bool isNarrow = llvm::any_of(product.feeds, [](const Feed &feed) { return feed.loadBytes < 8; });
+  BreakEven least = isNarrow ? againstNarrowLoads : againstWideLoads;
+  if (work < least.work || choices[0].empty() || product.hasKeyRange)
     return;
 
   OpBuilder b(op);
@@ -108,7 +112,7 @@ void repackOperands(Operation *op, const Machine &machine) {
       return;
     if (operand.isCopyable(value))
       continue;
-    if (work < leastReuse * double(cast<ShapedType>(operand.source().getType()).getNumElements()))
+    if (work < least.reuse * double(cast<ShapedType>(operand.source().getType()).getNumElements()))
       return;
     misfits.push_back(operand);
   }

@@ -12,8 +12,9 @@ namespace chert {
 
 namespace {
 
-/// With more queries than this, a batch fills its tiles well enough alone.
+/// With more queries or rows than this, a batch fills its tiles well enough alone.
 constexpr int64_t fewQueries = 64;
+constexpr int64_t fewRows = 2048;
 
 /// The digit of a batch number that has this place value and size.
 struct BatchDigit {
@@ -76,6 +77,43 @@ bool turnsMatrixOff(StringAttr text, const Chip &chip) {
   return config && config->matrixOff;
 }
 
+/// By the product of other operands, which `restore` brings into the old one's shape.
+GemmOp replaceGemm(GemmOp old, Value lhs, Value rhs, function_ref<Value(Value)> restore) {
+  OpBuilder b(old);
+  auto gemm = GemmOp::create(b, old.getLoc(), lhs, rhs, old.getType().getElementType());
+  gemm.setPerfConfigAttr(old.getPerfConfigAttr());
+  old.replaceAllUsesWith(restore(gemm));
+  old.erase();
+  return gemm;
+}
+
+/// Batches that share their B are more rows of one product.
+GemmOp foldBatches(GemmOp gemm) {
+  auto [batches, rows] = std::pair(shapeOf(gemm)[0], shapeOf(gemm)[1]);
+  if (batches == 1 || rows >= fewRows || gemm.getScaleA() || !ignores(gemm.getB(), {1, batches}))
+    return gemm;
+  OpBuilder b(gemm);
+  Location loc = gemm.getLoc();
+  SmallVector<int64_t> first{1, shapeOf(gemm.getB())[1], shapeOf(gemm.getB())[2]};
+  return replaceGemm(gemm, createReshape(b, loc, gemm.getA(), {1, batches * rows, first[1]}),
+                     createView(b, loc, gemm.getB(), first, Index::variables(first)),
+                     [&](Value folded) { return createReshape(b, loc, folded, shapeOf(gemm)); });
+}
+
+/// An instruction with many rows and few columns wastes less on the transposed product.
+GemmOp turnIfFlat(GemmOp gemm, const Chip &chip) {
+  const MatrixInstruction &row = instructionsOf(chip).front();
+  if (row.m == row.n || 2 * shapeOf(gemm)[1] > row.m || shapeOf(gemm)[2] <= row.m ||
+      gemm.getScaleA())
+    return gemm;
+  OpBuilder b(gemm);
+  Location loc = gemm.getLoc();
+  emitRemark(loc, "this product has few rows, so it is computed, and tiled, as its transpose");
+  auto turn = [&](Value matrices) { return createTranspose(b, loc, matrices, {0, 2, 1}); };
+  Value lhs = turn(gemm.getB());
+  return replaceGemm(gemm, lhs, turn(gemm.getA()), turn);
+}
+
 struct ReshapeWork : impl::ReshapeWorkPassBase<ReshapeWork> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
@@ -86,7 +124,7 @@ struct ReshapeWork : impl::ReshapeWorkPassBase<ReshapeWork> {
         gemm = foldScales(gemm, machine->chip,
                           turnsMatrixOff(gemm.getPerfConfigAttr(), machine->chip));
         if (!reduceDepthwise(gemm))
-          repackOperands(gemm, *machine);
+          repackOperands(turnIfFlat(foldBatches(gemm), machine->chip), *machine);
       });
       function.walk([&](AttentionOp attention) { repackOperands(packHeads(attention), *machine); });
       function.walk([&](ReduceOp reduce) { splitReduction(reduce, *machine); });

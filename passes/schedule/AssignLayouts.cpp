@@ -103,6 +103,9 @@ void layOutSweep(Workgroup &group) {
   unsigned inner = appetite.contiguous.value_or(1);
   int64_t waveSize = group.chip().waveSize;
   Pair run = fitRuns(appetite.run, shape, inner, group.waves * waveSize);
+  // Lanes cannot share out an odd factor.
+  for (unsigned axis : {0, 1})
+    run[axis] *= shape[axis] >> llvm::countr_zero(uint64_t(shape[axis]));
   Layout layout = blockedLayout(shape, run, inner, waveSize, waveSize, group.waves);
   // No row that is reduced may be shared between waves.
   if (reduces) {

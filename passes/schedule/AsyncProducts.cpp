@@ -91,7 +91,9 @@ tile::WaitDotsOp waitBehind(scf::ForOp loop) {
 
 void overlapChainedProducts(scf::ForOp loop, bool inTurns) {
   auto dots = llvm::to_vector(loop.getOps<tile::DotOp>());
-  if (dots.size() != 2)
+  // Of two steps, one would be left in the loop, and ptxas spills when it straightens that.
+  std::optional<APInt> steps = loop.getStaticTripCount();
+  if (dots.size() != 2 || (steps && steps->ule(2)))
     return;
   ChainedStep step = takeApart(loop, dots[0], dots[1]);
   Emitter b(loop.getLoc(), loop);

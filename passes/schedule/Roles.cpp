@@ -18,13 +18,17 @@ constexpr int64_t rowsPerWave = 16;
 
 /// Stages that are filled and freed together.
 struct Ring {
+  explicit Ring(tile::StageOp first, int64_t slots = 0)
+      : stages{first}, isInLoop(isa<scf::ForOp>(first->getParentOp())), slots(slots) {}
+
   SmallVector<tile::StageOp> stages;
-  int64_t slots = 0;
+  /// It takes a slot for each step, and not one for each piece.
+  bool isInLoop;
+  int64_t slots;
   bool isMulticast = false;
   Value barriers;
   SmallVector<Value> rooms;
 
-  bool isInLoop() const { return isa<scf::ForOp>(stages[0]->getParentOp()); }
   int64_t sum(int64_t (*bytesOf)(Type)) const {
     int64_t total = 0;
     for (tile::StageOp stage : stages)
@@ -60,8 +64,9 @@ public:
     grid.walk([&](tile::StageOp stage) {
       if (rings.empty() || *rings.back().stages[0]->user_begin() != *stage->user_begin() ||
           rings.back().stages[0]->getBlock() != stage->getBlock())
-        rings.emplace_back();
-      rings.back().stages.push_back(stage);
+        rings.emplace_back(stage);
+      else
+        rings.back().stages.push_back(stage);
     });
     shareOutMemory();
     chooseMulticast();
@@ -102,14 +107,14 @@ private:
     return fits;
   }
 
-  /// Gives the rings in loops, or the others, another slot each while all can have one.
-  void grow(bool inLoop, int64_t slots) {
-    for (int64_t count = 1; count <= slots; ++count) {
+  /// Gives the rings in loops, or the others, `more` slots each while all can have them.
+  void grow(bool inLoop, int64_t slots, int64_t more = 1) {
+    for (int64_t count = more; count <= slots; count += more) {
       auto wanting = llvm::make_filter_range(
-          rings, [&](Ring &r) { return r.isInLoop() == inLoop && r.slots < count; });
+          rings, [&](Ring &r) { return r.isInLoop == inLoop && r.slots < count; });
       int64_t bytes = 0;
       for (Ring &ring : wanting)
-        bytes += ring.sum(slotBytes);
+        bytes += (count - ring.slots) * ring.sum(slotBytes);
       if (!take(bytes))
         return;
       for (Ring &ring : wanting)
@@ -136,7 +141,7 @@ private:
       stageLoad(load);
     growStagings();
     grow(true, isChain ? 2 : 4);
-    grow(false, 2);
+    grow(false, isChain ? 2 : 4, /*more=*/2);
     grow(true, mostSlots);
   }
 
@@ -181,7 +186,7 @@ private:
     Block *body = here.createBlock(&stage.getRegion());
     load->moveBefore(body, body->end());
     tile::YieldOp::create(here, load);
-    rings.push_back({{stage}, slots});
+    rings.emplace_back(stage, slots);
   }
 
   bool isSharedByRows(tile::StageOp stage) {
@@ -297,7 +302,7 @@ private:
     for (Ring &ring : rings)
       tile::SkipOp::create(
           b, ring.barriers,
-          b.createOrFold<arith::MulIOp>(count, constantI32(b, ring.isInLoop() ? length : 1)));
+          b.createOrFold<arith::MulIOp>(count, constantI32(b, ring.isInLoop ? length : 1)));
   }
 
   void emitConsumer(tile::RolesOp roles) {

@@ -90,6 +90,23 @@ int64_t covering(int64_t extent, int64_t limit) {
   return std::min(int64_t(llvm::bit_ceil(uint64_t(extent))), limit);
 }
 
+/// For a sweep that reads along the rows and writes along the columns. Each thread turns a block,
+/// `own` columns wide, in its registers.
+Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
+  constexpr int64_t largestBlock = 100;
+  int64_t rows = own;
+  // Narrow loads are cheap only if a wave's lie side by side.
+  int64_t lanes = read.run(0, own, !chip.has(Capability::UnalignedAccess)) < own ? 2 : 8;
+  // Where only a few rows lie between columns, as a filter's taps do, a block takes them all.
+  if (auto between = int64_t(read.step(1)); between > 1 && 2 * between <= largestBlock) {
+    rows = between;
+    own = std::min<int64_t>(own, llvm::bit_floor(uint64_t(largestBlock / rows)));
+    lanes = 8;
+  }
+  int64_t across = covering(divideCeilSigned(read.shape[2], own), lanes);
+  return {sweepThreads / across * rows, across * own};
+}
+
 /// The last ops before a result that only place its elements, last first. The sweep covers what
 /// lies under them: nothing of a gap, and otherwise the tensor whose axes are most finely cut.
 SmallVector<Operation *> placingOps(Value result) {
@@ -158,12 +175,9 @@ void emitSweep(KernelBuilder &kernel, const Machine &machine) {
   Type element = getElementTypeOrSelf(result);
   int64_t own = elementsPerThread(elements, element, reads.count, machine);
   Window window{matrix.shape, {1, sweepThreads * own}};
-  // Each thread transposes a square in its registers.
-  if (transposes) {
-    own = std::min<int64_t>(own, reads.count > 2 ? 2 : 8);
-    int64_t across = covering(divideCeilSigned(matrix.shape[2], own), 8);
-    window.tile = {sweepThreads / across * own, across * own};
-  }
+  if (transposes)
+    window.tile = transposingTile({matrix.shape, {reads.offset.substitute(matrix.coordinates)}},
+                                  std::min<int64_t>(own, reads.count > 2 ? 2 : 8), machine.chip);
   window.block = kernel.enterGrid(Access{window.shape}.blocks(window.tile), 1);
   Fusion fusion(kernel, window);
   Value values =

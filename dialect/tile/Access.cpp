@@ -39,10 +39,9 @@ Address Access::at(Pair tile, const IndexPair &place, std::optional<unsigned> wh
   return {position.coordinates[0], std::move(position.bounds)};
 }
 
-bool Access::dependsOn(unsigned tileAxis) const {
-  return address.offset.dependsOn(tileAxis + 1) ||
-         llvm::any_of(address.bounds,
-                      [&](const Bound &b) { return b.index.dependsOn(tileAxis + 1); });
+bool Access::uses(unsigned variable) const {
+  return address.offset.dependsOn(variable) ||
+         llvm::any_of(address.bounds, [&](const Bound &b) { return b.index.dependsOn(variable); });
 }
 
 double Access::step(unsigned tileAxis) const {

@@ -157,6 +157,13 @@ llvm::hash_code hash_value(const Layout &layout) { // NOLINT(readability-identif
   return hash;
 }
 
+Layout Layout::pairedUp() const {
+  Layout paired = *this;
+  if (!lanes.empty() && lanes.back().size == 2)
+    paired.registers.push_back(std::exchange(paired.lanes.back(), {2, 0, 0}));
+  return paired;
+}
+
 std::optional<SmallVector<int64_t>> registerMoves(const Layout &from, const Layout &to,
                                                   Pair origin) {
   if (simplify(from.lanes) != simplify(to.lanes) || simplify(from.waves) != simplify(to.waves))

@@ -77,6 +77,10 @@ struct Layout {
   /// Collapsed on each axis where `shape` has length 1.
   Layout fitted(Pair shape) const;
 
+  /// Once the two halves of a wave have shared their fragments: first the low half's, then the
+  /// other's.
+  Layout pairedUp() const;
+
   /// In shared memory: the number of the element at `place`, before the swizzle.
   Index addressOf(const IndexPair &place) const;
 

@@ -35,7 +35,8 @@ def Tile_WriteOp : Tile_Op<"write", [AllShapesMatch<["value", "target"]>,
 def Tile_ReadOp : Tile_Op<"read", [AllElementTypesMatch<["source", "result"]>]> {
   let summary = "A part of a tile, in another layout";
   let description = [{
-    The source is in shared memory, or in registers if no element has to change lanes.
+    The source is in shared memory, or in registers if elements stay in their lanes, or only
+    cross to the other half of the wave.
   }];
   let arguments = (ins Arg<Tile_Any, "", [MemRead]>:$source, Tile_Pair:$origin);
   let results = (outs Tile_Registers:$result);

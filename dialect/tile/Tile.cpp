@@ -143,8 +143,11 @@ LogicalResult ReadOp::verify() {
       return emitOpError("reaches outside its source");
   if (!layoutAttrOf(getType()) || !layoutAttrOf(getSource().getType()))
     return emitOpError("needs layouts");
-  if (isa<TensorType>(getSource().getType()) &&
-      !registerMoves(layoutOf(getSource()), layoutOf(getType()), {getOrigin()[0], getOrigin()[1]}))
+  const Layout &from = layoutOf(getSource());
+  auto reaches = [&](const Layout &held) {
+    return registerMoves(held, layoutOf(getType()), {getOrigin()[0], getOrigin()[1]}).has_value();
+  };
+  if (isa<TensorType>(getSource().getType()) && !reaches(from) && !reaches(from.pairedUp()))
     return emitOpError("would move elements between lanes");
   return success();
 }

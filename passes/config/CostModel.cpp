@@ -17,6 +17,8 @@ constexpr int64_t stagingBytes = 17 << 10;
 // For each compute unit and cycle, when all are busy.
 constexpr double memoryBytes = 13;
 constexpr double storedBytes = 24;
+/// What one compute unit can take in a cycle, however idle the others are.
+constexpr double receivedBytes = 58;
 
 /// Units that work side by side never overlap perfectly.
 double overlapped(std::initializer_list<double> times) {
@@ -48,7 +50,9 @@ public:
     steps = double(product.isChain() ? divideCeil(product.n, config.tile[1] * config.split)
                                      : divideCeil(product.k, config.tile[2] * config.split));
     if (product.isCausal && product.m > 1) {
-      steps = std::min(steps, (steps + m / n) / 2);
+      // Blocks on the diagonal are partly wasted, the more so if the tile's sides are out of step.
+      double stagger = 1 - double(std::gcd(config.tile[0], config.tile[1])) / n;
+      steps = std::min(steps, (double(product.n) / n + m / n + stagger) / 2);
       rounds = std::max(double(tiles) / double(product.computeUnits), 2.0);
     }
   }
@@ -70,12 +74,17 @@ private:
     double chunks = product.isChain() ? std::ceil(double(product.k) / k) : 1;
     double loadedA = product.isChain() && chunks == 1 ? 0 : double(a);
     const std::array<double, 3> bytes{chunks * loadedA, chunks * double(b), double(v)};
-    double loaded = 0, cache = 0, feeding = 0;
+    double loaded = 0, received = 0, fetched = 0, feeding = 0;
     for (auto [number, feed] : llvm::enumerate(product.feeds)) {
       loaded += bytes[number];
-      cache += bytes[number] * cacheCyclesPerByte(number);
+      received += bytes[number] * lineWaste(number);
+      fetched +=
+          bytes[number] * lineWaste(number) / (number > 0 && plan.config.cluster > 1 ? 2 : 1);
       feeding += bytes[number] / elementBytes(number) * feed.ops / lanes;
     }
+    double busyShare = std::min(1.0, double(tiles) / double(product.computeUnits));
+    double cache =
+        overlapped({fetched * busyShare / chip.cacheBytesPerCycle, received / receivedBytes});
     double matrix = m * n * k * chunks / plan.first->rate();
     double reads =
         chunks * sharedReads(*plan.first, plan.first->kind == Kind::Shared ? double(a) : loadedA,
@@ -92,7 +101,8 @@ private:
       bool alone =
           plan.threads == plan.first->waves() * chip.waveSize || (plan.takesTurns && rounds == 1);
       double busy = overlapped({matrix, vector, shared, cache}) +
-                    (alone || chunks > 1 ? 0.5 * vector + 0.05 * matrix : 0) + 20 * chunks;
+                    (alone || chunks > 1 ? 0.5 * vector + 0.05 * matrix : 0.15 * vector) +
+                    (product.isChain() ? 150 : 20) * chunks;
       // A slot is held until the next step's product has started, and only the others can be
       // filling.
       double slots = std::floor(double(chip.sharedBytes - stagingBytes) / loaded);
@@ -119,7 +129,7 @@ private:
   double elementBytes(size_t operand) const { return double(bitsOf(plan.typeOf(operand))) / 8; }
 
   /// The caches serve whole lines, however little of each a step takes.
-  double cacheCyclesPerByte(size_t operand) const {
+  double lineWaste(size_t operand) const {
     auto [rows, columns, depth] = plan.config.tile;
     auto [wavesM, wavesN] = plan.config.waves;
     const std::array<int64_t, 3> across{rows / wavesM, columns / wavesN, plan.width};
@@ -131,8 +141,7 @@ private:
       row = std::gcd(row, longestRowBytes);
     else if (runsAcross || along[operand] >= whole[operand])
       row = longestRowBytes;
-    double waste = std::max(1.0, std::pow(double(longestRowBytes) / double(row), 0.6));
-    return waste / chip.cacheBytesPerCycle / (operand > 0 && plan.config.cluster > 1 ? 2 : 1);
+    return std::max(1.0, std::pow(double(longestRowBytes) / double(row), 0.6));
   }
 
   /// What is left of the cost of moving a tile. Narrow loads take more instructions than they save.
@@ -144,7 +153,19 @@ private:
     double bytes =
         isSplit ? 4 : double(product.resultBytes + (product.isChain() ? 0 : product.extraBytes));
     double ops = 2 + (isSplit ? 0 : double(product.tailOps));
-    return 300 + elements * std::max(ops / lanes, bytes / (plan.hasRoles ? 64 : storedBytes));
+    double rate = plan.hasRoles && (isSplit || hasRoomForExtras()) ? 64 : storedBytes;
+    double waits = rate == storedBytes && product.extraBytes ? 2 * memoryLatency : 0;
+    return 300 + waits + elements * std::max(ops / lanes, bytes / rate);
+  }
+
+  /// Whether the copy engine can bring the tiles that the tail reads, in whole lines.
+  bool hasRoomForExtras() const {
+    int64_t rowBytes = plan.config.tile[1] * product.extraBytes;
+    int64_t extras = plan.config.tile[0] * rowBytes * (plan.takesTurns ? 2 : 1);
+    return product.isChain() || extras == 0 ||
+           (rowBytes % longestRowBytes == 0 &&
+            3 * (plan.stageBytes[0] + plan.stageBytes[1]) + extras + stagingBytes <=
+                chip.sharedBytes);
   }
 
   double results() const {

@@ -36,7 +36,7 @@ int64_t transitRegisters(const Plan &plan, const Feed &feed, int64_t bytes) {
   if (feed.loadBytes < 8)
     return 7 * bytes / feed.loadBytes / 4;
   bool isDirect = plan.config.schedule == Schedule::Direct && !feed.runsAcross && feed.ops < 2;
-  return isDirect ? 0 : bytes / 4;
+  return isDirect ? 0 : bytes / 4 + (feed.ops > 4 ? spareRegisters : 0);
 }
 
 int64_t sharedBytesOf(const Plan &plan, const Product &product) {
@@ -112,9 +112,8 @@ int64_t consumerRegisters(int64_t teams) {
 
 bool chainsInRegisters(const MatrixInstruction &first, const MatrixInstruction &second) {
   auto sameLanes = [&](const Digit &sum, const Digit &operand) {
-    bool isFree = second.kind == Kind::Registers && sum.axis == 1 && operand.stride != 0;
-    return sum.size == operand.size && sum.axis == operand.axis &&
-           (isFree || sum.stride == operand.stride);
+    bool isFree = second.kind == Kind::Registers && sum.axis == 1;
+    return sum == operand || (isFree && sum.size == operand.size);
   };
   return first.kind != Kind::Lanewise && llvm::equal(first.c.lanes, second.a.lanes, sameLanes);
 }

@@ -11,6 +11,8 @@ namespace chert {
 struct Feed {
   /// Memory runs along M or N, and not along the sum.
   bool runsAcross = false;
+  /// The sum counts through several axes of memory, as it does through a filter's taps.
+  bool isTangled = false;
   /// What one load of a lane fetches.
   int64_t loadBytes = 16;
   /// Scalar ops for each element, loads and their addresses included.
@@ -95,7 +97,7 @@ enum class Obstacle : uint8_t { Division, Threads, Schedule, Cluster, Size, Shar
 Obstacle obstacleTo(const Plan &plan, const Product &product);
 std::string explain(Obstacle obstacle, const Plan &plan, const Product &product);
 
-/// Whether the result of `first` is, lane by lane, an A operand of `second`.
+/// Whether the result of `first` can be an A operand of `second` without shared memory.
 bool chainsInRegisters(const MatrixInstruction &first, const MatrixInstruction &second);
 
 /// The registers that each consumer of so many teams has once the producer has given up its own.

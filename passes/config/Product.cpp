@@ -70,6 +70,13 @@ Feed feedOf(Value matrices, unsigned depthAxis, const Chip &chip) {
     feed.runsAcross = access->step(depthAxis) != 1 && access->step(depthAxis ^ 1) == 1;
     feed.loadBytes = bytes * access->run(depthAxis ^ unsigned(feed.runsAcross), 16 / bytes,
                                          !chip.has(Capability::UnalignedAccess));
+    feed.isTangled =
+        llvm::any_of(access->address.offset.terms(),
+                     [&](const Index::Term &term) {
+                       return !term.atom->variable && term.atom->base.dependsOn(depthAxis + 1);
+                     }) ||
+        llvm::any_of(access->address.bounds,
+                     [&](const Bound &b) { return b.index.dependsOn(depthAxis + 1); });
     opsPerLoad += 2 * double(access->address.bounds.size());
   } else {
     for (Value source : sourcesOf(matrices))

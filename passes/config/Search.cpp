@@ -76,7 +76,10 @@ private:
     if (product.isChain())
       return product.k <= 256 ? Numbers{int64_t(llvm::alignTo(product.k, row.k)), line / 2}
                               : Numbers{line, line / 2};
-    return {line, line / 2, line / 4, 2 * line};
+    Numbers depths{line, line / 2, line / 4, 2 * line};
+    if (std::min(product.m, product.n) <= 32)
+      depths.push_back(4 * line);
+    return depths;
   }
 
   SmallVector<Pair> waveGrids(const Config &config, const MatrixInstruction &row) const {
@@ -104,25 +107,36 @@ private:
       return {std::min({wanted.split, steps, product.isChain() ? maxKeySplit : steps})};
     int64_t tiles = product.batches * divideCeil(product.m, m) *
                     (product.isChain() ? 1 : divideCeil(product.n, n));
+    // The copy engine could not tell where the taps of a short last part end.
+    bool needsEqualParts =
+        isAsync && !product.isChain() && llvm::any_of(product.feeds, [](const Feed &feed) {
+          return feed.isTangled && !feed.runsAcross;
+        });
     Numbers parts{1};
     if (product.hasSoftmax || !product.isChain())
       for (int64_t rounds : {1, 2})
         for (int64_t fraction : {1, 2}) {
           int64_t count =
               std::min({rounds * product.computeUnits / tiles / fraction, steps / 2, int64_t(256)});
+          while (needsEqualParts && count > 1 && steps % count != 0)
+            --count;
           if (count > 1 && !llvm::is_contained(parts, count))
             parts.push_back(count);
         }
     return parts;
   }
 
-  /// The answer hardly depends on M and N, so a few matches serve the whole search.
+  /// Only a window's channels constrain M and N, so a few matches serve the whole search.
   bool areCopyable(const Plan &plan) {
-    auto [entry, isNew] = copyable.try_emplace(plan.config.tile[2], !product.hasKeyRange);
-    int64_t k = plan.config.tile[2];
+    auto [m, n, k] = plan.config.tile;
+    auto across = [&](unsigned i, int64_t extent) {
+      return product.feeds[i].isTangled && product.feeds[i].runsAcross ? extent : 64;
+    };
+    Triple key{across(0, m), across(1, n), k};
+    const std::array<Pair, 3> tiles{{{key[0], k}, {k, key[1]}, {64, 64}}};
+    auto [entry, isNew] = copyable.try_emplace(key, !product.hasKeyRange);
     for (unsigned i = 0; isNew && i < accesses.size(); ++i) {
       Type type = getElementTypeOrSelf(product.operands[i]);
-      const std::array<Pair, 3> tiles{{{64, k}, {k, 64}, {64, 64}}};
       entry->second &= accesses[i] && type == typeOf(plan.typeOf(i), type.getContext()) &&
                        isCopyable(*accesses[i], i, tiles[i], tile::elementBytes(type));
     }
@@ -159,6 +173,9 @@ private:
       }
       return false;
     }
+    // Loads are shared out by powers of two.
+    if (!plan.hasRoles && plan.config.waves[0] == 3 && !wanted.waves[0] && !wanted.tile[0])
+      return false;
     // Roles that were asked for give way to a staged loop if they must, with a remark.
     bool fallsBack = plan.hasRoles && !areCopyable(plan);
     if (fallsBack && !wanted.schedule && !wanted.cluster)
@@ -171,7 +188,7 @@ private:
   const Product &product;
   const Config &wanted;
   SmallVector<std::optional<Access>, 3> accesses;
-  std::map<int64_t, bool> copyable;
+  std::map<Triple, bool> copyable;
   InstructionChoices choices;
   bool isAsync = false;
 

@@ -48,7 +48,7 @@ Value exchange(Thread &thread, Value value, int64_t distance) {
   auto swap = [&](Value word) {
     return thread.target.exchange(b, word, thread.lane, distance, thread.chip);
   };
-  if (type.getIntOrFloatBitWidth() < 32)
+  if (bytesOf(type) < 4)
     return arith::TruncIOp::create(b, type, swap(arith::ExtUIOp::create(b, b.getI32Type(), value)));
   SmallVector<Value> words =
       gatherAll(b, cellsOf(reinterpret(b, value, bitsType(b, bytesOf(type)))), 1);
@@ -122,6 +122,32 @@ void emit(Thread &thread, tile::ReduceOp op) {
     for (Value &total : totals)
       total = combine(b, op.getCombiner(), total, exchange(thread, total, apart));
   thread.define(op, cellsOf(totals));
+}
+
+Cells readRegisters(Thread &thread, Value source, const Layout &layout, Pair origin) {
+  Emitter &b = thread.b;
+  const Layout &from = layoutOf(source);
+  ArrayRef<Cell> own = thread.tileOf(source);
+  if (auto moves = registerMoves(from, layout, origin))
+    return llvm::map_to_vector<0>(*moves, [&](int64_t cell) { return own[cell]; });
+
+  int64_t half = thread.chip.waveSize / 2;
+  Value isLow =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.lane, constantI32(b, half));
+  int64_t size = from.fragmentSize();
+  std::map<int64_t, std::array<Value, 2>> shared;
+  return llvm::map_to_vector<0>(*registerMoves(from.pairedUp(), layout, origin), [&](int64_t cell) {
+    int64_t first = cell % int64_t(own.size()) / size * size;
+    auto &[low, high] = shared[first];
+    if (!low) {
+      Value fragment = gather(b, own.slice(first, size));
+      Value mine = reinterpret(b, fragment, bitsType(b, bytesOf(fragment.getType())));
+      Value theirs = exchange(thread, mine, half);
+      low = reinterpret(b, arith::SelectOp::create(b, isLow, mine, theirs), fragment.getType());
+      high = reinterpret(b, arith::SelectOp::create(b, isLow, theirs, mine), fragment.getType());
+    }
+    return Cell{cell < int64_t(own.size()) ? low : high, cell % size};
+  });
 }
 
 void emit(Thread &thread, tile::IndexOp op) {

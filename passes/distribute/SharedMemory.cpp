@@ -133,14 +133,10 @@ void emit(Thread &thread, tile::ReadOp op) {
   Value source = op.getSource();
   Pair origin{op.getOrigin()[0], op.getOrigin()[1]};
   const Layout &layout = layoutOf(op.getType());
-  if (isa<MemRefType>(source.getType()))
-    return thread.define(
-        op, SharedTile(thread, thread.valueOf(source), source.getType(), origin).read(layout));
-  Cells cells;
-  SmallVector<int64_t> moves = *registerMoves(layoutOf(source), layout, origin);
-  for (int64_t from : moves)
-    cells.push_back(thread.tileOf(source)[from]);
-  thread.define(op, std::move(cells));
+  thread.define(
+      op, isa<TensorType>(source.getType())
+              ? readRegisters(thread, source, layout, origin)
+              : SharedTile(thread, thread.valueOf(source), source.getType(), origin).read(layout));
 }
 
 void writeShared(Thread &thread, ArrayRef<Cell> cells, const Layout &layout, Value pointer,

@@ -69,6 +69,7 @@ void emit(Thread &thread, tile::MapOp op);
 void emit(Thread &thread, tile::ReduceOp op);
 void emit(Thread &thread, tile::IndexOp op);
 void emit(Thread &thread, tile::InsideOp op);
+Cells readRegisters(Thread &thread, mlir::Value source, const Layout &layout, Pair origin);
 
 // GlobalMemory.cpp
 void emit(Thread &thread, tile::LoadOp op);

@@ -19,8 +19,8 @@ def ReshapeWorkPass : Pass<"rock-reshape-work", "::mlir::ModuleOp"> {
   let summary = "Restate products and reductions in the form that the chip does best";
   let description = [{
     Folds block scales into the operands where no instruction takes them, packs the query heads that
-    share their keys into one tile, makes depthwise products reductions, cuts long reductions in two
-    levels, and repacks large operands that a copy engine could not address.
+    share their keys into one tile, trades batches for rows and rows for columns, makes depthwise
+    products reductions, cuts long reductions in two levels, and repacks large operands that a copy engine could not address.
   }];
 }
 

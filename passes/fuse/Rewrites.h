@@ -9,6 +9,8 @@ namespace chert {
 rock::GemmOp foldScales(rock::GemmOp gemm, const Chip &chip, bool matrixOff);
 /// A batch of windows times vectors would fill one column of each matrix instruction.
 bool reduceDepthwise(rock::GemmOp gemm);
+/// Makes batches that share their B rows of one product, and transposes where that suits the chip.
+rock::GemmOp rearrange(rock::GemmOp gemm, const Chip &chip);
 /// With few queries, those of the batches that share keys and values become rows of one batch.
 rock::AttentionOp packHeads(rock::AttentionOp attention);
 /// Gives the operands that the copy engine cannot address a launch that lays them out anew.

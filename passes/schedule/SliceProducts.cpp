@@ -99,9 +99,10 @@ public:
                                      hardwareOrder(instruction.b.transposed())};
     // Ping-pong on one tile holds two slices at once, so they must be thin.
     bool staysThin = group.config.schedule == Schedule::PingPong && !group.fitsTwice();
-    if (isChained)
+    // Lanes that each hold all of K get it from each other, in its own order.
+    if (isChained && orders[0].laneStride != 0)
       orders.fill(chainedOrder(instruction));
-    else if (instruction.kind != Kind::Scaled && !staysThin)
+    else if (!isChained && instruction.kind != Kind::Scaled && !staysThin)
       orders.fill(wideOrder(instruction, depth, tile::elementBytes(dot.getA().getType())));
 
     Value result = dot.getSum();

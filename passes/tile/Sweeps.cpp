@@ -100,7 +100,9 @@ Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
   // Where only a few rows lie between columns, as a filter's taps do, a block takes them all.
   if (auto between = int64_t(read.step(1)); between > 1 && 2 * between <= largestBlock) {
     rows = between;
-    own = std::min<int64_t>(own, llvm::bit_floor(uint64_t(largestBlock / rows)));
+    own = std::min<int64_t>(
+        own,
+        llvm::bit_floor(uint64_t(std::max(std::min(largestBlock, 2 * own * own), rows) / rows)));
     lanes = 8;
   }
   int64_t across = covering(divideCeilSigned(read.shape[2], own), lanes);

@@ -234,6 +234,43 @@ std::optional<TensorCopy> matchPixels(const Access &access, Pair tile, unsigned 
   return matcher.finish();
 }
 
+/// The parts of a split sum are batches that continue each other along its axis, which may be that
+/// of the pixels or that of the taps.
+template <unsigned Axis>
+std::optional<TensorCopy> matchParts(const Access &access, Pair tile, unsigned inner,
+                                     int64_t elementBytes) {
+  int64_t length = access.shape[Axis + 1];
+  if (access.shape[0] == 1 || length % tile[Axis] != 0)
+    return std::nullopt;
+  Triple shape = access.shape;
+  shape[Axis + 1] *= shape[0];
+  SmallVector<Index> apart = Index::variables(shape);
+  Index along = apart[Axis + 1];
+  apart[Axis + 1] = along - apart[0] * length;
+  Position joined = Position{{access.address.offset}, access.address.bounds}.substitute(apart);
+  if (Access{shape, {joined.coordinates[0], joined.bounds}}.dependsOnBatch())
+    return std::nullopt;
+  shape[0] = 1;
+  // A last part that is short reads images that do not exist, which the engine fills with zero.
+  if (Axis != inner)
+    for (const Bound &bound : joined.bounds)
+      if (bound.index == along)
+        shape[Axis + 1] = bound.extent;
+  joined = joined.substitute(Index::variables(shape));
+  auto copy =
+      matchPixels({shape, {joined.coordinates[0], joined.bounds}}, tile, inner, elementBytes);
+  // With no axis for images, the walk would go on into the last one's padding.
+  if (!copy || (copy->map.sizes.back() == 1 && shape[Axis + 1] < access.shape[0] * length))
+    return std::nullopt;
+
+  SmallVector<Index> block = Index::variables(access.blocks(tile));
+  block[Axis + 1] = block[0] * (length / tile[Axis]) + block[Axis + 1];
+  llvm::append_range(block, placeVariables(tile));
+  for (Index &index : llvm::concat<Index>(copy->coordinates, copy->taps))
+    index = index.substitute(block);
+  return copy;
+}
+
 /// Rows must be long enough to be swizzled.
 bool hasRows(Pair tile, unsigned inner, int64_t elementBytes) {
   return tile[inner] * elementBytes % 32 == 0 && tile[inner ^ 1] % 8 == 0 &&
@@ -252,7 +289,7 @@ TensorMap TensorCopy::withBox(Pair box) const {
 }
 
 std::optional<TensorCopy> matchTensorLoad(const Access &access, Pair tile, int64_t elementBytes) {
-  for (auto match : {matchBox, matchPixels})
+  for (auto match : {matchBox, matchPixels, matchParts<0>, matchParts<1>})
     for (unsigned inner : {1, 0})
       if (hasRows(tile, inner, elementBytes) && access.shape[inner + 1] > 1)
         if (auto copy = match(access, tile, inner, elementBytes))

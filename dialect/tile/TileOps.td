@@ -117,13 +117,16 @@ def Tile_DotOp : Tile_Op<"dot", [AttrSizedOperandSegments, MemoryEffects<[MemRea
   let description = [{
     `instruction` is a row of the target's table. Elements of 4 bits come packed in i8 along K, and
     each scale, an E8M0 exponent, covers 32 elements. An instruction that reads shared memory only
-    starts here: `tile.wait_dots` gives its result.
+    starts here: `tile.wait_dots` gives its result. With `half` 0 or 1, a product of operands in
+    registers issues only that half of its instructions along K.
   }];
   let arguments = (ins Tile_Any:$a, Tile_Any:$b, Optional<Tile_Registers>:$sum,
-                       Variadic<Tile_Any>:$scales, StrAttr:$instruction);
+                       Variadic<Tile_Any>:$scales, StrAttr:$instruction,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<1>]>>:$half);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
-    $instruction $a `,` $b (`plus` $sum^)? (`scales` `(` $scales^ `:` type($scales) `)`)? attr-dict
+    $instruction (`half` $half^)? $a `,` $b (`plus` $sum^)?
+    (`scales` `(` $scales^ `:` type($scales) `)`)? attr-dict
     `:` type($a) `,` type($b) `->` type($result)
   }];
   let hasVerifier = 1;

@@ -1,5 +1,6 @@
 #include "passes/config/Plan.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -32,11 +33,18 @@ double operandRegisters(const MatrixInstruction &row) {
 }
 
 /// For a lane's bytes of the next tile. A narrow load fills a register, and has its own address.
-int64_t transitRegisters(const Plan &plan, const Feed &feed, int64_t bytes) {
+int64_t transitRegisters(const Plan &plan, const Product &product, size_t operand,
+                         int64_t threads) {
+  const Feed &feed = product.feeds[operand];
+  int64_t bytes = plan.stageBytes[operand] / threads;
   if (feed.loadBytes < 8)
     return 7 * bytes / feed.loadBytes / 4;
-  bool isDirect = plan.config.schedule == Schedule::Direct && !feed.runsAcross && feed.ops < 2;
-  return isDirect ? 0 : bytes / 4 + (feed.ops > 4 ? spareRegisters : 0);
+  Type stored = getElementTypeOrSelf(product.operands[operand]);
+  if (feed.ops > 4 || stored != typeOf(plan.typeOf(operand), stored.getContext()))
+    return bytes / 4 + spareRegisters;
+  if (plan.config.schedule == Schedule::Direct && !feed.runsAcross)
+    return 0;
+  return bytes / 4 + (feed.isTangled ? bytes / 8 : 0);
 }
 
 int64_t sharedBytesOf(const Plan &plan, const Product &product) {
@@ -63,11 +71,14 @@ int64_t registersOf(const Plan &plan, const Product &product) {
   bool keepsQueries = product.isChain() && k >= product.k;
   if (!plan.hasRoles)
     for (size_t i = keepsQueries ? 1 : 0; i < product.feeds.size(); ++i)
-      count += transitRegisters(plan, product.feeds[i], plan.stageBytes[i] / threads);
+      count += transitRegisters(plan, product, i, threads);
   int64_t rows = m / plan.config.waves[0];
   if (plan.first->kind != Kind::Shared) {
     int64_t columns = std::min<int64_t>(n / plan.config.waves[1], product.isChain() ? 64 : n);
     count += int64_t(operandRegisters(*plan.first) * double(rows + columns));
+    // What is not kept is pipelined in a loop of its own, inside the loop that loads the values.
+    if (product.isChain() && !keepsQueries)
+      count += spareRegisters;
     if (keepsQueries)
       count += rows / plan.first->m * plan.first->a.fragmentSize() * (k / plan.first->k) *
                bitsOf(plan.first->typeA) / 32;
@@ -76,8 +87,13 @@ int64_t registersOf(const Plan &plan, const Product &product) {
   if (!product.isChain())
     return std::max(count, spareRegisters + sums +
                                std::max(extras, std::min(product.tailOps, spareRegisters)));
-  // Each further block of rows has its own maxima, sums and descriptors.
-  int64_t waiting = plan.hasRoles ? sums / 2 + 4 + 16 * (rows / plan.first->m - 1) : 8;
+  // The weights wait beside the scores, and each further block of rows has its own maxima and sums.
+  int64_t waiting = sums / 2 + 4;
+  if (plan.hasRoles)
+    waiting += spareRegisters * (rows / plan.first->m - 1);
+  else if (plan.first->kind != Kind::Shared)
+    waiting += (product.isCausal ? 8 : 4) * (rows / plan.first->m) +
+               int64_t(operandRegisters(*plan.first) * 32);
   return count + extras + m * plan.width * words / threads + waiting;
 }
 

@@ -100,6 +100,9 @@ std::string explain(Obstacle obstacle, const Plan &plan, const Product &product)
 /// Whether the result of `first` can be an A operand of `second` without shared memory.
 bool chainsInRegisters(const MatrixInstruction &first, const MatrixInstruction &second);
 
+/// Of a ring between a producer and its consumers.
+constexpr int64_t mostSlots = 8;
+
 /// The registers that each consumer of so many teams has once the producer has given up its own.
 int64_t consumerRegisters(int64_t teams);
 

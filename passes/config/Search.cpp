@@ -76,7 +76,11 @@ private:
     if (product.isChain())
       return product.k <= 256 ? Numbers{int64_t(llvm::alignTo(product.k, row.k)), line / 2}
                               : Numbers{line, line / 2};
-    Numbers depths{line, line / 2, line / 4, 2 * line};
+    Numbers depths{line, line / 2, 2 * line};
+    // Rows this short cannot be written transposed without bank conflicts.
+    if (isAsync || product.k <= line ||
+        llvm::none_of(product.feeds, std::mem_fn(&Feed::runsAcross)))
+      depths.push_back(line / 4);
     if (std::min(product.m, product.n) <= 32)
       depths.push_back(4 * line);
     return depths;

@@ -55,7 +55,8 @@ void emitInRegisters(Thread &thread, tile::DotOp op, const MatrixInstruction &in
                                        arith::ConstantOp::create(b, b.getZeroAttr(fragment)));
   int64_t columns = repeatsAlong(layout, 1);
   int64_t steps = int64_t(rhs.size()) / columns;
-  for (int64_t step = 0; step < steps; ++step)
+  int64_t begin = op.getHalf() == 1 ? steps / 2 : 0;
+  for (int64_t step = begin; step < (op.getHalf() == 0 ? steps / 2 : steps); ++step)
     for (auto [number, sum] : llvm::enumerate(sums)) {
       int64_t left = int64_t(number) / columns * steps + step;
       int64_t right = int64_t(number) % columns * steps + step;

@@ -116,6 +116,32 @@ void layOutSweep(Workgroup &group) {
   setLayouts(region, [&](Pair) { return layout; });
 }
 
+/// Each lane holds a block that it loads along `contiguous` and writes along `inner`.
+Pair blockOfLane(const Appetite &appetite, Pair shape, unsigned contiguous, unsigned inner,
+                 int64_t bytes, int64_t threads) {
+  Pair run{1, 1};
+  run[contiguous] =
+      std::max(appetite.run[contiguous], contiguous == inner ? std::max<int64_t>(4 / bytes, 1) : 1);
+  if (contiguous != inner)
+    run[inner] = vectorBytes / bytes;
+  if (contiguous != inner && run[0] * run[1] * threads > shape[0] * shape[1])
+    run[contiguous] =
+        std::max<int64_t>(std::min(run[contiguous], 4 / bytes),
+                          std::min(run[contiguous], shape[0] * shape[1] / threads * bytes / 8));
+  return fitRuns(run, shape, contiguous, threads);
+}
+
+/// Among the rows of `shared`, puts those that are `distance` apart at `distance` / `by`.
+void bringRowsCloser(Layout &shared, int64_t distance, int64_t by) {
+  auto [rows, axis, stride] = shared.elements[1];
+  if (by < 2 || rows % (2 * distance) != 0)
+    return;
+  shared.elements[1].size = distance / by;
+  shared.elements.insert(
+      shared.elements.begin() + 2,
+      {{2, axis, distance}, {by, axis, distance / by}, {rows / distance / 2, axis, 2 * distance}});
+}
+
 void layOutStage(Workgroup &group, tile::StageOp stage) {
   const Chip &chip = group.chip();
   OpOperand &use = *stage->use_begin();
@@ -139,26 +165,26 @@ void layOutStage(Workgroup &group, tile::StageOp stage) {
   int64_t length = inner == depth || !group.isAsynchronous()
                        ? shape[inner]
                        : shape[inner] / group.config.waves[inner];
-  Layout shared =
-      sharedLayout(shape, inner, bytes, std::gcd(length * bytes, longestRowBytes), chip.bankBytes);
+  int64_t rowBytes = std::gcd(length * bytes, longestRowBytes);
+  Layout shared = sharedLayout(shape, inner, bytes, rowBytes,
+                               inner == depth ? chip.bankBytes : longestRowBytes);
+  Pair run = blockOfLane(appetite, shape, contiguous, inner, bytes, group.waves * chip.waveSize);
+  if (!group.isAsynchronous()) {
+    // The rows that one pass over the banks serves must be neighbours. A transposing read takes two
+    // sets of four, and a write of short rows one from each of two blocks.
+    if (inner != depth && isa<MemRefType>(dot.getA().getType()))
+      bringRowsCloser(shared, 8, 2);
+    else if (contiguous != inner && 2 * rowBytes == longestRowBytes && run[contiguous] <= 4)
+      bringRowsCloser(shared, run[contiguous], run[contiguous]);
+    else if (contiguous != inner && 2 * rowBytes == longestRowBytes)
+      ++shared.swizzle.bits;
+  }
   stage.getResult().setType(cast<MemRefType>(tile::withLayout(stage.getType(), shared)));
 
-  // Where memory runs the other way, each lane transposes a block in its registers. Lanes still go
-  // along the rows of shared memory first, so that their writes meet no bank twice.
-  Pair run{1, 1};
-  run[contiguous] =
-      std::max(appetite.run[contiguous], contiguous == inner ? std::max<int64_t>(4 / bytes, 1) : 1);
-  if (contiguous != inner)
-    run[inner] = vectorBytes / bytes;
-  int64_t threads = group.waves * chip.waveSize;
-  if (contiguous != inner && run[0] * run[1] * threads > shape[0] * shape[1])
-    run[contiguous] =
-        std::max<int64_t>(std::min(run[contiguous], 4 / bytes),
-                          std::min(run[contiguous], shape[0] * shape[1] / threads * bytes / 8));
-  run = fitRuns(run, shape, contiguous, threads);
-  int64_t rowLanes = std::max<int64_t>(shared.elements[0].size / run[inner], 1);
-  if (contiguous != inner && run[contiguous] == 1)
-    rowLanes = 1;
+  // Lanes go along the rows of shared memory first, so that their writes meet no bank twice.
+  int64_t rowLanes = contiguous != inner && run[contiguous] == 1
+                         ? 1
+                         : std::max<int64_t>(rowBytes / bytes / run[inner], 1);
   Layout blocked = blockedLayout(shape, run, inner, std::min(rowLanes, chip.waveSize),
                                  chip.waveSize, group.waves);
   setLayouts(stage.getRegion(), [&](Pair) { return blocked; });

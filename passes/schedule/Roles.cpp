@@ -1,6 +1,7 @@
 // The schedule for chips with a copy engine. The producer and the consumers each run their own copy
 // of the tile program's loops, and meet at rings: a stage becomes `acquire` and `tensor_load` in
 // the one, and `await` and `release` in the other. Workgroups stay, and take piece after piece.
+#include "passes/config/Plan.h"
 #include "passes/schedule/Schedules.h"
 #include "targets/nvptx/TensorCopy.h"
 
@@ -11,7 +12,6 @@ using chert::tile::tileShape;
 namespace chert {
 namespace {
 
-constexpr int64_t mostSlots = 8;
 constexpr int64_t barrierBytes = 1024;
 /// Of a sum's tile, in each wave's share of a store.
 constexpr int64_t rowsPerWave = 16;

@@ -97,12 +97,10 @@ public:
 
     std::array<DepthOrder, 2> orders{hardwareOrder(instruction.a),
                                      hardwareOrder(instruction.b.transposed())};
-    // Ping-pong on one tile holds two slices at once, so they must be thin.
-    bool staysThin = group.config.schedule == Schedule::PingPong && !group.fitsTwice();
     // Lanes that each hold all of K get it from each other, in its own order.
     if (isChained && orders[0].laneStride != 0)
       orders.fill(chainedOrder(instruction));
-    else if (!isChained && instruction.kind != Kind::Scaled && !staysThin)
+    else if (!isChained && instruction.kind != Kind::Scaled)
       orders.fill(wideOrder(instruction, depth, tile::elementBytes(dot.getA().getType())));
 
     Value result = dot.getSum();
@@ -113,7 +111,8 @@ public:
       for (auto [side, source] : llvm::enumerate(dot.getScales()))
         scales.push_back(read(source, side, scaleAtom(instruction),
                               hardwareOrder(scaleAtom(instruction)), slice));
-      result = tile::DotOp::create(b, dot.getType(), lhs, rhs, result, scales, instruction.name);
+      result = tile::DotOp::create(b, dot.getType(), lhs, rhs, result, scales, instruction.name,
+                                   IntegerAttr());
     }
     dot.replaceAllUsesWith(result);
     dot.erase();

@@ -97,7 +97,7 @@ public:
     slots = schedule == Schedule::Single || (schedule == Schedule::PingPong && !group.fitsTwice())
                 ? 1
                 : 2;
-    if (schedule == Schedule::PingPong && slots == 1 && dots.size() < 2)
+    if (schedule == Schedule::PingPong && slots == 1 && dots.size() < 2 && !canHalveLastSlice())
       schedule = Schedule::Single;
     for (auto stage : loop.getOps<tile::StageOp>())
       transfers.emplace_back(b, stage, loop, slots, goesDirectly(stage));
@@ -202,6 +202,28 @@ private:
     waitBehind(loop);
   }
 
+  bool canHalveLastSlice() {
+    return tile::tileShape(dots.back().getA())[1] >= 2 * group.instruction->k;
+  }
+
+  /// A single slot can be overwritten only once all waves have read all of it, so the last product
+  /// must need no reads of its own.
+  void finishReadingEarly() {
+    tile::DotOp last = dots.back();
+    if (!canHalveLastSlice()) {
+      for (Value operand : last->getOperands())
+        if (auto read = operand.getDefiningOp<tile::ReadOp>())
+          read->moveBefore(dots[dots.size() - 2]);
+      return;
+    }
+    b.setInsertionPoint(last);
+    auto first = cast<tile::DotOp>(b.clone(*last));
+    first.setHalf(0);
+    last.setHalf(1);
+    last.getSumMutable().assign(first);
+    dots.insert(dots.end() - 1, first);
+  }
+
   void pingPong() {
     Value begin = loop.getLowerBound();
     writeAll(begin, loadAll(begin), begin);
@@ -217,11 +239,8 @@ private:
     auto [turn, step] = next();
     SmallVector<Value> loaded = loadAll(step);
     useSlots();
-    // A single slot can be overwritten only once both halves have read all of it.
     if (slots == 1)
-      for (Value operand : dots.back()->getOperands())
-        if (auto read = operand.getDefiningOp<tile::ReadOp>())
-          read->moveBefore(dots[dots.size() - 2]);
+      finishReadingEarly();
     b.setInsertionPoint(dots.back());
     writeAll(step, loaded, turn);
     for (tile::DotOp dot : dots) {

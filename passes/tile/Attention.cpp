@@ -276,7 +276,8 @@ private:
       Value keys = stageOperand(kernel, attention.getKeys(), {plan.config.tile[2], scores.tile[1]},
                                 {scores.block[0], constantI32(b, 0), step}, 0, plan.first->typeB);
       auto type = RankedTensorType::get(scores.tile, typeOf(plan.first->typeC, b.getContext()));
-      sums = tile::DotOp::create(b, type, queries, keys, Value(), ValueRange(), plan.first->name);
+      sums = tile::DotOp::create(b, type, queries, keys, Value(), ValueRange(), plan.first->name,
+                                 IntegerAttr());
     } else {
       sums = emitProduct(kernel, attention, plan, scores.block);
     }
@@ -300,7 +301,7 @@ private:
                                 {scores.block[0], scores.block[2], results.block[2]}, 0,
                                 plan.second->typeB, clear);
     return tile::DotOp::create(b, sum.getType(), weights, values, sum, ValueRange(),
-                               plan.second->name);
+                               plan.second->name, IntegerAttr());
   }
 
   Type weightType() { return typeOf(plan.second->typeA, b.getContext()); }

@@ -8,6 +8,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/Timing.h"
 #include "mlir/Support/ToolUtilities.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/CommandLine.h"
 
 using namespace chert;
@@ -36,9 +37,17 @@ struct Options {
                                   cl::desc("Hold diagnostics against 'expected-*' comments")};
   cl::opt<bool> unregistered{"allow-unregistered-dialect", cl::desc("Accept unknown ops")};
   mlir::PassPipelineCLParser passes{"", "Passes to run", "p"};
+  ArrayRef<char *> words;
+
+  bool parse() const {
+    cl::ResetAllOptionOccurrences();
+    return cl::ParseCommandLineOptions(int(words.size()), words.data(), overview, &errs());
+  }
 };
 
 Error transform(mlir::ModuleOp module, const Options &options) {
+  // Linking a code object makes lld reset every option in the process.
+  scope_exit restore([&] { options.parse(); });
   LowerOptions lowering = defaultLowerOptions();
   lowering.verifyEach |= options.verifyEach;
   lowering.configure = [](mlir::PassManager &pm) {
@@ -123,9 +132,9 @@ int main(int argc, char **argv) {
     mlir::registerMLIRContextCLOptions();
     mlir::registerPassManagerCLOptions();
     mlir::registerDefaultTimingManagerCLOptions();
-    Options options;
+    Options options{.words = {argv, size_t(argc)}};
     cl::SetVersionPrinter([](raw_ostream &os) { os << versionText() << "\n"; });
-    if (!cl::ParseCommandLineOptions(argc, argv, overview, &errs()))
+    if (!options.parse())
       return badInput("");
 
     auto input = readInput(options.input);

@@ -61,6 +61,9 @@ public:
   virtual mlir::Value exchange(Emitter &b, mlir::Value value, mlir::Value lane, int64_t distance,
                                const Chip &chip) const = 0;
   virtual void barrier(Emitter &b, bool pinned) const = 0;
+  /// Ends a stretch of instructions that the back end may reorder, in time that grows with its
+  /// square.
+  virtual void endStretch(Emitter &b) const {}
   /// `type` is i8, i16, i32 or a vector of 2 or 4 i32.
   virtual mlir::Value load(Emitter &b, mlir::Type type, const GlobalAddress &address,
                            const Chip &chip) const = 0;

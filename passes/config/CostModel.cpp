@@ -216,8 +216,8 @@ private:
   double merge() const {
     if (plan.config.split == 1)
       return 0;
-    return launchLatency + results() * 4 * double(plan.config.split) /
-                               (partialSumBytes * double(product.computeUnits));
+    double each = 4 * double(plan.config.split) / partialSumBytes + double(product.tailOps) / lanes;
+    return launchLatency + results() * each / double(product.computeUnits);
   }
 
   const Plan &plan;

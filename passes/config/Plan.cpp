@@ -83,7 +83,8 @@ int64_t registersOf(const Plan &plan, const Product &product) {
       count += rows / plan.first->m * plan.first->a.fragmentSize() * (k / plan.first->k) *
                bitsOf(plan.first->typeA) / 32;
   }
-  int64_t extras = m * n * product.extraBytes / 4 / threads;
+  // Of many tiles that a tail reads, only some are in flight at once.
+  int64_t extras = m * n * std::min<int64_t>(product.extraBytes, 8) / 4 / threads;
   if (!product.isChain())
     return std::max(count, spareRegisters + sums +
                                std::max(extras, std::min(product.tailOps, spareRegisters)));

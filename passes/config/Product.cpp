@@ -34,11 +34,13 @@ void measureTail(Value result, Product &product) {
       else
         product.resultBytes += tile::elementBytes(tail[next].getType());
     }
+  llvm::SetVector<Value> extras;
   for (Value value : tail)
     if (auto map = value.getDefiningOp<rock::MapOp>()) {
       product.tailOps += costOf(map.getRegion());
       for (Value input : map.getInputs())
-        product.extraBytes += tail.contains(input) ? 0 : denseBytes(input);
+        if (!tail.contains(input) && extras.insert(input))
+          product.extraBytes += denseBytes(input);
     }
 }
 

@@ -98,7 +98,11 @@ Expected<Config> parseRocmlirConfig(StringRef text, const Chip &chip) {
   // rocMLIR computes attention transposed. Here a wave keeps whole rows of scores.
   if (prefix.starts_with("attn")) {
     std::swap(config.tile[0], config.tile[1]);
-    config.waves = {config.waves[1], 1};
+    int64_t waves = config.waves[0] * config.waves[1];
+    while (waves > config.waves[1] &&
+           config.tile[0] % (waves * std::max<int64_t>(config.instruction, 16)) != 0)
+      --waves;
+    config.waves = {waves, 1};
   }
   return config;
 }

@@ -88,8 +88,12 @@ void emit(Thread &thread, tile::MapOp op) {
     mapping.map(constant.getResult(), arith::ConstantOp::create(b, value).getResult());
   }
 
+  constexpr int64_t opsInStretch = 512;
+  int64_t stretch = llvm::divideCeil(opsInStretch, size * body.getOperations().size());
   SmallVector<Value> fragments;
   for (size_t first = 0; first < places.size(); first += size) {
+    if (first != 0 && fragments.size() % stretch == 0)
+      thread.target.endStretch(b);
     for (auto [argument, cells] : llvm::zip(body.getArguments(), inputs))
       mapping.map(argument, gather(b, ArrayRef(cells).slice(first, size)));
     for (Operation &scalar : body.without_terminator())

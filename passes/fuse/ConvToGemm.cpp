@@ -68,12 +68,11 @@ private:
     return rock::createView(b, loc, source, shape, at(indices));
   }
 
-  /// The product of `lhs` and `rhs` in the convolution's shape; `at` is the inverse of the above.
-  Value product(Value lhs, Value rhs, const Groups &axes,
+  /// The product of `lhs` and `rhs` in this shape; `at` is the inverse of the above.
+  Value product(Value lhs, Value rhs, ArrayRef<int64_t> shape, const Groups &axes,
                 function_ref<GroupIndices(ArrayRef<Index>)> at) {
     auto gemm = rock::GemmOp::create(b, loc, lhs, rhs, getElementTypeOrSelf(conv.getType()));
     gemm.setPerfConfigAttr(conv.getPerfConfigAttr());
-    ArrayRef<int64_t> shape = rock::shapeOf(conv);
     GroupIndices indices = at(Index::variables(shape));
     Indices coordinates;
     for (auto [index, group] : llvm::zip(indices, axes))
@@ -99,8 +98,8 @@ private:
         matrices(conv.getRhs(), {Shape{groups}, window, Shape{filters}}, [](const GroupIndices &i) {
           return join<Index>({i[0], i[2], i[1].back(), ArrayRef(i[1]).drop_back()});
         });
-    return product(windows(conv.getLhs()), weights, {Shape{groups}, pixels, Shape{filters}},
-                   [](ArrayRef<Index> o) -> GroupIndices {
+    return product(windows(conv.getLhs()), weights, rock::shapeOf(conv),
+                   {Shape{groups}, pixels, Shape{filters}}, [](ArrayRef<Index> o) -> GroupIndices {
                      return {Indices{o[1]}, join<Index>({o[0], o.drop_front(3)}), Indices{o[2]}};
                    });
   }
@@ -110,7 +109,7 @@ private:
         matrices(conv.getLhs(), {Shape{groups}, Shape{filters}, pixels}, [](const GroupIndices &i) {
           return join<Index>({i[2][0], i[0], i[1], ArrayRef(i[2]).drop_front()});
         });
-    return product(gradient, windows(conv.getRhs()),
+    return product(gradient, windows(conv.getRhs()), rock::shapeOf(conv),
                    {Shape{groups}, Shape{filters}, join<int64_t>({taps, channels})},
                    [](ArrayRef<Index> f) -> GroupIndices {
                      return {Indices{f[0]}, Indices{f[1]}, join<Index>({f.drop_front(3), f[2]})};
@@ -162,14 +161,23 @@ private:
             at.push_back(tap(d, i[0][d + 1], i[1][d]));
           return at;
         });
-    return product(gradient, weights, {phases, rows, Shape{channels}}, [&](ArrayRef<Index> x) {
-      GroupIndices i{Indices{x[1]}, Indices{x[0]}, Indices{x[2]}};
-      for (auto [d, stride] : llvm::enumerate(strides)) {
-        i[0].push_back((x[d + 3] + padding[d]) % stride);
-        i[1].push_back((x[d + 3] + padding[d]) / stride - firstRow[d]);
-      }
-      return i;
-    });
+    // Whole strides first and a slice of them after: each of the two views can be run backwards.
+    Shape whole(rock::shapeOf(conv));
+    Indices slice = Index::variables(whole);
+    for (auto [d, stride] : llvm::enumerate(strides)) {
+      whole[d + 3] = rows[d + 1] * stride;
+      slice[d + 3] = slice[d + 3] + (padding[d] - firstRow[d] * stride);
+    }
+    Value image =
+        product(gradient, weights, whole, {phases, rows, Shape{channels}}, [&](ArrayRef<Index> x) {
+          GroupIndices i{Indices{x[1]}, Indices{x[0]}, Indices{x[2]}};
+          for (auto [d, stride] : llvm::enumerate(strides)) {
+            i[0].push_back(x[d + 3] % stride);
+            i[1].push_back(x[d + 3] / stride);
+          }
+          return i;
+        });
+    return rock::createView(b, loc, image, rock::shapeOf(conv), slice);
   }
 
   rock::ConvOp conv;

@@ -15,6 +15,7 @@ public:
   mlir::Value exchange(Emitter &b, mlir::Value value, mlir::Value lane, int64_t distance,
                        const Chip &chip) const override;
   void barrier(Emitter &b, bool pinned) const override;
+  void endStretch(Emitter &b) const override;
   mlir::Value load(Emitter &b, mlir::Type type, const GlobalAddress &address,
                    const Chip &chip) const override;
   void store(Emitter &b, mlir::Value value, const GlobalAddress &address,

@@ -110,13 +110,15 @@ Value AmdgpuTarget::exchange(Emitter &b, Value value, Value lane, int64_t distan
 
 void AmdgpuTarget::barrier(Emitter &b, bool pinned) const {
   if (pinned)
-    ROCDL::SchedBarrier::create(b, 0);
+    endStretch(b);
   fenceShared(b, LLVM::AtomicOrdering::release);
   ROCDL::SBarrierOp::create(b);
   fenceShared(b, LLVM::AtomicOrdering::acquire);
   if (pinned)
-    ROCDL::SchedBarrier::create(b, 0);
+    endStretch(b);
 }
+
+void AmdgpuTarget::endStretch(Emitter &b) const { ROCDL::SchedBarrier::create(b, 0); }
 
 Value AmdgpuTarget::load(Emitter &b, Type type, const GlobalAddress &address,
                          const Chip &chip) const {

@@ -3,6 +3,11 @@
 // RUN: chert-opt %s --cse --mlir-print-ir-before-all 2>&1 >/dev/null \
 // RUN:   | FileCheck %s --check-prefix=DUMP
 
+// The options outlive the linker, which resets them.
+// RUN: chert-opt %s -c --arch gfx942 --mlir-print-op-generic -o %t | count 0
+// RUN: FileCheck %s --check-prefix=GENERIC < %t
+// GENERIC: "gpu.binary"
+
 // CHECK-NOT: rock.arch
 // CHECK: func.func @same
 // CHECK-NEXT: return %arg0

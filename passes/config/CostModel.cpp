@@ -237,7 +237,9 @@ private:
 
 double estimateCycles(const Plan &plan, const Product &product) {
   double spilled = double(std::max<int64_t>(plan.registers - plan.registerLimit, 0));
-  return Model(plan, product).total() * (spilled > 0 ? 10 + spilled : 1);
+  // What is fused stays one launch, unless a split gains much.
+  bool unfuses = plan.config.split > 1 && product.tailOps > 0 && !product.isChain();
+  return Model(plan, product).total() * (spilled > 0 ? 10 + spilled : 1) * (unfuses ? 1.5 : 1);
 }
 
 } // namespace chert

@@ -17,6 +17,8 @@ using Numbers = SmallVector<int64_t, 16>;
 
 /// A merge of attention reads each part's log-sum-exp as an operand of its own.
 constexpr int64_t maxKeySplit = 32;
+/// A shorter sum is never parted from its tail unasked.
+constexpr int64_t deepSum = 1024;
 
 Numbers givenOr(int64_t given, Numbers others) { return given ? Numbers{given} : others; }
 
@@ -117,11 +119,14 @@ private:
           return feed.isTangled && !feed.runsAcross;
         });
     Numbers parts{1};
-    if (product.hasSoftmax || !product.isChain())
+    if (product.hasSoftmax ||
+        (!product.isChain() && (product.tailOps == 0 || product.k >= deepSum)))
       for (int64_t rounds : {1, 2})
         for (int64_t fraction : {1, 2}) {
           int64_t count =
               std::min({rounds * product.computeUnits / tiles / fraction, steps / 2, int64_t(256)});
+          // No part is empty.
+          count = count > 1 ? divideCeil(steps, divideCeil(steps, count)) : 1;
           while (needsEqualParts && count > 1 && steps % count != 0)
             --count;
           if (count > 1 && !llvm::is_contained(parts, count))

@@ -11,6 +11,7 @@ CUDA = ctypes.CDLL(os.environ.get("CHERT_CUDA_LIBRARY", "libcuda.so.1"))
 
 # From cuda.h.
 DYNAMIC_SHARED_LIMIT = 8
+MEMORY_KILOHERTZ, MEMORY_BUS_BITS = 36, 37
 CLUSTER_SIZE, PROGRAMMATIC_SERIALIZATION = 4, 6
 UNSIGNED_TYPES = {1: 0, 2: 1, 4: 2, 8: 4}
 SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
@@ -34,6 +35,14 @@ def call(name: str, *arguments: Any) -> None:
         text = c_char_p()
         CUDA.cuGetErrorString(status, byref(text))
         raise BenchError(f"{name} gave {status}: {(text.value or b'').decode()}")
+
+
+def peak_bandwidth() -> float:
+    """Bytes in a second, by the first GPU's memory clock and bus, at two transfers a cycle."""
+    kilohertz, bits = c_int(), c_int()
+    call("cuDeviceGetAttribute", byref(kilohertz), MEMORY_KILOHERTZ, 0)
+    call("cuDeviceGetAttribute", byref(bits), MEMORY_BUS_BITS, 0)
+    return 2 * 1000 * kilohertz.value * bits.value / 8
 
 
 def array(element: Any, values: Sequence[Any]) -> Any:

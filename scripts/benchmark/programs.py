@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from concurrent.futures import Executor
 from pathlib import Path
@@ -72,6 +73,15 @@ def compile_variant(problem: Problem, variant: Variant, settings: list[str]) -> 
         variant.image, variant.entry.remarks = assemble(ptx)
     except BenchError as error:
         variant.entry.failure = str(error)
+
+
+def tune_all(problems: list[Problem], database: Path | None) -> None:
+    if not database:
+        raise BenchError("--tune needs --tuning-db")
+    for problem in problems:
+        source = call(["chert-gen"] + problem.words + ARCH).stdout
+        report = call(["chert-run", "--tune", "--tuning-db", str(database)], source).stdout
+        print(f"{problem.name}: {report.decode().strip()}", file=sys.stderr, flush=True)
 
 
 def best_by_model(problem: Problem, count: int) -> list[str]:

@@ -56,11 +56,3 @@ def time_in_turn(graphs: Sequence[Graph], warm: int = WARM_ROUNDS,
     spans = [start.elapsed_time(end) for start, end in zip(events, events[1:])]
     return [statistics.median(spans[index::len(graphs)]) * 1000 / graph.runs
             for index, graph in enumerate(graphs)]
-
-
-def copy_bandwidth() -> float:
-    """Bytes read and written in a second."""
-    source = torch.randint(256, (1 << 30,), dtype=torch.uint8, device="cuda")
-    target = torch.empty_like(source)
-    microseconds, = time_in_turn([Graph([lambda: target.copy_(source)])], 2, 5)
-    return 2 * len(source) / (microseconds * 1e-6)

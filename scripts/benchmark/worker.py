@@ -132,8 +132,8 @@ def start_gpu() -> tuple[str, float]:
     torch.set_grad_enabled(False)
     # The default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
-    bandwidth = timing.copy_bandwidth()
-    return (f"{torch.cuda.get_device_name()}, copying {bandwidth / 1e12:.2f} TB/s; PyTorch "
+    bandwidth = driver.peak_bandwidth()
+    return (f"{torch.cuda.get_device_name()}, {bandwidth / 1e12:.1f} TB/s; PyTorch "
             f"{torch.__version__}, cuDNN {torch.backends.cudnn.version()}"), bandwidth
 
 

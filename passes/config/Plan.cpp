@@ -33,10 +33,9 @@ double operandRegisters(const MatrixInstruction &row) {
 }
 
 /// For a lane's bytes of the next tile. A narrow load fills a register, and has its own address.
-int64_t transitRegisters(const Plan &plan, const Product &product, size_t operand,
-                         int64_t threads) {
+int64_t transitOf(const Plan &plan, const Product &product, size_t operand) {
   const Feed &feed = product.feeds[operand];
-  int64_t bytes = plan.stageBytes[operand] / threads;
+  int64_t bytes = plan.stageBytes[operand] / plan.threads;
   if (feed.loadBytes < 8)
     return 7 * bytes / feed.loadBytes / 4;
   Type stored = getElementTypeOrSelf(product.operands[operand]);
@@ -69,9 +68,7 @@ int64_t registersOf(const Plan &plan, const Product &product) {
   if (plan.first->longestSum && product.k > plan.first->longestSum)
     count += sums;
   bool keepsQueries = product.isChain() && k >= product.k;
-  if (!plan.hasRoles)
-    for (size_t i = keepsQueries ? 1 : 0; i < product.feeds.size(); ++i)
-      count += transitRegisters(plan, product, i, threads);
+  count += plan.transitRegisters;
   int64_t rows = m / plan.config.waves[0];
   if (plan.first->kind != Kind::Shared) {
     int64_t columns = std::min<int64_t>(n / plan.config.waves[1], product.isChain() ? 64 : n);
@@ -163,6 +160,9 @@ Plan::Plan(const Product &product, const Config &complete, const InstructionChoi
     stageBytes[3] = chainsInRegisters(*first, *second) ? 0 : padded(m * n * bitsOf(second->typeA));
   }
   sharedBytes = sharedBytesOf(*this, product);
+  bool keepsQueries = product.isChain() && k >= product.k;
+  for (size_t i = keepsQueries ? 1 : 0; !hasRoles && i < product.feeds.size(); ++i)
+    transitRegisters += transitOf(*this, product, i);
   registers = registersOf(*this, product);
 
   int64_t wavesPerSimd = divideCeil(threads / chip.waveSize, 4);
@@ -194,7 +194,7 @@ Obstacle obstacleTo(const Plan &plan, const Product &product) {
   // Registers can spill, but not those of an asynchronous product, and not without end.
   if (plan.first->kind == Kind::Shared
           ? std::max(n / wavesN, plan.width) > widestProduct(plan, product.chip) ||
-                plan.registers > plan.registerLimit + spareRegisters / 2
+                plan.registers - plan.transitRegisters > plan.registerLimit + spareRegisters / 2
           : m * n / plan.threads > 1024)
     return Obstacle::Size;
   return plan.sharedBytes > product.chip.sharedBytes ? Obstacle::SharedMemory : Obstacle::None;

@@ -85,6 +85,8 @@ struct Plan {
   /// An estimate, for each lane, and how many it can have.
   int64_t registers = 0;
   int64_t registerLimit = 0;
+  /// Those of them that hold the next step's operands.
+  int64_t transitRegisters = 0;
   /// Workgroups that fit one compute unit.
   int64_t resident = 1;
 };

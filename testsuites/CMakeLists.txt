@@ -25,6 +25,13 @@ if(CUDA_HEADERS)
   target_include_directories(unit-runtime SYSTEM PRIVATE ${CUDA_HEADERS})
 endif()
 
+# These are linked elsewhere, but are compiled here so that they keep up and can be linted.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(unlinked OBJECT ../examples/compile/main.cpp ${fuzzers})
+target_link_libraries(unlinked PRIVATE chert)
+add_dependencies(unlinked chert-generated)
+chert_use_precompiled(unlinked)
+
 configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
 configure_file(unit/lit.cfg.py.in unit/lit.cfg.py @ONLY)
 configure_file(run-tests.in run-tests @ONLY)

@@ -1,0 +1,26 @@
+// Settings are refused, or print as text that parses back and give a plan or a reason.
+#include "harness/problems/Problem.h"
+#include "passes/Pipelines.h"
+#include "passes/config/Config.h"
+#include "support/Check.h"
+
+using namespace chert;
+
+extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+  const Chip &chip = allChips()[size % allChips().size()];
+  std::optional<Config> config = expectedToOptional(Config::parse({data, size}, chip));
+  if (!config)
+    return 0;
+  if (config->author == Config::Author::Chert)
+    check(cantFail(Config::parse(config->str(), chip)).str() == config->str(),
+          "settings parse back");
+  Session session(llvm::nulls());
+  for (const char *flags : {"-t f16 -m 300 -n 200 -k 4000",
+                            "-t f16 -seq_len_q 70 -seq_len_k 900 -head_dim_qk 64 -head_dim_v 48"}) {
+    auto module = cantFail(generate(
+        cantFail(parseProblem(splitWords(flags + (" --arch " + chip.name.str())))), session));
+    cantFail(setPerfConfig(*module, {data, size}));
+    consumeError(lowerTo(*module, Level::Scheduled, {}));
+  }
+  return 0;
+}

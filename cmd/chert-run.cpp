@@ -1,5 +1,6 @@
 // Runs, times or tunes a program.
 #include "cmd/Options.h"
+#include "harness/run/Bench.h"
 #include "harness/run/Reports.h"
 #include "harness/suites/Sweep.h"
 #include "harness/tuning/Database.h"
@@ -74,14 +75,18 @@ Error writeRun(const RunFile &run, StringRef path) {
   return faults.empty() ? Error::success() : fail(Status::Wrong, "{0}", faults);
 }
 
-Error bench(const Compiled &compiled, const Runner::Loaded &loaded, const Options &options) {
+Error bench(Runner &runner, const Compiled &compiled, Runner::Loaded &loaded,
+            const Options &options) {
   if (Error error = judgeRun(compiled.source, loaded.run, {options.run.seed}, errs()))
     return error;
   Expected<double> operations = countOperations(compiled.source);
   if (!operations)
     return operations.takeError();
-  Expected<Seconds> time =
-      measure(*loaded.executable, compiled.program, compiled.source, loaded.run, benchTime);
+  auto bench =
+      Bench::of(cantFail(runner.deviceFor(compiled.program.arch)), compiled.source, loaded.run);
+  if (!bench)
+    return bench.takeError();
+  Expected<Seconds> time = bench->measure(*loaded.executable, compiled.program, benchTime);
   if (!time)
     return time.takeError();
   outs() << formatv("{0} on {1} with {2}\n", describeSpeed(*time, *operations),
@@ -106,7 +111,8 @@ Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
   auto loaded = runner.run(*compiled, std::move(tensors), options.run.seed);
   if (!loaded)
     return loaded.takeError();
-  return options.bench ? bench(*compiled, *loaded, options) : writeRun(loaded->run, options.output);
+  return options.bench ? bench(runner, *compiled, *loaded, options)
+                       : writeRun(loaded->run, options.output);
 }
 
 Error runKernel(Runner &runner, const NamedTensors &tensors, const Options &options) {

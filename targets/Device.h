@@ -33,11 +33,19 @@ public:
   /// Runs the function once, with a workspace full of NaN, and leaves in the buffers what the
   /// device left. A fault in a kernel, or one that does not end, is `Status::Wrong`.
   virtual llvm::Error run(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers) = 0;
+};
 
+/// Buffers that stay on a GPU, in enough copies to overflow its cache, while programs are tried.
+class ResidentBuffers {
+public:
+  virtual ~ResidentBuffers() = default;
+
+  /// As `Executable::run` on the buffers as they were first given. Only writable ones come back.
+  virtual llvm::Error run(Executable &executable, const ProgramFunction &function) = 0;
   /// The median time of one run by device events, measured for about `duration`. Runs follow each
-  /// other in a graph, each on the next of enough copies of the buffers to overflow the cache.
-  virtual llvm::Expected<Seconds> time(const ProgramFunction &function,
-                                       llvm::ArrayRef<HostBuffer> buffers, Seconds duration) = 0;
+  /// other in a graph, each on the next copy.
+  virtual llvm::Expected<Seconds> time(Executable &executable, const ProgramFunction &function,
+                                       Seconds duration) = 0;
 };
 
 class Device {
@@ -48,6 +56,9 @@ public:
   virtual std::string name() const = 0;
   /// Several threads may call this at once.
   virtual llvm::Expected<std::unique_ptr<Executable>> load(llvm::StringRef object) = 0;
+  /// The host's memory must outlive the result. The emulator refuses, since it times nothing.
+  virtual llvm::Expected<std::unique_ptr<ResidentBuffers>>
+  keep(llvm::ArrayRef<HostBuffer> buffers) = 0;
 };
 
 enum class DeviceChoice : uint8_t { Auto, Gpu, Emulator };

@@ -1,7 +1,6 @@
 #include "harness/run/Runner.h"
 
 #include "harness/reference/Inputs.h"
-#include "harness/tensors/Buffers.h"
 #include "support/Tool.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -11,14 +10,6 @@ using namespace llvm;
 
 namespace chert {
 namespace {
-
-std::vector<HostBuffer> onHost(const Signature &signature, ArrayRef<Buffer> buffers) {
-  std::vector<HostBuffer> images;
-  for (auto [parameter, buffer] :
-       zip_equal(concat<const Parameter>(signature.arguments, signature.results), buffers))
-    images.push_back({parameter.name, buffer.whole.array(), Buffer::guardBytes, !buffer.isResult});
-  return images;
-}
 
 /// Results are dropped, since they are to be computed again. A misspelt name would otherwise
 /// quietly give way to random data.
@@ -41,6 +32,14 @@ Error keepOnlyInputs(const Source &source, NamedTensors &tensors) {
 }
 
 } // namespace
+
+std::vector<HostBuffer> onHost(const Signature &signature, ArrayRef<Buffer> buffers) {
+  std::vector<HostBuffer> images;
+  for (auto [parameter, buffer] :
+       zip_equal(concat<const Parameter>(signature.arguments, signature.results), buffers))
+    images.push_back({parameter.name, buffer.whole.array(), Buffer::guardBytes, !buffer.isResult});
+  return images;
+}
 
 Expected<Device &> Runner::deviceFor(StringRef arch) {
   if (auto open = devices.find(arch); open != devices.end())
@@ -90,21 +89,6 @@ Error execute(Executable &executable, const Program &program, const Source &sour
         }))
       return error;
   return Error::success();
-}
-
-Expected<Seconds> measure(Executable &executable, const Program &program, const Source &source,
-                          const RunFile &run, Seconds duration) {
-  Seconds total{};
-  for (auto [function, signature] : zip_equal(program.functions, source.signatures)) {
-    auto buffers = makeBuffers(signature, run.tensors);
-    if (!buffers)
-      return buffers.takeError();
-    Expected<Seconds> time = executable.time(function, onHost(signature, *buffers), duration);
-    if (!time)
-      return time.takeError();
-    total += *time;
-  }
-  return total;
 }
 
 Error judgeRun(const Source &source, const RunFile &run, const VerdictOptions &options,

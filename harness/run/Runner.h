@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/run/Input.h"
+#include "harness/tensors/Buffers.h"
 #include "harness/verdict/Verdict.h"
 #include "targets/Device.h"
 
@@ -36,9 +37,7 @@ llvm::Expected<RunFile> startRun(const Source &source, NamedTensors given, uint6
 llvm::Error execute(Executable &executable, const Program &program, const Source &source,
                     RunFile &run);
 
-/// The time of all functions together, on the inputs in `run`.
-llvm::Expected<Seconds> measure(Executable &executable, const Program &program,
-                                const Source &source, const RunFile &run, Seconds duration);
+std::vector<HostBuffer> onHost(const Signature &signature, llvm::ArrayRef<Buffer> buffers);
 
 /// Prints a verdict for each result. Fails unless all pass.
 llvm::Error judgeRun(const Source &source, const RunFile &run, const VerdictOptions &options,

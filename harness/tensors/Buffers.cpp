@@ -187,10 +187,10 @@ std::string strayWrites(const Parameter &parameter, const Buffer &buffer, Marker
 bool holdsMarker(const HostTensor &tensor) {
   uint64_t marker = markerBits(tensor.type, Marker::First) &
                     llvm::maskTrailingOnes<uint64_t>(tensor.type.deviceBits());
-  for (int64_t position = 0, end = tensor.size(); position < end; ++position)
-    if (tensor.bitsAt(position) == marker)
-      return true;
-  return false;
+  return withWord(tensor.type.hostBytes(), [&](auto word) {
+    auto *words = reinterpret_cast<const decltype(word) *>(tensor.bytes.data());
+    return std::count(words, words + tensor.size(), decltype(word)(marker)) != 0;
+  });
 }
 
 /// What a result's two runs, with different markers, disagree on.
@@ -219,15 +219,11 @@ void noteFault(RunFile &run, const std::string &name, const std::string &fault) 
     run.faults.emplace(name, fault);
 }
 
-Expected<std::vector<HostTensor>> runOnce(const Signature &signature, RunFile &run, Launcher launch,
-                                          Marker marker) {
-  auto buffers = makeMarkedBuffers(signature, run.tensors, marker);
-  if (!buffers)
-    return buffers.takeError();
-  if (Error error = launch(*buffers))
-    return error;
+/// Notes the faults that the buffers show, and gives the results.
+Expected<std::vector<HostTensor>> readBack(const Signature &signature, RunFile &run,
+                                           llvm::ArrayRef<Buffer> buffers, Marker marker) {
   std::vector<HostTensor> results;
-  for (auto [parameter, buffer] : llvm::zip(parametersOf(signature), *buffers)) {
+  for (auto [parameter, buffer] : llvm::zip(parametersOf(signature), buffers)) {
     noteFault(run, parameter.name, strayWrites(parameter, buffer, marker));
     if (!buffer.isResult) {
       if (isPlain(parameter) &&
@@ -250,9 +246,19 @@ Expected<std::vector<Buffer>> makeBuffers(const Signature &signature, const Name
 }
 
 Error runOnMarkedBuffers(const Signature &signature, RunFile &run, Launcher launch) {
+  auto buffers = makeBuffers(signature, run.tensors);
+  if (!buffers)
+    return buffers.takeError();
+  if (Error error = launch(*buffers))
+    return error;
+  return collectResults(signature, run, *buffers, launch);
+}
+
+Error collectResults(const Signature &signature, RunFile &run, llvm::ArrayRef<Buffer> buffers,
+                     Launcher launch) {
   for (const Parameter &parameter : parametersOf(signature))
     run.faults.erase(parameter.name);
-  auto first = runOnce(signature, run, launch, Marker::First);
+  auto first = readBack(signature, run, buffers, Marker::First);
   if (!first)
     return first.takeError();
   bool inDoubt = false;
@@ -262,7 +268,12 @@ Error runOnMarkedBuffers(const Signature &signature, RunFile &run, Launcher laun
   }
   if (!inDoubt)
     return Error::success();
-  auto second = runOnce(signature, run, launch, Marker::Second);
+  auto others = makeMarkedBuffers(signature, run.tensors, Marker::Second);
+  if (!others)
+    return others.takeError();
+  if (Error error = launch(*others))
+    return error;
+  auto second = readBack(signature, run, *others, Marker::Second);
   if (!second)
     return second.takeError();
   for (auto [result, a, b] : llvm::zip(signature.results, *first, *second))

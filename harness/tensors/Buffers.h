@@ -32,5 +32,8 @@ using Launcher = llvm::function_ref<llvm::Error(llvm::ArrayRef<Buffer>)>;
 /// In an integer result the marker is a value like any other. So where it could hide an unwritten
 /// element or a touched gap, `launch` is called a second time, with another marker.
 llvm::Error runOnMarkedBuffers(const Signature &signature, RunFile &run, Launcher launch);
+/// The rest of that, once the function has run on the buffers that `makeBuffers` gave.
+llvm::Error collectResults(const Signature &signature, RunFile &run, llvm::ArrayRef<Buffer> buffers,
+                           Launcher launch);
 
 } // namespace chert

@@ -1,6 +1,7 @@
 #include "harness/tuning/Tuner.h"
 
 #include "harness/problems/Problem.h"
+#include "harness/run/Bench.h"
 #include "harness/run/Reports.h"
 #include "harness/tuning/Database.h"
 #include "support/Progress.h"
@@ -17,11 +18,11 @@ namespace chert {
 namespace {
 
 /// The shares of the budget after which no more candidates are compiled, tried, or timed again.
-constexpr double compileShare = 0.35, trialShare = 0.75, finalShare = 0.9;
+constexpr double compileShare = 0.3, trialShare = 0.7, finalShare = 0.8;
 constexpr size_t maxCandidates = 96, finalists = 4, finalRounds = 3;
 constexpr Seconds trialTime = 10ms, finalTime = 30ms;
 /// Of the sample that a candidate's results are judged by.
-constexpr double checkWork = 0x1p28;
+constexpr double checkWork = 0x1p26;
 
 struct Candidate {
   /// Empty for the default.
@@ -101,30 +102,32 @@ private:
             candidate.failure = takeFailure(std::move(error));
       });
     Error error = startRun(source, {}, options.seed).moveInto(run);
+    if (!error)
+      error = Bench::of(device, source, run).moveInto(bench);
     pool.wait();
     return error;
   }
 
-  /// Most candidates add in the same order, so their results need only be compared with the last.
-  Error judgeResults() {
-    auto isSame = [&](const auto &known) {
-      return known.second.bytes.array() == run.tensors.at(known.first).bytes.array();
-    };
-    if (!rightResults.empty() && run.faults.empty() && all_of(rightResults, isSame))
-      return Error::success();
+  /// Wrong results become the candidate's failure. Most candidates add in the same order as an
+  /// earlier one, and so need no new verdict.
+  Error check(Candidate &candidate) {
+    Expected<uint64_t> results = bench->execute(*candidate.executable, candidate.program);
+    if (!results || rightResults.contains(*results))
+      return results.takeError();
+    if (Error error = bench->collect(*candidate.executable, candidate.program))
+      return error;
     std::string verdicts;
     raw_string_ostream os(verdicts);
-    if (Error error = judgeRun(source, run, {options.seed, checkWork}, os))
-      return fail(takeFailure(std::move(error)).status, "{0}", StringRef(verdicts).trim());
-    for (const Signature &signature : source.signatures)
-      for (const Parameter &result : signature.results)
-        rightResults.insert_or_assign(result.name, run.tensors.at(result.name));
+    if (Error wrong = judgeRun(source, run, {options.seed, checkWork}, os))
+      candidate.failure = takeFailure(
+          fail(takeFailure(std::move(wrong)).status, "{0}", StringRef(verdicts).trim()));
+    else
+      rightResults.insert(*results);
     return Error::success();
   }
 
   Error time(Candidate &candidate, Seconds duration) {
-    Expected<Seconds> time =
-        measure(*candidate.executable, candidate.program, source, run, duration);
+    Expected<Seconds> time = bench->measure(*candidate.executable, candidate.program, duration);
     if (time)
       candidate.times.push_back(*time);
     return time.takeError();
@@ -146,16 +149,15 @@ private:
           (*twin)->perfConfig = candidate.perfConfig;
         continue;
       }
-      if (Error error = execute(*candidate.executable, candidate.program, source, run)) {
+      if (Error error = check(candidate)) {
         Failure failure = takeFailure(std::move(error));
         return fail(failure.status, "with {0}: {1}", candidate.name(), failure.text);
       }
-      if (Error wrong = judgeResults())
-        candidate.failure = takeFailure(std::move(wrong));
-      else if (Error error = time(candidate, trialTime))
+      if (candidate.failure)
+        continue;
+      if (Error error = time(candidate, trialTime))
         return error;
-      else
-        right.push_back(&candidate);
+      right.push_back(&candidate);
     }
     return Error::success();
   }
@@ -165,7 +167,8 @@ private:
   const TuneOptions &options;
   Clock::time_point start;
   RunFile run;
-  NamedTensors rightResults;
+  std::optional<Bench> bench;
+  std::set<uint64_t> rightResults;
 };
 
 /// The generator's flags, else the functions' names.

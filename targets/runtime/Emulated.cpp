@@ -51,10 +51,6 @@ public:
     return Error::success();
   }
 
-  Expected<Seconds> time(const ProgramFunction &, ArrayRef<HostBuffer>, Seconds) override {
-    return badInput("timing needs a GPU: the emulator's time says nothing of a chip's");
-  }
-
 private:
   std::unique_ptr<emulator::CodeObject> object;
   DeviceOptions options;
@@ -71,6 +67,10 @@ public:
     if (!object)
       return object.takeError();
     return std::make_unique<EmulatedExecutable>(std::move(*object), options);
+  }
+
+  Expected<std::unique_ptr<ResidentBuffers>> keep(ArrayRef<HostBuffer>) override {
+    return badInput("timing needs a GPU: the emulator's time says nothing of a chip's");
   }
 
 private:

@@ -52,11 +52,9 @@ void checkWorkspaceGuards(CallSequence &calls, Address workspace, size_t bytes) 
   }
 }
 
-/// Copies of the buffers, all with one workspace.
-std::vector<Placement> place(CallSequence &calls, const ProgramFunction &function,
-                             ArrayRef<HostBuffer> buffers, size_t count) {
-  Address workspace = allocateWorkspace(calls, function.workspaceBytes);
-  std::vector<Placement> copies(count, {.workspace = workspace});
+/// Copies of the buffers, with no workspace yet.
+std::vector<Placement> place(CallSequence &calls, ArrayRef<HostBuffer> buffers, size_t count) {
+  std::vector<Placement> copies(count);
   for (const HostBuffer &buffer : buffers) {
     size_t stride = alignTo(buffer.whole.size(), alignment);
     Address start = allocate(calls, stride * count);
@@ -91,6 +89,67 @@ size_t timesWithin(Seconds whole, Seconds part, size_t least, size_t most) {
   return size_t(std::clamp<double>(whole / std::max<Seconds>(part, 1ns), least, most));
 }
 
+class GpuBuffers : public ResidentBuffers {
+public:
+  GpuBuffers(Gpu &gpu, ArrayRef<HostBuffer> buffers)
+      : gpu(gpu), buffers(buffers), owner(gpu.begin()) {
+    size_t bytes = 1;
+    for (const HostBuffer &buffer : buffers)
+      bytes += buffer.contents().size();
+    copies = place(owner, buffers,
+                   std::min(divideCeil(cacheFills * gpu.cacheBytes, bytes) + 1, maxCopies));
+    auto writable = filter_to_vector(buffers, [](const HostBuffer &b) { return !b.isReadOnly; });
+    originals = place(owner, writable, 1).front().buffers;
+  }
+  ~GpuBuffers() override { consumeError(owner.finish()); }
+
+  Error run(Executable &executable, const ProgramFunction &function) override {
+    CallSequence calls = gpu.begin();
+    const Address *original = originals.begin();
+    for (auto [buffer, address] : zip_equal(buffers, copies.front().buffers))
+      if (!buffer.isReadOnly)
+        calls(driver::copy, address - buffer.guardBytes, *original++ - buffer.guardBytes,
+              buffer.whole.size());
+    static_cast<GpuExecutable &>(executable).runAt(calls, function, copies.front(), buffers, false);
+    return calls.finish();
+  }
+
+  Expected<Seconds> time(Executable &executable, const ProgramFunction &function,
+                         Seconds duration) override {
+    auto &loaded = static_cast<GpuExecutable &>(executable);
+    CallSequence calls = gpu.begin();
+    Address workspace = allocateWorkspace(calls, function.workspaceBytes);
+    for (Placement &copy : copies)
+      copy.workspace = workspace;
+    size_t runs = copies.size();
+    Handle stream = create(calls, driver::createStream, driver::destroyStream);
+    Handle graph = loaded.capture(calls, stream, function, copies, runs);
+    Seconds estimate = timeGraph(calls, stream, graph, 1);
+    if (size_t rounds = timesWithin(shortestGraph, estimate, 1, maxCopies / runs); rounds > 1) {
+      runs *= rounds;
+      estimate *= rounds;
+      graph = loaded.capture(calls, stream, function, copies, runs);
+    }
+    Seconds median =
+        timeGraph(calls, stream, graph, timesWithin(duration, estimate, minSamples, maxSamples));
+    if (Error error = calls.finish())
+      return error;
+    return median / runs;
+  }
+
+  /// The first failure to place the buffers.
+  Error failure() { return owner.ok() ? Error::success() : owner.finish(); }
+
+private:
+  Gpu &gpu;
+  std::vector<HostBuffer> buffers;
+  /// Frees the memory when it finishes.
+  CallSequence owner;
+  std::vector<Placement> copies;
+  /// Of the writable buffers.
+  SmallVector<Address> originals;
+};
+
 } // namespace
 
 Gpu::Gpu(const Driver &library, CallSequence &calls, int ordinal) : library(library) {
@@ -106,6 +165,13 @@ CallSequence Gpu::begin() {
   return calls;
 }
 
+Expected<std::unique_ptr<ResidentBuffers>> Gpu::keep(ArrayRef<HostBuffer> buffers) {
+  auto kept = std::make_unique<GpuBuffers>(*this, buffers);
+  if (Error error = kept->failure())
+    return error;
+  return kept;
+}
+
 GpuExecutable::~GpuExecutable() {
   CallSequence calls = gpu.begin();
   calls(driver::unloadModule, module);
@@ -115,16 +181,23 @@ GpuExecutable::~GpuExecutable() {
 
 Error GpuExecutable::run(const ProgramFunction &function, ArrayRef<HostBuffer> buffers) {
   CallSequence calls = gpu.begin();
-  Placement placement = place(calls, function, buffers, 1).front();
+  runAt(calls, function, place(calls, buffers, 1).front(), buffers, /*downloadsAll=*/true);
+  return calls.finish();
+}
+
+void GpuExecutable::runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,
+                          ArrayRef<HostBuffer> buffers, bool downloadsAll) {
+  placement.workspace = allocateWorkspace(calls, function.workspaceBytes);
   Handle stream = create(calls, driver::createStream, driver::destroyStream);
   for (const Launch &launch : function.launches)
     enqueue(calls, stream, launch, placement);
   calls.await(stream);
   for (auto [buffer, address] : zip_equal(buffers, placement.buffers))
-    calls(driver::download, buffer.whole.data(), address - buffer.guardBytes, buffer.whole.size());
+    if (downloadsAll || !buffer.isReadOnly)
+      calls(driver::download, buffer.whole.data(), address - buffer.guardBytes,
+            buffer.whole.size());
   if (function.workspaceBytes != 0)
     checkWorkspaceGuards(calls, placement.workspace, function.workspaceBytes);
-  return calls.finish();
 }
 
 Handle GpuExecutable::capture(CallSequence &calls, Handle stream, const ProgramFunction &function,
@@ -139,30 +212,6 @@ Handle GpuExecutable::capture(CallSequence &calls, Handle stream, const ProgramF
   calls(driver::instantiateGraph, &instance, graph, 0);
   calls.atEnd(driver::destroyInstance, instance);
   return instance;
-}
-
-Expected<Seconds> GpuExecutable::time(const ProgramFunction &function, ArrayRef<HostBuffer> buffers,
-                                      Seconds duration) {
-  size_t bytes = 1;
-  for (const HostBuffer &buffer : buffers)
-    bytes += buffer.contents().size();
-  size_t runs = std::min(divideCeil(cacheFills * gpu.cacheBytes, bytes) + 1, maxCopies);
-
-  CallSequence calls = gpu.begin();
-  std::vector<Placement> copies = place(calls, function, buffers, runs);
-  Handle stream = create(calls, driver::createStream, driver::destroyStream);
-  Handle graph = capture(calls, stream, function, copies, runs);
-  Seconds estimate = timeGraph(calls, stream, graph, 1);
-  if (size_t rounds = timesWithin(shortestGraph, estimate, 1, maxCopies / runs); rounds > 1) {
-    runs *= rounds;
-    estimate *= rounds;
-    graph = capture(calls, stream, function, copies, runs);
-  }
-  Seconds median =
-      timeGraph(calls, stream, graph, timesWithin(duration, estimate, minSamples, maxSamples));
-  if (Error error = calls.finish())
-    return error;
-  return median / runs;
 }
 
 } // namespace chert

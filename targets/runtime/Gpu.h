@@ -29,6 +29,8 @@ public:
   Gpu(const Driver &library, CallSequence &calls, int ordinal);
 
   std::string name() const override { return product + " (" + targetId + ")"; }
+  llvm::Expected<std::unique_ptr<ResidentBuffers>>
+  keep(llvm::ArrayRef<HostBuffer> buffers) override;
   /// Calls on this GPU, from the calling thread.
   CallSequence begin();
 
@@ -55,8 +57,12 @@ public:
   ~GpuExecutable() override;
 
   llvm::Error run(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers) override;
-  llvm::Expected<Seconds> time(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers,
-                               Seconds duration) override;
+  /// One run, after which the buffers are downloaded: all, or only the writable ones.
+  void runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,
+             llvm::ArrayRef<HostBuffer> buffers, bool downloadsAll);
+  /// A graph of so many runs, each on the next copy.
+  Handle capture(CallSequence &calls, Handle stream, const ProgramFunction &function,
+                 llvm::ArrayRef<Placement> copies, size_t runs);
 
 protected:
   virtual void enqueue(CallSequence &calls, Handle stream, const Launch &launch,
@@ -65,9 +71,6 @@ protected:
   Handle module;
 
 private:
-  Handle capture(CallSequence &calls, Handle stream, const ProgramFunction &function,
-                 llvm::ArrayRef<Placement> copies, size_t runs);
-
   Gpu &gpu;
 };
 

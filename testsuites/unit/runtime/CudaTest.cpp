@@ -57,7 +57,8 @@ TEST_F(Cuda, TimesOneRunOverCopiesThatOverflowTheCache) {
       .launches = {{.kernel = "second", .buffers = {{0}}}, {.kernel = "second", .buffers = {{0}}}}};
   std::unique_ptr<Executable> executable = llvm::cantFail(device->load(ptx));
   llvm::cantFail(executable->run(function, buffer));
-  Seconds time = llvm::cantFail(executable->time(function, buffer, Seconds(0.01)));
+  Seconds time = llvm::cantFail(
+      llvm::cantFail(device->keep(buffer))->time(*executable, function, Seconds(0.01)));
   EXPECT_NE(calls().find("cuMemcpyDtoD_v2"), std::string::npos);
   EXPECT_NEAR(time.count(), 20e-6, 1e-9);
 }

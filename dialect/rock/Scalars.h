@@ -5,6 +5,10 @@
 
 #include "mlir/IR/Builders.h"
 
+namespace chert {
+constexpr double minusInfinity = -std::numeric_limits<double>::infinity();
+} // namespace chert
+
 namespace chert::rock {
 
 /// To another integer or float type, but not from float to integer. Only i1 counts as unsigned.

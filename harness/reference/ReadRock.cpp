@@ -103,6 +103,7 @@ Reading readRockOp(Reader &reader, Operation *operation) {
   return llvm::TypeSwitch<Operation *, Reading>(operation)
       .Case(
           [&](rock::ViewOp op) { return reader.view(reader[op.getSource()], shape, op.getMap()); })
+      .Case([&](rock::MaterializeOp op) { return reader[op.getSource()]; })
       .Case([&](rock::IotaOp) { return graph.add(Iota(), type, shape); })
       .Case([&](rock::MapOp op) {
         return reader.readBlock(op.getRegion().front(), reader.all(op.getInputs()));

@@ -7,6 +7,14 @@ def RecordSourcePass : Pass<"chert-record-source", "::mlir::ModuleOp"> {
   let summary = "Keep the problem's text in the module, for the reference to judge results by";
 }
 
+def UntanglePass : Pass<"rock-untangle", "::mlir::ModuleOp"> {
+  let summary = "Store the values past which index expressions would grow without bound";
+  let description = [{
+    Each reshape that does not cancel, and each value that is read through two views, can double what a
+    fused kernel computes for one element.
+  }];
+}
+
 def ConvToGemmPass : Pass<"rock-conv-to-gemm", "::mlir::ModuleOp"> {
   let summary = "Rewrite convolutions as products over views";
   let description = [{

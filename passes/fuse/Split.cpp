@@ -9,8 +9,6 @@ using llvm::divideCeil;
 namespace chert {
 namespace {
 
-constexpr double minusInfinity = -std::numeric_limits<double>::infinity();
-
 /// Batch `g * parts + p` holds part `p` of batch `g`.
 struct Splitter {
   Splitter(Operation *op, int64_t extent, int64_t wanted, int64_t step)

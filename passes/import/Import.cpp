@@ -127,6 +127,7 @@ void registerImportStagePasses() {
 
 void addImportStage(OpPassManager &pm) {
   pm.addPass(createSourceToRockPass());
+  pm.addPass(createUntanglePass());
   pm.addPass(createConvToGemmPass());
   pm.addPass(createComputeLiteralsPass());
   pm.addPass(createRecognizeAttentionPass());

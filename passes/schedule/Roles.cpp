@@ -1,47 +1,14 @@
 // The schedule for chips with a copy engine. The producer and the consumers each run their own copy
 // of the tile program's loops, and meet at rings: a stage becomes `acquire` and `tensor_load` in
 // the one, and `await` and `release` in the other. Workgroups stay, and take piece after piece.
-#include "passes/config/Plan.h"
+#include "passes/schedule/Rings.h"
 #include "passes/schedule/Schedules.h"
-#include "targets/nvptx/TensorCopy.h"
 
 using namespace mlir;
-using chert::tile::slotBytes;
 using chert::tile::tileShape;
 
 namespace chert {
 namespace {
-
-constexpr int64_t barrierBytes = 1024;
-/// Of a sum's tile, in each wave's share of a store.
-constexpr int64_t rowsPerWave = 16;
-
-/// Stages that are filled and freed together.
-struct Ring {
-  explicit Ring(tile::StageOp first, int64_t slots = 0)
-      : stages{first}, isInLoop(isa<scf::ForOp>(first->getParentOp())), slots(slots) {}
-
-  SmallVector<tile::StageOp> stages;
-  /// It takes a slot for each step, and not one for each piece.
-  bool isInLoop;
-  int64_t slots;
-  bool isMulticast = false;
-  Value barriers;
-  SmallVector<Value> rooms;
-
-  int64_t sum(int64_t (*bytesOf)(Type)) const {
-    int64_t total = 0;
-    for (tile::StageOp stage : stages)
-      total += bytesOf(stage.getType());
-    return total;
-  }
-};
-
-bool isCopyable(tile::LoadOp load, unsigned inner) {
-  auto copy = nvptx::matchTensorLoad(load.getAccess().getValue(), tileShape(load.getType()),
-                                     tile::elementBytes(load.getType()));
-  return copy && copy->inner == inner && isa<BlockArgument>(load.getBuffer());
-}
 
 bool dependsOn(Value value, Value source) {
   Operation *op = value.getDefiningOp();
@@ -57,32 +24,16 @@ public:
   explicit RoleScheduler(Workgroup &group)
       : group(group), grid(group.grid), b(grid.getLoc(), grid),
         takesTurns(group.config.schedule == Schedule::PingPong),
-        teams(group.waves / group.instruction->waves() * (takesTurns ? 2 : 1)),
-        freeBytes(group.chip().sharedBytes - barrierBytes) {}
+        teams(group.waves / group.instruction->waves() * (takesTurns ? 2 : 1)) {}
 
   Launch run() {
-    grid.walk([&](tile::StageOp stage) {
-      if (rings.empty() || *rings.back().stages[0]->user_begin() != *stage->user_begin() ||
-          rings.back().stages[0]->getBlock() != stage->getBlock())
-        rings.emplace_back(stage);
-      else
-        rings.back().stages.push_back(stage);
-    });
-    shareOutMemory();
+    rings = makeRings(b, group, teams);
     chooseMulticast();
     launch.block = (teams + 1) * group.instruction->waves() * group.chip().waveSize;
     launch.grid =
         std::min(piecesOf(grid), group.machine.computeUnits / launch.cluster * launch.cluster);
     if (grid.getUneven())
       launch.grid = balanceRounds(grid, launch.grid);
-    for (Ring &ring : rings) {
-      ring.barriers = tile::RingOp::create(b, uint64_t(ring.slots), uint64_t(group.waves),
-                                           ring.isMulticast, uint64_t(0));
-      for (tile::StageOp stage : ring.stages)
-        ring.rooms.push_back(allocate(b, stage.getType(), ring.slots));
-    }
-    for (Staging &staging : stagings)
-      storeThrough(staging);
 
     auto roles = tile::RolesOp::create(b, uint64_t(teams));
     b.createBlock(&roles.getProducer());
@@ -95,100 +46,6 @@ public:
   }
 
 private:
-  struct Staging {
-    tile::StoreOp store;
-    MemRefType type;
-    int64_t slots = 0;
-  };
-
-  bool take(int64_t bytes) {
-    bool fits = bytes <= freeBytes;
-    freeBytes -= fits ? bytes : 0;
-    return fits;
-  }
-
-  /// Gives the rings in loops, or the others, `more` slots each while all can have them.
-  void grow(bool inLoop, int64_t slots, int64_t more = 1) {
-    for (int64_t count = more; count <= slots; count += more) {
-      auto wanting = llvm::make_filter_range(
-          rings, [&](Ring &r) { return r.isInLoop == inLoop && r.slots < count; });
-      int64_t bytes = 0;
-      for (Ring &ring : wanting)
-        bytes += (count - ring.slots) * ring.sum(slotBytes);
-      if (!take(bytes))
-        return;
-      for (Ring &ring : wanting)
-        ring.slots = count;
-    }
-  }
-
-  void growStagings() {
-    for (Staging &staging : stagings)
-      staging.slots += take(slotBytes(staging.type));
-  }
-
-  /// In the order of what each byte gains.
-  void shareOutMemory() {
-    grid.walk([&](tile::StoreOp store) { planStore(store); });
-    bool isChain = rings.size() > 1;
-    grow(true, 2);
-    grow(false, 1);
-    growStagings();
-    grow(true, isChain ? 2 : 3);
-    SmallVector<tile::LoadOp> loads;
-    grid.walk([&](tile::LoadOp load) { loads.push_back(load); });
-    for (tile::LoadOp load : loads)
-      stageLoad(load);
-    growStagings();
-    grow(true, isChain ? 2 : 4);
-    grow(false, isChain ? 2 : 4, /*more=*/2);
-    grow(true, mostSlots);
-  }
-
-  void planStore(tile::StoreOp store) {
-    Pair shape = tileShape(store.getValue());
-    Type element = getElementTypeOrSelf(store.getValue());
-    Pair own{rowsPerWave * teams * group.instruction->waves(), shape[1] / group.config.waves[1]};
-    if (own[1] * tile::elementBytes(element) % 32 != 0 ||
-        !nvptx::matchTensorStore(store.getAccess().getValue(), shape, tile::elementBytes(element)))
-      return;
-    own[1] = std::min<int64_t>(llvm::bit_floor(uint64_t(own[1])),
-                               longestRowBytes / tile::elementBytes(element));
-    stagings.push_back({store, tile::rowMajorShared(own, element, group.chip().bankBytes)});
-  }
-
-  void storeThrough(Staging &staging) {
-    if (staging.slots == 0)
-      return;
-    tile::StoreOp store = staging.store;
-    Value room = allocate(b, staging.type, staging.slots);
-    Emitter here(store.getLoc(), store);
-    tile::TensorStoreOp::create(here, store.getValue(), store.getBuffer(), room, store.getBatch(),
-                                store.getRow(), store.getColumn(), store.getAccess());
-    store.erase();
-  }
-
-  /// A whole tile that a tail or a score function reads comes by the producer too, ahead of time.
-  void stageLoad(tile::LoadOp load) {
-    Pair shape = tileShape(load.getType());
-    if (isa<tile::StageOp, scf::IfOp>(load->getParentOp()) || !isCopyable(load, 1))
-      return;
-    MemRefType type =
-        tile::rowMajorShared(shape, load.getType().getElementType(), group.chip().bankBytes);
-    // A team that waits out of turn must have a slot, and so a phase, of its own.
-    int64_t slots = takesTurns || isa<scf::ForOp>(load->getParentOp()) ? 2 : 1;
-    if (!take(slots * slotBytes(type)))
-      return;
-    Emitter here(load.getLoc(), load);
-    auto stage = tile::StageOp::create(here, type);
-    load.replaceAllUsesWith(
-        tile::ReadOp::create(here, load.getType(), stage, ArrayRef<int64_t>{0, 0}).getResult());
-    Block *body = here.createBlock(&stage.getRegion());
-    load->moveBefore(body, body->end());
-    tile::YieldOp::create(here, load);
-    rings.emplace_back(stage, slots);
-  }
-
   bool isSharedByRows(tile::StageOp stage) {
     Value row = grid.getBody()->getArgument(1);
     return launch.cluster > 1 && isa<tile::DotOp>(*stage->user_begin()) &&
@@ -206,8 +63,8 @@ private:
     }
     launch.cluster = size;
     for (Ring &ring : rings)
-      ring.isMulticast =
-          llvm::any_of(ring.stages, [&](tile::StageOp stage) { return isSharedByRows(stage); });
+      ring.barriers.setMulticast(
+          llvm::any_of(ring.stages, [&](tile::StageOp stage) { return isSharedByRows(stage); }));
   }
 
   /// Opens the loop over this workgroup's pieces. Uneven ones are dealt back and forth.
@@ -344,9 +201,7 @@ private:
   Emitter b;
   bool takesTurns;
   int64_t teams;
-  int64_t freeBytes;
   std::vector<Ring> rings;
-  SmallVector<Staging> stagings;
   Launch launch;
 };
 

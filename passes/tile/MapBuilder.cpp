@@ -1,7 +1,5 @@
 #include "passes/tile/MapBuilder.h"
 
-#include "dialect/rock/Scalars.h"
-
 using namespace mlir;
 
 namespace chert {
@@ -84,6 +82,10 @@ Value MapBuilder::finish(Value scalar, Pair shape, Type element) {
   auto map = tile::MapOp::create(outer, type, inputs);
   map.getRegion().takeBody(region);
   return map;
+}
+
+Value numberLike(Emitter &b, Value like, double value) {
+  return rock::floatConstant(b, b.getLoc(), like.getType(), value);
 }
 
 Pair broadcastShape(ValueRange inputs) {

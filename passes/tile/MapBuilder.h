@@ -1,6 +1,7 @@
 // Builds one tile.map, a scalar op at a time.
 #pragma once
 
+#include "dialect/rock/Scalars.h"
 #include "dialect/tile/Tile.h"
 #include "targets/Target.h"
 
@@ -33,6 +34,8 @@ private:
   mlir::Region region;
   llvm::SmallVector<mlir::Value> inputs;
 };
+
+mlir::Value numberLike(Emitter &b, mlir::Value like, double value);
 
 /// The largest extent of any input on each axis.
 Pair broadcastShape(mlir::ValueRange inputs);

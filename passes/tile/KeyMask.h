@@ -1,0 +1,34 @@
+// Which keys the rows of one tile of scores see.
+#pragma once
+
+#include "passes/tile/Fusion.h"
+
+namespace chert {
+
+class KeyMask {
+public:
+  KeyMask(KernelBuilder &kernel, rock::AttentionOp attention, const Window &scores);
+
+  /// The blocks of keys to visit. There is always one, so that no schedule needs an empty case.
+  std::pair<mlir::Value, mlir::Value> blocks();
+  /// Only the blocks on an edge pay for the comparisons.
+  mlir::Value apply(mlir::Value scores, const Window &window);
+  /// An unused entry of a cache may hold NaN, which a weight of 0 would not remove.
+  mlir::Value clearUnused(mlir::Value values, const Window &window);
+
+private:
+  mlir::Value clamp(mlir::Value value, int64_t low, int64_t high);
+  /// Either limit may be null.
+  static mlir::Value sees(Emitter &e, mlir::Value left, mlir::Value right, mlir::Value low,
+                          mlir::Value high);
+  mlir::Value sees(MapBuilder &map, mlir::Value numbers, mlir::Value high);
+
+  KernelBuilder &kernel;
+  Emitter &b;
+  int64_t keys, step;
+  mlir::Value first, last;
+  /// The last key that all rows see, that any row sees, and that each sees.
+  mlir::Value lastOfAll, lastOfAny, lastOfEach;
+};
+
+} // namespace chert

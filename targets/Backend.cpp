@@ -2,6 +2,7 @@
 
 #include "support/Check.h"
 #include "support/Failure.h"
+#include "targets/Target.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
@@ -28,6 +29,18 @@ struct ErrorLog : DiagnosticHandler {
   }
 
   raw_string_ostream os;
+};
+
+struct RepairedPipeline : legacy::PassManager {
+  explicit RepairedPipeline(const Target &target) : target(target) {}
+
+  void add(Pass *pass) override {
+    if (std::unique_ptr<Pass> repair = target.repairBefore(pass->getPassName()))
+      legacy::PassManager::add(repair.release());
+    legacy::PassManager::add(pass);
+  }
+
+  const Target &target;
 };
 
 } // namespace
@@ -58,12 +71,13 @@ void optimize(Module &module, TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-Expected<std::string> generateCode(Module &module, TargetMachine &machine, bool asAssembly) {
+Expected<std::string> generateCode(Module &module, TargetMachine &machine, const Target &target,
+                                   bool asAssembly) {
   std::string errors;
   module.getContext().setDiagnosticHandler(std::make_unique<ErrorLog>(errors));
   SmallString<0> code;
   raw_svector_ostream os(code);
-  legacy::PassManager passes;
+  RepairedPipeline passes(target);
   // No math library stands behind a kernel.
   TargetLibraryInfoImpl library(machine.getTargetTriple());
   library.disableAllFunctions();

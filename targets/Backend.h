@@ -13,6 +13,8 @@ class TargetMachine;
 
 namespace chert {
 
+class Target;
+
 std::unique_ptr<llvm::TargetMachine>
 createTargetMachine(llvm::StringRef triple, llvm::StringRef chip, llvm::StringRef features);
 
@@ -20,6 +22,6 @@ createTargetMachine(llvm::StringRef triple, llvm::StringRef chip, llvm::StringRe
 void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 
 llvm::Expected<std::string> generateCode(llvm::Module &module, llvm::TargetMachine &machine,
-                                         bool asAssembly);
+                                         const Target &target, bool asAssembly);
 
 } // namespace chert

@@ -1,7 +1,7 @@
 // The generator's attention. Grouped heads and split keys are views: rock.attention sees one batch
 // entry for each part of the keys of each query head.
 #include "dialect/rock/Views.h"
-#include "harness/problems/Plan.h"
+#include "harness/problems/FunctionPlan.h"
 #include "support/Failure.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -43,7 +43,7 @@ public:
         partKeys(llvm::divideCeilSigned(p.keys, p.splitKv)), entry(Index::variable(0, batch)),
         head(entry / p.splitKv), firstKey(entry % p.splitKv * partKeys) {}
 
-  Plan::Values build(ValueRange arguments, TypeRange results, Type softmaxType) {
+  FunctionPlan::Values build(ValueRange arguments, TypeRange results, Type softmaxType) {
     auto next = [argument = arguments.begin()]() mutable -> Value { return *argument++; };
     Index keyHead = head / (p.queryHeads / p.keyHeads);
     Value queries = perEntry(next(), head, std::nullopt);
@@ -146,7 +146,7 @@ private:
 
 } // namespace
 
-Expected<Plan> planAttention(const Problem &problem, const ProblemTypes &types) {
+Expected<FunctionPlan> planAttention(const Problem &problem, const ProblemTypes &types) {
   const Problem &p = problem;
   if (Error error = requireSizes(p, {{"seq_len_q", p.queries},
                                      {"seq_len_k", p.keys},
@@ -164,10 +164,10 @@ Expected<Plan> planAttention(const Problem &problem, const ProblemTypes &types) 
   NamedType real = quantized ? f16Type : types.a;
   int64_t heads = p.groups * p.queryHeads;
   int64_t keyHeads = p.groups * p.keyHeads;
-  Plan plan{"rock_attention",
-            {matrices("the queries", types.a, {heads, p.queries, p.headSize}, p.transQ),
-             matrices("the keys", types.b, {keyHeads, p.headSize, p.keys}, p.transK),
-             matrices("the values", real, {keyHeads, p.keys, p.valueSize}, p.transV)}};
+  FunctionPlan plan{"rock_attention",
+                    {matrices("the queries", types.a, {heads, p.queries, p.headSize}, p.transQ),
+                     matrices("the keys", types.b, {keyHeads, p.headSize, p.keys}, p.transK),
+                     matrices("the values", real, {keyHeads, p.keys, p.valueSize}, p.transV)}};
   if (quantized) {
     plan.arguments.push_back({"the zero point", i8Type, {1}});
     plan.arguments.push_back({"the quantisation scale", real, {1}});

@@ -1,6 +1,6 @@
 // The generator's convolutions: three directions, and one with a matrix product after it.
 #include "dialect/rock/Views.h"
-#include "harness/problems/Plan.h"
+#include "harness/problems/FunctionPlan.h"
 #include "support/Failure.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -130,7 +130,7 @@ Expected<Geometry> geometryOf(const Problem &p, const ProblemTypes &types) {
 
 } // namespace
 
-Expected<Plan> planConv(const Problem &problem, const ProblemTypes &types) {
+Expected<FunctionPlan> planConv(const Problem &problem, const ProblemTypes &types) {
   Expected<Geometry> geometry = geometryOf(problem, types);
   if (!geometry)
     return geometry.takeError();
@@ -145,7 +145,7 @@ Expected<Plan> planConv(const Problem &problem, const ProblemTypes &types) {
   if (problem.typeResult.empty() && tensors[written].type.bits <= 8)
     std::swap(tensors[written].type, tensors[Output].type);
 
-  Plan plan{
+  FunctionPlan plan{
       llvm::formatv("rock_{0}_{1}_0", nameOf(problem.kind), llvm::join(geometry->layouts, "_"))};
   for (Role role : {Filter, Image, Output})
     (role == written ? plan.results : plan.arguments).push_back(tensors[role]);
@@ -153,13 +153,13 @@ Expected<Plan> planConv(const Problem &problem, const ProblemTypes &types) {
     return badInput("cannot multiply {0} by {1}", plan.arguments[0].type.name,
                     plan.arguments[1].type.name);
   plan.body = [geometry = *geometry, direction](OpBuilder &b, Location loc, ValueRange in,
-                                                TypeRange out) -> Plan::Values {
+                                                TypeRange out) -> FunctionPlan::Values {
     return {geometry.create(b, loc, direction, in[1], in[0], out[0])};
   };
   return plan;
 }
 
-Expected<Plan> planConvGemm(const Problem &problem, const ProblemTypes &types) {
+Expected<FunctionPlan> planConvGemm(const Problem &problem, const ProblemTypes &types) {
   if (Error error = requireWideFloats(problem, types))
     return error;
   if (problem.groups != 1)
@@ -173,12 +173,13 @@ Expected<Plan> planConvGemm(const Problem &problem, const ProblemTypes &types) {
   int64_t filters = problem.outChannels;
   int64_t pixels = ShapedType::getNumElements(convolved) / filters;
 
-  Plan plan{"rock_conv_gemm",
-            {geometry->tensors[Filter], geometry->tensors[Image],
-             matrices("C", types.a, {1, filters, problem.gemmO}, problem.transC)},
-            {matrices("the output", types.result, {1, pixels, problem.gemmO}, problem.transO)}};
+  FunctionPlan plan{
+      "rock_conv_gemm",
+      {geometry->tensors[Filter], geometry->tensors[Image],
+       matrices("C", types.a, {1, filters, problem.gemmO}, problem.transC)},
+      {matrices("the output", types.result, {1, pixels, problem.gemmO}, problem.transO)}};
   plan.body = [=, geometry = *geometry](OpBuilder &b, Location loc, ValueRange in,
-                                        TypeRange out) -> Plan::Values {
+                                        TypeRange out) -> FunctionPlan::Values {
     auto type = RankedTensorType::get(convolved, getElementTypeOrSelf(in[0]));
     Value conv = geometry.create(b, loc, rock::Direction::Forward, in[1], in[0], type);
     auto channelsLast = llvm::to_vector(llvm::seq<int64_t>(type.getRank()));

@@ -1,6 +1,6 @@
 // The generator's matrix products: one, or two in a chain.
 #include "dialect/rock/Rock.h"
-#include "harness/problems/Plan.h"
+#include "harness/problems/FunctionPlan.h"
 #include "support/Failure.h"
 
 using namespace mlir;
@@ -14,13 +14,13 @@ static std::vector<PlannedTensor> factors(const Problem &p, const ProblemTypes &
           matrices("B", types.b, {p.groups, p.k, p.n}, p.transB)};
 }
 
-Expected<Plan> planGemm(const Problem &problem, const ProblemTypes &types) {
+Expected<FunctionPlan> planGemm(const Problem &problem, const ProblemTypes &types) {
   const Problem &p = problem;
   if (Error error = requireSizes(p, {{"m", p.m}, {"n", p.n}, {"k", p.k}}))
     return error;
-  Plan plan{"rock_gemm",
-            factors(p, types),
-            {matrices("C", types.result, {p.groups, p.m, p.n}, p.transC)}};
+  FunctionPlan plan{"rock_gemm",
+                    factors(p, types),
+                    {matrices("C", types.result, {p.groups, p.m, p.n}, p.transC)}};
   if (p.scaled) {
     if (p.k % p.scaleBlock != 0)
       return badInput("with -scaledGemm, -k ({0}) must be a multiple of -quantBlockSize ({1})", p.k,
@@ -33,24 +33,25 @@ Expected<Plan> planGemm(const Problem &problem, const ProblemTypes &types) {
         matrices("A's scales", types.scaleA, {p.groups, p.m, blocks}, p.transScaleA),
         matrices("B's scales", types.scaleB, {p.groups, blocks, p.n}, p.transScaleB));
   }
-  plan.body = [&p](OpBuilder &b, Location loc, ValueRange in, TypeRange out) -> Plan::Values {
+  plan.body = [&p](OpBuilder &b, Location loc, ValueRange in,
+                   TypeRange out) -> FunctionPlan::Values {
     return {rock::GemmOp::create(b, loc, out[0], in[0], in[1], p.scaled ? in[2] : Value(),
                                  p.scaled ? in[3] : Value(), StringAttr())};
   };
   return plan;
 }
 
-Expected<Plan> planGemmGemm(const Problem &problem, const ProblemTypes &types) {
+Expected<FunctionPlan> planGemmGemm(const Problem &problem, const ProblemTypes &types) {
   const Problem &p = problem;
   if (Error error = requireSizes(p, {{"m", p.m}, {"n", p.n}, {"k", p.k}, {"gemmO", p.gemmO}}))
     return error;
   if (Error error = requireWideFloats(p, types))
     return error;
-  Plan plan{"rock_gemm_gemm",
-            factors(p, types),
-            {matrices("the output", types.result, {p.groups, p.m, p.gemmO}, p.transO)}};
+  FunctionPlan plan{"rock_gemm_gemm",
+                    factors(p, types),
+                    {matrices("the output", types.result, {p.groups, p.m, p.gemmO}, p.transO)}};
   plan.arguments.push_back(matrices("C", types.a, {p.groups, p.n, p.gemmO}, p.transC));
-  plan.body = [](OpBuilder &b, Location loc, ValueRange in, TypeRange out) -> Plan::Values {
+  plan.body = [](OpBuilder &b, Location loc, ValueRange in, TypeRange out) -> FunctionPlan::Values {
     auto chain = rock::AttentionOp::create(b, loc, out[0], Type(), in[0], in[1], in[2],
                                            ValueRange(), Value(), Value(), Value(), 1,
                                            /*no_softmax=*/true, StringAttr());

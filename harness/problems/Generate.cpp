@@ -1,7 +1,7 @@
 // From a problem to its module.
 #include "dialect/rock/Views.h"
 #include "harness/graphs/RandomGraph.h"
-#include "harness/problems/Plan.h"
+#include "harness/problems/FunctionPlan.h"
 #include "harness/problems/Template.h"
 #include "harness/tensors/Signature.h"
 #include "passes/Pipelines.h"
@@ -41,7 +41,7 @@ Value addArgument(OpBuilder &b, func::FuncOp function, const PlannedTensor &tens
                                invertPermutationVector(tensor.order));
 }
 
-void buildFunction(OpBuilder &b, Location loc, const Problem &problem, const Plan &plan) {
+void buildFunction(OpBuilder &b, Location loc, const Problem &problem, const FunctionPlan &plan) {
   SmallVector<Type> resultTypes, storedTypes;
   for (const PlannedTensor &result : plan.results) {
     storedTypes.push_back(storedType(result, b.getContext()));
@@ -52,10 +52,10 @@ void buildFunction(OpBuilder &b, Location loc, const Problem &problem, const Pla
     function.setResultAttr(0, rock::accumulateAttrName, b.getUnitAttr());
   b.setInsertionPointToStart(function.addEntryBlock());
 
-  Plan::Values arguments;
+  FunctionPlan::Values arguments;
   for (const PlannedTensor &argument : plan.arguments)
     arguments.push_back(addArgument(b, function, argument));
-  Plan::Values results = plan.body(b, loc, arguments, resultTypes);
+  FunctionPlan::Values results = plan.body(b, loc, arguments, resultTypes);
   for (auto [value, result] : llvm::zip(results, plan.results))
     if (!result.order.empty())
       value = rock::createTranspose(b, loc, value, result.order);
@@ -68,7 +68,7 @@ void buildFunction(OpBuilder &b, Location loc, const Problem &problem, const Pla
 }
 
 Expected<OwningOpRef<ModuleOp>> build(const Problem &problem, MLIRContext &context) {
-  Expected<Plan> plan = planOf(problem);
+  Expected<FunctionPlan> plan = planOf(problem);
   if (!plan)
     return plan.takeError();
   context.loadDialect<func::FuncDialect, rock::RockDialect>();

@@ -113,6 +113,10 @@ void AmdgpuTarget::barrier(Emitter &b, bool pinned) const {
     endStretch(b);
   fenceShared(b, LLVM::AtomicOrdering::release);
   ROCDL::SBarrierOp::create(b);
+  // LLVM sinks a load past fences and barriers to its use, but not past what may store.
+  LLVM::InlineAsmOp::create(b, TypeRange(), ValueRange(), "", "~{memory}",
+                            /*has_side_effects=*/true, /*is_align_stack=*/false,
+                            LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
   fenceShared(b, LLVM::AtomicOrdering::acquire);
   if (pinned)
     endStretch(b);

@@ -236,7 +236,7 @@ void Launch::start(Wave &wave, uint64_t workgroup) const {
   copy(userScalars, wave.scalars.begin());
   setWorkgroupIds(wave, workgroup);
   setThreadIds(wave);
-  wave.scoreboard.reset(missing);
+  wave.scoreboard.reset(missing, isa.isRdna ? 6 : 4);
   wave.signalled.reset();
   wave.executed = 0;
   wave.state = Wave::State::Running;

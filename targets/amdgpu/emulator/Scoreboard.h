@@ -35,14 +35,15 @@ public:
   };
 
   /// `missing` are the registers that the kernel did not ask for. They stay blocked.
-  void reset(const RegisterSet &missing) {
+  void reset(const RegisterSet &missing, unsigned ldsCounterBits) {
+    capacity = {depth - 1, (1U << ldsCounterBits) - 1, depth - 1};
     unavailable = missing;
     issued = {};
     done = {};
   }
 
   Ticket issue(Queue queue, const Instruction *load, RegisterRange results) {
-    wait(queue, depth - 1);
+    wait(queue, capacity[unsigned(queue)] - 1);
     Ticket ticket{queue, issued[unsigned(queue)]++};
     inFlight[unsigned(queue)][ticket.number % depth] = results;
     unavailable.insert(results);
@@ -68,9 +69,11 @@ public:
   const Progress &progress() const { return done; }
 
 private:
-  /// No counter is wider than six bits: hardware stalls before it would overflow.
+  /// No counter is wider than six bits.
   static constexpr unsigned depth = 64;
 
+  /// Hardware stalls before a counter would overflow, and LLVM relies on that.
+  std::array<unsigned, queueCount> capacity{};
   RegisterSet unavailable;
   std::array<uint64_t, queueCount> issued{};
   Progress done;

@@ -104,6 +104,20 @@ TEST_P(Checks, CountWaits) {
   EXPECT_TRUE(fails(runKernel(body, "lds"), Status::Wrong, {"uses v5"}));
 }
 
+TEST_P(Checks, KnowThatAFullCounterStalls) {
+  auto useAfter = [&](StringRef load, unsigned later) {
+    return runKernel(formatv("{0}\n.rept {1}\n{2}\n.endr\nv_mov_b32 v4, v2",
+                             formatv(load.data(), "v2"), later, formatv(load.data(), "v3"))
+                         .str());
+  };
+  for (auto [load, capacity] :
+       {std::pair{"global_load_dword {0}, v1, s[20:21]", 63},
+        std::pair{"ds_read_b32 {0}, v1", StringRef(GetParam()).starts_with("gfx9") ? 15 : 63}}) {
+    EXPECT_TRUE(succeeds(useAfter(load, capacity)));
+    EXPECT_TRUE(fails(useAfter(load, capacity - 1), Status::Wrong, {"uses v2"}));
+  }
+}
+
 TEST_P(Checks, CountStoresWithLoadsOnlyOnCdna) {
   Outcome outcome = runKernel(R"(global_load_dword v2, v1, s[20:21]
       global_store_dword v1, v0, s[22:23]

@@ -10,8 +10,10 @@ using Terms = std::vector<double>;
 using Summation = double (*)(Terms);
 
 double truncated(double value, int bits, double beside) {
+  if (beside == 0)
+    return value;
   double step = std::ldexp(1.0, std::ilogb(beside) + 1 - bits);
-  return beside == 0 ? value : std::trunc(value / step) * step;
+  return std::trunc(value / step) * step;
 }
 
 double inOrder(Terms terms) {

@@ -29,7 +29,7 @@ inline PlannedTensor matrices(llvm::StringRef role, NamedType type,
   return tensor;
 }
 
-struct Plan {
+struct FunctionPlan {
   using Values = llvm::SmallVector<mlir::Value>;
 
   std::string function;
@@ -39,14 +39,14 @@ struct Plan {
 };
 
 /// Each of these checks the problem first.
-llvm::Expected<Plan> planGemm(const Problem &problem, const ProblemTypes &types);
-llvm::Expected<Plan> planGemmGemm(const Problem &problem, const ProblemTypes &types);
-llvm::Expected<Plan> planConv(const Problem &problem, const ProblemTypes &types);
-llvm::Expected<Plan> planConvGemm(const Problem &problem, const ProblemTypes &types);
-llvm::Expected<Plan> planAttention(const Problem &problem, const ProblemTypes &types);
+llvm::Expected<FunctionPlan> planGemm(const Problem &problem, const ProblemTypes &types);
+llvm::Expected<FunctionPlan> planGemmGemm(const Problem &problem, const ProblemTypes &types);
+llvm::Expected<FunctionPlan> planConv(const Problem &problem, const ProblemTypes &types);
+llvm::Expected<FunctionPlan> planConvGemm(const Problem &problem, const ProblemTypes &types);
+llvm::Expected<FunctionPlan> planAttention(const Problem &problem, const ProblemTypes &types);
 
 /// The plan of any generated kind.
-llvm::Expected<Plan> planOf(const Problem &problem);
+llvm::Expected<FunctionPlan> planOf(const Problem &problem);
 
 /// Fails, naming their flags, if some of these sizes were not given.
 llvm::Error requireSizes(const Problem &problem,

@@ -1,4 +1,4 @@
-#include "harness/problems/Plan.h"
+#include "harness/problems/FunctionPlan.h"
 
 #include "support/Failure.h"
 
@@ -11,7 +11,7 @@ using llvm::StringRef;
 
 namespace chert {
 
-static Expected<Plan> planByKind(const Problem &problem, const ProblemTypes &types) {
+static Expected<FunctionPlan> planByKind(const Problem &problem, const ProblemTypes &types) {
   switch (problem.kind) {
   case ProblemKind::Gemm:
     return planGemm(problem, types);
@@ -26,11 +26,11 @@ static Expected<Plan> planByKind(const Problem &problem, const ProblemTypes &typ
   }
 }
 
-Expected<Plan> planOf(const Problem &problem) {
+Expected<FunctionPlan> planOf(const Problem &problem) {
   Expected<ProblemTypes> types = typesOf(problem);
   if (!types)
     return types.takeError();
-  Expected<Plan> plan = planByKind(problem, *types);
+  Expected<FunctionPlan> plan = planByKind(problem, *types);
   if (plan)
     for (const PlannedTensor &tensor : llvm::concat<PlannedTensor>(plan->arguments, plan->results))
       if (Error error = checkElements(tensor.role, tensor.shape))

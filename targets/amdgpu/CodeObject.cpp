@@ -28,6 +28,8 @@ std::unique_ptr<TargetMachine> AmdgpuTarget::createMachine(const TargetId &id) c
     LLVMInitializeAMDGPUAsmPrinter();
   });
   SmallVector<std::string> features{formatv("+wavefrontsize{0}", id.chip->waveSize)};
+  // With these, LLVM 22 makes a dot instruction of `a * b + f(c * d, e)` on bytes, whatever f is.
+  features.push_back("-dot7-insts");
   for (StringRef setting : id.settings)
     features.push_back((setting.take_back() + setting.drop_back()).str());
   return createTargetMachine("amdgcn-amd-amdhsa", id.chip->name, join(features, ","));

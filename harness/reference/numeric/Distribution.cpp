@@ -55,6 +55,11 @@ void Distribution::fill(const HostTensor &tensor, uint64_t seed) const {
   constexpr int64_t paletteBits = 12, paletteSize = 1 << paletteBits, picks = 64 / paletteBits;
   Random random(seed);
   int64_t size = tensor.size();
+  if (size == 1 && type.isFloat()) {
+    // A lone value often scales all others, and near zero it would hide them.
+    double fraction = random.fraction();
+    return tensor.set(0, quantile((fraction + std::round(fraction)) / 2));
+  }
   if (size <= paletteSize) {
     for (int64_t position = 0; position < size; ++position)
       tensor.set(position, quantile(random.fraction()));

@@ -133,6 +133,14 @@ double Suitor::sampleOf(const Node &node, int sample) const {
   if (node.as<Iota>())
     return double(position);
   if (const auto *scalar = node.as<Scalar>()) {
+    // A mask may hide every sample, and what matters is the size of the values that it lets
+    // through.
+    if (node.is({Op::Select, Op::Add})) {
+      double a = of(node.operands.size() - 2).values[sample];
+      double b = of(node.operands.size() - 1).values[sample];
+      if (std::min(a, b) == -infinity)
+        return std::max(a, b);
+    }
     // Saturation and overflow are what is being looked for, so they must not hide the size.
     if (keepsValues(node) && (node.type.isFloat() || roundsToWhole(node)))
       return node.type.isFloat() ? of(0).values[sample] : std::trunc(of(0).values[sample]);

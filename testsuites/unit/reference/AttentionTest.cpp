@@ -204,5 +204,32 @@ TEST(Inputs, SoftmaxIsNeitherFlatNorOneHot) {
   }
 }
 
+TEST(Inputs, ALoneScaleSuitsScoresThatAreMostlyMasked) {
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    Trial trial(R"(
+      func.func @f(%q: tensor<1x2x128xi8>, %k: tensor<1x128x512xi8>, %v: tensor<1x512x8xf16>,
+                   %scale: tensor<1xf32>, %last: tensor<1xi32> {chert.values = [1]})
+          -> tensor<1x2x8xf16> {
+        %wide = rock.view %scale by (d0, d1, d2) -> (0) : tensor<1xf32> to tensor<1x2x512xf32>
+        %o = rock.attention %q, %k, %v extras(%wide : tensor<1x2x512xf32>) last(%last : tensor<1xi32>)
+            : tensor<1x2x128xi8>, tensor<1x128x512xi8>, tensor<1x512x8xf16> -> tensor<1x2x8xf16> {
+        ^bb0(%sum: i32, %factor: f32):
+          %real = arith.sitofp %sum : i32 to f32
+          %score = arith.mulf %real, %factor : f32
+          rock.yield %score : f32
+        }
+        return %o : tensor<1x2x8xf16>
+      })",
+                seed);
+    auto size = [&](int index) {
+      double squares = 0;
+      for (float value : floatsOf(trial.arg(index)))
+        squares += double(value) * value;
+      return std::sqrt(squares / double(trial.arg(index).size()));
+    };
+    EXPECT_NEAR(std::sqrt(128.0) * size(0) * size(1) * size(3), 2, 1.25) << "seed " << seed;
+  }
+}
+
 } // namespace
 } // namespace chert

@@ -91,6 +91,36 @@ CHERT_VECTORIZED void runPlain(Wave &wave, const Step &first, const Step *second
     runAs<rowLanes>(wave, first, second);
 }
 
+/// A plain step from three vector registers to one. A chip with no matrix unit runs little else.
+struct MultiplyAdd {
+  static std::optional<MultiplyAdd> of(const Step &step) {
+    if (!isPlain(step) || step.inputs.size() != 3 || step.targets.size() != 1 ||
+        !step.masks.empty())
+      return std::nullopt;
+    MultiplyAdd quick{{}, step.targets[0].index};
+    for (auto [place, input] : enumerate(step.inputs)) {
+      if (input.source.kind != Source::Kind::Vector || input.plane != 2 * place)
+        return std::nullopt;
+      quick.sources[place] = input.source.index;
+    }
+    return quick;
+  }
+
+  std::array<unsigned, 3> sources;
+  unsigned target;
+};
+
+CHERT_VECTORIZED void runMultiplyAdd(Wave &wave, const Step &step, const MultiplyAdd &quick) {
+  if (wave.size != rowLanes || wave.s(reg::exec) != UINT32_MAX || wave.flushesDenormals())
+    return runPlain(wave, step, nullptr);
+  Inputs inputs;
+  for (unsigned place = 0; place < 3; ++place)
+    inputs[2 * place] = &wave.v(quick.sources[place]);
+  Outputs outputs;
+  step.loop(inputs, outputs, rowLanes);
+  rowAt(wave.v(quick.target), 0) = rowAt(outputs.value[0], 0);
+}
+
 CHERT_VECTORIZED void runScalar(Wave &wave, const Step &step) {
   Outputs outputs;
   compute<0>(wave, step, outputs);
@@ -116,6 +146,9 @@ Loop::Function Loop::pick() const {
 }
 
 Action actionOf(Step step) {
+  if (std::optional<MultiplyAdd> quick = MultiplyAdd::of(step))
+    return
+        [quick = *quick, step = std::move(step)](Wave &wave) { runMultiplyAdd(wave, step, quick); };
   return [isPlain = isPlain(step), step = std::move(step)](Wave &wave) {
     isPlain ? runPlain(wave, step, nullptr) : runAny(wave, step, nullptr);
   };

@@ -18,7 +18,7 @@ namespace chert {
 namespace {
 
 /// The shares of the budget after which no more candidates are compiled, tried, or timed again.
-constexpr double compileShare = 0.3, trialShare = 0.7, finalShare = 0.8;
+constexpr double compileShare = 0.3, trialShare = 0.7, finalShare = 0.85;
 constexpr size_t maxCandidates = 96, finalists = 4, finalRounds = 3;
 constexpr Seconds trialTime = 10ms, finalTime = 30ms;
 /// Of the sample that a candidate's results are judged by.
@@ -27,7 +27,7 @@ constexpr double checkWork = 0x1p26;
 struct Candidate {
   /// Empty for the default.
   std::string perfConfig;
-  Program program;
+  std::optional<Program> program;
   std::unique_ptr<Executable> executable;
   /// Why it could not be built, or was wrong.
   std::optional<Failure> failure;
@@ -46,32 +46,43 @@ public:
   Tuner(const Source &source, Device &device, const TuneOptions &options, Clock::time_point start)
       : source(source), device(device), options(options), start(start) {}
 
-  /// The candidates that were right, fastest first. An error ends the trials, since it may have
+  /// The candidates that were right, the winner first. An error ends the trials, since it may have
   /// cost the GPU's context, but leaves what was found before it.
   Error rank(MutableArrayRef<Candidate> candidates, std::vector<Candidate *> &ranking) {
     if (Error error = buildAll(candidates))
       return error;
     Error error = tryAll(candidates, ranking);
     clearProgressBar();
-    auto sortFirst = [&](size_t count) {
-      std::ranges::sort(MutableArrayRef(ranking).take_front(count), {}, &Candidate::time);
-    };
-    sortFirst(ranking.size());
-    if (error || ranking.size() < 2)
+    if (ranking.size() < 2)
       return error;
-
-    // The GPU's clock drifts, so those that are close are timed again in turn.
-    for (size_t round = 0; round < finalRounds; ++round)
-      for (Candidate *candidate : ArrayRef(ranking).take_front(finalists))
-        if (!isPast(finalShare))
-          if (Error failure = time(*candidate, finalTime))
-            return failure;
-    sortFirst(finalists);
-    return Error::success();
+    // The default always reaches the final, so that it gives way only to what beats it there.
+    bool hasDefault = ranking.front() == &candidates.front();
+    sortByTime(MutableArrayRef(ranking).drop_front(hasDefault ? 1 : 0));
+    MutableArrayRef<Candidate *> best = MutableArrayRef(ranking).take_front(finalists);
+    if (!error)
+      error = timeInTurn(best);
+    sortByTime(best);
+    return error;
   }
 
 private:
   bool isPast(double share) const { return Clock::now() - start > options.budget * share; }
+
+  static void sortByTime(MutableArrayRef<Candidate *> candidates) {
+    std::ranges::stable_sort(candidates, {}, &Candidate::time);
+  }
+
+  /// The GPU slows as it warms, so only times taken side by side compare.
+  Error timeInTurn(ArrayRef<Candidate *> candidates) {
+    for (size_t round = 0; round < finalRounds && !isPast(finalShare); ++round)
+      for (Candidate *candidate : candidates) {
+        if (Error error = time(*candidate, finalTime))
+          return error;
+        if (round == 0)
+          candidate->times.erase(candidate->times.begin());
+      }
+    return Error::success();
+  }
 
   Error build(Candidate &candidate, StringRef text) {
     Reproducer reproducer(text, {"chert-translate", "--perf_config=" + candidate.perfConfig});
@@ -89,7 +100,7 @@ private:
       return fail(failure.status, "{0}", StringRef(diagnostics + failure.text).trim().str());
     }
     candidate.program = std::move(*program);
-    return device.load(candidate.program.object).moveInto(candidate.executable);
+    return Error::success();
   }
 
   Error buildAll(MutableArrayRef<Candidate> candidates) {
@@ -111,10 +122,10 @@ private:
   /// Wrong results become the candidate's failure. Most candidates add in the same order as an
   /// earlier one, and so need no new verdict.
   Error check(Candidate &candidate) {
-    Expected<uint64_t> results = bench->execute(*candidate.executable, candidate.program);
+    Expected<uint64_t> results = bench->execute(*candidate.executable, *candidate.program);
     if (!results || rightResults.contains(*results))
       return results.takeError();
-    if (Error error = bench->collect(*candidate.executable, candidate.program))
+    if (Error error = bench->collect(*candidate.executable, *candidate.program))
       return error;
     std::string verdicts;
     raw_string_ostream os(verdicts);
@@ -127,26 +138,31 @@ private:
   }
 
   Error time(Candidate &candidate, Seconds duration) {
-    Expected<Seconds> time = bench->measure(*candidate.executable, candidate.program, duration);
+    Expected<Seconds> time = bench->measure(*candidate.executable, *candidate.program, duration);
     if (time)
       candidate.times.push_back(*time);
     return time.takeError();
   }
 
   Error tryAll(MutableArrayRef<Candidate> candidates, std::vector<Candidate *> &right) {
-    size_t built = count_if(candidates, [](Candidate &each) { return bool(each.executable); });
+    size_t built = count_if(candidates, [](Candidate &each) { return each.program.has_value(); });
     size_t tried = 0;
     for (Candidate &candidate : candidates) {
-      if (!candidate.executable || (!right.empty() && isPast(trialShare)))
+      if (!candidate.program || (!right.empty() && isPast(trialShare)))
         continue;
       drawProgressBar(tried++, built, candidate.name());
       auto twin = find_if(right, [&](const Candidate *other) {
-        return other->program.object == candidate.program.object;
+        return other->program->object == candidate.program->object;
       });
       if (twin != right.end()) {
         // The default is better recorded by its name, which outlives the cost model.
         if ((*twin)->perfConfig.empty())
           (*twin)->perfConfig = candidate.perfConfig;
+        continue;
+      }
+      // Not while compiling: a load may take a second, and loads side by side take no less.
+      if (Error error = device.load(candidate.program->object).moveInto(candidate.executable)) {
+        candidate.failure = takeFailure(std::move(error));
         continue;
       }
       if (Error error = check(candidate)) {

@@ -1,6 +1,7 @@
 // From a module at the binary level to plain data.
 #include "dialect/rock/Rock.h"
 #include "dialect/tile/Tile.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "passes/Kernel.h"
 #include "passes/distribute/Serialize.h"
 #include "support/Failure.h"

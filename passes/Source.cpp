@@ -1,5 +1,6 @@
 #include "passes/Source.h"
 
+#include "mlir/IR/Builders.h"
 #include "passes/Pipelines.h"
 
 using namespace mlir;

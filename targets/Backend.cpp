@@ -4,6 +4,7 @@
 #include "support/Failure.h"
 #include "targets/Target.h"
 
+#include "mlir/Pass/PassManager.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"

@@ -1,5 +1,6 @@
 #include "targets/MatrixInstruction.h"
 
+#include "mlir/IR/BuiltinTypes.h"
 #include "targets/Target.h"
 
 using namespace mlir;

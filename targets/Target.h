@@ -5,6 +5,7 @@
 #include "targets/Program.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 namespace llvm {
 class Function;

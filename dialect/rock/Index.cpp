@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include <numeric>
 
 using llvm::ArrayRef;

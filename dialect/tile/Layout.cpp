@@ -4,6 +4,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
+#include "llvm/Support/Format.h"
 #include <map>
 #include <numeric>
 

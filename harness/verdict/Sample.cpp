@@ -1,5 +1,6 @@
 #include "harness/verdict/Sample.h"
 
+#include "llvm/Support/MathExtras.h"
 #include <random>
 
 using llvm::ArrayRef;

@@ -2,6 +2,7 @@
 
 #include "support/Failure.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace llvm;

@@ -1,6 +1,7 @@
 // rocMLIR's perf_config strings: a version, then numbers whose count tells the form.
 #include "passes/config/Config.h"
 #include "support/Failure.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 

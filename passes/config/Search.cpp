@@ -4,6 +4,7 @@
 #include "support/Failure.h"
 #include "targets/nvptx/TensorCopy.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;

@@ -1,3 +1,5 @@
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "passes/arithmetic/Arithmetic.h"
 #include "passes/distribute/Passes.h"
 #include "passes/distribute/Thread.h"

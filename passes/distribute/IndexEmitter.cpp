@@ -1,4 +1,5 @@
 #include "passes/distribute/IndexEmitter.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 

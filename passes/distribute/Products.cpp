@@ -1,5 +1,6 @@
 // tile.dot on each kind of instruction. An operand's fragments count along K first, then along M or
 // N; the sum's along N first.
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "passes/distribute/Thread.h"
 #include "targets/amdgpu/Amdgpu.h"
 #include "targets/nvptx/Nvptx.h"

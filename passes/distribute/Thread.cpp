@@ -3,6 +3,7 @@
 #include "support/Check.h"
 #include "targets/amdgpu/Amdgpu.h"
 #include "targets/nvptx/Nvptx.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 

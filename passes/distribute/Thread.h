@@ -5,7 +5,10 @@
 #include "passes/distribute/IndexEmitter.h"
 #include "passes/distribute/Registers.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace chert {
 

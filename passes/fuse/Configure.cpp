@@ -1,3 +1,5 @@
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "passes/config/CostModel.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/Rewrites.h"

@@ -3,6 +3,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include <numeric>
 
 using namespace mlir;

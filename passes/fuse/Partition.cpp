@@ -4,7 +4,9 @@
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/Storage.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;

@@ -1,5 +1,7 @@
 // Moving work between a product's batches, rows and columns.
+#include "mlir/IR/Matchers.h"
 #include "passes/fuse/Rewrites.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace chert::rock;

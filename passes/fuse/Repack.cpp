@@ -1,5 +1,6 @@
 // A copy in the right layout costs little beside a large product that runs without the copy engine.
 #include "dialect/tile/Tile.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "passes/config/CostModel.h"
 #include "passes/fuse/Rewrites.h"
 

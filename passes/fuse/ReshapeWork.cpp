@@ -1,4 +1,6 @@
 #include "dialect/rock/Scalars.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/Rewrites.h"
 

@@ -1,5 +1,8 @@
 // Long sums, cut into parts that run side by side and are then merged in a fixed order.
 #include "dialect/rock/Scalars.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "passes/fuse/Rewrites.h"
 
 using namespace mlir;

@@ -1,5 +1,6 @@
 #include "passes/fuse/Storage.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "passes/fuse/Flow.h"
 
 using namespace mlir;

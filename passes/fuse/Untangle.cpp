@@ -1,6 +1,8 @@
 #include "dialect/rock/Views.h"
 #include "passes/fuse/Passes.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/TypeUtilities.h"
 #include <set>
 
 using namespace mlir;

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/SetVector.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include <numeric>
 
 using namespace mlir;

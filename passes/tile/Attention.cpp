@@ -1,4 +1,5 @@
 // Attention: two chained products with an online softmax between them.
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "passes/tile/Algorithms.h"
 #include "passes/tile/KeyMask.h"
 #include "passes/tile/Softmax.h"

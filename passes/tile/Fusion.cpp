@@ -1,4 +1,6 @@
 #include "passes/tile/Fusion.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using chert::rock::shapeOf;

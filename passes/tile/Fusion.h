@@ -1,6 +1,7 @@
 // Evaluating views and maps for one tile: this is where prologues and epilogues come from.
 #pragma once
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "passes/fuse/Flow.h"
 #include "passes/tile/MapBuilder.h"
 

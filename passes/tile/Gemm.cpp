@@ -1,4 +1,6 @@
 #include "dialect/rock/Scalars.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/tile/Algorithms.h"
 
 using namespace mlir;

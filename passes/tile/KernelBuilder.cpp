@@ -1,4 +1,6 @@
 #include "dialect/rock/Scalars.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 #include "passes/tile/Fusion.h"
 
 using namespace mlir;

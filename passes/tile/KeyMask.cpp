@@ -1,4 +1,6 @@
 #include "passes/tile/KeyMask.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using arith::CmpIPredicate;

@@ -1,5 +1,9 @@
 #include "passes/tile/Softmax.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include <numbers>
 
 using namespace mlir;

@@ -2,6 +2,7 @@
 #include "dialect/rock/Scalars.h"
 #include "passes/tile/Algorithms.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;

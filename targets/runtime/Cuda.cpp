@@ -3,6 +3,7 @@
 
 #include "llvm/ADT/bit.h"
 
+#include "llvm/Support/MathExtras.h"
 #include <mutex>
 
 using namespace llvm;

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include <cmath>
 #include <numeric>
 #include <random>

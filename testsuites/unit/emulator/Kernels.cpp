@@ -3,6 +3,7 @@
 #include "support/Check.h"
 
 #include "lld/Common/Driver.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/LegacyPassManager.h"

@@ -1,5 +1,6 @@
 // Statistics and traces.
 #include "testsuites/unit/emulator/Kernels.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace llvm;
 

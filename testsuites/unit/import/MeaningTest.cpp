@@ -9,6 +9,7 @@
 #include "testsuites/unit/import/Routes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Process.h"
 
 namespace chert {

@@ -38,7 +38,7 @@ constexpr Stage stages[] = {
     {"chert-fuse", "The stage from any source to kernels and launches",
      [](OpPassManager &pm) {
        pm.addPass(createRecordSourcePass());
-       addImportStage(pm);
+       addImportStage(pm, /*forChip=*/true);
        pm.addPass(createReshapeWorkPass());
        pm.addPass(createConfigurePass());
        pm.addPass(createPartitionPass());
@@ -197,7 +197,7 @@ llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {
   OwningOpRef<ModuleOp> copy = module.clone();
   copy->walk([](Operation *op) { op->removeAttr(settingName); });
   if (llvm::Error error = run(*copy, {}, [](OpPassManager &pm) {
-        addImportStage(pm);
+        addImportStage(pm, /*forChip=*/true);
         pm.addPass(createReshapeWorkPass());
       }))
     return error;

@@ -11,9 +11,10 @@ namespace {
 /// A 16x16 block shared out so that a lane reads few operands for its multiply-adds.
 MatrixInstruction lanewise(const Chip &chip, StringRef name, Element operand, Element sum,
                            int64_t k, StringRef intrinsic = "") {
-  int64_t rows = chip.waveSize / 8;
-  Digit ownRows{16 / rows, 0, rows};
-  Digit ownColumns{2, 1, 8};
+  int64_t rowLanes = chip.waveSize / 8, rows = 16 / rowLanes;
+  Digit ownRows{rows, 0, 1};
+  Digit ownColumns{2, 1, 1};
+  Layout sums{{ownColumns, ownRows}, {}, {{2, 0, rows}, {8, 1, 2}, {rowLanes / 2, 0, 2 * rows}}};
   return {.name = name.str(),
           .kind = MatrixInstruction::Kind::Lanewise,
           .typeA = operand,
@@ -23,9 +24,9 @@ MatrixInstruction lanewise(const Chip &chip, StringRef name, Element operand, El
           .n = 16,
           .k = k,
           .cycles = chip.waveSize / 4 * (sum == Element::F32 || k > 1 ? 1 : 4),
-          .a = {{{k, 1, 1}, ownRows}, {}, {{2, 0, 1}, {8, 0, 0}, {rows / 2, 0, 2}}},
-          .b = {{{k, 0, 1}, ownColumns}, {}, {{2, 0, 0}, {8, 1, 1}, {rows / 2, 0, 0}}},
-          .c = {{ownColumns, ownRows}, {}, {{2, 0, 1}, {8, 1, 1}, {rows / 2, 0, 2}}},
+          .a = {{{k, 1, 1}, ownRows}, {}, {sums.lanes[0], {8, 0, 0}, sums.lanes[2]}},
+          .b = {{{k, 0, 1}, ownColumns}, {}, {{2, 0, 0}, sums.lanes[1], {rowLanes / 2, 0, 0}}},
+          .c = sums,
           .intrinsic = intrinsic.str()};
 }
 

@@ -21,6 +21,11 @@ Access Access::of(Triple shape, const Position &position, llvm::ArrayRef<int64_t
   return {shape, {linearize(position.coordinates, tensor), position.bounds}};
 }
 
+Access Access::substitute(Triple other, llvm::ArrayRef<Index> coordinates) const {
+  Position position = Position{{address.offset}, address.bounds}.substitute(coordinates);
+  return {other, {position.coordinates[0], position.bounds}};
+}
+
 Triple Access::blocks(Pair tile) const {
   return {shape[0], llvm::divideCeilSigned(shape[1], tile[0]),
           llvm::divideCeilSigned(shape[2], tile[1])};

@@ -23,6 +23,9 @@ struct Access {
   /// `position` is an element of a row-major tensor of shape `tensor`.
   static Access of(Triple shape, const Position &position, llvm::ArrayRef<int64_t> tensor);
 
+  /// The access of another shape, whose elements lie at `coordinates` in this one.
+  Access substitute(Triple other, llvm::ArrayRef<Index> coordinates) const;
+
   /// Variables 0 to 2 number a tile: its batch, its block of rows and its block of columns.
   /// A place in it is in terms of the variables from this one on.
   static constexpr unsigned firstPlaceVariable = 3;

@@ -133,6 +133,10 @@ LogicalResult DotOp::verify() {
     return emitOpError("needs shapes MxK, KxN and MxN");
   if (!getScales().empty() && getScales().size() != 2)
     return emitOpError("needs both scales or neither");
+  Type values = getB().getType();
+  if (!getWithin().empty() && (getWithin().size() != 2 || !isa<MemRefType>(values) ||
+                               (layoutAttrOf(values) && innerAxis(values) != 1)))
+    return emitOpError("can keep only one range of rows, of a B that has them in shared memory");
   return success();
 }
 

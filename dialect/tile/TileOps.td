@@ -119,14 +119,17 @@ def Tile_DotOp : Tile_Op<"dot", [AttrSizedOperandSegments, MemoryEffects<[MemRea
     each scale, an E8M0 exponent, covers 32 elements. An instruction that reads shared memory only
     starts here: `tile.wait_dots` gives its result. With `half` 0 or 1, a product of operands in
     registers issues only that half of its instructions along K.
+
+    With `within`, the rows of B before the first number and from the second on count as zero, whatever
+    they hold. They are overwritten in shared memory, so a copy engine can still bring the tile.
   }];
   let arguments = (ins Tile_Any:$a, Tile_Any:$b, Optional<Tile_Registers>:$sum,
-                       Variadic<Tile_Any>:$scales, StrAttr:$instruction,
+                       Variadic<Tile_Any>:$scales, Variadic<I32>:$within, StrAttr:$instruction,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<1>]>>:$half);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
     $instruction (`half` $half^)? $a `,` $b (`plus` $sum^)?
-    (`scales` `(` $scales^ `:` type($scales) `)`)? attr-dict
+    (`scales` `(` $scales^ `:` type($scales) `)`)? (`within` `(` $within^ `)`)? attr-dict
     `:` type($a) `,` type($b) `->` type($result)
   }];
   let hasVerifier = 1;

@@ -1,6 +1,7 @@
 #include "passes/arithmetic/Arithmetic.h"
 
 #include "dialect/rock/Rock.h"
+#include "passes/arithmetic/Codes.h"
 #include "passes/arithmetic/Conversions.h"
 #include "passes/arithmetic/Functions.h"
 
@@ -185,8 +186,11 @@ Results expand(Emitter &b, Operation *operation) {
       })
       .Case([&](arith::ScalingExtFOp) { return Results{extendScaled(x[0], x[1], type)}; })
       .Case([&](arith::ScalingTruncFOp) { return Results{truncateScaled(x[0], x[1], type)}; })
-      .Case([&](arith::SIToFPOp op) {
-        if (x[0].bits() > 1)
+      .Case<arith::SIToFPOp, arith::UIToFPOp>([&](Operation *op) {
+        bool isSigned = isa<arith::SIToFPOp>(op);
+        if (std::optional<Term> codes = type.isF32() ? codesToSingle(x[0], isSigned) : std::nullopt)
+          return Results{*codes};
+        if (x[0].bits() > 1 || !isSigned)
           return expandFloatOp(b, op, x);
         // NVPTX converts a signed true to +1 in bf16.
         Term number = x[0].to<arith::ExtSIOp>(b.getI32Type()).to<arith::SIToFPOp>(b.getF32Type());

@@ -35,6 +35,13 @@ constexpr double shortRowPower = 0.4;
 /// Slots of a ring that are being read, and so are not filling.
 constexpr double heldSlots = 1.2;
 
+/// What a lanewise product loses to each cycle of its reads and loads, and to each wave's step.
+constexpr double lanewiseReadCost = 0.56, lanewiseFeedCost = 3.3, lanewiseStepCost = 33;
+/// The part of the work on a computed operand that remains if it stays in registers.
+constexpr double bypassShare = 0.5;
+/// Cycles that a wave takes for an op on loaded values, when it is alone.
+constexpr double feedLatency = 3;
+
 constexpr int64_t stagingBytes = 17 << 10;
 
 double overlapped(std::initializer_list<double> times) {
@@ -47,8 +54,14 @@ double sharedReads(const MatrixInstruction &row, double aBytes, double bBytes, c
   auto [wavesM, wavesN] = plan.config.waves;
   if (row.kind == Kind::Shared)
     return aBytes * double(wavesN) + bBytes * double(plan.config.tile[0]) / double(row.m);
-  double repeats = double(row.a.fragmentSize() * countOf(row.a.lanes)) / double(row.m * row.k);
-  return std::clamp(repeats, 1.0, 2.0) * (aBytes * double(wavesN) + bBytes * double(wavesM));
+  // Lanes that want the same element each read it, but up to four at no cost.
+  auto repeats = [&](const Layout &operand, int64_t across) {
+    double readers =
+        double(operand.fragmentSize() * countOf(operand.lanes)) / double(across * row.k);
+    return row.kind == Kind::Lanewise ? readers / 4 : readers;
+  };
+  return aBytes * double(wavesN) * repeats(row.a, row.m) +
+         bBytes * double(wavesM) * repeats(row.b, row.n);
 }
 
 /// What one step of the loop asks of each unit, in cycles.
@@ -85,7 +98,10 @@ public:
 
   double total() const {
     Demand demand = demandOfStep();
-    double work = steps * (plan.hasRoles ? stepWithRoles(demand) : stagedStep(demand));
+    double work = steps * (plan.hasRoles ? stepWithRoles(demand) : stagedStep(demand, resident));
+    // The last workgroups have fewer others to hide behind.
+    if (double last = std::fmod(rounds, resident); last >= 1)
+      work += (steps * stagedStep(demand, last) - work) * last / rounds;
     // Nothing overlaps a chain's first and last step.
     double tile = work + (tail() + demand.vector) / std::sqrt(resident);
     double ends = plan.hasRoles ? demand.cache : rounds * memoryLatency / resident;
@@ -109,7 +125,8 @@ private:
       received += lines;
       fetched += number > 0 && plan.config.cluster > 1 ? lines / 2 : lines;
       demand.loadedBytes += bytes[number];
-      demand.feeding += bytes[number] / elementBytes(number) * feed.ops / lanes;
+      double ops = number == 0 && plan.mayBypassShared ? bypassShare * feed.ops : feed.ops;
+      demand.feeding += bytes[number] / elementBytes(number) * ops / lanes;
     }
     demand.cache = overlapped(
         {fetched * std::min(load, 1.0) / chip.cacheBytesPerCycle, received / receivedBytes});
@@ -141,19 +158,23 @@ private:
   }
 
   /// One wave to a SIMD cannot hide its own reads, writes and barriers.
-  double stagedStep(const Demand &demand) const {
-    double waves = double(plan.threads) / double(chip.waveSize) * resident;
+  double stagedStep(const Demand &demand, double together) const {
+    double waves = double(plan.threads) / double(chip.waveSize) * together;
     Schedule schedule = *plan.config.schedule;
+    double feedingOfWave = demand.feeding * 4 * together / waves;
     double moves = (schedule == Schedule::Direct ? directShare() : 1) *
-                   (demand.loadedBytes / 64 + demand.feeding * 4 * resident / waves);
+                   (demand.loadedBytes / 64 + feedingOfWave);
     double stalls = chunks * barrierLatency * (schedule == Schedule::Single ? 2 : 1) + moves;
-    double exposed = schedule == Schedule::PingPong ? 0.4 : 1 / resident;
-    // Lanewise products compete with their own reads for the lanes.
-    double issued = demand.matrix + demand.vector + demand.feeding +
-                    (plan.first->kind == Kind::Lanewise ? 0.3 * demand.shared : 0);
-    double busy = overlapped({issued * std::max(1.0, 4 / waves), demand.shared, demand.cache}) +
-                  stalls * exposed + (waves <= 4 ? 0.2 * demand.shared : 0);
-    return std::max(busy, (chunks * memoryLatency + demand.feeding) / resident);
+    double exposed = schedule == Schedule::PingPong ? 0.4 : 1 / together;
+    double issued = (demand.matrix + demand.vector + demand.feeding) * std::max(1.0, 4 / waves);
+    // Lanewise products compete with their own reads for the lanes, and wait for each other.
+    if (plan.first->kind == Kind::Lanewise)
+      issued = (demand.matrix + demand.vector + lanewiseReadCost * demand.shared +
+                lanewiseFeedCost * demand.feeding + lanewiseStepCost * waves / together) *
+               (1 + 4 / waves);
+    double busy = overlapped({issued, demand.shared, demand.cache}) + stalls * exposed +
+                  (waves <= 4 ? 0.2 * demand.shared : 0);
+    return std::max(busy, (chunks * memoryLatency + feedLatency * feedingOfWave) / together);
   }
 
   double elementBytes(size_t operand) const { return double(bitsOf(plan.typeOf(operand))) / 8; }

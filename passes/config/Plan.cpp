@@ -25,11 +25,11 @@ const MatrixInstruction *pick(ArrayRef<const MatrixInstruction *> choices, int64
 }
 
 /// What a lane holds of one slice of K, for each row or column of a wave's tile.
-double operandRegisters(const MatrixInstruction &row) {
+double operandRegisters(const MatrixInstruction &row, bool runsAcross = false) {
   int64_t elements = row.a.fragmentSize();
   int64_t rows = row.kind == Kind::Lanewise ? elements / row.k : 1;
-  return double(rows * std::max<int64_t>(4, elements / rows * bitsOf(row.typeA) / 32)) /
-         double(row.m);
+  int64_t least = row.k == 1 && runsAcross ? 2 : 4;
+  return double(rows * std::max(least, elements / rows * bitsOf(row.typeA) / 32)) / double(row.m);
 }
 
 /// For a lane's bytes of the next tile. A narrow load fills a register, and has its own address.
@@ -72,7 +72,8 @@ int64_t registersOf(const Plan &plan, const Product &product) {
   int64_t rows = m / plan.config.waves[0];
   if (plan.first->kind != Kind::Shared) {
     int64_t columns = std::min<int64_t>(n / plan.config.waves[1], product.isChain() ? 64 : n);
-    count += int64_t(operandRegisters(*plan.first) * double(rows + columns));
+    count += int64_t(operandRegisters(*plan.first, product.feeds[0].runsAcross) * double(rows) +
+                     operandRegisters(*plan.first, product.feeds[1].runsAcross) * double(columns));
     // What is not kept is pipelined in a loop of its own, inside the loop that loads the values.
     if (product.isChain() && !keepsQueries)
       count += spareRegisters;
@@ -144,6 +145,8 @@ Plan::Plan(const Product &product, const Config &complete, const InstructionChoi
   hasRoles = first->kind == Kind::Shared &&
              (config.schedule == Schedule::Specialized || config.schedule == Schedule::PingPong);
   takesTurns = hasRoles && config.schedule == Schedule::PingPong;
+  mayBypassShared = first->kind == Kind::Shared && product.feeds[0].isComputed &&
+                    !product.isChain() && config.waves[1] == 1 && n <= widestBypass;
   int64_t teams = config.waves[0] * config.waves[1] * (takesTurns ? 2 : 1);
   threads = teams * first->waves() * chip.waveSize;
 

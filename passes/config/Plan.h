@@ -17,6 +17,7 @@ struct Feed {
   int64_t loadBytes = 16;
   /// Scalar ops for each element, loads and their addresses included.
   double ops = 0;
+  bool isComputed = false;
 };
 
 /// A `rock.gemm` or a `rock.attention`.
@@ -46,6 +47,8 @@ struct Product {
   bool isChain() const { return width != 0; }
 };
 
+/// Whether the value is in memory when its user runs: a kernel ends between two products.
+bool isStored(mlir::Value value);
 /// How a batch of matrices lies in memory, if it is views of something that is stored.
 std::optional<Access> plainAccess(mlir::Value matrices);
 
@@ -75,6 +78,8 @@ struct Plan {
   /// A producer feeds teams of consumers; if they take turns, each has its own tile.
   bool hasRoles;
   bool takesTurns;
+  /// A is computed, and each lane can compute just what it then multiplies.
+  bool mayBypassShared;
   /// Without a producer's.
   int64_t threads;
 
@@ -102,6 +107,8 @@ std::string explain(Obstacle obstacle, const Plan &plan, const Product &product)
 /// Whether the result of `first` can be an A operand of `second` without shared memory.
 bool chainsInRegisters(const MatrixInstruction &first, const MatrixInstruction &second);
 
+/// Wider products keep shared memory busy with B anyway, and should run on while lanes compute.
+constexpr int64_t widestBypass = 64;
 /// Of a ring between a producer and its consumers.
 constexpr int64_t mostSlots = 8;
 

@@ -59,15 +59,6 @@ llvm::SetVector<Value> sourcesOf(Value value) {
   return sources;
 }
 
-/// Whether the value is in memory when its user runs: a kernel ends between two products.
-bool isStored(Value value) {
-  return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
-         llvm::any_of(sourcesOf(value), [](Value source) {
-           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ReduceOp>(
-               source.getDefiningOp());
-         });
-}
-
 Feed feedOf(Value matrices, unsigned depthAxis, const Chip &chip) {
   Feed feed;
   int64_t bytes = tile::elementBytes(matrices.getType());
@@ -85,6 +76,7 @@ Feed feedOf(Value matrices, unsigned depthAxis, const Chip &chip) {
                      [&](const Bound &b) { return b.index.dependsOn(depthAxis + 1); });
     opsPerLoad += 2 * double(access->address.bounds.size());
   } else {
+    feed.isComputed = true;
     for (Value source : sourcesOf(matrices))
       if (auto map = source.getDefiningOp<rock::MapOp>())
         feed.ops += double(costOf(map.getRegion()));
@@ -116,6 +108,14 @@ Product::Product(Operation *op, const Machine &machine)
   extraBytes = 0;
   for (Value extra : attention.getExtras())
     extraBytes += denseBytes(extra);
+}
+
+bool isStored(Value value) {
+  return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
+         llvm::any_of(sourcesOf(value), [](Value source) {
+           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ConvOp, rock::ReduceOp>(
+               source.getDefiningOp());
+         });
 }
 
 std::optional<Access> plainAccess(Value matrices) {

@@ -32,6 +32,17 @@ Numbers upTo(int64_t extent, ArrayRef<int64_t> sizes, int64_t multiple) {
   return kept;
 }
 
+/// With an axis cut into equal parts, which become batches.
+Access inParts(const Access &whole, unsigned axis, int64_t parts) {
+  Triple shape = whole.shape;
+  shape[0] *= parts;
+  shape[axis] /= parts;
+  SmallVector<Index> at = Index::variables(shape);
+  at[axis] = at[axis] + at[0] % parts * shape[axis];
+  at[0] = at[0] / parts;
+  return whole.substitute(shape, at);
+}
+
 class Search {
 public:
   Search(const Product &product, const Config &wanted) : product(product), wanted(wanted) {
@@ -81,7 +92,7 @@ private:
                               : Numbers{line, line / 2};
     Numbers depths{line, line / 2, 2 * line};
     // Rows this short cannot be written transposed without bank conflicts.
-    if (isAsync || product.k <= line ||
+    if (isAsync || row.k == 1 || product.k <= line ||
         llvm::none_of(product.feeds, std::mem_fn(&Feed::runsAcross)))
       depths.push_back(line / 4);
     if (std::min(product.m, product.n) <= 32)
@@ -105,7 +116,22 @@ private:
     return grids.empty() ? SmallVector<Pair>{{1, 1}} : grids;
   }
 
-  Numbers splits(const Config &config) const {
+  /// The copy engine cannot follow a filter's taps through every cut of the sum.
+  bool staysCopyable(int64_t parts, int64_t step) {
+    auto [entry, isNew] = copyableCuts.try_emplace({parts, step}, true);
+    for (unsigned i = 0; isNew && isAsync && !product.isChain() && i < 2; ++i) {
+      if (!product.feeds[i].isTangled || product.feeds[i].runsAcross || !accesses[i])
+        continue;
+      Pair tile = i == 0 ? Pair{64, step} : Pair{step, 64};
+      int64_t bytes = tile::elementBytes(product.operands[i].getType());
+      entry->second &= !isCopyable(*accesses[i], i, tile, bytes) ||
+                       (product.k % (parts * step) == 0 &&
+                        isCopyable(inParts(*accesses[i], 2 - i, parts), i, tile, bytes));
+    }
+    return entry->second;
+  }
+
+  Numbers splits(const Config &config) {
     auto [m, n, k] = config.tile;
     int64_t steps = product.isChain() ? divideCeil(product.n, n) : divideCeil(product.k, k);
     if (product.isChain())
@@ -114,25 +140,19 @@ private:
       return {std::min({wanted.split, steps, product.isChain() ? maxKeySplit : steps})};
     int64_t tiles = product.batches * divideCeil(product.m, m) *
                     (product.isChain() ? 1 : divideCeil(product.n, n));
-    // The copy engine could not tell where the taps of a short last part end.
-    bool needsEqualParts =
-        isAsync && !product.isChain() && llvm::any_of(product.feeds, [](const Feed &feed) {
-          return feed.isTangled && !feed.runsAcross;
-        });
     Numbers parts{1};
     if (product.hasSoftmax ||
         (!product.isChain() && (product.tailOps == 0 || product.k >= deepSum)))
-      for (int64_t rounds : {1, 2})
-        for (int64_t fraction : {1, 2}) {
-          int64_t count =
-              std::min({rounds * product.computeUnits / tiles / fraction, steps / 2, int64_t(256)});
-          // No part is empty.
-          count = count > 1 ? divideCeil(steps, divideCeil(steps, count)) : 1;
-          while (needsEqualParts && count > 1 && steps % count != 0)
-            --count;
-          if (count > 1 && !llvm::is_contained(parts, count))
-            parts.push_back(count);
-        }
+      for (int64_t halfRounds : {2, 1, 4, 8}) {
+        int64_t count =
+            std::min({halfRounds * product.computeUnits / tiles / 2, steps / 2, int64_t(256)});
+        // No part is empty.
+        count = count > 1 ? divideCeil(steps, divideCeil(steps, count)) : 1;
+        while (count > 1 && !staysCopyable(count, k))
+          --count;
+        if (count > 1 && !llvm::is_contained(parts, count))
+          parts.push_back(count);
+      }
     return parts;
   }
 
@@ -144,7 +164,8 @@ private:
     };
     Triple key{across(0, m), across(1, n), k};
     const std::array<Pair, 3> tiles{{{key[0], k}, {k, key[1]}, {64, 64}}};
-    auto [entry, isNew] = copyable.try_emplace(key, !product.hasKeyRange);
+    auto [entry, isNew] =
+        copyable.try_emplace(key, !product.hasKeyRange || product.feeds[2].runsAcross);
     for (unsigned i = 0; isNew && i < accesses.size(); ++i) {
       Type type = getElementTypeOrSelf(product.operands[i]);
       entry->second &= accesses[i] && type == typeOf(plan.typeOf(i), type.getContext()) &&
@@ -199,6 +220,7 @@ private:
   const Config &wanted;
   SmallVector<std::optional<Access>, 3> accesses;
   std::map<Triple, bool> copyable;
+  std::map<Pair, bool> copyableCuts;
   InstructionChoices choices;
   bool isAsync = false;
 

@@ -110,6 +110,8 @@ void emitAsynchronous(Thread &thread, tile::DotOp op, const MatrixInstruction &i
   size_t count = layout.fragmentSize() * layout.fragmentCount();
   int64_t rows = repeatsAlong(layout, 0);
   int64_t steps = tile::tileShape(op.getA())[1] / instruction.k;
+  if (!op.getWithin().empty())
+    clearRowsOutside(thread, op.getB(), op.getWithin()[0], op.getWithin()[1]);
   TeamOperand rhs(thread, op.getB(), 1, layout, instruction);
   std::optional<TeamOperand> lhs;
   SmallVector<Value> registers;

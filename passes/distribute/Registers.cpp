@@ -59,12 +59,13 @@ static Type fragmentType(Type tile) {
   return groupType(getElementTypeOrSelf(tile), tile::layoutOf(tile).fragmentSize());
 }
 
+static Type inWords(Emitter &b, Type type) {
+  unsigned bits = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+  return bits >= 8 && bits < 32 && bytesOf(type) % 4 == 0 ? bitsType(b, bytesOf(type)) : type;
+}
+
 SmallVector<Type> carrierTypes(Emitter &b, Type tile) {
-  Type type = fragmentType(tile);
-  unsigned bits = getElementTypeOrSelf(tile).getIntOrFloatBitWidth();
-  if (bits >= 8 && bits < 32 && bytesOf(type) % 4 == 0)
-    type = bitsType(b, bytesOf(type));
-  return SmallVector<Type>(tile::layoutOf(tile).fragmentCount(), type);
+  return SmallVector<Type>(tile::layoutOf(tile).fragmentCount(), inWords(b, fragmentType(tile)));
 }
 
 SmallVector<Value> toCarriers(Emitter &b, ArrayRef<Cell> cells, Type tile) {
@@ -76,6 +77,24 @@ SmallVector<Value> toCarriers(Emitter &b, ArrayRef<Cell> cells, Type tile) {
 Cells fromCarriers(Emitter &b, ValueRange carriers, Type tile) {
   return cellsOf(llvm::map_to_vector(
       carriers, [&](Value carrier) { return reinterpret(b, carrier, fragmentType(tile)); }));
+}
+
+SmallVector<Value> holdersOf(Emitter &b, ArrayRef<Cell> cells) {
+  llvm::SetVector<Value> sources(llvm::from_range,
+                                 llvm::map_range(cells, std::mem_fn(&Cell::source)));
+  return llvm::map_to_vector(
+      sources, [&](Value source) { return reinterpret(b, source, inWords(b, source.getType())); });
+}
+
+Cells inOtherHolders(Emitter &b, ArrayRef<Cell> cells, ValueRange &holders) {
+  DenseMap<Value, Value> others;
+  return llvm::map_to_vector<0>(cells, [&](const Cell &cell) {
+    Value &other = others[cell.source];
+    if (!other)
+      other =
+          reinterpret(b, std::exchange(holders, holders.drop_front())[0], cell.source.getType());
+    return Cell{other, cell.index};
+  });
 }
 
 } // namespace chert

@@ -144,6 +144,37 @@ void writeShared(Thread &thread, ArrayRef<Cell> cells, const Layout &layout, Val
   SharedTile(thread, pointer, shared).write(cells, layout);
 }
 
+/// Every wave clears them all, and so waits for no other. Whole rows need no swizzle.
+void clearRowsOutside(Thread &thread, Value tile, Value oldBegin, Value oldEnd) {
+  Emitter &b = thread.b;
+  constexpr int64_t chunkBytes = 16;
+  auto [rows, columns] = tileShape(tile);
+  int64_t bytes = tile::elementBytes(tile.getType());
+  Value chunks = constantI32(b, columns * bytes / chunkBytes);
+  Value begin = thread.valueOf(oldBegin);
+  Value kept = arith::SubIOp::create(b, thread.valueOf(oldEnd), begin);
+  Value count =
+      arith::MulIOp::create(b, arith::SubIOp::create(b, constantI32(b, rows), kept), chunks);
+  emitIf(b, arith::CmpIOp::create(b, arith::CmpIPredicate::ne, count, constantI32(b, 0)), [&] {
+    auto loop = scf::ForOp::create(b, thread.lane, count, constantI32(b, thread.chip.waveSize));
+    b.setInsertionPointToStart(loop.getBody());
+    Value row = arith::DivUIOp::create(b, loop.getInductionVar(), chunks);
+    Value isBefore = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, row, begin);
+    row = arith::SelectOp::create(b, isBefore, row, arith::AddIOp::create(b, row, kept));
+    Value chunk = arith::RemUIOp::create(b, loop.getInductionVar(), chunks);
+    SmallVector<Index> place = Index::variables({rows, columns * bytes / chunkBytes});
+    Index offset = layoutOf(tile).addressOf({place[0], place[1] * (chunkBytes / bytes)}) * bytes;
+    Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(bitsType(b, chunkBytes)));
+    LLVM::StoreOp::create(
+        b, zeros,
+        offsetPointer(b, thread.valueOf(tile), IndexEmitter(b, {row, chunk}).emit(offset)),
+        chunkBytes);
+    b.setInsertionPointAfter(loop);
+    nvptx::fenceEngines(b);
+    nvptx::waveBarrier(b);
+  });
+}
+
 void emit(Thread &thread, tile::WriteOp op) {
   writeShared(thread, thread.tileOf(op.getValue()), layoutOf(op.getValue()),
               thread.valueOf(op.getTarget()), op.getTarget().getType());

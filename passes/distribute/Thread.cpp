@@ -121,7 +121,7 @@ SmallVector<Value> Thread::flatten(ValueRange old) {
   return flat;
 }
 
-void Thread::unflatten(ValueRange old, ValueRange flat) {
+ValueRange Thread::unflatten(ValueRange old, ValueRange flat) {
   for (Value value : old) {
     size_t count = flatTypes(value.getType()).size();
     if (isa<TensorType>(value.getType()))
@@ -130,18 +130,41 @@ void Thread::unflatten(ValueRange old, ValueRange flat) {
       define(value, flat[0]);
     flat = flat.drop_front(count);
   }
+  return flat;
 }
 
 void Thread::emitLoop(scf::ForOp old) {
+  // A prefetched tile is carried just as it is loaded: moving its cells would wait for the loads.
+  auto isPrefetched = [&](size_t number) {
+    auto first = old.getInitArgs()[number].getDefiningOp<tile::LoadOp>();
+    auto next = old.getYieldedValues()[number].getDefiningOp<tile::LoadOp>();
+    return first && next && first.getAccess() == next.getAccess();
+  };
+  auto send = [&](ValueRange carried) {
+    SmallVector<Value> flat;
+    for (auto [number, value] : llvm::enumerate(carried))
+      flat.append(isPrefetched(number) ? holdersOf(b, tileOf(value)) : flatten(value));
+    return flat;
+  };
+  auto receive = [&](ValueRange carried, ValueRange flat) {
+    for (auto [number, value] : llvm::enumerate(carried))
+      if (isPrefetched(number))
+        define(value, inOtherHolders(b, tileOf(old.getInitArgs()[number]), flat));
+      else
+        flat = unflatten(value, flat);
+  };
+
   auto loop = scf::ForOp::create(b, valueOf(old.getLowerBound()), valueOf(old.getUpperBound()),
-                                 valueOf(old.getStep()), flatten(old.getInitArgs()),
+                                 valueOf(old.getStep()), send(old.getInitArgs()),
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   b.setInsertionPointToStart(loop.getBody());
   define(old.getInductionVar(), loop.getInductionVar());
-  unflatten(old.getRegionIterArgs(), loop.getRegionIterArgs());
-  emitBlock(*old.getBody());
+  receive(old.getRegionIterArgs(), loop.getRegionIterArgs());
+  for (Operation &op : old.getBody()->without_terminator())
+    emitOp(op);
+  scf::YieldOp::create(b, send(old.getYieldedValues()));
   b.setInsertionPointAfter(loop);
-  unflatten(old.getResults(), loop.getResults());
+  receive(old.getResults(), loop.getResults());
 }
 
 void Thread::emitBranch(scf::IfOp old) {

@@ -60,7 +60,8 @@ private:
   void emitBranch(mlir::scf::IfOp branch);
   llvm::SmallVector<mlir::Type> flatTypes(mlir::TypeRange types);
   llvm::SmallVector<mlir::Value> flatten(mlir::ValueRange old);
-  void unflatten(mlir::ValueRange old, mlir::ValueRange flat);
+  /// Gives what is left of `flat`.
+  mlir::ValueRange unflatten(mlir::ValueRange old, mlir::ValueRange flat);
 
   mlir::IRMapping values;
   llvm::DenseMap<mlir::Value, Cells> tiles;
@@ -83,6 +84,7 @@ void emit(Thread &thread, tile::CopyOp op);
 mlir::Value applySwizzle(Emitter &b, mlir::Value bytes, const Swizzle &swizzle);
 void emit(Thread &thread, tile::ReadOp op);
 void emit(Thread &thread, tile::WriteOp op);
+void clearRowsOutside(Thread &thread, mlir::Value tile, mlir::Value begin, mlir::Value end);
 void writeShared(Thread &thread, llvm::ArrayRef<Cell> cells, const Layout &layout,
                  mlir::Value pointer, mlir::Type shared);
 

@@ -15,6 +15,14 @@ def UntanglePass : Pass<"rock-untangle", "::mlir::ModuleOp"> {
   }];
 }
 
+def FitChannelsPass : Pass<"rock-fit-channels", "::mlir::ModuleOp"> {
+  let summary = "Give large convolutions as many channels as a copy engine can fetch at once";
+  let description = [{
+    Both operands are stored with their channels last and padded with zeros. Where there are very few,
+    a whole row of the filter's taps first becomes the channels of one.
+  }];
+}
+
 def ConvToGemmPass : Pass<"rock-conv-to-gemm", "::mlir::ModuleOp"> {
   let summary = "Rewrite convolutions as products over views";
   let description = [{
@@ -28,8 +36,10 @@ def ReshapeWorkPass : Pass<"rock-reshape-work", "::mlir::ModuleOp"> {
   let description = [{
     Folds block scales into the operands where no instruction takes them, packs the query heads that
     share their keys into one tile, trades batches for rows and rows for columns, makes depthwise
-    products reductions, cuts long reductions in two levels, and repacks large operands that a copy engine could not address.
+    products plain sums, cuts long reductions in two levels, and repacks large operands that a copy
+    engine could not address.
   }];
+  let dependentDialects = ["::mlir::math::MathDialect"];
 }
 
 def ConfigurePass : Pass<"rock-configure", "::mlir::ModuleOp"> {

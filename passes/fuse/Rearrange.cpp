@@ -12,6 +12,7 @@ namespace {
 /// With more queries or rows than this, a batch fills its tiles well enough alone.
 constexpr int64_t fewQueries = 64;
 constexpr int64_t fewRows = 2048;
+constexpr int64_t longSum = 512, smallTile = 8192;
 
 /// The digit of a batch number that has this place value and size.
 struct BatchDigit {
@@ -113,7 +114,8 @@ int64_t contiguousRows(Value matrices) {
 
 } // namespace
 
-GemmOp rearrange(GemmOp gemm, const Chip &chip) {
+GemmOp rearrange(GemmOp gemm, const Machine &machine) {
+  const Chip &chip = machine.chip;
   if (gemm.getScaleA())
     return gemm;
   int64_t batches = shapeOf(gemm)[0];
@@ -123,11 +125,18 @@ GemmOp rearrange(GemmOp gemm, const Chip &chip) {
     return gemm;
   // The copy engine cannot cross from one such block, an image of a 1x1 convolution, to the next.
   if (int64_t rows = contiguousRows(gemm.getA());
-      shapeOf(gemm)[0] == 1 && rows >= 256 && rows % 8 == 0)
-    return transpose(rebatch(gemm, shapeOf(gemm)[1] / rows), "this product's rows are contiguous");
+      shapeOf(gemm)[0] == 1 && rows >= 256 && rows % 8 == 0) {
+    gemm = rebatch(gemm, shapeOf(gemm)[1] / rows);
+    // Its transpose is stored faster, but has only a few good widths with which to fill the chip.
+    bool isFewLongSums = shapeOf(gemm.getA())[2] >= longSum &&
+                         gemm.getType().getNumElements() < smallTile * machine.computeUnits;
+    return isFewLongSums ? gemm : transpose(gemm, "this product's rows are contiguous");
+  }
   // An instruction with many rows and few columns would mostly multiply padding.
   int64_t least = instructionsOf(chip).front().m;
-  if (2 * shapeOf(gemm)[1] <= least && shapeOf(gemm)[2] > least)
+  // A B that is computed, such as quantised weights, can then stay in registers.
+  bool computesB = !plainAccess(gemm.getB()) && plainAccess(gemm.getA());
+  if ((computesB ? 1 : 2) * shapeOf(gemm)[1] <= least && shapeOf(gemm)[2] > least)
     return transpose(gemm, "this product has few rows");
   return gemm;
 }

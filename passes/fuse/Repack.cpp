@@ -17,21 +17,6 @@ struct BreakEven {
 };
 constexpr BreakEven againstWideLoads{4e8, 128}, againstNarrowLoads{8e7, 32};
 
-/// `tensor` again, by way of a buffer in which `axis` is contiguous and its rows are aligned.
-Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis) {
-  ArrayRef<int64_t> shape = shapeOf(tensor);
-  auto order = llvm::to_vector(llvm::seq<int64_t>(shape.size()));
-  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
-  Value moved = createTranspose(b, loc, tensor, order);
-  SmallVector<int64_t> padded(shapeOf(moved));
-  padded.back() = int64_t(llvm::alignTo(padded.back(), 32 / tile::elementBytes(tensor.getType())));
-  Value stored =
-      MaterializeOp::create(b, loc, createView(b, loc, moved, padded, Index::variables(padded)));
-  SmallVector<Index> at = Index::variables(shape);
-  std::rotate(at.begin() + axis, at.begin() + axis + 1, at.end());
-  return createView(b, loc, stored, shape, at);
-}
-
 class Operand {
 public:
   Operand(OpOperand &use, OpBuilder &b) : use(use), b(b), loc(use.getOwner()->getLoc()) {
@@ -91,6 +76,20 @@ private:
 };
 
 } // namespace
+
+Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis) {
+  ArrayRef<int64_t> shape = shapeOf(tensor);
+  auto order = llvm::to_vector(llvm::seq<int64_t>(shape.size()));
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  Value moved = createTranspose(b, loc, tensor, order);
+  SmallVector<int64_t> padded(shapeOf(moved));
+  padded.back() = int64_t(llvm::alignTo(padded.back(), 32 / tile::elementBytes(tensor.getType())));
+  Value stored =
+      MaterializeOp::create(b, loc, createView(b, loc, moved, padded, Index::variables(padded)));
+  SmallVector<Index> at = Index::variables(shape);
+  std::rotate(at.begin() + axis, at.begin() + axis + 1, at.end());
+  return createView(b, loc, stored, shape, at);
+}
 
 void repackOperands(Operation *op, const Machine &machine) {
   if (!machine.chip.has(Capability::TensorCopies))

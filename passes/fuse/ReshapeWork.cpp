@@ -1,5 +1,6 @@
 #include "dialect/rock/Scalars.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/Rewrites.h"
@@ -13,13 +14,6 @@ namespace chert {
 #include "passes/fuse/Passes.h.inc"
 
 namespace {
-
-bool isWindow(Value matrices) {
-  Position position{Index::variables(shapeOf(matrices))};
-  lookThroughViews(matrices, position);
-  return llvm::any_of(position.coordinates,
-                      [](const Index &index) { return index.dependsOn(1) && index.dependsOn(2); });
-}
 
 bool turnsMatrixOff(StringAttr text, const Chip &chip) {
   auto config = llvm::expectedToOptional(Config::parse(text ? text.getValue() : "", chip));
@@ -35,8 +29,8 @@ struct ReshapeWork : impl::ReshapeWorkPassBase<ReshapeWork> {
       function.walk([&](GemmOp gemm) {
         gemm = foldScales(gemm, machine->chip,
                           turnsMatrixOff(gemm.getPerfConfigAttr(), machine->chip));
-        if (!reduceDepthwise(gemm))
-          repackOperands(rearrange(gemm, machine->chip), *machine);
+        if (!sumDepthwise(gemm))
+          repackOperands(rearrange(gemm, *machine), *machine);
       });
       function.walk([&](AttentionOp attention) { repackOperands(packHeads(attention), *machine); });
       function.walk([&](ReduceOp reduce) { splitReduction(reduce, *machine); });
@@ -79,33 +73,6 @@ GemmOp foldScales(GemmOp gemm, const Chip &chip, bool matrixOff) {
   gemm.getScaleAMutable().clear();
   gemm.getScaleBMutable().clear();
   return gemm;
-}
-
-bool reduceDepthwise(GemmOp gemm) {
-  ArrayRef<int64_t> result = shapeOf(gemm);
-  bool isThin =
-      (result[2] == 1 && isWindow(gemm.getA())) || (result[1] == 1 && isWindow(gemm.getB()));
-  if (result[0] == 1 || !isThin || gemm.getPerfConfig() || gemm.getScaleA())
-    return false;
-  OpBuilder b(gemm);
-  Location loc = gemm.getLoc();
-  emitRemark(loc, "each group has one filter, so this product runs as a reduction");
-  SmallVector<int64_t> shape{result[0], result[1], result[2], shapeOf(gemm.getA())[2]};
-  SmallVector<Index> at = Index::variables(shape);
-  Value lhs = createView(b, loc, gemm.getA(), shape, {at[0], at[1], at[3]});
-  Value rhs = createView(b, loc, gemm.getB(), shape, {at[0], at[3], at[2]});
-  Type type = sumTypeOf(gemm.getA().getType(), gemm.getB().getType());
-  Value terms = createMap(b, loc, {lhs, rhs}, [&](ValueRange x) {
-    Value first = convertScalar(b, loc, x[0], type);
-    return createMultiply(b, loc, first, convertScalar(b, loc, x[1], type));
-  });
-  shape.back() = 1;
-  Value sum =
-      b.createOrFold<ReduceOp>(loc, RankedTensorType::get(shape, type), Combiner::Sum, terms);
-  gemm.replaceAllUsesWith(
-      createConvert(b, loc, createReshape(b, loc, sum, result), gemm.getType().getElementType()));
-  gemm.erase();
-  return true;
 }
 
 } // namespace chert

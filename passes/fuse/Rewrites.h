@@ -8,11 +8,13 @@ namespace chert {
 /// Multiplies the scales into the operands, unless the chip's instructions take them.
 rock::GemmOp foldScales(rock::GemmOp gemm, const Chip &chip, bool matrixOff);
 /// A batch of windows times vectors would fill one column of each matrix instruction.
-bool reduceDepthwise(rock::GemmOp gemm);
+bool sumDepthwise(rock::GemmOp gemm);
 /// Makes batches that share their B rows of one product, and transposes where that suits the chip.
-rock::GemmOp rearrange(rock::GemmOp gemm, const Chip &chip);
+rock::GemmOp rearrange(rock::GemmOp gemm, const Machine &machine);
 /// With few queries, those of the batches that share keys and values become rows of one batch.
 rock::AttentionOp packHeads(rock::AttentionOp attention);
+/// `tensor` again, by way of a buffer in which `axis` is contiguous and its rows are aligned.
+mlir::Value repacked(mlir::OpBuilder &b, mlir::Location loc, mlir::Value tensor, unsigned axis);
 /// Gives the operands that the copy engine cannot address a launch that lays them out anew.
 void repackOperands(mlir::Operation *op, const Machine &machine);
 

@@ -122,12 +122,14 @@ void registerSourceDialects(DialectRegistry &registry) {
 void registerImportStagePasses() {
   registerImportPasses();
   PassPipelineRegistration<>("rock-import", "The import stage: from any source to rock",
-                             addImportStage);
+                             [](OpPassManager &pm) { addImportStage(pm); });
 }
 
-void addImportStage(OpPassManager &pm) {
+void addImportStage(OpPassManager &pm, bool forChip) {
   pm.addPass(createSourceToRockPass());
   pm.addPass(createUntanglePass());
+  if (forChip)
+    pm.addPass(createFitChannelsPass());
   pm.addPass(createConvToGemmPass());
   pm.addPass(createComputeLiteralsPass());
   pm.addPass(createRecognizeAttentionPass());

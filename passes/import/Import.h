@@ -13,7 +13,8 @@ void registerImportStagePasses();
 /// Respells `arch`, `num_cu` and their like as `rock.arch`..., on the module and its functions, and
 /// drops the empty names and zero counts that MIGraphX prints for "not known".
 void modernizeAttributes(mlir::ModuleOp module);
-/// Afterwards, functions hold only rock ops and `arith.constant`, on tensors.
-void addImportStage(mlir::OpPassManager &pm);
+/// Afterwards, functions hold only rock ops and `arith.constant`, on tensors. Unless it is
+/// `forChip`, it needs no chip and adds no work.
+void addImportStage(mlir::OpPassManager &pm, bool forChip = false);
 
 } // namespace chert

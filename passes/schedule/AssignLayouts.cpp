@@ -1,3 +1,4 @@
+#include "passes/schedule/Layouts.h"
 #include "passes/schedule/Passes.h"
 #include "passes/schedule/Workgroup.h"
 #include "targets/nvptx/TensorCopy.h"
@@ -19,8 +20,6 @@ namespace chert {
 
 namespace {
 
-constexpr int64_t vectorBytes = 16;
-
 /// Each wave has one rectangle of the result.
 Layout sumLayout(const MatrixInstruction &instruction, Pair shape, Pair waves) {
   Pair own{shape[0] / waves[0], shape[1] / waves[1]};
@@ -30,35 +29,6 @@ Layout sumLayout(const MatrixInstruction &instruction, Pair shape, Pair waves) {
   layout.waves.append({{waves[1], 1, own[1]}, {waves[0], 0, own[0]}});
   return layout;
 }
-
-/// How the loads and stores of a whole tile would like to run.
-struct Appetite {
-  Appetite(Region &region, Pair shape, const Chip &chip) {
-    Pair bytes{};
-    auto visit = [&](Type type, tile::AccessAttr attr) {
-      if (tileShape(type) != shape)
-        return;
-      Access access = attr.getValue();
-      for (unsigned axis : {0, 1}) {
-        double step = access.step(axis);
-        if (step == 0 || step > 1 || shape[axis] == 1)
-          continue;
-        auto limit = int64_t(double(vectorBytes) / double(elementBytes(type)) / step);
-        run[axis] =
-            std::max(run[axis], access.run(axis, limit, !chip.has(Capability::UnalignedAccess)));
-        bytes[axis] += elementBytes(type);
-      }
-    };
-    region.walk([&](tile::LoadOp load) { visit(load.getType(), load.getAccess()); });
-    region.walk([&](tile::StoreOp store) { visit(store.getValue().getType(), store.getAccess()); });
-    if (bytes != Pair{})
-      contiguous = bytes[1] >= bytes[0];
-  }
-
-  /// Neighbours that one lane can move together.
-  Pair run{1, 1};
-  std::optional<unsigned> contiguous;
-};
 
 /// Cuts the runs to what divides the tile and leaves work for every thread; axis `first` has first
 /// call.
@@ -70,23 +40,6 @@ Pair fitRuns(Pair run, Pair shape, unsigned first, int64_t threads) {
     share /= run[axis];
   }
   return run;
-}
-
-void setLayouts(Region &region, function_ref<Layout(Pair)> layoutFor) {
-  auto assign = [&](Value value) {
-    if (isa<RankedTensorType>(value.getType()))
-      value.setType(
-          tile::withLayout(value.getType(), layoutFor(tileShape(value)).fitted(tileShape(value))));
-  };
-  region.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    llvm::for_each(op->getResults(), assign);
-    if (auto loop = dyn_cast<scf::ForOp>(op))
-      llvm::for_each(loop.getRegionIterArgs(), assign);
-    if (auto reduce = dyn_cast<tile::ReduceOp>(op); reduce && reduce.getLike())
-      reduce.setLike(cast<RankedTensorType>(
-          tile::withLayout(*reduce.getLike(), layoutFor(tileShape(*reduce.getLike())))));
-    return isa<tile::StageOp, tile::MapOp>(op) ? WalkResult::skip() : WalkResult::advance();
-  });
 }
 
 void layOutSweep(Workgroup &group) {
@@ -103,10 +56,11 @@ void layOutSweep(Workgroup &group) {
   Appetite appetite(region, shape, group.chip());
   unsigned inner = appetite.contiguous.value_or(1);
   int64_t waveSize = group.chip().waveSize;
-  Pair run = fitRuns(appetite.run, shape, inner, group.waves * waveSize);
   // Lanes cannot share out an odd factor.
+  Pair even{shape[0] & -shape[0], shape[1] & -shape[1]};
+  Pair run = fitRuns(appetite.run, even, inner, group.waves * waveSize);
   for (unsigned axis : {0, 1})
-    run[axis] *= shape[axis] >> llvm::countr_zero(uint64_t(shape[axis]));
+    run[axis] *= shape[axis] / even[axis];
   Layout layout = blockedLayout(shape, run, inner, waveSize, waveSize, group.waves);
   // No row that is reduced may be shared between waves.
   if (reduces) {
@@ -158,11 +112,12 @@ void layOutStage(Workgroup &group, tile::StageOp stage) {
     if (auto copy = nvptx::matchTensorLoad(load.getAccess().getValue(), shape, bytes))
       contiguous = copy->inner;
 
-  // Rows run along K, unless the hardware can transpose as it reads.
+  // Rows run along K, unless the hardware can transpose as it reads, or takes one K at a time.
   bool readsTransposed =
       group.isAsynchronous() || (chip.has(Capability::TransposingReads) &&
                                  group.instruction->kind == MatrixInstruction::Kind::Registers);
-  unsigned inner = bytes == 2 && readsTransposed ? contiguous : depth;
+  const MatrixInstruction &instruction = group.instructionOf(dot);
+  unsigned inner = (bytes == 2 && readsTransposed) || instruction.k == 1 ? contiguous : depth;
   int64_t length = inner == depth || !group.isAsynchronous()
                        ? shape[inner]
                        : shape[inner] / group.config.waves[inner];
@@ -170,7 +125,13 @@ void layOutStage(Workgroup &group, tile::StageOp stage) {
   Layout shared = sharedLayout(shape, inner, bytes, rowBytes,
                                inner == depth ? chip.bankBytes : longestRowBytes);
   Pair run = blockOfLane(appetite, shape, contiguous, inner, bytes, group.waves * chip.waveSize);
-  if (!group.isAsynchronous()) {
+  if (instruction.kind == MatrixInstruction::Kind::Lanewise) {
+    // Lanes read one row together, or else every second or fourth.
+    if (inner != depth)
+      shared.swizzle = {};
+    else if (shared.swizzle.bits)
+      shared.swizzle.from = std::max(shared.swizzle.from, llvm::Log2_64(2 * rowBytes));
+  } else if (!group.isAsynchronous()) {
     // The rows that one pass over the banks serves must be neighbours. A transposing read takes two
     // sets of four, and a write of short rows one from each of two blocks.
     if (inner != depth && isa<MemRefType>(dot.getA().getType()))

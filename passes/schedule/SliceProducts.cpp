@@ -1,6 +1,6 @@
 #include "passes/config/Plan.h"
+#include "passes/schedule/Layouts.h"
 #include "passes/schedule/Passes.h"
-#include "passes/schedule/Workgroup.h"
 
 #include <numeric>
 
@@ -89,9 +89,9 @@ public:
     }
     int64_t depth = tileShape(dot.getA())[1];
     if (instruction.kind == Kind::Shared) {
-      if (isChained)
-        dot.getAMutable().assign(read(dot.getA(), 0, instruction.a,
-                                      hardwareOrder(instruction.a, depth / instruction.k), 0));
+      DepthOrder whole = hardwareOrder(instruction.a, depth / instruction.k);
+      if (isChained || computeAsOperand(group, dot, operandLayout(instruction.a, sum, whole)))
+        dot.getAMutable().assign(read(dot.getA(), 0, instruction.a, whole, 0));
       return;
     }
 
@@ -100,7 +100,9 @@ public:
     // Lanes that each hold all of K get it from each other, in its own order.
     if (isChained && orders[0].laneStride != 0)
       orders.fill(chainedOrder(instruction));
-    else if (!isChained && instruction.kind != Kind::Scaled)
+    else if (!isChained && instruction.kind != Kind::Scaled &&
+             (instruction.k > 1 || tile::innerAxis(dot.getA().getType()) == 1 ||
+              tile::innerAxis(dot.getB().getType()) == 0))
       orders.fill(wideOrder(instruction, depth, tile::elementBytes(dot.getA().getType())));
 
     Value result = dot.getSum();
@@ -111,8 +113,8 @@ public:
       for (auto [side, source] : llvm::enumerate(dot.getScales()))
         scales.push_back(read(source, side, scaleAtom(instruction),
                               hardwareOrder(scaleAtom(instruction)), slice));
-      result = tile::DotOp::create(b, dot.getType(), lhs, rhs, result, scales, instruction.name,
-                                   IntegerAttr());
+      result = tile::DotOp::create(b, dot.getType(), lhs, rhs, result, scales, dot.getWithin(),
+                                   instruction.name, IntegerAttr());
     }
     dot.replaceAllUsesWith(result);
     dot.erase();

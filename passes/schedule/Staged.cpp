@@ -16,12 +16,19 @@ using namespace mlir;
 namespace chert {
 namespace {
 
+/// Such a tile stays in registers.
+bool isReadAsWritten(tile::StageOp stage) {
+  auto read = stage->hasOneUse() ? dyn_cast<tile::ReadOp>(*stage->user_begin()) : nullptr;
+  return read && read.getType() == stage.getYielded().getType() &&
+         isa<tile::WaitDotsOp>((*read->user_begin())->getNextNode());
+}
+
 /// A stage, cut in two where its loads end.
 class Transfer {
 public:
   Transfer(Emitter &b, tile::StageOp stage, Operation *scope, int64_t slots, bool isDirect)
       : stage(stage), isDirect(isDirect), b(b), scope(scope), slots(slots),
-        room(allocate(b, stage.getType(), slots)) {
+        room(isReadAsWritten(stage) ? Value() : allocate(b, stage.getType(), slots)) {
     if (!isDirect)
       llvm::append_range(loads, stage.getOps<tile::LoadOp>());
   }
@@ -37,7 +44,13 @@ public:
     IRMapping mapping = at(step);
     mapping.map(loads, loaded);
     Value values = recompute(stage.getYielded(), mapping);
-    tile::WriteOp::create(b, values, slot(turn));
+    if (room) {
+      tile::WriteOp::create(b, values, slot(turn));
+      return;
+    }
+    Operation *read = *stage->user_begin();
+    read->replaceAllUsesWith(ValueRange(values));
+    read->erase();
   }
 
   void copy(Value step, Value turn) {
@@ -52,7 +65,7 @@ public:
   }
 
   Value slot(Value turn) {
-    if (slots == 1)
+    if (slots == 1 || !room)
       return room;
     return tile::SlotOp::create(b, room, b.createOrFold<arith::AndIOp>(turn, constantI32(b, 1)));
   }

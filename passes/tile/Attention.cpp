@@ -61,8 +61,8 @@ private:
       Value keys = stageOperand(kernel, attention.getKeys(), {plan.config.tile[2], scores.tile[1]},
                                 {scores.block[0], constantI32(b, 0), step}, 0, plan.first->typeB);
       auto type = RankedTensorType::get(scores.tile, typeOf(plan.first->typeC, b.getContext()));
-      sums = tile::DotOp::create(b, type, queries, keys, Value(), ValueRange(), plan.first->name,
-                                 IntegerAttr());
+      sums = tile::DotOp::create(b, type, queries, keys, Value(), ValueRange(), ValueRange(),
+                                 plan.first->name, IntegerAttr());
     } else {
       sums = emitProduct(kernel, attention, plan, scores.block);
     }
@@ -79,13 +79,18 @@ private:
   }
 
   Value multiplyValues(Value weights, Value sum, KeyMask *mask) {
+    // An unused entry of a cache may hold NaN, which a weight of 0 would not remove.
+    bool hasUnused = mask && product.hasKeyRange;
+    SmallVector<Value, 2> within;
+    if (hasUnused && plan.hasRoles && product.feeds[2].runsAcross)
+      within = mask->usedRows(scores.block[2]);
     auto clear = [&](Value values, const Window &window) {
-      return mask && product.hasKeyRange ? mask->clearUnused(values, window) : values;
+      return hasUnused && within.empty() ? mask->clearUnused(values, window) : values;
     };
     Value values = stageOperand(kernel, attention.getValues(), {scores.tile[1], results.tile[1]},
                                 {scores.block[0], scores.block[2], results.block[2]}, 0,
                                 plan.second->typeB, clear);
-    return tile::DotOp::create(b, sum.getType(), weights, values, sum, ValueRange(),
+    return tile::DotOp::create(b, sum.getType(), weights, values, sum, ValueRange(), within,
                                plan.second->name, IntegerAttr());
   }
 

@@ -116,7 +116,7 @@ Value emitProduct(KernelBuilder &kernel, Operation *op, const Plan &plan,
       scales = {stageScales(kernel, gemm.getScaleA(), {m, k}, {batch, row, index}, 1),
                 stageScales(kernel, gemm.getScaleB(), {k, n}, {batch, index, column}, 0)};
     Value product = tile::DotOp::create(b, type, lhs, rhs, sumsOutside ? Value() : carried[0],
-                                        scales, instruction.name, IntegerAttr());
+                                        scales, ValueRange(), instruction.name, IntegerAttr());
     if (!sumsOutside)
       return {product};
     return {mapTiles(b, {carried[0], product}, [](Emitter &body, ValueRange x) {

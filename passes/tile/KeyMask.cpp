@@ -72,6 +72,15 @@ Value KeyMask::clearUnused(Value values, const Window &window) {
   return map.finish(kept, window.tile, getElementTypeOrSelf(values));
 }
 
+SmallVector<Value, 2> KeyMask::usedRows(Value block) {
+  Value left = arith::MulIOp::create(b, block, constantI32(b, step));
+  auto inBlock = [&](Value key) { return clamp(arith::SubIOp::create(b, key, left), 0, step); };
+  Value begin = first ? inBlock(first) : constantI32(b, 0);
+  Value end =
+      last ? inBlock(arith::AddIOp::create(b, last, constantI32(b, 1))) : constantI32(b, step);
+  return {begin, arith::MaxSIOp::create(b, begin, end)};
+}
+
 Value KeyMask::clamp(Value value, int64_t low, int64_t high) {
   return b.createOrFold<arith::MinSIOp>(b.createOrFold<arith::MaxSIOp>(value, constantI32(b, low)),
                                         constantI32(b, high));

@@ -13,8 +13,10 @@ public:
   std::pair<mlir::Value, mlir::Value> blocks();
   /// Only the blocks on an edge pay for the comparisons.
   mlir::Value apply(mlir::Value scores, const Window &window);
-  /// An unused entry of a cache may hold NaN, which a weight of 0 would not remove.
+  /// The values, with zero for the keys that no query sees.
   mlir::Value clearUnused(mlir::Value values, const Window &window);
+  /// Where in a block the other keys begin and end.
+  llvm::SmallVector<mlir::Value, 2> usedRows(mlir::Value block);
 
 private:
   mlir::Value clamp(mlir::Value value, int64_t low, int64_t high);

@@ -28,6 +28,7 @@ struct Reads {
           reached.insert({input, position});
       } else if (kernel.bufferOf(value)) {
         ++count;
+        bytes += std::max<int64_t>(tile::elementBytes(value.getType()), 2);
         int64_t size = cast<ShapedType>(value.getType()).getNumElements();
         if (size > largest)
           offset = linearize(position.coordinates, shapeOf(value));
@@ -37,6 +38,8 @@ struct Reads {
   }
 
   int64_t count = 0;
+  /// Of the registers that they fill for one element.
+  int64_t bytes = 0;
   int64_t largest = 0;
   /// In the largest buffer.
   Index offset;
@@ -81,8 +84,8 @@ struct Matrix {
 };
 
 /// A vector of 16 bytes, unless that leaves the chip idle or takes too many registers.
-int64_t elementsPerThread(int64_t elements, Type type, int64_t reads, const Machine &machine) {
-  int64_t wanted = std::min({16 / tile::elementBytes(type), 96 / std::max<int64_t>(reads, 1),
+int64_t elementsPerThread(int64_t elements, Type type, int64_t readBytes, const Machine &machine) {
+  int64_t wanted = std::min({16 / tile::elementBytes(type), 400 / std::max<int64_t>(readBytes, 1),
                              elements / (sweepThreads * machine.computeUnits)});
   return int64_t(llvm::bit_floor(uint64_t(std::max<int64_t>(wanted, 1))));
 }
@@ -99,7 +102,8 @@ Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
   // Narrow loads are cheap only if a wave's lie side by side.
   int64_t lanes = read.run(0, own, !chip.has(Capability::UnalignedAccess)) < own ? 2 : 8;
   // Where only a few rows lie between columns, as a filter's taps do, a block takes them all.
-  if (auto between = int64_t(read.step(1)); between > 1 && 2 * between <= largestBlock) {
+  if (auto between = int64_t(read.step(1));
+      between > 1 && 2 * between <= largestBlock && between < read.shape[1]) {
     rows = between;
     own = std::min<int64_t>(
         own,
@@ -176,7 +180,7 @@ void emitSweep(KernelBuilder &kernel, const Machine &machine) {
   Matrix matrix = transposes ? Matrix(shape, read, {written.back()}) : Matrix(shape, {}, written);
 
   Type element = getElementTypeOrSelf(result);
-  int64_t own = elementsPerThread(elements, element, reads.count, machine);
+  int64_t own = elementsPerThread(elements, element, reads.bytes, machine);
   Window window{matrix.shape, {1, sweepThreads * own}};
   if (transposes)
     window.tile = transposingTile({matrix.shape, {reads.offset.substitute(matrix.coordinates)}},
@@ -203,7 +207,7 @@ void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &
   int64_t waveSize = machine.chip.waveSize;
   Axes order = inMemoryOrder(reads.offset, shape, [](unsigned) { return true; });
   bool alongRows = order.empty() || isKept(order.back());
-  int64_t own = elementsPerThread(8 * rows * columns, element, 4 * reads.count, machine);
+  int64_t own = elementsPerThread(8 * rows * columns, element, 4 * reads.bytes, machine);
   int64_t wanted = alongRows ? divideCeilSigned(sweepThreads * machine.computeUnits * own, rows)
                              : divideCeilSigned(columns, own);
   int64_t lanes = covering(std::min(wanted, columns), alongRows ? 8 : waveSize);

@@ -247,18 +247,17 @@ std::optional<TensorCopy> matchParts(const Access &access, Pair tile, unsigned i
   SmallVector<Index> apart = Index::variables(shape);
   Index along = apart[Axis + 1];
   apart[Axis + 1] = along - apart[0] * length;
-  Position joined = Position{{access.address.offset}, access.address.bounds}.substitute(apart);
-  if (Access{shape, {joined.coordinates[0], joined.bounds}}.dependsOnBatch())
+  Access joined = access.substitute(shape, apart);
+  if (joined.dependsOnBatch())
     return std::nullopt;
   shape[0] = 1;
   // A last part that is short reads images that do not exist, which the engine fills with zero.
   if (Axis != inner)
-    for (const Bound &bound : joined.bounds)
+    for (const Bound &bound : joined.address.bounds)
       if (bound.index == along)
         shape[Axis + 1] = bound.extent;
-  joined = joined.substitute(Index::variables(shape));
   auto copy =
-      matchPixels({shape, {joined.coordinates[0], joined.bounds}}, tile, inner, elementBytes);
+      matchPixels(joined.substitute(shape, Index::variables(shape)), tile, inner, elementBytes);
   // With no axis for images, the walk would go on into the last one's padding.
   if (!copy || (copy->map.sizes.back() == 1 && shape[Axis + 1] < access.shape[0] * length))
     return std::nullopt;

@@ -176,6 +176,15 @@ TEST_P(KnownFaults, UnusedCacheEntriesDoNotLeak) {
     return [=](auto at) { return at[axis] < 3 ? 1 : NAN; };
   };
   expectNear(run(attention(1, 8, "-current_seq_len 2"), {ones, threeValid(2), threeValid(1)}), {1});
+
+  // Large enough for a copy engine, which brings whole tiles.
+  auto windowValid = [](unsigned axis) -> Fill {
+    return [=](auto at) { return at[axis] >= 130 && at[axis] <= 300 ? 1 : NAN; };
+  };
+  std::string window = "-head_dim_qk 64 -head_dim_v 64 -transK -current_seq_len 300 "
+                       "-sliding_window_size 170";
+  expectNear(run(attention(128, 512, window), {zeros, windowValid(1), windowValid(1)}),
+             Values(size_t(128) * 64, 1));
 }
 
 TEST_P(KnownFaults, MasksEndWhereTheySay) {

@@ -1,0 +1,110 @@
+// The copy engine brings one tap of a convolution at a time, so a tap should be whole rows.
+#include "dialect/tile/Tile.h"
+#include "passes/fuse/Passes.h"
+#include "passes/fuse/Rewrites.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace chert::rock;
+
+namespace chert {
+
+#define GEN_PASS_DEF_FITCHANNELSPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+constexpr unsigned channelAxis = 2;
+constexpr int64_t shortestRowBytes = 32;
+/// Below so many multiply-adds, or so many for each element that is copied, lanes load as fast.
+constexpr double leastWork = 1e8, leastReuse = 128;
+
+/// Whether the operands are in memory, in types that the matrix instructions take as they are.
+bool suitsCopyEngine(ConvOp conv, const Chip &chip) {
+  Type image = getElementTypeOrSelf(conv.getLhs()), filter = getElementTypeOrSelf(conv.getRhs());
+  auto choices = suitableInstructions(chip, image, filter, 64, /*scaled=*/false);
+  return chip.has(Capability::TensorCopies) && !choices.empty() &&
+         typeOf(choices[0]->typeA, conv.getContext()) == image &&
+         typeOf(choices[0]->typeB, conv.getContext()) == filter &&
+         llvm::all_of(conv.getOperands(), [](Value operand) {
+           Position position{Index::variables(shapeOf(operand))};
+           return isStored(lookThroughViews(operand, position));
+         });
+}
+
+/// An image or a filter whose last axis has this `length`, and whose channels count through its own
+/// and then through `taps`. Element `i` of a tap is at `position(i, tap)` of the old last axis.
+Value joinTaps(OpBuilder &b, Value tensor, int64_t taps, int64_t length,
+               function_ref<Index(const Index &, const Index &)> position) {
+  SmallVector<int64_t> shape(shapeOf(tensor));
+  int64_t channels = shape[channelAxis];
+  shape[channelAxis] *= taps;
+  shape.back() = length;
+  SmallVector<Index> at = Index::variables(shape);
+  at.back() = position(at.back(), at[channelAxis] / channels);
+  at[channelAxis] = at[channelAxis] % channels;
+  return createView(b, tensor.getLoc(), tensor, shape, at);
+}
+
+/// Afterwards the filter has one tap along its last axis, and the others are channels.
+void joinLastTaps(OpBuilder &b, ConvOp conv) {
+  int64_t taps = conv.getFilterShape().back();
+  Value image = joinTaps(b, conv.getLhs(), taps, conv.getOutputShape().back(),
+                         [&](const Index &output, const Index &tap) {
+                           return output * conv.getStrides().back() +
+                                  tap * conv.getDilations().back() - conv.getPadding().back();
+                         });
+  Value filter =
+      joinTaps(b, conv.getRhs(), taps, 1, [](const Index &, const Index &tap) { return tap; });
+  conv->setOperands({image, filter});
+  SmallVector<int64_t> strides(conv.getStrides()), padding(conv.getPadding());
+  strides.back() = 1;
+  padding.back() = 0;
+  conv.setStrides(strides);
+  conv.setPadding(padding);
+}
+
+void fitChannels(ConvOp conv) {
+  ArrayRef<int64_t> filter = conv.getFilterShape();
+  int64_t shortest = shortestRowBytes / tile::elementBytes(conv.getLhs().getType());
+  int64_t channels = filter[channelAxis];
+  int64_t taps = ShapedType::getNumElements(filter.drop_front(channelAxis + 1));
+  bool joins = 2 * channels <= shortest;
+  double work = double(conv.getType().getNumElements()) * double(taps * channels);
+  auto copied = double(conv.getLhs().getType().getNumElements());
+  if (joins)
+    copied *= double(filter.back()) / double(conv.getStrides().back());
+  if (taps == 1 || channels % shortest == 0 || (joins && filter.back() == 1) ||
+      work < std::max(leastWork, leastReuse * copied))
+    return;
+
+  emitRemark(conv.getLoc()) << "the copy engine cannot fetch " << channels
+                            << " channels at once, so a launch repacks each operand first";
+  OpBuilder b(conv);
+  if (joins)
+    joinLastTaps(b, conv);
+  for (OpOperand &operand : conv->getOpOperands()) {
+    SmallVector<int64_t> shape(shapeOf(operand.get()));
+    int64_t &count = shape[channelAxis];
+    count = int64_t(llvm::alignTo(count, count > shortest ? 2 * shortest : shortest));
+    Value padded = createView(b, conv.getLoc(), operand.get(), shape, Index::variables(shape));
+    operand.set(repacked(b, conv.getLoc(), padded, channelAxis));
+  }
+}
+
+struct FitChannels : impl::FitChannelsPassBase<FitChannels> {
+  void runOnOperation() override {
+    getOperation().walk([&](ConvOp conv) {
+      std::optional<Machine> machine = machineOf(conv);
+      if (!machine)
+        return signalPassFailure();
+      if (conv.getDirection() == Direction::Forward && suitsCopyEngine(conv, machine->chip))
+        fitChannels(conv);
+    });
+  }
+};
+
+} // namespace
+} // namespace chert

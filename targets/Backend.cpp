@@ -9,6 +9,7 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/MC/MCInstrInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
@@ -53,6 +54,14 @@ std::unique_ptr<TargetMachine> createTargetMachine(StringRef triple, StringRef c
   check(target != nullptr, "LLVM has the back end");
   return std::unique_ptr<TargetMachine>(target->createTargetMachine(
       Triple(triple), chip, features, {}, Reloc::PIC_, std::nullopt, CodeGenOptLevel::Default));
+}
+
+const MCInstrDesc &instructionNamed(const MCInstrInfo &instructions, StringRef name) {
+  unsigned opcode = 0;
+  while (opcode < instructions.getNumOpcodes() && instructions.getName(opcode) != name)
+    ++opcode;
+  check(opcode < instructions.getNumOpcodes(), "LLVM has the instruction");
+  return instructions.get(opcode);
 }
 
 void optimize(Module &module, TargetMachine &machine) {

@@ -7,6 +7,8 @@
 #include <memory>
 
 namespace llvm {
+class MCInstrDesc;
+class MCInstrInfo;
 class Module;
 class TargetMachine;
 } // namespace llvm
@@ -17,6 +19,10 @@ class Target;
 
 std::unique_ptr<llvm::TargetMachine>
 createTargetMachine(llvm::StringRef triple, llvm::StringRef chip, llvm::StringRef features);
+
+/// LLVM installs no header with the opcodes of a target.
+const llvm::MCInstrDesc &instructionNamed(const llvm::MCInstrInfo &instructions,
+                                          llvm::StringRef name);
 
 /// A short pipeline: kernels arrive inlined, unrolled and vectorised.
 void optimize(llvm::Module &module, llvm::TargetMachine &machine);

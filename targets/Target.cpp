@@ -8,7 +8,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/Pass.h"
 
 using namespace mlir;
 
@@ -24,8 +23,6 @@ void Target::registerDialects(DialectRegistry &registry) {
   amdgpu::registerDialect(registry);
   nvptx::registerDialect(registry);
 }
-
-std::unique_ptr<llvm::Pass> Target::repairBefore(StringRef) const { return nullptr; }
 
 Value constantLike(Emitter &b, Type type, int64_t value) {
   return arith::ConstantOp::create(

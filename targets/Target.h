@@ -81,8 +81,8 @@ public:
   /// Makes the function an entry point for such a launch.
   virtual void markKernel(llvm::Function &function, const Launch &launch,
                           const Chip &chip) const = 0;
-  /// What must run before the back end's pass of that name to mend a fault of LLVM's, or null.
-  virtual std::unique_ptr<llvm::Pass> repairBefore(llvm::StringRef pass) const;
+  /// What must run before the back end's pass of that name to mend a fault further on, or null.
+  virtual std::unique_ptr<llvm::Pass> repairBefore(llvm::StringRef pass) const = 0;
   /// Whether a program holds assembly text and not machine code.
   virtual bool shipsAssembly() const = 0;
   /// Makes what the back end wrote loadable.

@@ -1,7 +1,7 @@
 // LLVM 22 selects the scalar `s_lshl<n>_add_u32` even for values that differ between lanes. It
 // turns most into vector instructions later, but feeds a long chain of them from the first lane
 // alone.
-#include "support/Check.h"
+#include "targets/Backend.h"
 #include "targets/amdgpu/Amdgpu.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -14,15 +14,6 @@ using namespace llvm;
 
 namespace chert::amdgpu {
 namespace {
-
-/// LLVM installs no header with the opcodes of a target.
-const MCInstrDesc &instructionNamed(const TargetInstrInfo &instructions, StringRef name) {
-  unsigned opcode = 0;
-  while (opcode < instructions.getNumOpcodes() && instructions.getName(opcode) != name)
-    ++opcode;
-  check(opcode < instructions.getNumOpcodes(), "LLVM has the instruction");
-  return instructions.get(opcode);
-}
 
 std::optional<int64_t> shiftOfScalarShiftAdd(StringRef name) {
   int64_t shift = 0;

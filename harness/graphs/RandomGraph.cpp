@@ -240,7 +240,8 @@ private:
     case 6:
       if (isWideFloat(x->type) && oneIn(2))
         return softmax(x, axis, /*withLogSumExp=*/false);
-      return g.pointwise("sub", {x, g.broadcast(g.reduce("reduce_max", x, axis), x->shape)});
+      // Subtracted from a row of equal values it would leave only rounding, which checks nothing.
+      return g.pointwise("add", {x, g.broadcast(g.reduce("reduce_max", x, axis), x->shape)});
     case 7:
       if (isWideFloat(x->type) && x->shape.size() > 1 && x->shape.back() <= 128)
         return timesMatrix(x, length(24));

@@ -59,7 +59,8 @@ Type resized(migraphx::StridedType type, Resize resize) {
     return type;
   SmallVector<int64_t> strides(type.getStrides());
   int64_t stride = 1;
-  for (int64_t axis : llvm::reverse(type.getMemoryOrder()))
+  auto order = type.getMemoryOrder();
+  for (int64_t axis : llvm::reverse(order))
     strides[axis] = std::exchange(stride, stride * shape[axis]);
   return migraphx::StridedType::get(shape, strides, type.getElementType());
 }

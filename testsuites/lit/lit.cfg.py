@@ -38,6 +38,9 @@ config.substitutions += [
 if shared := os.environ.get("CHERT_SHARED"):
     config.available_features.add("shared")
     config.substitutions.append(("%{shared}", os.path.abspath(shared)))
+# A sanitizer's runtime cannot start under a memory cap, nor inside another program.
+if "-fsanitize" in config.compiler_flags:
+    config.available_features.add("sanitizers")
 if shutil.which("ptxas", path=path):
     config.available_features.add("ptxas")
 for feature, device in [("nvidia-gpu", "/dev/nvidiactl"), ("amd-gpu", "/dev/kfd")]:

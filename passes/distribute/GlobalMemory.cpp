@@ -80,12 +80,16 @@ void emit(Thread &thread, tile::LoadOp op) {
   Cells cells;
   auto transfer = [&](ArrayRef<Piece> pieces, bool inBranch) {
     IndexEmitter indices = thread.indices(op.getBlock());
-    cells = scatterPieces(b, pieces, layout.fragmentSize() * layout.fragmentCount(),
-                          op.getType().getElementType(), [&](const Piece &piece, Type bits) {
-                            GlobalAddress address =
-                                emitAddress(thread, indices, op.getBuffer(), piece.address);
-                            return thread.target.load(b, bits, address, thread.chip);
-                          });
+    cells = scatterPieces(
+        b, pieces, layout.fragmentSize() * layout.fragmentCount(), op.getType().getElementType(),
+        [&](const Piece &piece, Type bits) {
+          Value &loaded = thread.loads[{b.getBlock(), op.getBuffer(), op.getBatch(), op.getRow(),
+                                        op.getColumn(), bits}][keyOf(piece.address)];
+          if (!loaded)
+            loaded = thread.target.load(
+                b, bits, emitAddress(thread, indices, op.getBuffer(), piece.address), thread.chip);
+          return loaded;
+        });
     return inBranch ? toCarriers(b, cells, op.getType()) : SmallVector<Value>();
   };
   ValueRange merged = withPieces(thread, op, op.getType(), carrierTypes(b, op.getType()), transfer);
@@ -93,6 +97,7 @@ void emit(Thread &thread, tile::LoadOp op) {
 }
 
 void emit(Thread &thread, tile::StoreOp op) {
+  thread.loads.clear();
   withPieces(thread, op, op.getValue().getType(), {}, [&](ArrayRef<Piece> pieces, bool) {
     IndexEmitter indices = thread.indices(op.getBlock());
     for (const Piece &piece : pieces) {

@@ -4,6 +4,13 @@
 
 namespace chert {
 
+std::vector<Index> keyOf(const Address &address) {
+  std::vector<Index> key{address.offset};
+  for (const Bound &bound : address.bounds)
+    key.insert(key.end(), {bound.index, bound.extent});
+  return key;
+}
+
 std::vector<Piece> joinPieces(const Layout &layout, const IndexPair &first, int64_t elementBytes,
                               bool aligned,
                               llvm::function_ref<Address(const IndexPair &)> addressOf) {
@@ -21,12 +28,9 @@ std::vector<Piece> joinPieces(const Layout &layout, const IndexPair &first, int6
       continue;
     int64_t constant = address.offset.constant();
     address.offset = address.offset - constant;
-    std::vector<Index> key{address.offset};
-    for (Bound &bound : address.bounds) {
+    for (Bound &bound : address.bounds)
       bound = reduced(bound);
-      key.insert(key.end(), {bound.index, bound.extent});
-    }
-    auto [entry, isNew] = numbers.try_emplace(std::move(key), groups.size());
+    auto [entry, isNew] = numbers.try_emplace(keyOf(address), groups.size());
     if (isNew)
       groups.push_back({std::move(address)});
     groups[entry->second].cellsAt[constant].push_back(cell);

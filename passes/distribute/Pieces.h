@@ -5,6 +5,9 @@
 
 namespace chert {
 
+/// For ordering addresses.
+std::vector<Index> keyOf(const Address &address);
+
 /// Up to 16 bytes of consecutive elements that exist or not together.
 struct Piece {
   /// Of the first.

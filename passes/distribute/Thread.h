@@ -51,6 +51,12 @@ public:
   bool hasEngines = false;
   /// While in a `tile.roles`.
   int64_t teams = 0;
+  /// What has been loaded since the last store: by block, buffer, tile and width, then by address.
+  /// The windows of a stencil overlap, and ptxas joins no loads that are predicated.
+  llvm::DenseMap<
+      std::tuple<mlir::Block *, mlir::Value, mlir::Value, mlir::Value, mlir::Value, mlir::Type>,
+      std::map<std::vector<Index>, mlir::Value>>
+      loads;
   /// For each ring: where this thread is in it.
   llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> cursors;
 

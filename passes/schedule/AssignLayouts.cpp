@@ -56,8 +56,10 @@ void layOutSweep(Workgroup &group) {
   Appetite appetite(region, shape, group.chip());
   unsigned inner = appetite.contiguous.value_or(1);
   int64_t waveSize = group.chip().waveSize;
-  // Lanes cannot share out an odd factor.
+  // Lanes cannot share out an odd factor, and a few long rows have most in common within a lane.
   Pair even{shape[0] & -shape[0], shape[1] & -shape[1]};
+  if (shape[0] < group.waves && shape[1] >= group.waves * waveSize)
+    even[0] = 1;
   Pair run = fitRuns(appetite.run, even, inner, group.waves * waveSize);
   for (unsigned axis : {0, 1})
     run[axis] *= shape[axis] / even[axis];

@@ -27,17 +27,17 @@ struct Reads {
         for (Value input : map.getInputs())
           reached.insert({input, position});
       } else if (kernel.bufferOf(value)) {
-        ++count;
+        offsets.push_back(linearize(position.coordinates, shapeOf(value)));
         bytes += std::max<int64_t>(tile::elementBytes(value.getType()), 2);
         int64_t size = cast<ShapedType>(value.getType()).getNumElements();
         if (size > largest)
-          offset = linearize(position.coordinates, shapeOf(value));
+          offset = offsets.back();
         largest = std::max(largest, size);
       }
     }
   }
 
-  int64_t count = 0;
+  SmallVector<Index> offsets;
   /// Of the registers that they fill for one element.
   int64_t bytes = 0;
   int64_t largest = 0;
@@ -114,6 +114,18 @@ Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
   return {sweepThreads / across * rows, across * own};
 }
 
+/// How many of the outer axes make rows that share most of many reads, as those of an image share
+/// its filter's taps. The other axes must fill a row of `columns`.
+size_t axesSharingReads(const Reads &reads, ArrayRef<int64_t> shape, ArrayRef<unsigned> axes,
+                        int64_t columns) {
+  for (int64_t length = 1; !axes.empty() && length < 2 * columns;)
+    length *= shape[axes.consume_back()];
+  size_t shared = llvm::count_if(reads.offsets, [&](const Index &offset) {
+    return llvm::none_of(axes, [&](unsigned axis) { return offset.dependsOn(axis); });
+  });
+  return shared > 4 && 3 * shared > reads.offsets.size() ? axes.size() : 0;
+}
+
 /// The last ops before a result that only place its elements, last first. The sweep covers what
 /// lies under them: nothing of a gap, and otherwise the tensor whose axes are most finely cut.
 SmallVector<Operation *> placingOps(Value result) {
@@ -177,14 +189,23 @@ void emitSweep(KernelBuilder &kernel, const Machine &machine) {
                     2 * reads.largest > elements && shape[written.back()] >= 8;
   if (transposes)
     llvm::erase(read, written.back());
-  Matrix matrix = transposes ? Matrix(shape, read, {written.back()}) : Matrix(shape, {}, written);
 
   Type element = getElementTypeOrSelf(result);
   int64_t own = elementsPerThread(elements, element, reads.bytes, machine);
-  Window window{matrix.shape, {1, sweepThreads * own}};
-  if (transposes)
-    window.tile = transposingTile({matrix.shape, {reads.offset.substitute(matrix.coordinates)}},
-                                  std::min<int64_t>(own, reads.count > 2 ? 2 : 8), machine.chip);
+  Matrix matrix(shape, {}, written);
+  Pair tile{1, sweepThreads * own};
+  Pair block{4, sweepThreads * std::min<int64_t>(own, 4)};
+  if (transposes) {
+    matrix = Matrix(shape, read, {written.back()});
+    tile = transposingTile({matrix.shape, {reads.offset.substitute(matrix.coordinates)}},
+                           std::min<int64_t>(own, reads.offsets.size() > 2 ? 2 : 8), machine.chip);
+  } else if (size_t outer = axesSharingReads(reads, shape, written, block[1]);
+             outer > 0 && elements >= 4 * block[0] * block[1] * machine.computeUnits) {
+    matrix = Matrix(shape, Axes(ArrayRef(written).take_front(outer)),
+                    Axes(ArrayRef(written).drop_front(outer)));
+    tile = block;
+  }
+  Window window{matrix.shape, tile};
   window.block = kernel.enterGrid(Access{window.shape}.blocks(window.tile), 1);
   Fusion fusion(kernel, window);
   Value values =

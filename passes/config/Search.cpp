@@ -91,9 +91,10 @@ private:
       return product.k <= 256 ? Numbers{int64_t(llvm::alignTo(product.k, row.k)), line / 2}
                               : Numbers{line, line / 2};
     Numbers depths{line, line / 2, 2 * line};
-    // Rows this short cannot be written transposed without bank conflicts.
-    if (isAsync || row.k == 1 || product.k <= line ||
-        llvm::none_of(product.feeds, std::mem_fn(&Feed::runsAcross)))
+    // Rows this short meet bank conflicts when they are written transposed, or read for MFMA.
+    bool conflicts = llvm::any_of(product.feeds, std::mem_fn(&Feed::runsAcross)) ||
+                     product.chip.has(Capability::Mfma);
+    if (isAsync || row.k == 1 || product.k <= line || !conflicts)
       depths.push_back(line / 4);
     if (std::min(product.m, product.n) <= 32)
       depths.push_back(4 * line);

@@ -67,6 +67,9 @@ void emitInRegisters(Thread &thread, tile::DotOp op, const MatrixInstruction &in
       sum = instruction.kind == Kind::Lanewise ? multiplyLanewise(b, instruction, operands)
                                                : amdgpu::multiply(b, instruction, operands);
     }
+  // The back end would read the operands of many slices ahead, and then spill them.
+  if (instruction.kind == Kind::Lanewise)
+    thread.target.endStretch(b);
   thread.define(op, cellsOf(sums));
 }
 

@@ -127,7 +127,7 @@ void layOutStage(Workgroup &group, tile::StageOp stage) {
   Layout shared = sharedLayout(shape, inner, bytes, rowBytes,
                                inner == depth ? chip.bankBytes : longestRowBytes);
   Pair run = blockOfLane(appetite, shape, contiguous, inner, bytes, group.waves * chip.waveSize);
-  if (instruction.kind == MatrixInstruction::Kind::Lanewise) {
+  if (instruction.kind == MatrixInstruction::Kind::Lanewise && contiguous == inner) {
     // Lanes read one row together, or else every second or fourth.
     if (inner != depth)
       shared.swizzle = {};

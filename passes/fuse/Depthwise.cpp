@@ -3,6 +3,7 @@
 #include "passes/fuse/Rewrites.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace chert::rock;
@@ -23,8 +24,27 @@ bool isWindow(Value matrices) {
 }
 
 bool hasGroupsLast(Value matrices) {
-  return plainAccess(matrices)->address.offset.evaluate({1, 0, 0}) ==
-         plainAccess(matrices)->address.offset.evaluate({0, 0, 0}) + 1;
+  Index offset = plainAccess(matrices)->address.offset;
+  return offset.evaluate({1, 0, 0}) == offset.evaluate({0, 0, 0}) + 1;
+}
+
+/// A sum of many taps is too dear to be computed again as each later product or reduction reads it.
+void storeBeforeNextSums(Value sum) {
+  llvm::SetVector<Value> tail, read;
+  tail.insert(sum);
+  for (size_t next = 0; next < tail.size(); ++next)
+    for (Operation *user : tail[next].getUsers())
+      if (isa<MapOp, ViewOp>(user)) {
+        tail.insert(user->getResult(0));
+      } else if (isa<GemmOp, AttentionOp, ReduceOp>(user)) {
+        Position position{Index::variables(shapeOf(tail[next]))};
+        read.insert(lookThroughViews(tail[next], position));
+      }
+  for (Value value : read) {
+    OpBuilder b(value.getDefiningOp()->getNextNode());
+    auto stored = MaterializeOp::create(b, value.getLoc(), value);
+    value.replaceAllUsesExcept(stored, stored);
+  }
 }
 
 class Summer {
@@ -33,9 +53,9 @@ public:
       : b(gemm), loc(gemm.getLoc()), lhs(gemm.getA()), rhs(gemm.getB()), shape(shapeOf(gemm)),
         depth(shapeOf(lhs)[2]), type(sumTypeOf(lhs.getType(), rhs.getType())) {}
 
+  bool unrolls() const { return depth <= mostUnrolledTaps && plainAccess(lhs) && plainAccess(rhs); }
   Value sumAs(Type element) {
-    bool unrolls = depth <= mostUnrolledTaps && plainAccess(lhs) && plainAccess(rhs);
-    return createConvert(b, loc, unrolls ? tapByTap() : byReduction(), element);
+    return createConvert(b, loc, unrolls() ? tapByTap() : byReduction(), element);
   }
 
 private:
@@ -95,7 +115,11 @@ bool sumDepthwise(GemmOp gemm) {
     return false;
   emitRemark(gemm.getLoc(),
              "each group has one filter, so this product runs without matrix instructions");
-  gemm.replaceAllUsesWith(Summer(gemm).sumAs(gemm.getType().getElementType()));
+  Summer summer(gemm);
+  Value sum = summer.sumAs(gemm.getType().getElementType());
+  gemm.replaceAllUsesWith(sum);
+  if (summer.unrolls())
+    storeBeforeNextSums(sum);
   gemm.erase();
   return true;
 }

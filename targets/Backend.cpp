@@ -2,7 +2,6 @@
 
 #include "support/Check.h"
 #include "support/Failure.h"
-#include "targets/Target.h"
 
 #include "mlir/Pass/PassManager.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -11,6 +10,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCInstrInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -34,15 +34,19 @@ struct ErrorLog : DiagnosticHandler {
 };
 
 struct RepairedPipeline : legacy::PassManager {
-  explicit RepairedPipeline(const Target &target) : target(target) {}
+  explicit RepairedPipeline(ArrayRef<Repair> repairs) : unplaced(repairs) {}
 
   void add(Pass *pass) override {
-    if (std::unique_ptr<Pass> repair = target.repairBefore(pass->getPassName()))
-      legacy::PassManager::add(repair.release());
+    if (const PassInfo *info = Pass::lookupPassInfo(pass->getPassID())) {
+      auto isDue = [&](const Repair &repair) { return repair.before == info->getPassArgument(); };
+      for (const Repair &repair : make_filter_range(unplaced, isDue))
+        legacy::PassManager::add(repair.create().release());
+      erase_if(unplaced, isDue);
+    }
     legacy::PassManager::add(pass);
   }
 
-  const Target &target;
+  SmallVector<Repair> unplaced;
 };
 
 } // namespace
@@ -81,13 +85,11 @@ void optimize(Module &module, TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-Expected<std::string> generateCode(Module &module, TargetMachine &machine, const Target &target,
+Expected<std::string> generateCode(Module &module, TargetMachine &machine, ArrayRef<Repair> repairs,
                                    bool asAssembly) {
-  std::string errors;
-  module.getContext().setDiagnosticHandler(std::make_unique<ErrorLog>(errors));
   SmallString<0> code;
   raw_svector_ostream os(code);
-  RepairedPipeline passes(target);
+  RepairedPipeline passes(repairs);
   // No math library stands behind a kernel.
   TargetLibraryInfoImpl library(machine.getTargetTriple());
   library.disableAllFunctions();
@@ -96,6 +98,11 @@ Expected<std::string> generateCode(Module &module, TargetMachine &machine, const
                                              asAssembly ? CodeGenFileType::AssemblyFile
                                                         : CodeGenFileType::ObjectFile);
   check(!refused, "the back end writes this kind of file");
+  if (!passes.unplaced.empty())
+    return fail(Status::Internal, "LLVM has no pass '{0}', before which the repair '{1}' must run",
+                passes.unplaced.front().before, passes.unplaced.front().name);
+  std::string errors;
+  module.getContext().setDiagnosticHandler(std::make_unique<ErrorLog>(errors));
   passes.run(module);
   module.getContext().setDiagnosticHandler(std::make_unique<DiagnosticHandler>());
   if (!errors.empty())

@@ -9,7 +9,6 @@
 
 namespace llvm {
 class Function;
-class Pass;
 class TargetMachine;
 } // namespace llvm
 namespace mlir {
@@ -18,6 +17,8 @@ class RewritePatternSet;
 } // namespace mlir
 
 namespace chert {
+
+struct Repair;
 
 using Emitter = mlir::ImplicitLocOpBuilder;
 
@@ -81,8 +82,8 @@ public:
   /// Makes the function an entry point for such a launch.
   virtual void markKernel(llvm::Function &function, const Launch &launch,
                           const Chip &chip) const = 0;
-  /// What must run before the back end's pass of that name to mend a fault further on, or null.
-  virtual std::unique_ptr<llvm::Pass> repairBefore(llvm::StringRef pass) const = 0;
+  /// The passes to add to LLVM's back end, which work around its faults and the chips' errata.
+  virtual llvm::ArrayRef<Repair> repairs() const = 0;
   /// Whether a program holds assembly text and not machine code.
   virtual bool shipsAssembly() const = 0;
   /// Makes what the back end wrote loadable.

@@ -88,7 +88,7 @@ llvm::Expected<std::string> generate(ModuleOp kernels, const TargetId &id,
   if (listing == Listing::Llvm)
     return llvm::formatv("{0}", *module).str();
   llvm::Expected<std::string> code =
-      generateCode(*module, *machine, target, listing || target.shipsAssembly());
+      generateCode(*module, *machine, target.repairs(), listing || target.shipsAssembly());
   return code && !listing ? target.link(std::move(*code)) : std::move(code);
 }
 

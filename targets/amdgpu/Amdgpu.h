@@ -26,7 +26,7 @@ public:
                         mlir::ConversionTarget &legal) const override;
   std::unique_ptr<llvm::TargetMachine> createMachine(const TargetId &id) const override;
   void markKernel(llvm::Function &function, const Launch &launch, const Chip &chip) const override;
-  std::unique_ptr<llvm::Pass> repairBefore(llvm::StringRef pass) const override;
+  llvm::ArrayRef<Repair> repairs() const override;
   bool shipsAssembly() const override { return false; }
   llvm::Expected<std::string> link(std::string object) const override;
   mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const override;

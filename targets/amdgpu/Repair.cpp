@@ -80,8 +80,10 @@ struct VectorShiftAdds : MachineFunctionPass {
 
 } // namespace
 
-std::unique_ptr<Pass> AmdgpuTarget::repairBefore(StringRef pass) const {
-  return pass == "SI Fix SGPR copies" ? std::make_unique<VectorShiftAdds>() : nullptr;
+ArrayRef<Repair> AmdgpuTarget::repairs() const {
+  static constexpr Repair all[] = {
+      {"vector-shift-adds", "si-fix-sgpr-copies", makePass<VectorShiftAdds>}};
+  return all;
 }
 
 } // namespace chert::amdgpu

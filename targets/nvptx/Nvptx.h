@@ -29,7 +29,7 @@ public:
                         mlir::ConversionTarget &legal) const override;
   std::unique_ptr<llvm::TargetMachine> createMachine(const TargetId &id) const override;
   void markKernel(llvm::Function &function, const Launch &launch, const Chip &chip) const override;
-  std::unique_ptr<llvm::Pass> repairBefore(llvm::StringRef pass) const override;
+  llvm::ArrayRef<Repair> repairs() const override;
   bool shipsAssembly() const override { return true; }
   mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const override;
 };

@@ -50,9 +50,9 @@ struct ShiftedQuotients : MachineFunctionPass {
 
 } // namespace
 
-std::unique_ptr<Pass> NvptxTarget::repairBefore(StringRef pass) const {
-  return pass == "Optimize machine instruction PHIs" ? std::make_unique<ShiftedQuotients>()
-                                                     : nullptr;
+ArrayRef<Repair> NvptxTarget::repairs() const {
+  static constexpr Repair all[] = {{"shifted-quotients", "opt-phis", makePass<ShiftedQuotients>}};
+  return all;
 }
 
 } // namespace chert::nvptx

@@ -154,6 +154,14 @@ LogicalResult ConvOp::verify() {
   return verifyProductTypes(*this, getLhs().getType(), getRhs().getType(), getType());
 }
 
+LogicalResult PackOp::verify() {
+  auto source = cast<ShapedType>(getSource().getType());
+  if (source.getElementTypeBitWidth() != 4)
+    return emitOpError("needs elements of 4 bits");
+  return verifyShape(*this, "a result", getResult(),
+                     llvm::divideCeilSigned(source.getNumElements(), 2));
+}
+
 LogicalResult AttentionOp::verifyRegions() {
   ArrayRef<int64_t> queries = shapeOf(getQueries());
   int64_t batch = queries[0], rows = queries[1], keys = shapeOf(getKeys())[2];
@@ -162,7 +170,8 @@ LogicalResult AttentionOp::verifyRegions() {
       failed(verifyShape(*this, "keys", getKeys(), {batch, queries[2], keys})) ||
       failed(verifyShape(*this, "values", getValues(), {batch, keys, width})) ||
       failed(verifyShape(*this, "a result", getResult(), {batch, rows, width})) ||
-      failed(verifyShape(*this, "a log-sum-exp", getLse(), {batch, rows})))
+      failed(verifyShape(*this, "a log-sum-exp", getLse(),
+                         ArrayRef<int64_t>{batch, rows, 2}.drop_back(!hasLseTerms()))))
     return failure();
   for (Value mask : std::array<Value, 3>{getFirst(), getLast(), getDiagonal()})
     if (failed(verifyShape(*this, "a mask operand", mask, {batch})))

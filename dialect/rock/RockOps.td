@@ -159,7 +159,9 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     score, with one element of each `[B, Sq, Sk]` extra operand, to the softmax's input. Its first
     argument's type is the first product's result type, and it may yield any float type. The
     probabilities, cast to the values' type, times values `[B, Sk, Dv]` give the result
-    `[B, Sq, Dv]`. The optional second result `[B, Sq]` is each row's log-sum-exp.
+    `[B, Sq, Dv]`. The optional second result `[B, Sq]` is each row's log-sum-exp. As
+    `[B, Sq, 2]` it is two terms that add up to that: the largest score, and the rest. A merge of
+    parts needs them apart, since a huge score would swallow the rest.
 
     Three optional `[B]` operands mask key `j` for the query in row `i`, after the region:
 
@@ -188,6 +190,9 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
            | `last` `(` $last `:` type($last) `)` | `diagonal` `(` $diagonal `:` type($diagonal) `)`)
     attr-dict `:` type($queries) `,` type($keys) `,` type($values) `->` type($result)
     (`,` type($lse)^)? $region
+  }];
+  let extraClassDeclaration = [{
+    bool hasLseTerms() { return getLse() && getLse().getType().getRank() == 3; }
   }];
   let hasRegionVerifier = 1;
 }
@@ -240,6 +245,18 @@ def Rock_UnwrittenOp : Rock_Op<"unwritten", [Pure]> {
   }];
   let results = (outs Rock_Tensor:$result);
   let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def Rock_PackOp : Rock_Op<"pack", [Pure]> {
+  let summary = "The bytes of a result of 4-bit elements";
+  let description = [{
+    Each byte holds two elements in row-major order, the first in its low half. If the source has
+    gaps, a byte that holds nothing else is not written, and a half that is a gap keeps its value.
+  }];
+  let arguments = (ins Rock_Tensor:$source);
+  let results = (outs StaticShapeTensorOf<[I8]>:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `to` type($result)";
+  let hasVerifier = 1;
 }
 
 def Rock_MaterializeOp : Rock_Op<"materialize", [Pure, SameOperandsAndResultType]> {

@@ -65,7 +65,7 @@ Reading readAttention(Reader &reader, rock::AttentionOp op) {
                                              Reader::typeOf(body.getArgument(0)))};
   llvm::append_range(arguments, reader.all(op.getExtras()));
   Reading yielded = reader.readBlock(body, arguments);
-  if (!yielded)
+  if (!yielded || op.hasLseTerms())
     return std::nullopt;
   Shape shape = arguments[0].shape;
   Tensor scores = graph.broadcast(*yielded, shape), values = reader[op.getValues()];

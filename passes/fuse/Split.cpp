@@ -97,26 +97,24 @@ Value relativeToPart(Splitter &s, Value perBatch) {
   });
 }
 
-/// Each part weighs as much as its sum of exponentials.
+/// Each part weighs as much as its sum of exponentials. `terms` has each part's largest score, and
+/// then the rest of each one's log-sum-exp.
 struct Weights {
-  Weights(OpBuilder &b, Location loc, ValueRange logSums) {
-    Type type = logSums[0].getType();
-    greatest = logSums[0];
-    for (Value logSum : logSums.drop_front())
-      greatest = arith::MaxNumFOp::create(b, loc, greatest, logSum);
-    Value zero = floatConstant(b, loc, type, 0);
-    isEmpty = arith::CmpFOp::create(b, loc, arith::CmpFPredicate::OEQ, greatest,
-                                    floatConstant(b, loc, type, minusInfinity));
-    greatest = arith::SelectOp::create(b, loc, isEmpty, zero, greatest);
-    total = zero;
-    for (Value logSum : logSums) {
-      each.push_back(math::ExpOp::create(b, loc, arith::SubFOp::create(b, loc, logSum, greatest)));
+  Weights(OpBuilder &b, Location loc, ValueRange terms) {
+    ValueRange maxima = terms.take_front(terms.size() / 2);
+    maximum = maxima[0];
+    for (Value own : maxima.drop_front())
+      maximum = arith::MaxNumFOp::create(b, loc, maximum, own);
+    total = floatConstant(b, loc, maximum.getType(), 0);
+    for (auto [own, rest] : llvm::zip(maxima, terms.drop_front(maxima.size()))) {
+      Value below = arith::SubFOp::create(b, loc, own, maximum);
+      each.push_back(math::ExpOp::create(b, loc, createAdd(b, loc, below, rest)));
       total = createAdd(b, loc, total, each.back());
     }
   }
 
   SmallVector<Value> each;
-  Value greatest, total, isEmpty;
+  Value maximum, total;
 };
 
 void mergeSoftmaxes(Splitter &s, AttentionOp parts, AttentionOp whole) {
@@ -129,24 +127,32 @@ void mergeSoftmaxes(Splitter &s, AttentionOp parts, AttentionOp whole) {
         inputs.push_back(s.partOf(partial, part, shapeOf(like)));
     return inputs;
   };
-  // The merge must not become the tail of the kernel whose results it reads.
-  Value logSums = MaterializeOp::create(b, loc, parts.getLse());
+  // The merge must not become the epilogue of the kernel whose results it reads.
+  Value terms = MaterializeOp::create(b, loc, parts.getLse());
   Value results = MaterializeOp::create(b, loc, parts.getResult());
+  ArrayRef<int64_t> rows = shapeOf(terms).drop_back();
+  SmallVector<Index> at = Index::variables(rows);
+  Value maxima = createView(b, loc, terms, rows, {at[0], at[1], 0});
+  Value rests = createView(b, loc, terms, rows, {at[0], at[1], 1});
+
   Value result = whole.getResult();
   result.replaceAllUsesWith(
-      createMap(b, loc, gather({logSums, results}, result), [&](ValueRange x) {
-        Weights weights(b, loc, x.take_front(s.parts));
-        Value sum = floatConstant(b, loc, x[0].getType(), 0);
-        for (auto [weight, part] : llvm::zip(weights.each, x.drop_front(s.parts)))
+      createMap(b, loc, gather({maxima, rests, results}, result), [&](ValueRange x) {
+        Weights weights(b, loc, x.drop_back(s.parts));
+        Value zero = floatConstant(b, loc, x[0].getType(), 0);
+        Value sum = zero;
+        for (auto [weight, part] : llvm::zip(weights.each, x.take_back(s.parts)))
           sum = createAdd(b, loc, sum, createMultiply(b, loc, weight, part));
-        Value mean = arith::SelectOp::create(b, loc, weights.isEmpty, sum,
+        Value isEmpty =
+            arith::CmpFOp::create(b, loc, arith::CmpFPredicate::OEQ, weights.total, zero);
+        Value mean = arith::SelectOp::create(b, loc, isEmpty, sum,
                                              arith::DivFOp::create(b, loc, sum, weights.total));
         return convertScalar(b, loc, mean, getElementTypeOrSelf(result));
       }));
   if (Value lse = whole.getLse())
-    lse.replaceAllUsesWith(createMap(b, loc, gather(logSums, lse), [&](ValueRange x) {
+    lse.replaceAllUsesWith(createMap(b, loc, gather({maxima, rests}, lse), [&](ValueRange x) {
       Weights weights(b, loc, x);
-      Value sum = createAdd(b, loc, weights.greatest, math::LogOp::create(b, loc, weights.total));
+      Value sum = createAdd(b, loc, weights.maximum, math::LogOp::create(b, loc, weights.total));
       return convertScalar(b, loc, sum, getElementTypeOrSelf(lse));
     }));
 }
@@ -171,13 +177,13 @@ Operation *splitSum(GemmOp gemm, int64_t parts, int64_t step) {
 
 Operation *splitKeys(AttentionOp attention, int64_t parts, int64_t step) {
   Splitter s(attention, shapeOf(attention.getKeys())[2], parts, step);
-  if (s.parts == 1)
+  if (s.parts == 1 || attention.hasLseTerms())
     return attention;
   Type element = sumTypeOf(attention.getValues().getType());
   RankedTensorType type = s.partialType(attention.getResult(), element);
   Type lseType;
   if (!attention.getNoSoftmax())
-    lseType = RankedTensorType::get(type.getShape().drop_back(), element);
+    lseType = RankedTensorType::get({type.getDimSize(0), type.getDimSize(1), 2}, element);
   auto extras = llvm::map_to_vector(attention.getExtras(), [&](Value v) { return s.cut(v, 2); });
   auto limit = [&](Value given) { return given ? relativeToPart(s, given) : Value(); };
   std::array<Value, 6> operands{s.cut(attention.getQueries()),   s.cut(attention.getKeys(), 2),

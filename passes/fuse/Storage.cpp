@@ -18,17 +18,9 @@ Value nibblesToBytes(OpBuilder &b, Location loc, Value tensor) {
   });
 }
 
-Value packPairs(OpBuilder &b, Location loc, Value tensor) {
-  int64_t count = cast<ShapedType>(tensor.getType()).getNumElements();
-  Value flat = createReshape(b, loc, nibblesToBytes(b, loc, tensor), count);
-  int64_t pairs = llvm::divideCeil(count, 2);
-  Index even = Index::variable(0, pairs) * 2;
-  std::array<Value, 2> halves{createView(b, loc, flat, pairs, even),
-                              createView(b, loc, flat, pairs, even + 1)};
-  return createMap(b, loc, halves, [&](ValueRange x) -> Value {
-    Value high = arith::ShLIOp::create(b, loc, x[1], arith::ConstantIntOp::create(b, loc, 4, 8));
-    return arith::OrIOp::create(b, loc, x[0], high);
-  });
+Value pack(OpBuilder &b, Location loc, Value tensor) {
+  int64_t bytes = llvm::divideCeilSigned(cast<ShapedType>(tensor.getType()).getNumElements(), 2);
+  return PackOp::create(b, loc, RankedTensorType::get(bytes, b.getI8Type()), tensor);
 }
 
 /// Has the value's users read it from a buffer of bytes.
@@ -88,6 +80,8 @@ LogicalResult checkKernelLevel(func::FuncOp function) {
     for (Type type : op.getResultTypes())
       if (!isBuffer(type) && !op.use_empty())
         return op.emitOpError("has a type that no kernel can hold: ") << type;
+    if (isa<PackOp>(op) && !llvm::all_of(op.getUsers(), llvm::IsaPred<func::ReturnOp>))
+      return op.emitOpError("can only be returned");
   }
   return success();
 }
@@ -101,7 +95,7 @@ void legalizeStorage(func::FuncOp function) {
   OpBuilder b(exit);
   for (OpOperand &result : exit->getOpOperands())
     if (isNibbles(result.get()))
-      result.set(packPairs(b, exit->getLoc(), result.get()));
+      result.set(pack(b, exit->getLoc(), result.get()));
   function.setType(b.getFunctionType(function.getArgumentTypes(), exit->getOperandTypes()));
   eraseUnused(block);
 

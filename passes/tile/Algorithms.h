@@ -12,6 +12,8 @@ void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const Pro
 void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine);
 /// For a kernel with no anchor.
 void emitSweep(KernelBuilder &kernel, const Machine &machine);
+/// For a kernel that returns a `rock.pack`.
+void emitPacking(KernelBuilder &kernel, rock::PackOp pack);
 
 // What the two products share.
 

@@ -108,28 +108,26 @@ private:
   }
 
   void emitSoftmaxLoop() {
-    Region &region = attention.getRegion();
-    bool mayBeHuge = !attention.getExtras().empty() || !region.getOps<arith::SelectOp>().empty();
-    OnlineSoftmax softmax(b, takeFinalScale(region), mayBeHuge);
+    OnlineSoftmax softmax(b, takeFinalScale(attention.getRegion()));
     KeyMask mask(kernel, attention, scores);
     auto times = [](Emitter &e, ValueRange x) -> Value {
       return arith::MulFOp::create(e, x[0], x[1]);
     };
 
-    Pair column{scores.tile[0], 1};
-    std::array<Value, 3> start{fillTile(b, results.tile, b.getZeroAttr(sumType)),
-                               fillTile(b, column, b.getFloatAttr(sumType, minusInfinity)),
-                               fillTile(b, column, b.getZeroAttr(sumType))};
+    Value zero = fillTile(b, results.tile, b.getZeroAttr(sumType));
+    OnlineSoftmax::State first = softmax.start(scores.tile[0], sumType);
+    std::array<Value, 4> start{zero, first.maximum, first.residue, first.sum};
     auto [begin, end] = mask.blocks();
     ValueRange state = emitLoop(b, begin, end, start, [&](Value step, ValueRange carried) {
       Value raw = scoreTile(step, sumType);
-      OnlineSoftmax::Step next = softmax.step(mask.apply(raw, scores), carried[1], carried[2]);
-      Value weights = convertTile(b, next.weights, weightType());
-      Value sum = multiplyValues(weights, mapTiles(b, {carried[0], next.rescale}, times), &mask);
-      return SmallVector{sum, next.greatest, next.sum};
+      auto [next, unrounded, rescale] =
+          softmax.step(mask.apply(raw, scores), {carried[1], carried[2], carried[3]});
+      Value weights = convertTile(b, unrounded, weightType());
+      Value sum = multiplyValues(weights, mapTiles(b, {carried[0], rescale}, times), &mask);
+      return SmallVector{sum, next.maximum, next.residue, next.sum};
     });
 
-    Value total = softmax.total(state[2], RankedTensorType::get(scores.tile, sumType));
+    Value total = softmax.total(state[3], RankedTensorType::get(scores.tile, sumType));
     Value reciprocal = mapTiles(b, total, [](Emitter &e, ValueRange x) -> Value {
       Value isEmpty = arith::CmpFOp::create(e, CmpFPredicate::OEQ, x[0], numberLike(e, x[0], 0));
       return arith::SelectOp::create(
@@ -139,11 +137,11 @@ private:
     kernel.storeResults(attention.getResult(), mapTiles(b, {state[0], reciprocal}, times), results,
                         results.everything().coordinates);
     if (attention.getLse())
-      storeLogSumExp(softmax.logSumExp(state[1], total));
+      storeLogSumExp(softmax.logSumExp({state[1], state[2], total}));
   }
 
   /// The workgroups of one row of tiles all have it, and the first stores it.
-  void storeLogSumExp(Value lse) {
+  void storeLogSumExp(std::array<Value, 2> terms) {
     Value zero = constantI32(b, 0);
     Window rows{{product.batches, product.m, 1},
                 {scores.tile[0], 1},
@@ -152,8 +150,17 @@ private:
                         ? arith::CmpIOp::create(b, CmpIPredicate::eq, results.block[2], zero)
                         : Value();
     emitIf(b, isFirst, [&] {
-      kernel.storeResults(attention.getLse(), lse, rows,
-                          Index::variables({product.batches, product.m}));
+      Value lse = attention.getLse();
+      SmallVector<Index> at = Index::variables({product.batches, product.m});
+      if (attention.hasLseTerms()) {
+        for (auto [number, term] : llvm::enumerate(terms))
+          kernel.storeResults(lse, term, rows, {at[0], at[1], int64_t(number)});
+        return;
+      }
+      Value sum = mapTiles(b, terms, [](Emitter &e, ValueRange x) -> Value {
+        return arith::AddFOp::create(e, x[0], x[1]);
+      });
+      kernel.storeResults(lse, sum, rows, at);
     });
   }
 

@@ -155,8 +155,19 @@ Value Fusion::compute(Value value, const Position &position) {
   SmallVector<Bound> bounds = positionInSource(op, {position.coordinates}).bounds;
   if (bounds.empty())
     return operands[0];
-  return map.zeroUnless(
-      accessTile<tile::InsideOp>({window.shape, {0, bounds}}, map.body.getI1Type()), operands[0]);
+  return map.zeroUnless(holds(bounds), operands[0]);
+}
+
+Value Fusion::nibble(Value tensor, const Position &position, int64_t half) {
+  Emitter &body = map.body;
+  Value bits = body.createOrFold<arith::BitcastOp>(body.getI4Type(), element(tensor, position));
+  return arith::ShLIOp::create(body, arith::ExtUIOp::create(body, body.getI8Type(), bits),
+                               constantLike(body, body.getI8Type(), 4 * half));
+}
+
+Value Fusion::holds(ArrayRef<Bound> bounds) {
+  return accessTile<tile::InsideOp>({window.shape, {0, llvm::to_vector(bounds)}},
+                                    map.body.getI1Type());
 }
 
 } // namespace chert

@@ -38,6 +38,8 @@ public:
   /// at `coordinates`.
   void storeResults(mlir::Value root, mlir::Value tile, const Window &window,
                     llvm::ArrayRef<Index> coordinates);
+  /// What a result's buffer holds so far.
+  mlir::Value loadResult(unsigned number, const Window &window, const Position &position);
   void storeResult(unsigned number, mlir::Value tile, const Window &window,
                    const Position &position);
 
@@ -50,6 +52,9 @@ public:
   Emitter b;
 
 private:
+  mlir::Value resultBuffer(unsigned number);
+  Access resultAccess(unsigned number, const Window &window, const Position &position);
+
   llvm::DenseMap<mlir::Value, mlir::Value> buffers;
 };
 
@@ -64,6 +69,10 @@ public:
   /// Where the window lies in a value that follows the bound result.
   Position positionOf(mlir::Value value) const;
   mlir::Value element(mlir::Value tensor, const Position &position);
+  /// An element of 4 bits, in half 0 or 1 of a byte.
+  mlir::Value nibble(mlir::Value tensor, const Position &position, int64_t half);
+  /// Whether all the bounds hold.
+  mlir::Value holds(llvm::ArrayRef<Bound> bounds);
 
   MapBuilder map;
 

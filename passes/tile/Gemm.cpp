@@ -18,10 +18,7 @@ Value packedTile(KernelBuilder &kernel, Value matrices, const Window &window, un
     Position position = window.everything();
     Index &depth = position.coordinates[depthAxis + 1];
     depth = depth * 2 + which;
-    Value bits =
-        body.createOrFold<arith::BitcastOp>(body.getI4Type(), fusion.element(matrices, position));
-    return arith::ShLIOp::create(body, arith::ExtUIOp::create(body, body.getI8Type(), bits),
-                                 constantLike(body, body.getI8Type(), 4 * which));
+    return fusion.nibble(matrices, position, which);
   };
   Value low = nibble(0);
   return fusion.map.finish(arith::OrIOp::create(body, low, nibble(1)), window.tile,

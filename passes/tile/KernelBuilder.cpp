@@ -111,15 +111,30 @@ void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
   }
 }
 
+Value KernelBuilder::resultBuffer(unsigned number) {
+  return target.getArgument(source.getNumArguments() + number);
+}
+
+Access KernelBuilder::resultAccess(unsigned number, const Window &window,
+                                   const Position &position) {
+  return Access::of(window.shape, position,
+                    cast<ShapedType>(source.getResultTypes()[number]).getShape());
+}
+
+Value KernelBuilder::loadResult(unsigned number, const Window &window, const Position &position) {
+  Value buffer = resultBuffer(number);
+  return createAccess<tile::LoadOp>(
+      b, window, resultAccess(number, window, position),
+      RankedTensorType::get(window.tile, getElementTypeOrSelf(buffer)), buffer);
+}
+
 void KernelBuilder::storeResult(unsigned number, Value tile, const Window &window,
                                 const Position &position) {
-  Value buffer = target.getArgument(source.getNumArguments() + number);
+  Value buffer = resultBuffer(number);
   Type element = getElementTypeOrSelf(buffer);
-  Access access = Access::of(window.shape, position,
-                             cast<ShapedType>(source.getResultTypes()[number]).getShape());
   tile = convertTile(b, tile, element);
   if (source.getResultAttr(number, rock::accumulateAttrName)) {
-    Value old = createAccess<tile::LoadOp>(b, window, access, tile.getType(), buffer);
+    Value old = loadResult(number, window, position);
     tile = mapTiles(b, {old, tile}, [&](Emitter &body, ValueRange x) {
       Value first = rock::convertScalar(body, body.getLoc(), x[0], rock::sumTypeOf(element));
       Value second = rock::convertScalar(body, body.getLoc(), x[1], first.getType());
@@ -127,7 +142,7 @@ void KernelBuilder::storeResult(unsigned number, Value tile, const Window &windo
                                  rock::createAdd(body, body.getLoc(), first, second), element);
     });
   }
-  createAccess<tile::StoreOp>(b, window, access, tile, buffer);
+  createAccess<tile::StoreOp>(b, window, resultAccess(number, window, position), tile, buffer);
 }
 
 std::array<Value, 3> KernelBuilder::enterGrid(Triple extents, int64_t band, bool uneven) {

@@ -11,32 +11,48 @@ using arith::CmpFPredicate;
 
 namespace chert {
 
-static Value exp2(Emitter &b, Value x) {
-  return math::Exp2Op::create(b, x, arith::FastMathFlags::afn);
+namespace {
+
+/// Below this, a scaled maximum leaves a residue of at most 8, which f16 weights can bear.
+constexpr double hugeMaximum = 0x1p28;
+
+Value exp2(Emitter &b, Value x) { return math::Exp2Op::create(b, x, arith::FastMathFlags::afn); }
+
+/// x[0] x[1] + x[2]
+Value multiplyAdd(Emitter &b, ValueRange x) { return math::FmaOp::create(b, x[0], x[1], x[2]); }
+
+} // namespace
+
+OnlineSoftmax::OnlineSoftmax(Emitter &b, double scale) : b(b), scale(scale) {}
+
+/// The maximum starts finite, so that a row of minus infinities gets weights of 0 and not NaN.
+OnlineSoftmax::State OnlineSoftmax::start(int64_t rows, Type element) {
+  APFloat lowest =
+      APFloat::getLargest(cast<FloatType>(element).getFloatSemantics(), /*Negative=*/true);
+  return {.maximum = fillTile(b, {rows, 1}, b.getFloatAttr(element, lowest)),
+          .residue = fillTile(b, {rows, 1}, b.getZeroAttr(element)),
+          .sum = fillTile(b, {rows, 1}, b.getZeroAttr(element))};
 }
 
-OnlineSoftmax::OnlineSoftmax(Emitter &b, double scale, bool mayBeHuge)
-    : b(b), factor(scale * std::numbers::log2e), subtractsFirst(mayBeHuge) {}
-
-OnlineSoftmax::Step OnlineSoftmax::step(Value scores, Value greatest, Value sum) {
-  Step next;
-  next.greatest = mapTiles(
-      b, {greatest, reduce<arith::MaxNumFOp>(scores, tile::Scope::All)},
+OnlineSoftmax::Step OnlineSoftmax::step(Value scores, const State &state) {
+  Value maximum = mapTiles(
+      b, {state.maximum, reduce<arith::MaxNumFOp>(scores, tile::Scope::All)},
       [](Emitter &e, ValueRange x) -> Value { return arith::MaxNumFOp::create(e, x[0], x[1]); });
-  Value base =
-      mapTiles(b, next.greatest, [&](Emitter &e, ValueRange x) { return baseOf(e, x[0]); });
-  next.rescale = mapTiles(b, {greatest, base}, [&](Emitter &e, ValueRange x) {
-    if (subtractsFirst)
-      return weight(e, x[0], x[1]);
-    return exp2(e, arith::SubFOp::create(e, scaled(e, x[0]), x[1]));
+  Value factor = mapTiles(b, maximum, [&](Emitter &e, ValueRange x) { return factorFor(e, x[0]); });
+  Value minusBase = mapTiles(b, {maximum, factor}, [](Emitter &e, ValueRange x) -> Value {
+    return arith::NegFOp::create(e, arith::MulFOp::create(e, x[0], x[1]));
   });
-  next.weights =
-      mapTiles(b, {scores, base}, [&](Emitter &e, ValueRange x) { return weight(e, x[0], x[1]); });
-  Value share = reduce<arith::AddFOp>(next.weights, tile::Scope::Registers);
-  next.sum = mapTiles(b, {sum, next.rescale, share}, [](Emitter &e, ValueRange x) -> Value {
-    return math::FmaOp::create(e, x[0], x[1], x[2]);
-  });
-  return next;
+  Value residue = mapTiles(b, {maximum, factor, minusBase}, multiplyAdd);
+  // The weight that the old maximum would get now, over the one that it got.
+  Value rescale =
+      mapTiles(b, {state.maximum, factor, minusBase, state.residue}, [](Emitter &e, ValueRange x) {
+        return exp2(e, arith::SubFOp::create(e, multiplyAdd(e, x), x[3]));
+      });
+  Value weights = mapTiles(b, {scores, factor, minusBase},
+                           [](Emitter &e, ValueRange x) { return exp2(e, multiplyAdd(e, x)); });
+  Value share = reduce<arith::AddFOp>(weights, tile::Scope::Registers);
+  Value sum = mapTiles(b, {state.sum, rescale, share}, multiplyAdd);
+  return {{maximum, residue, sum}, weights, rescale};
 }
 
 Value OnlineSoftmax::total(Value sum, Type scores) {
@@ -44,14 +60,15 @@ Value OnlineSoftmax::total(Value sum, Type scores) {
                                 tile::Scope::Lanes, sum, TypeAttr::get(scores));
 }
 
-Value OnlineSoftmax::logSumExp(Value greatest, Value total) {
-  return mapTiles(b, {greatest, total}, [&](Emitter &e, ValueRange x) -> Value {
-    Value inBaseTwo = arith::AddFOp::create(e, scaled(e, x[0]), math::Log2Op::create(e, x[1]));
-    if (!subtractsFirst)
-      return arith::MulFOp::create(e, inBaseTwo, numberLike(e, x[0], std::numbers::ln2));
-    return math::FmaOp::create(e, x[0], numberLike(e, x[0], factor * std::numbers::ln2),
-                               math::LogOp::create(e, x[1]));
+std::array<Value, 2> OnlineSoftmax::logSumExp(const State &state) {
+  Value largest = mapTiles(b, state.maximum, [&](Emitter &e, ValueRange x) -> Value {
+    return arith::MulFOp::create(e, x[0], numberLike(e, x[0], scale));
   });
+  Value rest = mapTiles(b, {state.sum, state.residue}, [](Emitter &e, ValueRange x) -> Value {
+    Value inBaseTwo = arith::SubFOp::create(e, math::Log2Op::create(e, x[0]), x[1]);
+    return arith::MulFOp::create(e, inBaseTwo, numberLike(e, x[0], std::numbers::ln2));
+  });
+  return {largest, rest};
 }
 
 template <typename Op>
@@ -60,22 +77,16 @@ Value OnlineSoftmax::reduce(Value source, tile::Scope scope) {
   return tile::ReduceOp::create(b, type, Op::getOperationName(), scope, source, TypeAttr());
 }
 
-Value OnlineSoftmax::scaled(Emitter &e, Value x) const {
-  return arith::MulFOp::create(e, x, numberLike(e, x, factor));
-}
-
-Value OnlineSoftmax::baseOf(Emitter &e, Value greatest) const {
-  Value isEmpty = arith::CmpFOp::create(e, CmpFPredicate::OEQ, greatest,
-                                        numberLike(e, greatest, minusInfinity));
-  return arith::SelectOp::create(e, isEmpty, numberLike(e, greatest, 0),
-                                 subtractsFirst ? greatest : scaled(e, greatest));
-}
-
-Value OnlineSoftmax::weight(Emitter &e, Value score, Value base) const {
-  if (subtractsFirst)
-    return exp2(e, scaled(e, arith::SubFOp::create(e, score, base)));
-  return exp2(e, math::FmaOp::create(e, score, numberLike(e, score, factor),
-                                     arith::NegFOp::create(e, base)));
+/// The power of two is at most 1, so that no finite score overflows.
+Value OnlineSoftmax::factorFor(Emitter &e, Value maximum) const {
+  double factor = scale * std::numbers::log2e;
+  double powerOfTwo = std::min(std::exp2(std::ceil(std::log2(factor))), 1.0);
+  // The weights of f64 scores are f64 too, and its residues as much smaller as it has more bits.
+  double limit = maximum.getType().isF64() ? hugeMaximum * 0x1p31 : hugeMaximum;
+  Value isModerate = arith::CmpFOp::create(e, CmpFPredicate::OLT, math::AbsFOp::create(e, maximum),
+                                           numberLike(e, maximum, limit / factor));
+  return arith::SelectOp::create(e, isModerate, numberLike(e, maximum, factor),
+                                 numberLike(e, maximum, powerOfTwo));
 }
 
 double takeFinalScale(Region &region) {
@@ -95,7 +106,7 @@ double takeFinalScale(Region &region) {
     if (!matchPattern(op->getOperand(side), m_Constant(&factor)))
       break;
     double next = scale * factor.getValueAsDouble();
-    if (!(next > 1e-20 && next < 1e20))
+    if (!(next > 1e-20 && next <= 1))
       break;
     scale = next;
     yielded->set(op->getOperand(1 - side));

@@ -1,37 +1,51 @@
-// A softmax that takes its scores a tile at a time.
+// The online softmax of FlashAttention, which takes its scores a tile at a time.
+//
+// A weight is exp2(x f - base), which is one FMA and one exponential. Here f is the scale times
+// log2(e), and base is the row's running maximum m times f. Rounding that product leaves a residue
+// r = m f - base, so every weight of the row is 2^r times too large. The factor cancels when the
+// row is normalised, and is harmless while it is small. But r grows with m:
+//
+//   m f = 1000.00002     base = 1000          r = 0.00002
+//   m f = 1.44e30        base = 1.44e30       r is up to 7e22, and every weight overflows
+//
+// So a row whose maximum is huge takes a power of two for f, and has no residue. That changes no
+// weight by more than 2^-16 of the largest, since neighbouring floats are then far apart.
 #pragma once
 
 #include "passes/tile/MapBuilder.h"
 
 namespace chert {
 
-/// The running maximum and sum of each row, in base 2.
 class OnlineSoftmax {
 public:
-  /// `exp2(x * factor - greatest * factor)` is one FMA and the exponential, but the rounding of the
-  /// second product grows with the maximum. That rules it out where a mask may be a huge number.
-  OnlineSoftmax(Emitter &b, double scale, bool mayBeHuge);
+  /// The softmax of the scores times `scale`, which is at most 1.
+  OnlineSoftmax(Emitter &b, double scale);
 
+  /// One column for each row of scores.
+  struct State {
+    mlir::Value maximum, residue, sum;
+  };
   struct Step {
-    mlir::Value greatest, sum, weights, rescale;
+    State next;
+    mlir::Value weights;
+    /// What the weights so far, and anything summed from them, must now be multiplied by.
+    mlir::Value rescale;
   };
 
+  State start(int64_t rows, mlir::Type element);
   /// Each lane keeps its own share of the sum, until `total` brings them together.
-  Step step(mlir::Value scores, mlir::Value greatest, mlir::Value sum);
+  Step step(mlir::Value scores, const State &state);
   mlir::Value total(mlir::Value sum, mlir::Type scores);
-  mlir::Value logSumExp(mlir::Value greatest, mlir::Value total);
+  /// The log-sum-exp as two terms: the largest scaled score, and the rest.
+  std::array<mlir::Value, 2> logSumExp(const State &state);
 
 private:
   template <typename Op>
   mlir::Value reduce(mlir::Value source, tile::Scope scope);
-  mlir::Value scaled(Emitter &e, mlir::Value x) const;
-  /// A row with no key yet takes 0, so that its weights are 0 and not NaN.
-  mlir::Value baseOf(Emitter &e, mlir::Value greatest) const;
-  mlir::Value weight(Emitter &e, mlir::Value score, mlir::Value base) const;
+  mlir::Value factorFor(Emitter &e, mlir::Value maximum) const;
 
   Emitter &b;
-  double factor;
-  bool subtractsFirst;
+  double scale;
 };
 
 /// Removes the positive constant factors that the region ends with, and gives their product. The

@@ -35,7 +35,10 @@ LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
   if (failed(checkShape(kernel, anchors)))
     return failure();
   if (anchors.empty()) {
-    emitSweep(kernel, machine);
+    if (auto pack = kernel.source.front().back().getOperand(0).getDefiningOp<rock::PackOp>())
+      emitPacking(kernel, pack);
+    else
+      emitSweep(kernel, machine);
     return success();
   }
   if (auto reduce = dyn_cast<rock::ReduceOp>(anchors[0])) {

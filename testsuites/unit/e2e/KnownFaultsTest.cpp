@@ -171,6 +171,29 @@ TEST_P(KnownFaults, MinusInfinityIsNoFiniteNumber) {
       {1.5});
 }
 
+TEST_P(KnownFaults, AnyFiniteMaskLeavesTheMean) {
+  // The split's second part has 6 keys and its first 64, so the merge must weigh them.
+  for (const char *split : {"split=1", "split=2"})
+    for (double mask : {-3.4e38, -1e30, -1e9, -1.9e8, -1.8e8, -1e7, 3e7, 1e12, 3.4e38}) {
+      SCOPED_TRACE(mask);
+      std::string flags = "-t f32 -with-attn-bias --perf_config tile=64x64x16,";
+      expectNear(run(attention(1, 70, flags + split), {zeros, zeros, indexOn(1), all(mask)}),
+                 {34.5});
+    }
+}
+
+TEST_P(KnownFaults, HugeScoresPickTheLargest) {
+  // The maximum grows from block to block, to 16 times the size squared. Key 150 has it.
+  for (double size : {100.0, 2000.0, 3500.0, 60000.0})
+    for (double sign : {1, -1}) {
+      SCOPED_TRACE(sign * size);
+      Fill keys = [=](auto at) {
+        return size * (sign - (at[2] == 150 ? 0 : 0.08 - at[2] / 4000.0));
+      };
+      expectNear(run(attention(1, 200), {all(size), keys, indexOn(1)}), {150});
+    }
+}
+
 TEST_P(KnownFaults, UnusedCacheEntriesDoNotLeak) {
   auto threeValid = [](unsigned axis) -> Fill {
     return [=](auto at) { return at[axis] < 3 ? 1 : NAN; };

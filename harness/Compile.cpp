@@ -1,10 +1,12 @@
 #include "harness/Compile.h"
 
+#include "dialect/rock/Rock.h"
 #include "harness/tuning/Database.h"
 #include "support/Failure.h"
 #include "support/Tool.h"
 #include "targets/Device.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/Process.h"
 
 using namespace llvm;
@@ -33,6 +35,17 @@ Error applyOptions(ModuleOp module, const CompileOptions &options) {
   return options.perfConfig.empty() ? Error::success() : setPerfConfig(module, options.perfConfig);
 }
 
+void planForLocalGpu(ModuleOp module) {
+  std::optional<TargetId> target = expectedToOptional(TargetId::parse(archOf(module)));
+  auto hasCount = [](mlir::Operation *op) { return op->hasAttr(rock::computeUnitsAttrName); };
+  if (!target || levelOf(module) != Level::Source || hasCount(module) ||
+      all_of(module.getOps<mlir::func::FuncOp>(), hasCount))
+    return;
+  std::optional<int64_t> units = localComputeUnits(*target);
+  if (units && *units > 0 && *units != target->chip->computeUnits)
+    module->setAttr(rock::computeUnitsAttrName, mlir::Builder(module).getI64IntegerAttr(*units));
+}
+
 Error prepare(ModuleOp module, const CompileOptions &options) {
   if (module.getBody()->empty())
     return badInput("the input holds no function: is it cut short?");
@@ -41,6 +54,7 @@ Error prepare(ModuleOp module, const CompileOptions &options) {
       return error;
   if (Error error = applyOptions(module, options))
     return error;
+  planForLocalGpu(module);
   return applyTunedSettings(module, options.tuningDb);
 }
 

@@ -21,8 +21,13 @@ llvm::Expected<TargetId> chooseArch(llvm::StringRef flag, llvm::StringRef fromIn
 /// Applies only what the user gave.
 llvm::Error applyOptions(mlir::ModuleOp module, const CompileOptions &options);
 
-/// Makes the module ready to lower: it then names its chip, and has the user's settings, else its
-/// own, else the tuned ones.
+/// Has a source module that names its chip, but no count of compute units, planned for those of the
+/// local GPU of that chip. The count affects only speed: the program is right on any GPU of the
+/// chip.
+void planForLocalGpu(mlir::ModuleOp module);
+
+/// Makes the module ready to lower: it then names its chip, is planned for the local GPU, and has
+/// the user's perf_config, else its own, else the tuned one.
 llvm::Error prepare(mlir::ModuleOp module, const CompileOptions &options);
 
 /// Verifies the IR after each pass when CHERT_VERIFY_EACH is 1, as it is in the tests.

@@ -31,6 +31,10 @@ SmallString<256> reproducerPath;
 thread_local const Reproducer *threadReproducer = nullptr;
 const Reproducer *const *mainReproducer = nullptr;
 
+/// How many `AbortMeansWrong` are alive, and the message of the newest.
+std::atomic<int> abortsExpected = 0;
+std::atomic<const char *> abortMessage = nullptr;
+
 void writeAll(int file, std::initializer_list<StringRef> parts) {
   for (StringRef part : parts)
     for (ssize_t count = 0; !part.empty(); part = part.drop_front(count))
@@ -66,6 +70,13 @@ void writeAll(int file, std::initializer_list<StringRef> parts) {
   exitNow(Status::BadInput);
 }
 
+void onFatalSignal(int number) {
+  if (number != SIGABRT || abortsExpected == 0)
+    crash(sigdescr_np(number));
+  writeAll(STDERR_FILENO, {toolName, ": error: ", abortMessage.load(), "\n"});
+  exitNow(Status::Wrong);
+}
+
 void installCrashHandlers() {
   sys::path::system_temp_directory(/*erasedOnReboot=*/true, reproducerPath);
   sys::path::append(reproducerPath, "chert-crash-XXXXXX.mlir");
@@ -77,7 +88,7 @@ void installCrashHandlers() {
   stack_t stack{.ss_sp = handlerStack.data(), .ss_size = handlerStack.size()};
   sigaltstack(&stack, nullptr);
   struct sigaction action{};
-  action.sa_handler = [](int number) { crash(sigdescr_np(number)); };
+  action.sa_handler = onFatalSignal;
   action.sa_flags = SA_ONSTACK;
   for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})
     sigaction(number, &action, nullptr);
@@ -104,6 +115,8 @@ int runTool(int argc, char **argv, function_ref<Error()> body) {
 }
 
 void note(const Twine &text) { WithColor::note(errs(), toolName) << text << "\n"; }
+
+void warn(const Twine &text) { WithColor::warning(errs(), toolName) << text << "\n"; }
 
 std::string versionText() { return "chert " CHERT_VERSION " (LLVM " LLVM_VERSION_STRING ")"; }
 
@@ -133,6 +146,13 @@ Reproducer::Reproducer(StringRef mlir, ArrayRef<std::string> command)
 }
 
 Reproducer::~Reproducer() { threadReproducer = outer; }
+
+AbortMeansWrong::AbortMeansWrong(const char *message) {
+  abortMessage = message;
+  ++abortsExpected;
+}
+
+AbortMeansWrong::~AbortMeansWrong() { --abortsExpected; }
 
 void Reproducer::save() const {
   int file = mkstemps(reproducerPath.data(), int(strlen(".mlir")));

@@ -17,6 +17,8 @@ int runTool(int argc, char **argv, llvm::function_ref<llvm::Error()> body);
 
 /// Prints "<tool>: note: <text>" on standard error.
 void note(const llvm::Twine &text);
+/// The same with "warning", for something that the user should mend.
+void warn(const llvm::Twine &text);
 
 /// Such as "chert 0.1.0 (LLVM 22.1.8)".
 std::string versionText();
@@ -43,6 +45,16 @@ private:
   llvm::StringRef mlir;
   std::string command;
   const Reproducer *outer;
+};
+
+/// While one lives, `abort()` on any thread prints `message` as an error and ends the tool with
+/// `Status::Wrong`, not as a crash. The message must be a literal.
+class AbortMeansWrong {
+public:
+  explicit AbortMeansWrong(const char *message);
+  AbortMeansWrong(const AbortMeansWrong &) = delete;
+  AbortMeansWrong &operator=(const AbortMeansWrong &) = delete;
+  ~AbortMeansWrong();
 };
 
 } // namespace chert

@@ -1,12 +1,15 @@
 #include "targets/Device.h"
 
 #include "support/Failure.h"
+#include "support/Tool.h"
 #include "targets/runtime/Runtimes.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <array>
+#include <mutex>
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,33 +19,72 @@ using namespace llvm;
 namespace chert {
 namespace {
 
+unsigned gpuSlot = 0;
+
 Expected<Gpus> findGpus(Vendor vendor) { return vendor == Vendor::Amd ? hipGpus() : cudaGpus(); }
 
 /// A setting that the code leaves out may be on or off in the device.
-bool runs(const Gpu &gpu, const TargetId &target) {
+bool runs(StringRef gpu, const TargetId &target) {
   SmallVector<StringRef> fields;
-  StringRef(gpu.targetId).split(fields, ':');
+  gpu.split(fields, ':');
   return fields[0] == target.chip->name &&
          all_of(target.settings, [&](StringRef setting) { return is_contained(fields, setting); });
 }
 
-void printLocalArchs(raw_ostream &os) {
-  for (Vendor vendor : {Vendor::Amd, Vendor::Nvidia})
-    if (std::optional<Gpus> gpus = expectedToOptional(findGpus(vendor)))
-      for (const std::unique_ptr<Gpu> &gpu : *gpus)
-        for (const Chip &chip : allChips())
-          if (runs(*gpu, {&chip}))
-            os << chip.name << ' ';
+/// This process's choice among GPUs with these target ids.
+std::optional<size_t> chooseGpu(ArrayRef<std::string> gpus, const TargetId &target) {
+  auto matches =
+      filter_to_vector(seq(gpus.size()), [&](size_t index) { return runs(gpus[index], target); });
+  return matches.empty() ? std::nullopt : std::optional(matches[gpuSlot % matches.size()]);
 }
 
-SmallVector<std::string> askChildForArchs() {
+void noteOnce(const std::string &text) {
+  static std::mutex mutex;
+  static StringSet<> said;
+  std::scoped_lock lock(mutex);
+  if (said.insert(text).second)
+    note(text);
+}
+
+/// What one vendor's driver reports.
+struct Inventory {
+  std::vector<std::string> targetIds;
+  std::vector<int64_t> computeUnits;
+  /// Why the driver is unusable, or empty.
+  std::string failure;
+};
+
+/// A line "TARGET UNITS" for each GPU, or "!" and the failure.
+void printInventory(Vendor vendor, raw_ostream &os) {
+  Expected<Gpus> gpus = findGpus(vendor);
+  if (!gpus) {
+    os << '!' << toString(gpus.takeError());
+    return;
+  }
+  for (const std::unique_ptr<Gpu> &gpu : *gpus)
+    os << gpu->targetId << ' ' << gpu->computeUnits << '\n';
+}
+
+Inventory parseInventory(StringRef text) {
+  if (text.consume_front("!"))
+    return {.failure = text.str()};
+  Inventory inventory;
+  for (StringRef line : split(text, '\n'))
+    if (int64_t units = 0; to_integer(line.split(' ').second, units)) {
+      inventory.targetIds.push_back(line.split(' ').first.str());
+      inventory.computeUnits.push_back(units);
+    }
+  return inventory;
+}
+
+Inventory askChild(Vendor vendor) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0)
     return {};
   pid_t child = fork();
   if (child == 0) {
     raw_fd_ostream os(ends[1], /*shouldClose=*/false, /*unbuffered=*/true);
-    printLocalArchs(os);
+    printInventory(vendor, os);
     _exit(0);
   }
   close(ends[1]);
@@ -51,9 +93,31 @@ SmallVector<std::string> askChildForArchs() {
   close(ends[0]);
   if (child > 0)
     waitpid(child, nullptr, 0);
-  SmallVector<StringRef> names;
-  SplitString(answer, names);
-  return to_vector_of<std::string>(names);
+  return parseInventory(answer);
+}
+
+/// Starting a driver is slow, so each is asked only when its own chips matter.
+const Inventory &inventoryOf(Vendor vendor) {
+  if (vendor == Vendor::Amd) {
+    static const Inventory amd = askChild(vendor);
+    return amd;
+  }
+  static const Inventory nvidia = askChild(vendor);
+  return nvidia;
+}
+
+std::vector<std::string> findLocalArchs() {
+  std::vector<std::string> archs;
+  for (Vendor vendor : {Vendor::Amd, Vendor::Nvidia}) {
+    const Inventory &inventory = inventoryOf(vendor);
+    if (!inventory.failure.empty())
+      noteOnce(inventory.failure);
+    for (const std::string &gpu : inventory.targetIds)
+      for (const Chip &chip : allChips())
+        if (runs(gpu, {&chip}))
+          archs.push_back(chip.name.str());
+  }
+  return archs;
 }
 
 } // namespace
@@ -67,11 +131,15 @@ Expected<std::unique_ptr<Device>> openDevice(const TargetId &target, const Devic
   }
 
   Expected<Gpus> gpus = findGpus(target.chip->vendor);
+  if (mayEmulate && gpus.errorIsA<BrokenLibrary>()) {
+    noteOnce(toString(gpus.takeError()));
+    return makeEmulator(options);
+  }
   if (!gpus)
     return gpus.takeError();
-  for (std::unique_ptr<Gpu> &gpu : *gpus)
-    if (runs(*gpu, target))
-      return std::move(gpu);
+  if (auto chosen =
+          chooseGpu(map_to_vector(*gpus, [](auto &gpu) { return gpu->targetId; }), target))
+    return std::move((*gpus)[*chosen]);
   if (mayEmulate)
     return makeEmulator(options);
   std::string others = join(map_range(*gpus, [](auto &gpu) { return gpu->name(); }), ", ");
@@ -79,9 +147,17 @@ Expected<std::unique_ptr<Device>> openDevice(const TargetId &target, const Devic
                   others.empty() ? "none" : "only " + others);
 }
 
+void setGpuSlot(unsigned slot) { gpuSlot = slot; }
+
 ArrayRef<std::string> localArchs() {
-  static const SmallVector<std::string> archs = askChildForArchs();
+  static const std::vector<std::string> archs = findLocalArchs();
   return archs;
+}
+
+std::optional<int64_t> localComputeUnits(const TargetId &target) {
+  const Inventory &inventory = inventoryOf(target.chip->vendor);
+  std::optional<size_t> chosen = chooseGpu(inventory.targetIds, target);
+  return chosen ? std::optional(inventory.computeUnits[*chosen]) : std::nullopt;
 }
 
 } // namespace chert

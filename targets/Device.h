@@ -70,12 +70,19 @@ struct DeviceOptions {
   llvm::raw_ostream *statistics = nullptr;
 };
 
-/// `Auto` takes the first GPU that runs code for `target`, else the emulator.
+/// `Auto` takes a GPU that runs code for `target`, else the emulator.
 llvm::Expected<std::unique_ptr<Device>> openDevice(const TargetId &target,
                                                    const DeviceOptions &options);
 
-/// The chips of the local GPUs that chert can compile for. A child process asks the drivers, so
-/// that the caller may still fork.
+/// Where several GPUs run a target's code, this process takes number `slot`, modulo their count.
+/// The default is 0. Each worker of a sweep sets its own.
+void setGpuSlot(unsigned slot);
+
+// For these two a child process asks the drivers, once, so that the caller may still fork.
+
+/// The chips of the local GPUs that chert can compile for. A note says why a driver is unusable.
 llvm::ArrayRef<std::string> localArchs();
+/// Of the GPU that `openDevice` would take, if there is one.
+std::optional<int64_t> localComputeUnits(const TargetId &target);
 
 } // namespace chert

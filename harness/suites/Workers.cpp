@@ -2,6 +2,8 @@
 // full pipe. The socket carries one byte each way: "go", then the status.
 #include "harness/suites/Workers.h"
 
+#include "targets/Device.h"
+
 #include "llvm/Support/Errno.h"
 
 #include <csignal>
@@ -69,7 +71,6 @@ struct Workers::Process {
 
   /// How it ended, for a message.
   std::string stop() {
-    int ending = 0;
     if (pid > 0) {
       kill(pid, SIGKILL);
       llvm::sys::RetryAfterSignal(-1, waitpid, std::exchange(pid, -1), &ending, 0);
@@ -78,7 +79,15 @@ struct Workers::Process {
                                : "exit status " + std::to_string(WEXITSTATUS(ending));
   }
 
+  /// A fault in a kernel makes HIP end the process, which then has no time to answer.
+  bool endedAsWrong() const {
+    return WIFEXITED(ending) && WEXITSTATUS(ending) == int(Status::Wrong);
+  }
+
   pid_t pid = -1;
+  int ending = 0;
+  /// The lowest number that no other living worker has. It chooses the GPU.
+  unsigned slot = 0;
   int socket = -1;
   MemoryFile mailbox, log;
   /// Set while it has a task.
@@ -98,6 +107,7 @@ size_t Workers::running() const {
 void Workers::serve(const Process &process, int socket) const {
   // Ctrl-C reaches the whole process group, but it is the parent that decides what happens.
   signal(SIGINT, SIG_IGN);
+  setGpuSlot(process.slot);
   dup2(process.log.descriptor, STDOUT_FILENO);
   dup2(process.log.descriptor, STDERR_FILENO);
   llvm::outs().SetUnbuffered();
@@ -115,7 +125,11 @@ void Workers::serve(const Process &process, int socket) const {
 }
 
 Error Workers::spawn() {
+  unsigned slot = 0;
+  while (llvm::any_of(processes, [&](const Process &other) { return other.slot == slot; }))
+    ++slot;
   Process &process = processes.emplace_back();
+  process.slot = slot;
   std::array<int, 2> ends{};
   if (process.mailbox.descriptor < 0 || process.log.descriptor < 0 ||
       socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -155,6 +169,8 @@ TaskOutcome Workers::finish(std::list<Process>::iterator process, bool timedOut)
   outcome.output = process->log.read(maxOutputBytes);
   if (timedOut)
     outcome.output += llvm::formatv("error: timed out after {0} s\n", timeout.count());
+  else if (!answered && process->endedAsWrong())
+    outcome.status = Status::Wrong;
   else if (!answered)
     outcome.output += "error: the worker crashed: " + ending + "\n";
   if (outcome.status != Status::Right && outcome.status != Status::BadInput)

@@ -70,7 +70,7 @@ void NvptxTarget::populateLowering(RewritePatternSet &patterns, ConversionTarget
 
 Attribute NvptxTarget::describe(MLIRContext *context, const TargetId &id) const {
   return NVVM::NVVMTargetAttr::get(context, 3, "nvptx64-nvidia-cuda", (id.chip->name + "a").str(),
-                                   "+ptx83");
+                                   "+ptx80");
 }
 
 Value NvptxTarget::threadId(Emitter &b) const {

@@ -21,7 +21,8 @@ std::unique_ptr<TargetMachine> NvptxTarget::createMachine(const TargetId &id) co
     LLVMInitializeNVPTXAsmPrinter();
   });
   // The suffix unlocks the instructions that later chips do not promise to keep.
-  return createTargetMachine("nvptx64-nvidia-cuda", (id.chip->name + "a").str(), "+ptx83");
+  // PTX 8.0 is the first with wgmma and TMA. A driver refuses any version newer than itself.
+  return createTargetMachine("nvptx64-nvidia-cuda", (id.chip->name + "a").str(), "+ptx80");
 }
 
 void NvptxTarget::markKernel(Function &function, const Launch &launch, const Chip &) const {

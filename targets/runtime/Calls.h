@@ -29,6 +29,7 @@ constexpr Call<unsigned> init{"hipInit", "cuInit"};
 constexpr Call<int *> countDevices{"hipGetDeviceCount", "cuDeviceGetCount"};
 constexpr Call<int *, int> getDevice{"hipDeviceGet", "cuDeviceGet"};
 constexpr Call<char *, int, int> getDeviceName{"hipDeviceGetName", "cuDeviceGetName"};
+constexpr Call<int *, int, int> getAttribute{"hipDeviceGetAttribute", "cuDeviceGetAttribute"};
 constexpr Call<Address *, size_t> allocate{"hipMalloc", "cuMemAlloc_v2"};
 constexpr Call<Address> release{"hipFree", "cuMemFree_v2"};
 constexpr Call<Address, const void *, size_t> upload{"hipMemcpyHtoD", "cuMemcpyHtoD_v2"};
@@ -57,6 +58,8 @@ namespace hip {
 
 /// Where a version of `hipDeviceProp_t` has the target id. Both fit in `propertyBytes`.
 constexpr size_t archNameOffset = 396, archNameOffsetR0600 = 1160, propertyBytes = 8192;
+/// A device attribute. On RDNA it counts workgroup processors, as the table of chips does.
+constexpr int multiprocessors = 63;
 /// The marks in a launch's `extra` list.
 enum Extra : uintptr_t { argumentBuffer = 1, argumentSize = 2, end = 3 };
 
@@ -74,7 +77,12 @@ namespace cuda {
 
 /// What `cuInit` gives when the library is the toolkit's stub.
 constexpr int stubLibrary = 34;
-enum DeviceAttribute : int { cacheBytes = 38, majorVersion = 75, minorVersion = 76 };
+enum DeviceAttribute : int {
+  multiprocessors = 16,
+  cacheBytes = 38,
+  majorVersion = 75,
+  minorVersion = 76
+};
 enum FunctionAttribute : int { dynamicSharedLimit = 8 };
 enum JitOption : int { errorLog = 5, errorLogBytes = 6 };
 enum LaunchAttributeId : int { clusterSize = 4, programmaticSerialization = 6 };
@@ -100,7 +108,6 @@ struct alignas(128) Descriptor {
 };
 
 constexpr Call<int, const char **> describeError{.cuda = "cuGetErrorString"};
-constexpr Call<int *, int, int> getAttribute{.cuda = "cuDeviceGetAttribute"};
 constexpr Call<Handle *, int> retainContext{.cuda = "cuDevicePrimaryCtxRetain"};
 constexpr Call<Handle> setContext{.cuda = "cuCtxSetCurrent"};
 constexpr Call<Handle *, const void *, unsigned, JitOption *, void **> loadModule{

@@ -2,8 +2,8 @@
 #include "targets/runtime/Runtimes.h"
 
 #include "llvm/ADT/bit.h"
-
 #include "llvm/Support/MathExtras.h"
+
 #include <mutex>
 
 using namespace llvm;
@@ -69,14 +69,10 @@ private:
 class CudaGpu : public Gpu {
 public:
   CudaGpu(const Driver &library, CallSequence &calls, int ordinal) : Gpu(library, calls, ordinal) {
-    auto attribute = [&](cuda::DeviceAttribute which) {
-      int value = 0;
-      calls(cuda::getAttribute, &value, which, device);
-      return value;
-    };
-    int major = attribute(cuda::majorVersion);
-    targetId = formatv("sm_{0}{1}", major, attribute(cuda::minorVersion));
-    cacheBytes = attribute(cuda::cacheBytes);
+    int major = attribute(calls, cuda::majorVersion);
+    targetId = formatv("sm_{0}{1}", major, attribute(calls, cuda::minorVersion));
+    computeUnits = attribute(calls, cuda::multiprocessors);
+    cacheBytes = attribute(calls, cuda::cacheBytes);
   }
 
   Expected<std::unique_ptr<Executable>> load(StringRef ptx) override {

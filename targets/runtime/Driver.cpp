@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 #include <thread>
 
 #include <dlfcn.h>
@@ -28,17 +29,35 @@ void giveUpOnDrivers() {
   on_exit([](int status, void *) { _exit(status); }, nullptr);
 }
 
+/// Null if none of them is installed.
+Expected<void *> loadFirst(ArrayRef<const char *> names) {
+  std::string broken;
+  for (const char *name : names) {
+    if (void *library = dlopen(name, RTLD_NOW))
+      return library;
+    // If a dependency is missing instead, the message begins with the dependency's name.
+    StringRef reason = dlerror();
+    bool isAbsent = reason.starts_with((Twine(name) + ": cannot open").str()) &&
+                    reason.ends_with(std::strerror(ENOENT));
+    if (!isAbsent && broken.empty())
+      broken = formatv("{0} is installed but does not load: {1}", name, reason);
+  }
+  if (broken.empty())
+    return nullptr;
+  return make_error<BrokenLibrary>(Status::BadInput, broken);
+}
+
 } // namespace
 
 Expected<std::optional<Driver>> Driver::start(Vendor vendor, const char *variable,
                                               ArrayRef<const char *> usualNames) {
   void *library = nullptr;
-  if (std::string path = sys::Process::GetEnv(variable).value_or(""); !path.empty())
+  if (std::string path = sys::Process::GetEnv(variable).value_or(""); !path.empty()) {
     if (library = dlopen(path.c_str(), RTLD_NOW); !library)
       return badInput("cannot load {0}: {1}", variable, dlerror());
-  for (const char *name : usualNames)
-    if (!library)
-      library = dlopen(name, RTLD_NOW);
+  } else if (Error error = loadFirst(usualNames).moveInto(library)) {
+    return error;
+  }
   if (!library)
     return std::nullopt;
 
@@ -86,6 +105,13 @@ void CallSequence::stop(Error error) {
   Failure reason = takeFailure(std::move(error));
   if (ok())
     failure = reason;
+}
+
+std::optional<AbortMeansWrong> CallSequence::catchKernelFaults() const {
+  if (!library.abortsOnKernelFault())
+    return std::nullopt;
+  return std::make_optional<AbortMeansWrong>(
+      "a kernel faulted on the GPU, and HIP ended the process; --device=emulator finds the access");
 }
 
 void CallSequence::await(Handle stream) {

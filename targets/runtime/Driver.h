@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/Failure.h"
+#include "support/Tool.h"
 #include "targets/Chip.h"
 #include "targets/runtime/Calls.h"
 
@@ -14,11 +15,18 @@ namespace chert {
 using driver::Address;
 using driver::Handle;
 
+/// A vendor's library is installed, but does not load: a library that it needs may be too old.
+class BrokenLibrary : public llvm::ErrorInfo<BrokenLibrary, Failure> {
+public:
+  static inline char ID = 0;
+  using ErrorInfo::ErrorInfo;
+};
+
 /// The library stays loaded until the process ends, since it starts threads of its own.
 class Driver {
 public:
-  /// Loads and starts the library that `variable` names, else the first of `usualNames` that there
-  /// is. Gives nothing if there is none, or if it finds no GPU.
+  /// Loads and starts the library that `variable` names, else the first of `usualNames` that loads.
+  /// Gives nothing if none is installed, or if it finds no GPU.
   static llvm::Expected<std::optional<Driver>> start(Vendor vendor, const char *variable,
                                                      llvm::ArrayRef<const char *> usualNames);
 
@@ -28,6 +36,8 @@ public:
   }
 
   void *find(const char *name) const;
+  /// ROCm returns no status for a fault in a kernel: one of its threads calls `abort()`.
+  bool abortsOnKernelFault() const { return vendor == Vendor::Amd; }
 
   /// Gives the call's status unchecked, or `missing`.
   template <typename... Parameters>
@@ -67,6 +77,10 @@ public:
       cleanups.push_back(
           [this, call, resource] { record(library.nameOf(call), library.invoke(call, resource)); });
   }
+
+  /// Keep the result while kernels run, so that a fault in one counts as a wrong kernel even if the
+  /// driver aborts the process.
+  [[nodiscard]] std::optional<AbortMeansWrong> catchKernelFaults() const;
 
   /// Waits for the stream's work, for at most CHERT_GPU_TIMEOUT seconds.
   void await(Handle stream);

@@ -69,6 +69,7 @@ std::vector<Placement> place(CallSequence &calls, ArrayRef<HostBuffer> buffers, 
 
 /// Launches the graph `count` times with no pause between, and gives the median.
 Seconds timeGraph(CallSequence &calls, Handle stream, Handle graph, size_t count) {
+  auto faults = calls.catchKernelFaults();
   // An untimed launch keeps the GPU busy while the rest are queued.
   std::vector<Handle> events(count + 1);
   for (Handle &event : events)
@@ -159,6 +160,12 @@ Gpu::Gpu(const Driver &library, CallSequence &calls, int ordinal) : library(libr
   product = text.data();
 }
 
+int Gpu::attribute(CallSequence &calls, int which) const {
+  int value = 0;
+  calls(driver::getAttribute, &value, which, device);
+  return value;
+}
+
 CallSequence Gpu::begin() {
   CallSequence calls(library);
   makeCurrent(calls);
@@ -189,6 +196,7 @@ void GpuExecutable::runAt(CallSequence &calls, const ProgramFunction &function, 
                           ArrayRef<HostBuffer> buffers, bool downloadsAll) {
   placement.workspace = allocateWorkspace(calls, function.workspaceBytes);
   Handle stream = create(calls, driver::createStream, driver::destroyStream);
+  auto faults = calls.catchKernelFaults();
   for (const Launch &launch : function.launches)
     enqueue(calls, stream, launch, placement);
   calls.await(stream);

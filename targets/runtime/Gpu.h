@@ -21,7 +21,7 @@ struct Placement {
   }
 };
 
-/// As any float type but the FNUZ ones, a NaN.
+/// Fills a fresh workspace. Read as any float type but the FNUZ ones, these bytes are a NaN.
 constexpr uint8_t workspaceMarker = 0xFF;
 
 class Gpu : public Device {
@@ -36,11 +36,14 @@ public:
 
   /// As the driver spells it, such as "gfx90a:sramecc+:xnack-".
   std::string targetId;
-  /// Of the last cache before memory.
+  /// What this device has, which varies between products and partitions of one chip.
+  int64_t computeUnits = 0;
+  /// The size of the last-level cache.
   size_t cacheBytes = 0;
 
 protected:
   virtual void makeCurrent(CallSequence &calls) = 0;
+  int attribute(CallSequence &calls, int which) const;
 
   Driver library;
   int device = 0;

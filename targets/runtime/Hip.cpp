@@ -44,7 +44,8 @@ public:
     std::vector<char> properties(hip::propertyBytes);
     calls(isRecent ? hip::getPropertiesR0600 : hip::getProperties, properties.data(), device);
     targetId = &properties[isRecent ? hip::archNameOffsetR0600 : hip::archNameOffset];
-    // HIP reports the L2 alone. This is the largest Infinity Cache behind one.
+    computeUnits = attribute(calls, hip::multiprocessors);
+    // HIP reports only the L2 cache, so assume the largest Infinity Cache that any chip has.
     cacheBytes = size_t(256) << 20;
   }
 

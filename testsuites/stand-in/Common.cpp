@@ -1,7 +1,10 @@
 // The calls that HIP and the CUDA driver share, exported by both names.
 #include "testsuites/stand-in/StandIn.h"
 
+#include "targets/Chip.h"
 #include "targets/amdgpu/emulator/Emulator.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 #include <cstring>
 #include <mutex>
@@ -29,7 +32,6 @@ struct Stream : Object {
 struct State {
   std::mutex mutex;
   bool started = false, failed = false;
-  int fault = driver::success;
   double clock = 0;
   uint64_t allocations = 0;
   std::map<Handle, std::unique_ptr<Object>> objects;
@@ -49,6 +51,11 @@ struct State {
 
 StringRef setting(const char *name) { return getenv(name) ? getenv(name) : ""; }
 
+StringRef listedSetting(const char *name, int index) {
+  auto items = to_vector(split(setting(name), ','));
+  return size_t(index) < items.size() ? items[index] : "";
+}
+
 } // namespace
 
 void require(bool holds, const char *rule) {
@@ -58,7 +65,15 @@ void require(bool holds, const char *rule) {
   _Exit(99);
 }
 
-StringRef arch() { return setting("STAND_IN_ARCH"); }
+StringRef arch(int device) { return listedSetting("STAND_IN_ARCH", device); }
+
+int computeUnits(int device) {
+  if (int units = 0; to_integer(listedSetting("STAND_IN_UNITS", device), units))
+    return units;
+  std::optional<TargetId> target = expectedToOptional(TargetId::parse(arch(device)));
+  return target ? int(target->chip->computeUnits) : 1;
+}
+
 raw_ostream &log() { return setting("STAND_IN_LOG").empty() ? nulls() : errs(); }
 std::map<Address, std::vector<std::byte>> &memory() { return state.memory; }
 
@@ -100,8 +115,7 @@ void enqueue(Handle handle, Handle function, function_ref<float()> run) {
     return;
   }
   stream.queriesToGo = 2;
-  if (state.costs[function] = run(); state.costs[function] < 0)
-    state.fault = illegalAddress;
+  state.costs[function] = run();
 }
 
 template <typename Kind>
@@ -115,11 +129,13 @@ static void destroy(Handle handle) {
 // clang-format off
 EXPORT_BOTH(hipInit, cuInit, (unsigned flags),
   state.started = flags == 0;
-  status = arch().empty() ? driver::noDevice : driver::success)
-EXPORT_BOTH(hipGetDeviceCount, cuDeviceGetCount, (int *count), *count = 1)
+  status = arch(0).empty() ? driver::noDevice : driver::success)
+EXPORT_BOTH(hipGetDeviceCount, cuDeviceGetCount, (int *count),
+  for (*count = 0; !arch(*count).empty();)
+    ++*count)
 EXPORT_BOTH(hipDeviceGet, cuDeviceGet, (int *device, int ordinal), *device = ordinal)
 EXPORT_BOTH(hipDeviceGetName, cuDeviceGetName, (char *name, int length, int device),
-  strncpy(name, "a stand-in", length))
+  strncpy(name, device == 0 ? "a stand-in" : ("stand-in " + itostr(device)).c_str(), length))
 
 EXPORT_BOTH(hipMalloc, cuMemAlloc_v2, (Address *address, size_t size),
   require(size != 0, "an allocation is not empty");
@@ -148,10 +164,8 @@ EXPORT_BOTH(hipStreamCreateWithFlags, cuStreamCreate, (Handle *stream, unsigned 
 EXPORT_BOTH(hipStreamQuery, cuStreamQuery, (Handle stream),
   int &toGo = as<Stream>(stream).queriesToGo;
   toGo = std::max(toGo - 1, 0);
-  status = toGo > 0 ? driver::notReady : state.fault)
-EXPORT(hipStreamSynchronize, (Handle stream),
-  as<Stream>(stream).queriesToGo = 0;
-  status = state.fault)
+  status = toGo > 0 ? driver::notReady : driver::success)
+EXPORT(hipStreamSynchronize, (Handle stream), as<Stream>(stream).queriesToGo = 0)
 EXPORT_BOTH(hipStreamDestroy, cuStreamDestroy_v2, (Handle stream), destroy<Stream>(stream))
 
 EXPORT_BOTH(hipEventCreateWithFlags, cuEventCreate, (Handle *event, unsigned flags),

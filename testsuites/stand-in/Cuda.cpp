@@ -97,8 +97,9 @@ void launch(const cuda::LaunchConfig &config, Handle handle, void **parameters) 
 // clang-format off
 EXPORT(cuGetErrorString, (int code, const char **text), *text = "an error of the stand-in")
 EXPORT(cuDeviceGetAttribute, (int *value, int attribute, int device),
-  int version = std::stoi(arch().drop_front(strlen("sm_")).str());
-  *value = std::map<int, int>{{38, 1 << 20}, {75, version / 10}, {76, version % 10}}.at(attribute))
+  int version = std::stoi(arch(device).drop_front(strlen("sm_")).str());
+  *value = std::map<int, int>{{16, computeUnits(device)}, {38, 1 << 20}, {75, version / 10},
+                              {76, version % 10}}.at(attribute))
 EXPORT(cuDevicePrimaryCtxRetain, (Handle *handle, int device), *handle = &context)
 EXPORT(cuCtxSetCurrent, (Handle handle), currentContext = handle)
 EXPORT(cuModuleLoadDataEx, (Handle *module, const char *ptx, unsigned count, int *options,

@@ -6,11 +6,14 @@
 #include "llvm/BinaryFormat/ELF.h"
 
 #include <cstring>
+#include <thread>
 
 using namespace llvm;
 
 namespace chert::standin {
 namespace {
+
+thread_local int currentDevice = 0;
 
 struct CodeModule : Module {
   std::unique_ptr<emulator::CodeObject> object;
@@ -27,7 +30,7 @@ int load(Handle *handle, const char *image) {
   auto module = std::make_unique<CodeModule>();
   module->object = cantFail(emulator::CodeObject::load(
       {image, header.e_shoff + size_t(header.e_shnum) * header.e_shentsize}));
-  if (module->object->arch() != arch().split(':').first)
+  if (module->object->arch() != arch(currentDevice).split(':').first)
     return 209; // hipErrorNoBinaryForGpu
   *handle = keep(std::move(module));
   return driver::success;
@@ -38,7 +41,12 @@ float emulate(const emulator::CodeObject &object, emulator::Dispatch &dispatch) 
     dispatch.buffers.push_back({address, bytes});
   std::optional<emulator::Statistics> counts =
       expectedToOptional(object.run(dispatch, {.statistics = true}));
-  return counts ? float(sum_of(counts->instructions)) * 1e-6F : -1;
+  if (counts)
+    return float(sum_of(counts->instructions)) * 1e-6F;
+  // As ROCm does after a fault.
+  errs() << "Memory access fault by GPU\n";
+  std::thread(std::abort).join();
+  return 0;
 }
 
 void launch(Handle handle, emulator::Dispatch dispatch, Handle stream, void **extra) {
@@ -60,8 +68,13 @@ extern "C" const char *hipGetErrorString(int status) { return "an error of the s
 // clang-format off
 EXPORT(hipGetDevicePropertiesR0600, (char *properties, int device),
   memset(properties, 0, 1472);
-  copy(arch(), properties + 1160))
-EXPORT(hipSetDevice, (int device), require(device == 0, "the device exists"))
+  copy(arch(device), properties + 1160))
+EXPORT(hipDeviceGetAttribute, (int *value, int attribute, int device),
+  require(attribute == 63, "only the count of compute units is asked for");
+  *value = computeUnits(device))
+EXPORT(hipSetDevice, (int device),
+  require(!arch(device).empty(), "the device exists");
+  currentDevice = device)
 EXPORT(hipModuleLoadData, (Handle *module, const char *image), status = load(module, image))
 EXPORT(hipModuleLaunchKernel, (Handle function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                                unsigned by, unsigned bz, unsigned lds, Handle stream,

@@ -1,7 +1,8 @@
 // A library that stands in for both HIP and the CUDA driver, and aborts on any call that the real
 // one would refuse or that would leak. It runs AMD kernels on the emulator; PTX does not run.
 //
-// STAND_IN_ARCH names its GPU, such as "gfx90a:xnack-" or "sm_90". STAND_IN_LOG=1 prints each call.
+// STAND_IN_ARCH lists its GPUs, such as "gfx90a:xnack-,gfx1100" or "sm_90", and STAND_IN_UNITS
+// their compute units, if those are not the usual ones. STAND_IN_LOG=1 prints each call.
 // STAND_IN_FAIL=NAME:STATUS makes that function fail; a stream query that gives 600 never ends.
 #pragma once
 
@@ -21,10 +22,10 @@ namespace chert::standin {
 using driver::Address;
 using driver::Handle;
 
-constexpr int illegalAddress = 700;
-
 void require(bool holds, const char *rule);
-llvm::StringRef arch();
+/// Empty if there is no such GPU.
+llvm::StringRef arch(int device);
+int computeUnits(int device);
 llvm::raw_ostream &log();
 
 /// The status of the exported function `name`, whose work is `body`.
@@ -70,8 +71,8 @@ std::map<Address, std::vector<std::byte>> &memory();
 /// The range must lie inside one allocation.
 std::byte *bytesAt(Address address, size_t size);
 
-/// Queues a launch. `run` gives its time in milliseconds, or a negative number for a fault. Graphs
-/// do not run it again: they cost what the function last cost.
+/// Queues a launch. `run` gives its time in milliseconds. Graphs do not run it again: they cost
+/// what the function last cost.
 void enqueue(Handle stream, Handle function, llvm::function_ref<float()> run);
 
 } // namespace chert::standin

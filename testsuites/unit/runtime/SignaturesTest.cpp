@@ -48,6 +48,8 @@ TEST(Signatures, Hip) {
   EXPECT_CALL(countDevices, hip, hipGetDeviceCount);
   EXPECT_CALL(getDevice, hip, hipDeviceGet);
   EXPECT_CALL(getDeviceName, hip, hipDeviceGetName);
+  EXPECT_CALL(getAttribute, hip, hipDeviceGetAttribute);
+  EXPECT_EQ(hip::multiprocessors, hipDeviceAttributeMultiprocessorCount);
   EXPECT_CALL(release, hip, hipFree);
   EXPECT_CALL(upload, hip, hipMemcpyHtoD);
   EXPECT_CALL(download, hip, hipMemcpyDtoH);
@@ -119,7 +121,7 @@ TEST(Signatures, Cuda) {
   EXPECT_CALL(destroyGraph, cuda, cuGraphDestroy);
   EXPECT_CALL(destroyInstance, cuda, cuGraphExecDestroy);
   EXPECT_CALL(cuda::describeError, cuda, cuGetErrorString);
-  EXPECT_CALL(cuda::getAttribute, cuda, cuDeviceGetAttribute);
+  EXPECT_CALL(getAttribute, cuda, cuDeviceGetAttribute);
   EXPECT_CALL(cuda::retainContext, cuda, cuDevicePrimaryCtxRetain);
   EXPECT_CALL(cuda::setContext, cuda, cuCtxSetCurrent);
   EXPECT_CALL(cuda::loadModule, cuda, cuModuleLoadDataEx);
@@ -141,6 +143,7 @@ TEST(Signatures, Cuda) {
       {notReady, CUDA_ERROR_NOT_READY},
       {captureThisThread, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL},
       {cuda::stubLibrary, CUDA_ERROR_STUB_LIBRARY},
+      {cuda::multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
       {cuda::cacheBytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE},
       {cuda::majorVersion, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
       {cuda::minorVersion, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},

@@ -23,7 +23,21 @@ Expected<TargetId> chooseArch(StringRef flag, StringRef fromInput) {
   return TargetId::parse("gfx942");
 }
 
+Error checkOneChip(ModuleOp module) {
+  std::optional<TargetId> first = expectedToOptional(TargetId::parse(archOf(module)));
+  for (auto function : module.getOps<mlir::func::FuncOp>()) {
+    auto own = function->getAttrOfType<mlir::StringAttr>(rock::archAttrName);
+    std::optional<TargetId> target = own ? expectedToOptional(TargetId::parse(own)) : first;
+    if (first && (!target || target->chip != first->chip))
+      return badInput("the input is for {0}, but its function @{1} for {2}: choose with --arch",
+                      first->chip->name, function.getName(), own.getValue());
+  }
+  return Error::success();
+}
+
 static Error applyArch(ModuleOp module, StringRef flag) {
+  if (Error error = flag.empty() ? checkOneChip(module) : Error::success())
+    return error;
   Expected<TargetId> target = chooseArch(flag, archOf(module));
   return target ? setArch(module, *target) : target.takeError();
 }

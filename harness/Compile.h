@@ -18,6 +18,9 @@ struct CompileOptions {
 /// The flag, else the input's own choice, else the local GPU, else gfx942 with a note.
 llvm::Expected<TargetId> chooseArch(llvm::StringRef flag, llvm::StringRef fromInput = "");
 
+/// Fails if the module and its functions name different chips, since a program is for one.
+llvm::Error checkOneChip(mlir::ModuleOp module);
+
 /// Applies only what the user gave.
 llvm::Error applyOptions(mlir::ModuleOp module, const CompileOptions &options);
 

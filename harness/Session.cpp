@@ -4,7 +4,10 @@
 #include "support/Failure.h"
 #include "support/Files.h"
 
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -74,6 +77,41 @@ LogicalResult checkLimits(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
+/// In the generic form, `"dialect.op"(...) <{a = 1, b = 2}>`, MLIR's parser silently drops what the
+/// op does not declare. Another version of the dialect may have meant something by it, so it is put
+/// back as an ordinary attribute. `rest` is the text from the op's name on.
+void restoreDroppedProperties(Operation *op, StringRef rest) {
+  constexpr size_t longest = 4096; // Anything longer is a constant's value.
+  rest = rest.take_front(longest);
+  StringRef properties = rest.starts_with("\"") ? rest.split(')').second.ltrim() : "";
+  if (!properties.starts_with("<{"))
+    return;
+  // Text that uses aliases does not parse alone, and stays as the parser took it.
+  ScopedDiagnosticHandler quiet(op->getContext(), [](Diagnostic &) {});
+  DictionaryAttr given;
+  for (size_t end = properties.find("}>"); !given && end != StringRef::npos;
+       end = properties.find("}>", end + 1))
+    given = dyn_cast_if_present<DictionaryAttr>(
+        parseAttribute(properties.slice(1, end + 1), op->getContext()));
+  for (NamedAttribute attribute : given ? given.getValue() : ArrayRef<NamedAttribute>())
+    if (!op->getInherentAttr(attribute.getName()) && !op->hasAttr(attribute.getName()))
+      op->setDiscardableAttr(attribute.getName(), attribute.getValue());
+}
+
+OwningOpRef<ModuleOp> parseModule(const llvm::MemoryBuffer &source, MLIRContext &context) {
+  StringRef text = source.getBuffer();
+  SourceMgr manager;
+  manager.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source.getMemBufferRef()), SMLoc());
+  Block top;
+  AsmParserState places;
+  if (failed(parseAsmSourceFile(manager, &top, &context, text.contains("<{") ? &places : nullptr)))
+    return nullptr;
+  for (const AsmParserState::OperationDefinition &each : places.getOpDefs())
+    restoreDroppedProperties(each.op, text.drop_front(each.loc.Start.getPointer() - text.data()));
+  return detail::constructContainerOpForParserIfNecessary<ModuleOp>(
+      &top, &context, FileLineColLoc::get(&context, source.getBufferIdentifier(), 0, 0));
+}
+
 SourceMgr::DiagKind kindOf(DiagnosticSeverity severity) {
   switch (severity) {
   case DiagnosticSeverity::Note:
@@ -88,6 +126,28 @@ SourceMgr::DiagKind kindOf(DiagnosticSeverity severity) {
 }
 
 } // namespace
+
+uint64_t mlirSizeLimit(StringRef start) {
+  return start.contains("chert.source = \"") ? maxLoweredBytes : maxTextBytes;
+}
+
+Expected<std::string> printForNextTool(ModuleOp module) {
+  if (failed(verify(module)))
+    return fail(Status::Internal, "the passes left IR that is not valid");
+  bool isSource = levelOf(module) == Level::Source;
+  if (isSource && failed(checkLimits(module)))
+    return badInput("nothing is written, since no tool could read it");
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  module->print(os, OpPrintingFlags().assumeVerified());
+  if (uint64_t most = mlirSizeLimit(StringRef(text).take_front(maxTextBytes)); text.size() > most)
+    return badInput("the output would be over the limit of {0} MiB of text", most >> 20);
+  if (Error error = checkText(text, "the output"))
+    return error;
+  if (Error error = isSource ? Error::success() : checkText(sourceOf(module), "the printed source"))
+    return error;
+  return text;
+}
 
 Session::Session(raw_ostream &diagnostics, bool showRemarks)
     : diagnostics(diagnostics), mlirContext(MLIRContext::Threading::DISABLED) {
@@ -142,7 +202,7 @@ Expected<OwningOpRef<ModuleOp>> Session::parse(const llvm::MemoryBuffer &source)
   StringRef name = source.getBufferIdentifier();
   if (Error error = checkText(source.getBuffer(), name))
     return error;
-  auto module = parseSourceString<ModuleOp>(source.getBuffer(), &mlirContext, name);
+  auto module = parseModule(source, mlirContext);
   if (!module || (levelOf(*module) == Level::Source && failed(checkLimits(*module))))
     return badInput("");
   return module;

@@ -14,6 +14,15 @@ constexpr int64_t maxRank = 16;
 constexpr int64_t maxTensorElements = int64_t(1) << 48;
 constexpr int64_t maxSourceOps = 100'000;
 
+/// Lowered MLIR holds its source and its constants again, so it may be larger than other text.
+constexpr uint64_t maxLoweredBytes = uint64_t(2) << 30;
+/// The most bytes of MLIR text that starts so.
+uint64_t mlirSizeLimit(llvm::StringRef start);
+
+/// The module as text for the next tool. Fails if that tool would refuse it, since passes and
+/// printing can take a module past a limit that its input was within.
+llvm::Expected<std::string> printForNextTool(mlir::ModuleOp module);
+
 /// Use one for each thread. Its modules must be destroyed before it is.
 class Session {
 public:

@@ -5,9 +5,16 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
+
+#include <filesystem>
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 using namespace llvm;
 namespace fs = llvm::sys::fs;
@@ -58,13 +65,48 @@ Error writeStream(raw_fd_ostream &os, StringRef name, Writer write) {
   return error || !code ? std::move(error) : cannot("write", name, code);
 }
 
-Error replaceFile(StringRef path, Writer write) {
-  // Replace what a link points to, not the link.
-  SmallString<128> target;
-  if (fs::real_path(path, target))
-    target = path;
-  // A percent sign in the folder's name must not be taken for part of the pattern.
-  std::string scratch = formatv("{0}.{1:x-}.tmp", target, sys::Process::GetRandomNumber());
+std::string folderOf(StringRef path) {
+  return sys::path::has_parent_path(path) ? sys::path::parent_path(path).str() : ".";
+}
+
+/// A link in /proc, such as the one behind /dev/stdout, stands for an open file and not for a name.
+bool isInProc(StringRef path) {
+  struct statfs system{};
+  return statfs(folderOf(path).c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/// The end of a chain of links, which need not exist yet.
+ErrorOr<std::string> followLinks(StringRef start) {
+  constexpr int longestChain = 40; // As in Linux.
+  std::filesystem::path path = start.str();
+  for (int length = 0; length < longestChain; ++length) {
+    std::error_code isNoLink;
+    std::filesystem::path target = std::filesystem::read_symlink(path, isNoLink);
+    if (isNoLink || isInProc(path.native()))
+      return path.native();
+    path = path.parent_path() / target;
+  }
+  return std::make_error_code(std::errc::too_many_symbolic_link_levels);
+}
+
+/// The N of /proc/self/fd/N, by any spelling.
+std::optional<int> ownDescriptor(StringRef path) {
+  SmallString<32> folder, own;
+  int number = 0;
+  if (fs::real_path(folderOf(path), folder) || fs::real_path("/proc/self/fd", own) ||
+      folder != own || sys::path::filename(path).getAsInteger(10, number))
+    return std::nullopt;
+  return number;
+}
+
+/// `path` is the user's name for `target`.
+Error replaceFile(StringRef target, StringRef path, Writer write) {
+  // Renaming needs only the folder's permission, and would overwrite a write-protected file.
+  if (std::error_code code = fs::access(target, fs::AccessMode::Write); code && fs::exists(target))
+    return cannot("write", path, code);
+  // createUniqueFile would take a percent sign in the folder's name for part of its pattern.
+  std::string scratch = formatv("{0}/chert-{1}-{2:x-}.tmp", folderOf(target), getpid(),
+                                sys::Process::GetRandomNumber());
   std::error_code code;
   raw_fd_ostream os(scratch, code, fs::CD_CreateNew);
   if (code)
@@ -84,14 +126,16 @@ Error replaceFile(StringRef path, Writer write) {
 
 } // namespace
 
-Expected<std::unique_ptr<MemoryBuffer>> readInput(StringRef path,
-                                                  function_ref<bool(StringRef)> isData) {
+Expected<std::unique_ptr<MemoryBuffer>> readInput(StringRef path, SizeLimit limit) {
   bool piped = path == "-";
   StringRef name = piped ? "standard input" : path;
   if (piped && sys::Process::StandardInIsUserInput())
     return badInput("no input: name a file or pipe one in (--help has an example)");
+  uint64_t most = maxTextBytes;
   auto tooLong = [&](StringRef bytes) {
-    return bytes.size() > maxTextBytes && !(isData && isData(bytes));
+    if (limit && bytes.size() > most)
+      most = limit(bytes.take_front(maxTextBytes));
+    return bytes.size() > most;
   };
   auto buffer =
       piped ? readStream(fs::getStdinHandle(), "<stdin>", tooLong) : readPath(path, tooLong);
@@ -100,7 +144,7 @@ Expected<std::unique_ptr<MemoryBuffer>> readInput(StringRef path,
   if ((*buffer)->getBufferSize() == 0)
     return badInput("{0} is empty{1}", name, piped ? ": did an earlier stage fail?" : "");
   if (tooLong((*buffer)->getBuffer()))
-    return badInput("{0} is over the limit of {1} MiB of text", name, maxTextBytes >> 20);
+    return badInput("{0} is over the limit of {1} MiB of text", name, most >> 20);
   return std::move(*buffer);
 }
 
@@ -112,11 +156,20 @@ StringRef withoutByteOrderMark(StringRef text) {
 Error writeOutput(StringRef path, Writer write) {
   if (path == "-")
     return writeStream(outs(), "standard output", write);
-  if (!fs::exists(path) || fs::is_regular_file(path))
-    return replaceFile(path, write);
-  // A device or a pipe cannot be replaced.
+  ErrorOr<std::string> target = followLinks(path);
+  if (!target)
+    return cannot("write", path, target.getError());
+  // Opening the file again would lose the position that the shell shares with other commands.
+  if (std::optional<int> descriptor = ownDescriptor(*target)) {
+    outs().flush();
+    raw_fd_ostream os(*descriptor, /*shouldClose=*/false);
+    return writeStream(os, path, write);
+  }
+  if (!isInProc(*target) && (!fs::exists(*target) || fs::is_regular_file(*target)))
+    return replaceFile(*target, path, write);
   std::error_code code;
-  raw_fd_ostream os(path, code);
+  raw_fd_ostream os(*target, code, fs::CD_OpenExisting, fs::FA_Write,
+                    fs::is_regular_file(*target) ? fs::OF_Append : fs::OF_None);
   return code ? cannot("write", path, code) : writeStream(os, path, write);
 }
 

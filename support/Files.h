@@ -9,14 +9,18 @@ namespace chert {
 
 constexpr uint64_t maxTextBytes = uint64_t(256) << 20;
 
+/// How many bytes an input that starts so may have.
+using SizeLimit = llvm::function_ref<uint64_t(llvm::StringRef start)>;
+
 /// The whole file, named "<stdin>" if it is that. An empty one is an error, since that is what a
-/// failed stage leaves in a pipe. So is one over `maxTextBytes`, unless `isData` accepts its start.
-llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
-readInput(llvm::StringRef path, llvm::function_ref<bool(llvm::StringRef)> isData = nullptr);
+/// failed stage leaves in a pipe. So is one over `maxTextBytes`, unless `limit` allows more.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readInput(llvm::StringRef path,
+                                                              SizeLimit limit = nullptr);
 
 llvm::StringRef withoutByteOrderMark(llvm::StringRef text);
 
-/// A regular file is replaced only once all of the new content is written.
+/// Follows symbolic links. A regular file is replaced only once all of the new content is written.
+/// A device, a pipe or an open descriptor such as /dev/stdout is written to as it is.
 llvm::Error writeOutput(llvm::StringRef path,
                         llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write);
 llvm::Error writeOutput(llvm::StringRef path, llvm::StringRef content);

@@ -11,8 +11,8 @@ def MIGraphX_Dialect : Dialect {
   let cppNamespace = "::chert::migraphx";
   let summary = "The graphs that MIGraphX hands to its kernel compiler";
   let description = [{
-    Every op has one result and static shapes. Attributes that an op does not declare are ignored.
-    Signless integers count as signed.
+    Every op has one result and static shapes. An attribute that an op does not declare is ignored,
+    unless it is known to change values. Signless integers count as signed.
   }];
   let useDefaultTypePrinterParser = 1;
 }

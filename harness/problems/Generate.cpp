@@ -1,5 +1,6 @@
 // From a problem to its module.
 #include "dialect/rock/Views.h"
+#include "harness/Compile.h"
 #include "harness/graphs/RandomGraph.h"
 #include "harness/problems/FunctionPlan.h"
 #include "harness/problems/Template.h"
@@ -83,7 +84,7 @@ Expected<OwningOpRef<ModuleOp>> build(const Problem &problem, MLIRContext &conte
 }
 
 Expected<OwningOpRef<ModuleOp>> read(const Problem &problem, Session &session) {
-  auto file = readInput(problem.file);
+  auto file = readInput(problem.file, mlirSizeLimit);
   if (!file)
     return file.takeError();
   StringRef name = (*file)->getBufferIdentifier();
@@ -124,8 +125,10 @@ Error applyTarget(const Problem &problem, ModuleOp module) {
     Expected<TargetId> target = TargetId::parse(arch);
     if (!target)
       return target.takeError();
-    if (Error error = setArch(module, *target))
-      return error;
+    // A file that names several chips keeps them, so that the tool that compiles it asks which.
+    if (!problem.arch.empty() || !errorToBool(checkOneChip(module)))
+      if (Error error = setArch(module, *target))
+        return error;
     settings = settingsFor(problem, *target->chip);
   }
   return settings.empty() ? Error::success() : setPerfConfig(module, settings);

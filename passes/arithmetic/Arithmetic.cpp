@@ -185,7 +185,10 @@ Results expand(Emitter &b, Operation *operation) {
                                                : Results();
       })
       .Case([&](arith::ScalingExtFOp) { return Results{extendScaled(x[0], x[1], type)}; })
-      .Case([&](arith::ScalingTruncFOp) { return Results{truncateScaled(x[0], x[1], type)}; })
+      .Case([&](arith::ScalingTruncFOp op) {
+        auto mode = op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even);
+        return Results{truncateScaled(x[0], x[1], type, mode)};
+      })
       .Case<arith::SIToFPOp, arith::UIToFPOp>([&](Operation *op) {
         bool isSigned = isa<arith::SIToFPOp>(op);
         if (std::optional<Term> codes = type.isF32() ? codesToSingle(x[0], isSigned) : std::nullopt)

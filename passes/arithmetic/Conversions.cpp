@@ -116,9 +116,9 @@ Term extendScaled(const Term &x, const Term &scale, Type to) {
                       to);
 }
 
-Term truncateScaled(const Term &x, const Term &scale, Type to) {
+Term truncateScaled(const Term &x, const Term &scale, Type to, RoundingMode mode) {
   Term single = toOddSingle(x);
-  if (x.b().chip.has(Capability::ScalingConversions))
+  if (x.b().chip.has(Capability::ScalingConversions) && mode == RoundingMode::to_nearest_even)
     if (std::optional<Term> narrow = narrowByInstruction(single, to, instructionScale(scale)))
       return *narrow;
   Term exponent = exponentOf(scale);
@@ -127,7 +127,7 @@ Term truncateScaled(const Term &x, const Term &scale, Type to) {
   if (isSmallFloat(to) && FloatFormat(to).hasInfinity)
     scaled = select((abs(single) < INFINITY) & equals(abs(scaled), INFINITY),
                     withSignOf(scaled.like(0x1p127), scaled), scaled);
-  return convertFloat(scaled, to);
+  return convertFloat(scaled, to, mode);
 }
 
 } // namespace chert::arithmetic

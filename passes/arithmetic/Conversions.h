@@ -17,6 +17,7 @@ Term convertFloat(const Term &x, mlir::Type to, mlir::arith::RoundingMode mode);
 
 /// `x` times, or divided by, 2 to the exponent of `scale`.
 Term extendScaled(const Term &x, const Term &scale, mlir::Type to);
-Term truncateScaled(const Term &x, const Term &scale, mlir::Type to);
+Term truncateScaled(const Term &x, const Term &scale, mlir::Type to,
+                    mlir::arith::RoundingMode mode);
 
 } // namespace chert::arithmetic

@@ -197,7 +197,8 @@ Value ElementGraph::fold(Operation *op) {
   // A value may stay in f32, and MIGraphX counts on that between a product and its softmax.
   if (isa<arith::ExtFOp>(op))
     if (auto rounding = op->getOperand(0).getDefiningOp<arith::TruncFOp>();
-        rounding && rounding.getType().getIntOrFloatBitWidth() == 16 &&
+        rounding && !rounding.getRoundingmode() &&
+        rounding.getType().getIntOrFloatBitWidth() == 16 &&
         rounding.getIn().getType() == op->getResult(0).getType())
       return rounding.getIn();
 

@@ -1,5 +1,7 @@
 #include "passes/import/Functions.h"
 
+#include "passes/import/Attributes.h"
+
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 using namespace mlir;
@@ -36,7 +38,7 @@ LogicalResult verifyStaticGraph(func::FuncOp function) {
     for (Value result : op.getResults())
       if (failed(verifyStatic(result)))
         return failure();
-  return success();
+  return verifyAttributes(function);
 }
 
 void updateSignature(func::FuncOp function) {

@@ -14,7 +14,8 @@ mlir::LogicalResult
 forEachKernel(mlir::ModuleOp module,
               llvm::function_ref<mlir::LogicalResult(mlir::func::FuncOp)> visit);
 
-/// The function is one block, and all of its tensors have a static shape with some elements.
+/// The function is one block, all of its tensors have a static shape with some elements, and it
+/// has no attribute that chert would have to ignore at the cost of wrong values.
 mlir::LogicalResult verifyStaticGraph(mlir::func::FuncOp function);
 
 /// Gives the function the types of its block's arguments and of what it returns.

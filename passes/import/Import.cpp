@@ -3,6 +3,7 @@
 #include "dialect/migraphx/MIGraphX.h"
 #include "dialect/rock/Rock.h"
 #include "passes/fuse/Passes.h"
+#include "passes/import/Attributes.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Passes.h"
 
@@ -80,37 +81,21 @@ struct SourceToRock : impl::SourceToRockPassBase<SourceToRock> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     modernizeAttributes(module);
+    warnOfUnknownAttributes(module);
     OpPassManager conversions = conversionsFor(module);
     if (!conversions.empty() && failed(runPipeline(conversions, module)))
       return signalPassFailure();
     if (failed(forEachKernel(module, [](func::FuncOp function) {
+          if (failed(verifyStaticGraph(function)))
+            return failure();
           passPerfConfigToProducts(function);
-          return success(succeeded(verifyStaticGraph(function)) &&
-                         succeeded(verifyKernel(function)));
+          return verifyKernel(function);
         })))
       signalPassFailure();
   }
 };
 
-void modernize(Operation *op) {
-  for (StringRef old : {"kernel", "arch", "num_cu", "num_chiplets", "enable_splitk_for_tuning"}) {
-    std::string name = "rock." + old.str();
-    if (Attribute value = op->removeAttr(old); value && !op->hasAttr(name))
-      op->setAttr(name, value);
-    auto text = op->getAttrOfType<StringAttr>(name);
-    auto number = op->getAttrOfType<IntegerAttr>(name);
-    if ((text && text.empty()) || (number && number.getValue().isZero()))
-      op->removeAttr(name);
-  }
-}
-
 } // namespace
-
-void modernizeAttributes(ModuleOp module) {
-  modernize(module);
-  for (auto function : module.getOps<func::FuncOp>())
-    modernize(function);
-}
 
 void registerSourceDialects(DialectRegistry &registry) {
   registry.insert<migraphx::MIGraphXDialect, rock::RockDialect, arith::ArithDialect,

@@ -10,8 +10,8 @@ namespace chert {
 /// The dialects of the source level, and what their conversions need.
 void registerSourceDialects(mlir::DialectRegistry &registry);
 void registerImportStagePasses();
-/// Respells `arch`, `num_cu` and their like as `rock.arch`..., on the module and its functions, and
-/// drops the empty names and zero counts that MIGraphX prints for "not known".
+/// Respells `arch`, `mhal.arch`, `num_cu` and their like as `rock.arch`..., on the module and its
+/// functions, and drops the empty names and zero counts that MIGraphX prints for "not known".
 void modernizeAttributes(mlir::ModuleOp module);
 /// Afterwards, functions hold only rock ops and `arith.constant`, on tensors. Unless it is
 /// `forChip`, it needs no chip and adds no work.

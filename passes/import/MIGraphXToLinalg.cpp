@@ -2,6 +2,7 @@
 #include "passes/import/ConvMaps.h"
 #include "passes/import/Functions.h"
 #include "passes/import/GraphLowering.h"
+#include "passes/import/LinalgBuilder.h"
 #include "passes/import/Passes.h"
 #include "passes/import/Scalars.h"
 
@@ -21,58 +22,13 @@ namespace {
 using migraphx::Window;
 using rock::shapeOf;
 
-class ToLinalg : public GraphLowering {
+class ToLinalg : public GraphLowering, LinalgBuilder {
 public:
-  using GraphLowering::GraphLowering;
+  explicit ToLinalg(MLIRContext *context) : GraphLowering(context), LinalgBuilder(b) {}
 
 private:
-  /// Gets one element of each input, then the result's so far.
-  using Body = function_ref<Value(ValueRange)>;
-
-  Value empty(RankedTensorType type) {
-    return tensor::EmptyOp::create(b, type.getShape(), type.getElementType());
-  }
-
-  Value filled(Shape shape, TypedAttr element) {
-    Value value = arith::ConstantOp::create(b, element);
-    Value init = empty(RankedTensorType::get(shape, element.getType()));
-    return linalg::FillOp::create(b, value, init).getResult(0);
-  }
-
   SmallVector<OpFoldResult> mixed(Shape values) {
     return getAsIndexOpFoldResult(b.getContext(), values);
-  }
-
-  /// The last map is that of `init`, and the loops that it leaves out are reduced.
-  Value generic(ValueRange inputs, Value init, ArrayRef<AffineMap> maps, Body body) {
-    SmallVector<utils::IteratorType> iterators;
-    for (unsigned loop = 0; loop < maps.back().getNumDims(); ++loop)
-      iterators.push_back(maps.back().isFunctionOfDim(loop) ? utils::IteratorType::parallel
-                                                            : utils::IteratorType::reduction);
-    auto op = linalg::GenericOp::create(b, init.getType(), inputs, init, maps, iterators,
-                                        [&](OpBuilder &, Location, ValueRange elements) {
-                                          linalg::YieldOp::create(b, body(elements));
-                                        });
-    return op.getResult(0);
-  }
-
-  /// Each input is read through its map.
-  Value gather(ValueRange inputs, SmallVector<AffineMap> maps, RankedTensorType type, Body body) {
-    maps.push_back(b.getMultiDimIdentityMap(type.getRank()));
-    return generic(inputs, empty(type), maps, body);
-  }
-
-  /// The inputs' axes of length 1 stretch.
-  Value pointwise(ValueRange inputs, RankedTensorType type, Body body) {
-    SmallVector<AffineMap> maps;
-    for (Value input : inputs) {
-      SmallVector<AffineExpr> at;
-      for (auto [axis, length] : llvm::enumerate(shapeOf(input)))
-        at.push_back(length == type.getDimSize(axis) ? b.getAffineDimExpr(axis)
-                                                     : b.getAffineConstantExpr(0));
-      maps.push_back(AffineMap::get(type.getRank(), 0, at, b.getContext()));
-    }
-    return gather(inputs, maps, type, [&](ValueRange x) { return body(x.drop_back()); });
   }
 
   /// `x`, which was computed in a wider type, as the result of `op`.
@@ -206,9 +162,7 @@ private:
     SmallVector<int64_t> low(3, 0), high(3, 0);
     low.append(window.lowPadding);
     high.append(window.highPadding);
-    if (llvm::sum_of(low) + llvm::sum_of(high) > 0)
-      image = tensor::PadOp::create(b, Type(), image, mixed(low), mixed(high),
-                                    createNumber(b, getElementTypeOrSelf(image), 0));
+    image = padded(image, low, high, b.getZeroAttr(getElementTypeOrSelf(image)));
     SmallVector<int64_t> starts(window.strides.size(), 0);
     return convolve(op, image, filter,
                     convolutionMaps(b.getContext(), window.strides, window.dilations, starts,

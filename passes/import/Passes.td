@@ -32,7 +32,7 @@ def MIGraphXToTosaPass : Pass<"migraphx-to-tosa", "::mlir::ModuleOp"> {
 }
 
 def TosaToLinalgOnTensorsPass : Pass<"tosa-to-linalg-on-tensors", "::mlir::ModuleOp"> {
-  let summary = "Convert TOSA to linalg by upstream's passes, and chert's own custom ops too";
+  let summary = "Convert TOSA to linalg by upstream's passes, or by chert's own where those are wrong";
 }
 
 def LinalgToRockPass : Pass<"linalg-to-rock", "::mlir::ModuleOp"> {

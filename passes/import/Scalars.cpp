@@ -308,13 +308,29 @@ Value narrow(Builder &b, Value x, Type to) {
 Value beforeRounding(Value x) {
   while (true) {
     Operation *op = x.getDefiningOp();
-    bool rounds = isa_and_present<arith::ExtFOp, arith::TruncFOp>(op) &&
+    auto narrowing = dyn_cast_if_present<arith::TruncFOp>(op);
+    bool rounds = (narrowing ? !narrowing.getRoundingmode() : isa_and_present<arith::ExtFOp>(op)) &&
                   bitsOf(x.getType()) >= 16 && bitsOf(op->getOperand(0).getType()) >= 16;
     Value source = rounds ? op->getOperand(0) : beforeClamp(x);
     if (source == x)
       return x;
     x = source;
   }
+}
+
+TypedAttr identityOf(Builder &b, arith::AtomicRMWKind kind, Type type) {
+  using enum arith::AtomicRMWKind;
+  if (!llvm::is_contained({maximumf, minimumf, maxnumf, minnumf}, kind))
+    return arith::getIdentityValueAttr(kind, type, b, b.getLoc());
+  const llvm::fltSemantics &format = cast<FloatType>(type).getFloatSemantics();
+  bool isMax = kind == maximumf || kind == maxnumf;
+  if ((kind == maxnumf || kind == minnumf) && APFloat::semanticsHasNaN(format))
+    return b.getFloatAttr(type, APFloat::getNaN(format));
+  if (APFloat::semanticsHasInf(format))
+    return b.getFloatAttr(type, APFloat::getInf(format, /*Negative=*/isMax));
+  if (isMax && !APFloat::semanticsHasSignedRepr(format))
+    return b.getFloatAttr(type, APFloat::getSmallest(format));
+  return b.getFloatAttr(type, APFloat::getLargest(format, /*Negative=*/isMax));
 }
 
 Value createNumber(Builder &b, Type type, double value) {

@@ -2,6 +2,7 @@
 // need to know a sign take the source's type beside them.
 #pragma once
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"
 
 namespace chert {
@@ -21,10 +22,15 @@ mlir::Value widen(mlir::ImplicitLocOpBuilder &b, mlir::Value x);
 /// The end of a widened computation: plain rounding, but saturating for floats of 8 bits or fewer.
 mlir::Value narrow(mlir::ImplicitLocOpBuilder &b, mlir::Value x, mlir::Type to);
 
-/// `x` before any conversions between floats of 16 bits or more, saturating or not.
+/// `x` before any conversions between floats of 16 bits or more, saturating or not. One
+/// with a rounding mode is part of what is computed, and is not looked through.
 mlir::Value beforeRounding(mlir::Value x);
 
 mlir::Value createNumber(mlir::ImplicitLocOpBuilder &b, mlir::Type type, double value);
+/// The value that a reduction of that kind leaves any other unchanged with. Where the type lacks
+/// the infinity or the NaN that this would be, it is the extreme finite value.
+mlir::TypedAttr identityOf(mlir::ImplicitLocOpBuilder &b, mlir::arith::AtomicRMWKind kind,
+                           mlir::Type type);
 /// The value of a float constant.
 std::optional<double> numberOf(mlir::Value x);
 

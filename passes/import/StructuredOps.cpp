@@ -140,7 +140,7 @@ private:
   DenseMap<Value, Index> indices;
 };
 
-/// A reduction's combining op, and the element that it leaves unchanged.
+/// A reduction's combining op, as rock and as arith name it.
 struct Reduction {
   Combiner combiner;
   arith::AtomicRMWKind kind;
@@ -245,26 +245,35 @@ private:
       return nullptr;
     }
 
-    // Small floats are combined in f32, and some of them have no infinity to start from.
     Type type = element.getType();
-    bool isSmallFloat = isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 16;
-    TypedAttr neutral = arith::getIdentityValueAttr(reduction->kind, type, b, b.getLoc(),
-                                                    /*useOnlyFiniteValue=*/isSmallFloat);
-    if (isa<arith::MaxNumFOp, arith::MinNumFOp>(combine))
-      term = graph.apply(*combine, {term, graph.constant(neutral)}, type);
+    Value identity = graph.constant(identityOf(b, reduction->kind, type));
+    // rock.reduce propagates NaN, so for maxnumf and minnumf each NaN becomes the identity first.
+    bool skipsNaN = isa<arith::MaxNumFOp, arith::MinNumFOp>(combine);
+    Value reduced = skipsNaN ? graph.apply(*combine, {term, identity}, type) : term;
     Value total;
     if (reduction->combiner == Combiner::Sum) {
       total = dataGradient(term, lhs);
       total = total ? total : createProduct(b, graph, nest, term);
     }
-    total = total ? total : reduce(term, reduction->combiner);
+    total = total ? total : reduce(reduced, reduction->combiner);
 
     Indices at = Index::variables(nest.resultShape);
     Value start = graph.read(init->get(), at);
-    if (start == graph.constant(neutral))
+    if (start == identity)
       return total;
-    return graph.materialize(b, graph.apply(*combine, {graph.leaf(total, at), start}, type),
-                             nest.resultShape, at);
+    Value value = graph.leaf(total, at);
+    if (std::optional<double> number = skipsNaN ? numberOf(start) : 0;
+        !number || std::isnan(*number))
+      value = nanUnlessAnyNumber(value, term, at);
+    return graph.materialize(b, graph.apply(*combine, {value, start}, type), nest.resultShape, at);
+  }
+
+  /// `value`, but NaN where every term is one. That matters only if the start is NaN too.
+  Value nanUnlessAnyNumber(Value value, Value term, ArrayRef<Index> at) {
+    Value isNumber = graph.create<arith::CmpFOp>(arith::CmpFPredicate::ORD, term, term);
+    Value any = graph.leaf(reduce(isNumber, Combiner::UnsignedMax), at);
+    Value nan = graph.constant(identityOf(b, arith::AtomicRMWKind::maxnumf, value.getType()));
+    return graph.create<arith::SelectOp>(any, value, nan);
   }
 
   Value reduce(Value term, Combiner combiner) {

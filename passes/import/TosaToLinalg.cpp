@@ -3,15 +3,18 @@
 #include "passes/import/Functions.h"
 #include "passes/import/Passes.h"
 #include "passes/import/TosaCustom.h"
+#include "passes/import/TosaOverrides.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Conversion/TosaToArith/TosaToArith.h"
 #include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "mlir/Conversion/TosaToTensor/TosaToTensor.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/Dialect/Tosa/Transforms/Passes.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -26,17 +29,17 @@ namespace {
 /// MLIR's parser recurses on brackets, and no op's attributes are nearly so long.
 constexpr size_t longestAttributes = 1024;
 
-OpPassManager conversions() {
-  OpPassManager pm(ModuleOp::getOperationName());
-  pm.addPass(createMIGraphXToLinalgPass());
-  OpPassManager &function = pm.nest<func::FuncOp>();
-  function.addPass(tosa::createTosaOptionalDecompositionsPass());
-  function.addPass(tosa::createTosaToLinalgNamed());
-  function.addPass(tosa::createTosaToLinalg());
-  function.addPass(createTosaToArithPass({.includeApplyRescale = true}));
-  function.addPass(createTosaToTensorPass());
-  function.addPass(createCanonicalizerPass());
-  return pm;
+/// In order. Each is a pipeline of its own, so that the IR can be verified between them.
+SmallVector<OpPassManager> conversions() {
+  SmallVector<OpPassManager> steps;
+  auto next = [&]() -> OpPassManager & { return steps.emplace_back(ModuleOp::getOperationName()); };
+  next().addPass(createMIGraphXToLinalgPass());
+  next().addNestedPass<func::FuncOp>(tosa::createTosaToLinalgNamed());
+  next().addNestedPass<func::FuncOp>(tosa::createTosaToLinalg());
+  next().addNestedPass<func::FuncOp>(createTosaToArithPass({.includeApplyRescale = true}));
+  next().addNestedPass<func::FuncOp>(createTosaToTensorPass());
+  next().addNestedPass<func::FuncOp>(createCanonicalizerPass());
+  return steps;
 }
 
 /// Replaces an op on signless tensors by the migraphx op of that name, between casts.
@@ -95,29 +98,30 @@ LogicalResult replaceCustom(tosa::CustomOp op) {
   return replaceByGraphOp(op, op.getOperatorName(), attributes);
 }
 
+/// Upstream's pass for this also rewrites 1x1 depthwise convolutions, and gets their types wrong.
+LogicalResult decomposeTransposedConvolutions(func::FuncOp function) {
+  if (function.getOps<tosa::TransposeConv2DOp>().empty())
+    return success();
+  RewritePatternSet patterns(function.getContext());
+  tosa::populateTosaDecomposeTransposeConv(function.getContext(), patterns);
+  return applyPatternsGreedily(function, std::move(patterns));
+}
+
 /// Does what upstream's conversions would refuse, lose or get wrong.
 LogicalResult prepare(func::FuncOp function) {
   if (failed(verifyStaticGraph(function)))
     return failure();
   Builder b(function);
   for (Operation &op : llvm::make_early_inc_range(function.front())) {
-    if (auto custom = dyn_cast<tosa::CustomOp>(op)) {
-      if (failed(replaceCustom(custom)))
-        return failure();
-    } else if (auto max = dyn_cast<tosa::ReduceMaxOp>(op);
-               max && max.getType().getElementType().isFloat() &&
-               max.getNanMode() == tosa::NanPropagationMode::PROPAGATE) {
-      // Upstream starts from the least finite number, which hides a row of minus infinity.
-      NamedAttrList axes;
-      axes.set("axes", b.getI64ArrayAttr(max.getAxis()));
-      if (failed(replaceByGraphOp(max, "reduce_max", axes)))
-        return failure();
-    } else if (auto config = op.getAttrOfType<StringAttr>(perfConfigAttrName)) {
-      // Only the location outlives a conversion.
+    // Only the location outlives a conversion, so it carries the perf_config.
+    if (auto config = op.getAttrOfType<StringAttr>(perfConfigAttrName))
       op.setLoc(b.getFusedLoc(op.getLoc(), config));
-    }
+    auto custom = dyn_cast<tosa::CustomOp>(op);
+    if (failed(custom ? replaceCustom(custom) : overrideTosaOp(&op)))
+      return failure();
   }
-  return success();
+  return success(succeeded(verify(function)) &&
+                 succeeded(decomposeTransposedConvolutions(function)));
 }
 
 void restorePerfConfig(Operation *op) {
@@ -130,9 +134,12 @@ struct TosaToLinalgOnTensors : impl::TosaToLinalgOnTensorsPassBase<TosaToLinalgO
   void runOnOperation() override {
     if (!getContext().getLoadedDialect<tosa::TosaDialect>())
       return;
-    OpPassManager pm = conversions();
-    if (failed(forEachKernel(getOperation(), prepare)) || failed(runPipeline(pm, getOperation())))
+    if (failed(forEachKernel(getOperation(), prepare)))
       return signalPassFailure();
+    // TOSA's verifiers let some malformed ops through, whose linalg is then invalid.
+    for (OpPassManager &step : conversions())
+      if (failed(runPipeline(step, getOperation())) || failed(verify(getOperation())))
+        return signalPassFailure();
     getOperation().walk(restorePerfConfig);
   }
 };
@@ -144,7 +151,8 @@ void registerTosaSource(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, tosa::TosaDialect *) {
     DialectRegistry needed;
     needed.insert<migraphx::MIGraphXDialect>();
-    conversions().getDependentDialects(needed);
+    for (const OpPassManager &step : conversions())
+      step.getDependentDialects(needed);
     for (StringRef name : needed.getDialectNames())
       needed.getDialectAllocator(name)(context);
   });

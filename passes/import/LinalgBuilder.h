@@ -1,0 +1,34 @@
+// Builds the linalg.generic ops that migraphx and TOSA ops are lowered to.
+#pragma once
+
+#include "mlir/IR/Builders.h"
+
+namespace chert {
+
+class LinalgBuilder {
+public:
+  /// Gets one element of each input, then the result's so far.
+  using Body = llvm::function_ref<mlir::Value(mlir::ValueRange)>;
+
+  explicit LinalgBuilder(mlir::ImplicitLocOpBuilder &builder) : builder(builder) {}
+
+  mlir::Value empty(mlir::RankedTensorType type);
+  mlir::Value filled(llvm::ArrayRef<int64_t> shape, mlir::TypedAttr element);
+  /// `x` with `border` around it. Amounts are for every axis.
+  mlir::Value padded(mlir::Value x, llvm::ArrayRef<int64_t> low, llvm::ArrayRef<int64_t> high,
+                     mlir::TypedAttr border);
+
+  /// The last map is that of `init`, and the loops that it leaves out are reduced.
+  mlir::Value generic(mlir::ValueRange inputs, mlir::Value init,
+                      llvm::ArrayRef<mlir::AffineMap> maps, Body body);
+  /// Each input is read through its map.
+  mlir::Value gather(mlir::ValueRange inputs, llvm::SmallVector<mlir::AffineMap> maps,
+                     mlir::RankedTensorType type, Body body);
+  /// The inputs' axes of length 1 are broadcast. `body` gets only the inputs' elements.
+  mlir::Value pointwise(mlir::ValueRange inputs, mlir::RankedTensorType type, Body body);
+
+private:
+  mlir::ImplicitLocOpBuilder &builder;
+};
+
+} // namespace chert

@@ -59,11 +59,16 @@ Error printCases(const Options &options, const Problem &given, raw_ostream &os) 
   if (!cases)
     return cases.takeError();
   std::map<StringRef, size_t> skips;
+  std::string list;
   for (const Case &each : *cases)
     if (each.skipReason.empty())
-      os << shellLine(flagsOf(each.problem)) << '\n';
+      list += shellLine(flagsOf(each.problem)) + '\n';
     else
       ++skips[each.skipReason];
+  if (list.size() > maxSuiteBytes || StringRef(list).count('\n') > maxCasesInFile)
+    return badInput("a problem list holds at most {0} cases in {1} MiB: list fewer suites or chips",
+                    maxCasesInFile, maxSuiteBytes >> 20);
+  os << list;
   for (auto [reason, count] : skips)
     note(formatv("{0} left out: {1}", count, reason));
   return Error::success();
@@ -82,9 +87,10 @@ Error printProblem(const Options &options, Problem problem, raw_ostream &os) {
   if (!module)
     return module.takeError();
   if (options.tuningSpace.empty()) {
-    (*module)->print(os);
-    os << '\n';
-    return Error::success();
+    Expected<std::string> text = printForNextTool(**module);
+    if (text)
+      os << *text << '\n';
+    return text.takeError();
   }
 
   if (Error error = prepare(**module, {}))

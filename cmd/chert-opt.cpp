@@ -1,6 +1,7 @@
 // Runs passes on MLIR. Its options are LLVM's, because MLIR's passes and debugging flags are.
 #include "harness/Compile.h"
 #include "harness/Session.h"
+#include "harness/problems/CommandLine.h"
 #include "support/Files.h"
 #include "support/Tool.h"
 
@@ -46,6 +47,32 @@ struct Options {
   }
 };
 
+/// LLVM reads an unknown flag as a group of one-letter flags, so that -host-pipeline would be -h,
+/// and it obeys --help before it has seen the other flags.
+Error checkFlags(const Words &words) {
+  auto &options = cl::getRegisteredOptions();
+  for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
+    StringRef word = words[at], flag = word.split('=').first;
+    if (!word.starts_with("-") || word == "-")
+      continue;
+    StringRef name = flag.drop_front(flag.starts_with("--") ? 2 : 1);
+    cl::Option *option = options.lookup(name);
+    if (!option && name != "h") {
+      Words known;
+      for (auto &entry : options)
+        if (entry.second->getOptionHiddenFlag() == cl::NotHidden)
+          known.push_back(entry.first.str());
+      sort(known);
+      return unknownFlag(flag, known);
+    }
+    if (Error error = checkHelpFlag(name, flag != word, ArrayRef(words).drop_front(at + 1)))
+      return error;
+    if (option && flag == word && option->getValueExpectedFlag() == cl::ValueRequired)
+      ++at;
+  }
+  return Error::success();
+}
+
 Error transform(mlir::ModuleOp module, const Options &options) {
   // Linking a code object makes lld reset every option in the process.
   scope_exit restore([&] { options.parse(); });
@@ -85,8 +112,10 @@ Error process(StringRef text, StringRef name, const Options &options, raw_ostrea
       return module.takeError();
     if (Error error = transform(**module, options))
       return error;
-    (*module)->print(os);
-    return Error::success();
+    Expected<std::string> printed = printForNextTool(**module);
+    if (printed)
+      os << *printed;
+    return printed.takeError();
   };
   if (!options.verifyDiagnostics)
     return run();
@@ -135,10 +164,12 @@ int main(int argc, char **argv) {
     mlir::registerDefaultTimingManagerCLOptions();
     Options options{.words = {argv, size_t(argc)}};
     cl::SetVersionPrinter([](raw_ostream &os) { os << versionText() << "\n"; });
+    if (Error error = checkFlags(Words(argv + 1, argv + argc)))
+      return error;
     if (!options.parse())
       return badInput("");
 
-    auto input = readInput(options.input);
+    auto input = readInput(options.input, mlirSizeLimit);
     if (!input)
       return input.takeError();
     Reproducer reproducer((*input)->getBuffer(), commandWithout(options.input));

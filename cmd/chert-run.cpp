@@ -64,8 +64,10 @@ Expected<DeviceOptions> chooseDevice(const Options &options) {
 }
 
 Error writeRun(const RunFile &run, StringRef path) {
-  if (Error error = writeOutput(path, [&](raw_ostream &os) {
-        isTerminalOutput(path) ? printSummary(run, os) : run.write(os);
+  if (Error error = writeOutput(path, [&](raw_ostream &os) -> Error {
+        if (!isTerminalOutput(path))
+          return run.write(os);
+        printSummary(run, os);
         return Error::success();
       }))
     return error;
@@ -116,7 +118,9 @@ Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
 }
 
 Error runKernel(Runner &runner, const NamedTensors &tensors, const Options &options) {
-  auto object = readInput(options.codeObject);
+  auto object = readInput(options.codeObject, [](StringRef start) {
+    return start.starts_with("\177ELF") ? UINT64_MAX : maxTextBytes;
+  });
   if (!object)
     return object.takeError();
   Expected<RunFile> run = runCodeObject(runner, (*object)->getBuffer(), options.launch, tensors);
@@ -141,6 +145,8 @@ Error tuneAll(Runner &runner, const Options &options) {
     tuning.database = defaultDatabase;
     note("the winners go to " + tuning.database + "; --tuning-db names another file");
   }
+  if (Error error = checkAppendable(tuning.database))
+    return error;
   if (options.paths.size() <= 1 && !holdsCases(options.input()))
     return tuneOne(runner, tuning, options);
 

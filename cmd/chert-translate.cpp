@@ -22,20 +22,20 @@ struct Options : CommonOptions {
 };
 
 Error emit(mlir::ModuleOp module, const Options &options, raw_ostream &os) {
-  if (options.form == Form::Assembly || options.form == Form::Llvm) {
-    Expected<std::string> text =
-        listing(module, options.form == Form::Llvm ? Listing::Llvm : Listing::Assembly,
-                defaultLowerOptions());
+  auto print = [&](Expected<std::string> text) {
     if (text)
       os << *text;
     return text.takeError();
-  }
+  };
+  if (options.form == Form::Assembly || options.form == Form::Llvm)
+    return print(listing(module, options.form == Form::Llvm ? Listing::Llvm : Listing::Assembly,
+                         defaultLowerOptions()));
   Expected<Compiled> compiled = Compiled::of(module);
   if (!compiled)
     return compiled.takeError();
   if (options.form == Form::Mlir)
-    os << module << '\n';
-  else if (options.form == Form::Json)
+    return print(printForNextTool(module));
+  if (options.form == Form::Json)
     printJson(*compiled, os);
   else if (isTerminalOutput(options.output) && StringRef(compiled->program.object).contains('\0'))
     return badInput("a code object is not for a terminal: give -o FILE, or --emit=asm");

@@ -2,6 +2,7 @@
 #include "cmd/Options.h"
 #include "harness/fuzz/Fuzz.h"
 #include "harness/fuzz/Reduce.h"
+#include "harness/run/EmbedInputs.h"
 #include "harness/run/Runner.h"
 #include "support/Files.h"
 
@@ -19,6 +20,7 @@ chert or the driver.
 Examples:
   chert-gen --operation gemm -t f16 -m 1000 -n 520 -k 769 | chert-verify --arch gfx1100
   chert-verify testsuites/e2e/*.toml --arch gfx942,gfx950 --junit report.xml
+  chert-verify runs/*.safetensors --junit report.xml
   chert-verify --fuzz 100 --seed 7
   chert-verify bug.mlir --reduce -o small.mlir)";
 
@@ -27,7 +29,7 @@ struct Options : CommonOptions {
   RunOptions run;
   SweepOptions sweep;
   FuzzOptions fuzz;
-  bool reduce = false;
+  bool reduce = false, hasSeed = false;
   /// Whether flags were given that only a new run could honour, or only a sweep.
   bool asksForRun = false, asksForSweep = false;
 
@@ -65,31 +67,30 @@ Error report(StringRef path, function_ref<Error(raw_ostream &)> judge) {
                       : joinErrors(writeOutput(path, text), std::move(verdict));
 }
 
+/// Judges the results that a run file holds, or else runs the input first.
+Error verifyInput(const Input &input, Runner &runner, const Options &options, raw_ostream &os) {
+  if (input.run && !options.asksForRun) {
+    Expected<Source> source = Source::parse(input.text);
+    return source ? judgeRun(*source, *input.run, {options.run.seed}, os) : source.takeError();
+  }
+  Session session(errs(), options.remarks);
+  auto module = input.toModule(session, options.compile);
+  if (!module)
+    return module.takeError();
+  return runAndJudge(**module, runner, input.run ? input.run->tensors : NamedTensors(),
+                     options.run.seed, os);
+}
+
 Error verifyOne(Runner &runner, const Options &options) {
   Expected<Input> input = Input::read(options.input());
   if (!input)
     return input.takeError();
   Reproducer reproducer(input->text, commandWithout(options.input()));
-  if (input->run && !options.asksForRun) {
-    Expected<Source> source = Source::parse(input->text);
-    if (!source)
-      return source.takeError();
-    return report(options.output, [&](raw_ostream &os) {
-      return judgeRun(*source, *input->run, {options.run.seed}, os);
-    });
-  }
-
-  Session session(errs(), options.remarks);
-  auto module = input->toModule(session, options.compile);
-  if (!module)
-    return module.takeError();
-  return report(options.output, [&](raw_ostream &os) {
-    return runAndJudge(**module, runner, input->run ? input->run->tensors : NamedTensors(),
-                       options.run.seed, os);
-  });
+  return report(options.output,
+                [&](raw_ostream &os) { return verifyInput(*input, runner, options, os); });
 }
 
-Error reduceOne(Runner &runner, const Options &options) {
+Error reduceOne(Runner &runner, Options options) {
   Expected<Input> input = Input::read(options.input());
   if (!input)
     return input.takeError();
@@ -97,15 +98,66 @@ Error reduceOne(Runner &runner, const Options &options) {
   auto module = input->toSource(session, options.compile);
   if (!module)
     return module.takeError();
-  Expected<std::string> test = reduce(**module, judgeInWorker(runner, options), options.sweep);
+  StringRef subject = "the problem";
+  if (input->run) {
+    subject = "a new run on the file's inputs";
+    if (uint64_t seed = 0;
+        !options.hasSeed && to_integer(input->run->notes["seed"], seed) && seed) {
+      options.run.seed = seed;
+      options.sweep.verifyFlags.push_back("--seed=" + utostr(seed));
+    }
+    if (Error error = embedInputs(**module, input->run->tensors, options.run.seed))
+      return error;
+  }
+  Expected<std::string> test =
+      reduce(**module, judgeInWorker(runner, options), options.sweep, subject);
   return test ? writeOutput(options.output, *test) : test.takeError();
 }
 
-Expected<std::vector<Case>> gatherCases(const Options &options) {
+/// One case, or one for each chip of --arch. What is wrong with the file is the case's failure.
+std::vector<Case> casesOfRunFile(StringRef path, std::unique_ptr<MemoryBuffer> buffer,
+                                 Runner &runner, const Options &options) {
+  std::shared_ptr<MemoryBuffer> bytes = std::move(buffer);
+  auto view = [](const MemoryBuffer &whole) {
+    return Input::of(MemoryBuffer::getMemBuffer(whole.getMemBufferRef(), false));
+  };
+  Words archs = options.archs();
+  if (archs.empty()) {
+    std::optional<Input> input = expectedToOptional(view(*bytes));
+    archs = {input ? input->run->arch : "an unknown chip"};
+  }
+  // Only what came through a pipe stays in memory until its turn.
+  if (path != "-" && sys::fs::is_regular_file(path))
+    bytes = nullptr;
+
+  std::vector<Case> cases;
+  for (const std::string &arch : archs) {
+    Problem problem{.kind = ProblemKind::File, .arch = arch, .file = path.str()};
+    CompileOptions compile = options.compile;
+    Words words{problem.file};
+    if (!compile.arch.empty())
+      words.push_back("--arch=" + (compile.arch = arch));
+    if (!compile.perfConfig.empty())
+      words.push_back("--perf_config=" + compile.perfConfig);
+    auto judge = [=, &runner, &options] {
+      Options own = options;
+      own.compile = compile;
+      Expected<Input> input = bytes ? view(*bytes) : Input::read(problem.file);
+      return input ? verifyInput(*input, runner, own, outs()) : input.takeError();
+    };
+    cases.push_back({.name = problem.file, .problem = problem, .runFile = {{judge, words}}});
+  }
+  return cases;
+}
+
+Expected<std::vector<Case>> gatherCases(Runner &runner, const Options &options) {
   if (options.fuzz.count == 0)
     return loadCases(options.paths.empty() ? Words{"-"} : options.paths,
                      {options.archs(), [] { return cantFail(chooseArch("")).str(); },
-                      options.compile.perfConfig});
+                      options.compile.perfConfig,
+                      [&](StringRef path, std::unique_ptr<MemoryBuffer> buffer) {
+                        return casesOfRunFile(path, std::move(buffer), runner, options);
+                      }});
   FuzzOptions fuzz = options.fuzz;
   fuzz.seed = options.run.seed;
   fuzz.archs = options.archs();
@@ -113,10 +165,15 @@ Expected<std::vector<Case>> gatherCases(const Options &options) {
 }
 
 /// Skips the cases that no device here can run, and says where the others do.
-void assignDevices(MutableArrayRef<Case> cases, DeviceChoice choice) {
+void assignDevices(MutableArrayRef<Case> cases, const Options &options) {
+  DeviceChoice choice = options.run.device.choice;
   std::map<StringRef, StringRef> devices;
   for (Case &each : cases) {
-    const Chip &chip = *cantFail(TargetId::parse(each.problem.arch)).chip;
+    // Judging stored results needs no device.
+    std::optional<TargetId> target = expectedToOptional(TargetId::parse(each.problem.arch));
+    if (!target || (each.runFile && !options.asksForRun))
+      continue;
+    const Chip &chip = *target->chip;
     if (choice != DeviceChoice::Emulator && is_contained(localArchs(), chip.name))
       devices[chip.name] = "the GPU";
     else if (choice != DeviceChoice::Gpu && chip.vendor == Vendor::Amd)
@@ -143,10 +200,10 @@ Error verify(const Options &options) {
   if (options.output != "-")
     return badInput("a sweep reports on standard output; --junit FILE writes a report");
 
-  Expected<std::vector<Case>> cases = gatherCases(options);
+  Expected<std::vector<Case>> cases = gatherCases(runner, options);
   if (!cases)
     return cases.takeError();
-  assignDevices(*cases, options.run.device.choice);
+  assignDevices(*cases, options);
   Expected<Status> status = sweep(*cases, judgeInWorker(runner, options), options.sweep);
   return status ? fail(*status, "") : status.takeError();
 }
@@ -176,6 +233,7 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
     return any_of(flags, [&](const char *flag) { return app.count(flag) != 0; });
   };
   options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device"});
+  options.hasSeed = anyOf({"--seed"});
   options.asksForSweep = anyOf({"--fuzz", "--filter", "--shard", "--junit"});
   for (const char *flag : {"--seed", "--device", "--tuning-db"})
     if (app.count(flag) != 0)
@@ -186,10 +244,9 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
 
 int main(int argc, char **argv) {
   Options options;
-  CLI::App app(
-      "Holds results against an independent reference. It judges a run file, and compiles\n"
-      "and runs anything else first: an earlier stage's output, suites or problem lists.",
-      "chert-verify");
+  CLI::App app("Holds results against an independent reference. It judges run files, and compiles\n"
+               "and runs anything else first: an earlier stage's output, suites or problem lists.",
+               "chert-verify");
   app.footer(examples);
   app.add_option("input", options.paths, "The default is standard input");
   options.addTo(app);

@@ -1,5 +1,6 @@
 #include "harness/fuzz/Reduce.h"
 
+#include "dialect/rock/Rock.h"
 #include "harness/fuzz/Shrink.h"
 #include "harness/suites/Report.h"
 #include "passes/Pipelines.h"
@@ -17,26 +18,44 @@ namespace {
 
 std::string textOf(ModuleOp module) {
   std::string text;
-  llvm::raw_string_ostream(text) << module;
+  llvm::raw_string_ostream os(text);
+  module->print(os); // Unlike `<<`, this prints the blobs of resources too.
   return text;
 }
 
-/// The first error that was printed, or else the first line.
-StringRef headline(const TaskOutcome &outcome) {
-  StringRef output = outcome.output;
-  return (output.contains("error: ") ? output.split("error: ").second : output).split('\n').first;
+/// The line that says what failed: a wrong result's verdict, else the first error or the verdict of
+/// a result that could not be checked. Notes and the verdicts of right results come before it.
+StringRef failingLine(const TaskOutcome &outcome) {
+  auto lines = llvm::to_vector(llvm::split(outcome.output, '\n'));
+  auto firstWith = [&](std::initializer_list<StringRef> marks) {
+    auto *found = llvm::find_if(lines, [&](StringRef line) {
+      return llvm::any_of(marks, [&](StringRef mark) { return line.contains(mark); });
+    });
+    return found == lines.end() ? StringRef() : *found;
+  };
+  StringRef wrong = outcome.status == Status::Wrong ? firstWith({": FAILED"}) : "";
+  return wrong.empty() ? firstWith({"error: ", ": unchecked"}) : wrong;
 }
 
-/// The status, and how the first error begins. Words with digits, such as sizes and types, may
-/// change.
-std::string manner(const TaskOutcome &outcome) {
-  constexpr size_t wordsCompared = 6;
+/// Without the tool's name or the location.
+StringRef headline(const TaskOutcome &outcome) {
+  StringRef line = failingLine(outcome);
+  return line.contains("error: ") ? line.split("error: ").second : line;
+}
+
+/// What two failures must share to count as the same: the status, and a few words of the headline.
+/// Words with digits, such as sizes and types, may change as the problem shrinks.
+std::string failureKind(const TaskOutcome &outcome) {
+  StringRef line = failingLine(outcome);
+  bool isVerdict = !line.contains("error: ");
   SmallVector<StringRef> words;
-  if (StringRef(outcome.output).contains("error: "))
-    llvm::SplitString(headline(outcome), words);
+  llvm::SplitString(isVerdict ? line.split(", ").second.split(';').first : headline(outcome),
+                    words);
   llvm::erase_if(words, [](StringRef word) { return llvm::any_of(word, llvm::isDigit); });
-  return std::to_string(int(outcome.status)) +
-         llvm::join(ArrayRef(words).take_front(wordsCompared), " ");
+  // A verdict begins with counts, which read otherwise once the result is too small to be sampled.
+  ArrayRef<StringRef> kept =
+      isVerdict ? ArrayRef(words).take_back(2) : ArrayRef(words).take_front(6);
+  return std::to_string(int(outcome.status)) + llvm::join(kept, " ");
 }
 
 /// Judges modules in a worker, and remembers the last one that failed as the first did.
@@ -51,16 +70,16 @@ public:
             },
             std::chrono::seconds(options.timeoutSeconds)) {}
 
-  Error begin(ModuleOp module) {
+  Error begin(ModuleOp module, StringRef subject) {
     if (Error error = run(module).moveInto(latest))
       return error;
-    return latest.status == Status::Right ? badInput("nothing to reduce: the problem passes")
+    return latest.status == Status::Right ? badInput("nothing to reduce: {0} passes", subject)
                                           : Error::success();
   }
 
   bool failsAlike(ModuleOp module) {
     std::optional<TaskOutcome> outcome = expectedToOptional(run(module));
-    if (!outcome || manner(*outcome) != manner(latest))
+    if (!outcome || failureKind(*outcome) != failureKind(latest))
       return false;
     latest = *outcome;
     return true;
@@ -88,6 +107,8 @@ std::optional<Problem> problemOf(ModuleOp module) {
   if (!problem || problem->kind >= ProblemKind::File)
     return std::nullopt;
   problem->arch = archOf(module);
+  if (auto units = module->getAttrOfType<IntegerAttr>(rock::computeUnitsAttrName))
+    problem->computeUnits = units.getValue().getSExtValue();
   module.walk([&](Operation *op) {
     if (auto settings = op->getAttrOfType<StringAttr>("perf_config"))
       problem->perfConfig = settings.str();
@@ -104,9 +125,10 @@ std::string inert(StringRef text) {
 
 } // namespace
 
-Expected<std::string> reduce(ModuleOp module, const Judge &judge, const SweepOptions &options) {
+Expected<std::string> reduce(ModuleOp module, const Judge &judge, const SweepOptions &options,
+                             StringRef subject) {
   Trials trials(judge, options);
-  if (Error error = trials.begin(module))
+  if (Error error = trials.begin(module, subject))
     return error;
 
   Session session(llvm::nulls());
@@ -131,9 +153,9 @@ Expected<std::string> reduce(ModuleOp module, const Judge &judge, const SweepOpt
 
   Words command{"chert-verify", "%s", "--arch", archOf(module)};
   llvm::append_range(command, options.verifyFlags);
-  return llvm::formatv("// RUN: {0}\n{1}// It failed with status {2}: {3}\n{4}\n",
-                       shellLine(command), origin, int(trials.latest.status),
-                       inert(headline(trials.latest)), textOf(*smallest))
+  return llvm::formatv("// RUN: {0}\n{1}// It failed with status {2}: {3}\n{4}", shellLine(command),
+                       origin, int(trials.latest.status), inert(headline(trials.latest)),
+                       textOf(*smallest))
       .str();
 }
 

@@ -6,9 +6,11 @@
 namespace chert {
 
 /// The smallest module found, as the text of a lit test. Each trial runs in a worker, as in a
-/// sweep, whose timeout and flags it takes. A module that passes is bad input. `module` names its
+/// sweep, whose timeout and flags it takes. A module that passes is bad input, whose message
+/// calls it `subject`. `module` names its
 /// chip, is at the source level, and lives in a context without threads.
 llvm::Expected<std::string> reduce(mlir::ModuleOp module, const Judge &judge,
-                                   const SweepOptions &options);
+                                   const SweepOptions &options,
+                                   llvm::StringRef subject = "the problem");
 
 } // namespace chert

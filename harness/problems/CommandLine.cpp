@@ -31,13 +31,11 @@ Spelling findOption(llvm::ArrayRef<const CLI::Option *> options, StringRef name)
   return {};
 }
 
-llvm::Error unknownFlag(llvm::ArrayRef<const CLI::Option *> options, StringRef flag) {
-  Words known;
-  std::string dashes = flag.starts_with("--") ? "--" : "-";
+Words longNames(llvm::ArrayRef<const CLI::Option *> options) {
+  Words names;
   for (const CLI::Option *option : options)
-    for (const std::string &name : option->get_lnames())
-      known.push_back(dashes + name);
-  return badInput("unknown flag '{0}'{1}", flag, suggestion(flag, known));
+    llvm::append_range(names, option->get_lnames());
+  return names;
 }
 
 /// Problem lists give a boolean's value as a word of its own.
@@ -70,11 +68,14 @@ llvm::Expected<Words> normalize(const CLI::App &app, llvm::ArrayRef<std::string>
     // As in -j4.
     if (!spelling.option && !value && name.size() > 1 &&
         llvm::all_of(name.drop_front(), llvm::isDigit)) {
-      spelling = findOption(options, name.take_front());
       value = name.drop_front().str();
+      name = name.take_front();
+      spelling = findOption(options, name);
     }
     if (!spelling.option)
-      return unknownFlag(options, flag);
+      return unknownFlag(flag, longNames(options));
+    if (llvm::Error error = checkHelpFlag(name, value.has_value(), words))
+      return error;
 
     bool needsValue = spelling.option->get_items_expected_min() > 0;
     if (!value && !words.empty() && (needsValue || isBoolean(words.front()))) {
@@ -112,6 +113,24 @@ llvm::Expected<bool> parseCommandLine(CLI::App &app, llvm::ArrayRef<std::string>
     return badInput("{0}", error.what());
   }
   return true;
+}
+
+llvm::Error unknownFlag(StringRef flag, llvm::ArrayRef<std::string> names) {
+  Words known;
+  for (const std::string &name : names)
+    known.push_back((flag.starts_with("--") ? "--" : "-") + name);
+  return badInput("unknown flag '{0}'{1}", flag, suggestion(flag, known));
+}
+
+llvm::Error checkHelpFlag(StringRef name, bool hasValue, llvm::ArrayRef<std::string> rest) {
+  if (name != "h" && name != "help" && name != "version")
+    return llvm::Error::success();
+  if (!rest.empty() && !rest.front().empty())
+    hasValue |= llvm::isDigit(rest.front()[0]) || (name == "h" && rest.front()[0] != '-');
+  if (!hasValue)
+    return llvm::Error::success();
+  return badInput("-{0} prints {1}, and takes no value", name,
+                  name == "version" ? "chert's version" : "the help");
 }
 
 Words splitWords(StringRef line) {

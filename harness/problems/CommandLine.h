@@ -23,6 +23,13 @@ using Words = std::vector<std::string>;
 /// nearest of `app`'s as a suggestion. False means that the help or the version has been printed.
 llvm::Expected<bool> parseCommandLine(CLI::App &app, llvm::ArrayRef<std::string> words);
 
+/// The error for `flag`, with the nearest of the `names`, which have no dashes, as a suggestion.
+llvm::Error unknownFlag(llvm::StringRef flag, llvm::ArrayRef<std::string> names);
+
+/// Refuses a flag that would print help or the version, if it comes with a value: `-h 14` is a
+/// mistyped size, and help with status 0 would go down the pipe. `rest` are the words after it.
+llvm::Error checkHelpFlag(llvm::StringRef name, bool hasValue, llvm::ArrayRef<std::string> rest);
+
 /// Splits at blanks, honouring quotes. Nothing is expanded.
 Words splitWords(llvm::StringRef line);
 

@@ -28,14 +28,20 @@ bool fits(const ProgramFunction &function, const Signature &signature) {
 } // namespace
 
 Expected<Input> Input::read(StringRef path) {
-  auto buffer = readInput(path, RunFile::hasMagic);
-  if (!buffer)
-    return buffer.takeError();
-  std::string name = (*buffer)->getBufferIdentifier().str();
-  if (!RunFile::hasMagic((*buffer)->getBuffer()))
-    return Input{name, (*buffer)->getBuffer().str()};
+  auto buffer = readInput(path, sizeLimit);
+  return buffer ? of(std::move(*buffer)) : buffer.takeError();
+}
 
-  Expected<RunFile> run = RunFile::parse(std::move(*buffer));
+uint64_t Input::sizeLimit(StringRef start) {
+  return RunFile::hasMagic(start) ? UINT64_MAX : mlirSizeLimit(start);
+}
+
+Expected<Input> Input::of(std::unique_ptr<MemoryBuffer> buffer) {
+  std::string name = buffer->getBufferIdentifier().str();
+  if (!RunFile::hasMagic(buffer->getBuffer()))
+    return Input{name, buffer->getBuffer().str()};
+
+  Expected<RunFile> run = RunFile::parse(std::move(buffer));
   if (!run)
     return badInput("{0}: {1}", name, toString(run.takeError()));
   if (run->source.empty())

@@ -17,6 +17,9 @@ struct Input {
 
   /// "-" is standard input.
   static llvm::Expected<Input> read(llvm::StringRef path);
+  static llvm::Expected<Input> of(std::unique_ptr<llvm::MemoryBuffer> buffer);
+  /// The most bytes of an input that starts so.
+  static uint64_t sizeLimit(llvm::StringRef start);
 
   /// The module, ready to lower. That of a run file keeps the run's chip and settings, unless
   /// `options` give others.

@@ -118,19 +118,21 @@ Expected<RunFile> runCodeObject(Runner &runner, StringRef object, Launch launch,
 
   RunFile run{.arch = (*loaded)->arch().str()};
   std::vector<HostBuffer> buffers;
+  std::vector<Bytes> copies;
   for (unsigned index = 0; index < tensors.size(); ++index) {
     std::string name = "arg" + utostr(index);
     auto given = tensors.find(name);
     if (given == tensors.end())
       return badInput("the {0} inputs must be arg0 to arg{1}, but there is no {2}", tensors.size(),
                       tensors.size() - 1, name);
-    Expected<HostTensor> copy = HostTensor::allocate(given->second.type, given->second.shape);
+    Expected<Bytes> stored = storedBytes(given->second);
+    Expected<Bytes> copy = stored ? Bytes::allocate(stored->size()) : stored.takeError();
     if (!copy)
       return copy.takeError();
-    llvm::copy(given->second.bytes.array(), copy->bytes.data());
-    buffers.push_back({name, copy->bytes.array()});
+    llvm::copy(stored->array(), copy->data());
+    buffers.push_back({name, copy->array()});
+    copies.push_back(*copy);
     launch.buffers.push_back({index});
-    run.tensors.emplace(name, std::move(*copy));
   }
 
   Expected<Device &> device = runner.deviceFor(run.arch);
@@ -142,6 +144,13 @@ Expected<RunFile> runCodeObject(Runner &runner, StringRef object, Launch launch,
     return executable.takeError();
   if (Error error = (*executable)->run({.launches = {launch}}, buffers))
     return error;
+  for (auto [buffer, bytes] : zip_equal(buffers, copies)) {
+    const HostTensor &given = tensors.at(buffer.name);
+    Expected<HostTensor> tensor = fromStoredBytes(given.type, given.shape, bytes);
+    if (!tensor)
+      return tensor.takeError();
+    run.tensors.emplace(buffer.name, std::move(*tensor));
+  }
   return run;
 }
 

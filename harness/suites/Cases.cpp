@@ -1,6 +1,7 @@
 #include "harness/suites/Cases.h"
 
 #include "harness/problems/ListLines.h"
+#include "harness/run/Input.h"
 #include "harness/suites/Expand.h"
 #include "passes/Pipelines.h"
 #include "support/Failure.h"
@@ -68,9 +69,13 @@ Error addNamed(const Problem &problem, const std::string &name, const CaseOption
 }
 
 Error loadFile(StringRef path, const CaseOptions &options, std::vector<Case> &cases) {
-  auto buffer = readInput(path);
+  auto buffer = readInput(path, Input::sizeLimit);
   if (!buffer)
     return buffer.takeError();
+  if (options.casesOfRunFile && RunFile::hasMagic((*buffer)->getBuffer())) {
+    llvm::append_range(cases, options.casesOfRunFile(path, std::move(*buffer)));
+    return Error::success();
+  }
   if (path != "-" && !holdsCases(path))
     return addNamed({.kind = ProblemKind::File, .file = path.str()},
                     llvm::sys::path::stem(path).str(), options, cases);

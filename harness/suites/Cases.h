@@ -19,6 +19,14 @@ struct Case {
   std::string skipReason;
   /// If set, a problem with one product takes this entry of its tuning space, modulo the size.
   std::optional<uint64_t> perfConfigDraw;
+
+  struct RunFile {
+    /// Takes the place of compiling, running and judging `problem`.
+    std::function<llvm::Error()> judge;
+    /// What `chert-verify` needs to do the same.
+    Words words;
+  };
+  std::optional<RunFile> runFile;
 };
 
 /// Whether the file is a TOML suite (`.toml`) or a problem list (by its content), not MLIR or a
@@ -32,6 +40,9 @@ struct CaseOptions {
   std::function<std::string()> defaultArch;
   /// Replaces every case's own, unless empty.
   std::string perfConfig;
+  /// Gives the cases of a run file. If it is not set, run files are refused.
+  std::function<std::vector<Case>(llvm::StringRef path, std::unique_ptr<llvm::MemoryBuffer>)>
+      casesOfRunFile;
 };
 
 /// The cases of TOML suites, problem lists and MLIR files, in order. Nothing in them is executed.

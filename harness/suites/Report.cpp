@@ -61,6 +61,12 @@ void Report::addSkip(const Case &skip) {
 
 void Report::add(const Case &ran, StringRef perfConfig, const TaskOutcome &outcome) {
   Entry &entry = entries.emplace_back(&ran, outcome.seconds);
+  // A case that passes shows none of its output, but a stale tuning database must not go unseen.
+  for (StringRef line : split(outcome.output, '\n'))
+    if (line.contains("warning: ") && warnings.insert(line.str()).second) {
+      clearProgressBar();
+      errs() << printable(line) << '\n';
+    }
   if (outcome.status == Status::Right) {
     ++passed;
     if (options.verbose) {
@@ -76,9 +82,10 @@ void Report::add(const Case &ran, StringRef perfConfig, const TaskOutcome &outco
     Words verify{"chert-verify"};
     append_range(verify, options.verifyFlags);
     entry.cause = causeOf(outcome.status);
-    entry.details = printable(formatv("chert-gen {0} | {1}\n{2}", shellLine(flagsOf(problem)),
-                                      shellLine(verify), outcome.output)
-                                  .str());
+    std::string command = "chert-gen " + shellLine(flagsOf(problem)) + " | " + shellLine(verify);
+    if (ran.runFile)
+      command = shellLine(verify) + " " + shellLine(ran.runFile->words);
+    entry.details = printable(command + "\n" + outcome.output);
     clearProgressBar();
     outs() << "FAIL " << titleOf(ran) << ": " << entry.cause << '\n';
     StringRef indent = "  ";

@@ -4,6 +4,8 @@
 #include "harness/suites/Sweep.h"
 #include "harness/suites/Workers.h"
 
+#include <set>
+
 namespace chert {
 
 class Report {
@@ -36,6 +38,7 @@ private:
   size_t toRun;
   const SweepOptions &options;
   std::vector<Entry> entries;
+  std::set<std::string> warnings;
   size_t passed = 0, failed = 0, skipped = 0;
   Status status = Status::Right;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();

@@ -91,6 +91,8 @@ bool hasOneProduct(mlir::ModuleOp module) {
 /// Posts the perf_config, so that the command to repeat the case is known even after a crash.
 Error runCase(const Case &each, const Judge &judge, Workers::Post post) {
   post(each.problem.perfConfig);
+  if (each.runFile)
+    return each.runFile->judge();
   Session session;
   auto module = generate(each.problem, session);
   if (!module)

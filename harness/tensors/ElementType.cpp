@@ -44,10 +44,10 @@ public:
                              {"i4", Kind::Signless, 4, "U8"},
                              {"si4", Kind::Signed, 4, "U8"},
                              {"ui4", Kind::Unsigned, 4, "U8"}});
-    addFloat("f8E4M3FNUZ", "U8", APFloat::Float8E4M3FNUZ());
-    addFloat("f8E5M2FNUZ", "U8", APFloat::Float8E5M2FNUZ());
-    addFloat("f8E8M0FNU", "U8", APFloat::Float8E8M0FNU());
-    addFloat("f4E2M1FN", "U8", APFloat::Float4E2M1FN());
+    addFloat("f8E4M3FNUZ", "F8_E4M3FNUZ", APFloat::Float8E4M3FNUZ());
+    addFloat("f8E5M2FNUZ", "F8_E5M2FNUZ", APFloat::Float8E5M2FNUZ());
+    addFloat("f8E8M0FNU", "F8_E8M0", APFloat::Float8E8M0FNU());
+    addFloat("f4E2M1FN", "F4", APFloat::Float4E2M1FN());
   }
 
   std::vector<ElementFormat> rows;
@@ -104,8 +104,6 @@ std::optional<ElementType> ElementType::parse(StringRef name) {
 }
 
 std::optional<ElementType> ElementType::ofDtype(StringRef dtype) {
-  if (dtype == "F8_E8M0")
-    return parse("f8E8M0FNU");
   const ElementFormat *format = findFormat([&](const auto &row) { return row.dtype == dtype; });
   return format ? std::optional(ElementType(format)) : std::nullopt;
 }
@@ -114,6 +112,11 @@ ElementType ElementType::named(StringRef name) {
   const ElementFormat *format = findFormat([&](const auto &row) { return row.name == name; });
   check(format != nullptr, "the element type is in the table");
   return ElementType(format);
+}
+
+bool ElementType::mayBeStoredAsU8() const {
+  return llvm::is_contained<StringRef>({"U8", "F8_E4M3FNUZ", "F8_E5M2FNUZ", "F8_E8M0", "F4"},
+                                       format->dtype);
 }
 
 double ElementType::decode(uint64_t bits) const {

@@ -23,7 +23,7 @@ struct ElementFormat {
   llvm::StringRef name;
   Kind kind;
   unsigned bits;
-  /// The name in a safetensors file: a plain byte for the types that not every reader knows.
+  /// The name in a safetensors file. 4-bit integers have none, and take a U8 each.
   llvm::StringRef dtype;
 
   // The rest describes floats alone.
@@ -56,6 +56,8 @@ public:
   bool isUnsigned() const {
     return format->kind == ElementFormat::Kind::Unsigned || format->bits == 1;
   }
+  /// Whether a file may also give one code in each U8, as version 1 run files do.
+  bool mayBeStoredAsU8() const;
   /// What an element takes in a HostTensor, where none shares a byte.
   unsigned hostBytes() const { return (format->bits + 7) / 8; }
   /// What it takes in a kernel's buffer, where 4-bit elements pair up and i1 takes a byte.

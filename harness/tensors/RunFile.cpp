@@ -4,6 +4,7 @@
 #include "support/Failure.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/JSON.h"
@@ -16,7 +17,9 @@ namespace json = llvm::json;
 namespace chert {
 namespace {
 
-constexpr StringRef version = "1";
+/// Version 2 adds safetensors' newer types, and the source as a tensor. A file that needs neither
+/// says 1, so that the first release reads it too.
+constexpr StringRef firstVersion = "1", version = "2";
 constexpr StringRef metadataKey = "__metadata__", versionKey = "chert.version";
 constexpr StringRef sourceKey = "chert.source", archKey = "chert.arch";
 constexpr StringRef notePrefix = "chert.note.", faultPrefix = "chert.fault.";
@@ -60,6 +63,15 @@ bool isModest(StringRef header) {
   return true;
 }
 
+/// The format has no F4 that ends in half a byte. Such a tensor is stored as U8, a code in each.
+StringRef dtypeOf(ElementType type, llvm::ArrayRef<int64_t> shape) {
+  return type->dtype == "F4" && elementCount(shape) % 2 != 0 ? "U8" : type->dtype;
+}
+
+int64_t storedSize(StringRef dtype, ElementType type, llvm::ArrayRef<int64_t> shape) {
+  return dtype == "F4" ? elementCount(shape) / 2 : elementCount(shape) * type.hostBytes();
+}
+
 struct Entry {
   std::string name;
   ElementType type;
@@ -79,12 +91,15 @@ Expected<Entry> parseEntry(StringRef name, const json::Value &value, const json:
   if (!type)
     return badInput("tensor '{0}' has the type '{1}', which chert cannot hold", name, dtype);
   if (std::optional<StringRef> exact = metadata.getString((typePrefix + name).str()))
-    if (type = ElementType::parse(*exact); !type || (*type)->dtype != dtype)
+    if (type = ElementType::parse(*exact);
+        !type || (dtype == "U8" ? !type->mayBeStoredAsU8() : (*type)->dtype != dtype))
       return malformed("tensor '{0}' cannot be both {1} and {2}", name, dtype, *exact);
   if (shape.size() > maxTensorRank || llvm::any_of(shape, [](int64_t n) { return n < 0; }))
     return malformed("tensor '{0}' has a negative length or over {1} axes", name, maxTensorRank);
+  if (dtype == "F4" && dtypeOf(*type, shape) != dtype)
+    return malformed("tensor '{0}' is an F4 of an odd size; give it as U8, a code in each", name);
   if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0] ||
-      offsets[1] - offsets[0] != elementCount(shape) * type->hostBytes())
+      offsets[1] - offsets[0] != storedSize(dtype, *type, shape))
     return malformed("the offsets of tensor '{0}' do not span {1}", name,
                      describeTensor(shape, *type));
   return Entry{name.str(), *type, Shape(llvm::ArrayRef(shape)), offsets[0], offsets[1]};
@@ -92,8 +107,8 @@ Expected<Entry> parseEntry(StringRef name, const json::Value &value, const json:
 
 Error parseMetadata(const json::Object &metadata, RunFile &run) {
   StringRef written = metadata.getString(versionKey).value_or(version);
-  if (written != version)
-    return badInput("the run file has version {0}; this chert reads version {1}", written, version);
+  if (written != firstVersion && written != version)
+    return badInput("the run file has version {0}; this chert reads up to {1}", written, version);
   for (const auto &[fullKey, value] : metadata) {
     std::optional<StringRef> text = value.getAsString();
     StringRef key = fullKey;
@@ -162,7 +177,14 @@ Expected<RunFile> takeRunFile(Take take) {
     Expected<Bytes> bytes = take(entry.end - entry.begin, "tensor '" + entry.name + "'");
     if (!bytes)
       return bytes.takeError();
-    run.tensors.emplace(entry.name, HostTensor{entry.type, entry.shape, std::move(*bytes)});
+    if (entry.name == sourceKey) {
+      run.source = llvm::toStringRef(bytes->array());
+      continue;
+    }
+    Expected<HostTensor> tensor = fromStoredBytes(entry.type, entry.shape, std::move(*bytes));
+    if (!tensor)
+      return tensor.takeError();
+    run.tensors.emplace(entry.name, std::move(*tensor));
   }
   Expected<Bytes> more = take(1, "");
   if (more)
@@ -175,7 +197,61 @@ std::string asUtf8(const std::string &text) {
   return json::isUTF8(text) ? text : json::fixUTF8(text);
 }
 
+/// A tensor on its way into a file.
+struct Stored {
+  StringRef name;
+  ElementType type;
+  Shape shape;
+  Bytes bytes;
+};
+
+std::string headerOf(const RunFile &run, llvm::ArrayRef<Stored> tensors) {
+  json::Object metadata{{archKey, asUtf8(run.arch)}}, fields;
+  for (const auto &[key, text] : run.notes)
+    metadata[asUtf8(notePrefix.str() + key)] = asUtf8(text);
+  for (const auto &[key, text] : run.faults)
+    metadata[asUtf8(faultPrefix.str() + key)] = asUtf8(text);
+  bool hasNewType = false;
+  int64_t offset = 0;
+  for (const auto &[name, type, shape, bytes] : tensors) {
+    StringRef dtype = dtypeOf(type, shape);
+    hasNewType |= type.mayBeStoredAsU8() && dtype != "U8";
+    metadata[(typePrefix + name).str()] = type->name;
+    fields[name] = json::Object{{"dtype", dtype},
+                                {"shape", json::Array(shape)},
+                                {"data_offsets", json::Array{offset, offset + bytes.size()}}};
+    offset += bytes.size();
+  }
+  bool isSourceATensor = fields.get(sourceKey) != nullptr;
+  if (!isSourceATensor)
+    metadata[sourceKey] = asUtf8(run.source);
+  metadata[versionKey] = hasNewType || isSourceATensor ? version : firstVersion;
+  fields[metadataKey] = std::move(metadata);
+
+  std::string header = llvm::formatv("{0}", json::Value(std::move(fields)));
+  header.resize(llvm::alignTo(header.size(), lengthBytes), ' ');
+  return header;
+}
+
 } // namespace
+
+Expected<Bytes> storedBytes(const HostTensor &tensor) {
+  if (dtypeOf(tensor.type, tensor.shape) != "F4")
+    return tensor.bytes;
+  Expected<Bytes> pairs = Bytes::allocate(tensor.size() / 2);
+  for (int64_t at = 0; pairs && at < pairs->size(); ++at)
+    pairs->data()[at] = (tensor.bitsAt(2 * at) & 15) | tensor.bitsAt(2 * at + 1) << 4;
+  return pairs;
+}
+
+Expected<HostTensor> fromStoredBytes(ElementType type, llvm::ArrayRef<int64_t> shape, Bytes bytes) {
+  if (bytes.size() == elementCount(shape) * type.hostBytes())
+    return HostTensor{type, Shape(shape), std::move(bytes)};
+  Expected<HostTensor> tensor = HostTensor::allocate(type, shape);
+  for (int64_t at = 0; tensor && at < tensor->size(); ++at)
+    tensor->setBits(at, bytes.data()[at / 2] >> at % 2 * 4 & 15);
+  return tensor;
+}
 
 bool RunFile::hasMagic(StringRef start) {
   return start.size() >= magicBytes && start.substr(4, 5) == StringRef("\0\0\0\0{", 5);
@@ -225,39 +301,38 @@ Expected<RunFile> RunFile::read(const llvm::Twine &path) {
   return run;
 }
 
-void RunFile::write(llvm::raw_ostream &os) const {
-  json::Object metadata{
-      {versionKey, version}, {sourceKey, asUtf8(source)}, {archKey, asUtf8(arch)}};
-  for (const auto &[key, text] : notes)
-    metadata[asUtf8(notePrefix.str() + key)] = asUtf8(text);
-  for (const auto &[key, text] : faults)
-    metadata[asUtf8(faultPrefix.str() + key)] = asUtf8(text);
-
-  // The widest elements come first, so that every tensor is aligned.
-  auto order = llvm::to_vector(llvm::make_pointer_range(tensors));
-  llvm::sort(order, [](const auto *a, const auto *b) {
-    unsigned first = a->second.type.hostBytes(), second = b->second.type.hostBytes();
-    return std::tie(second, a->first) < std::tie(first, b->first);
-  });
-  json::Object fields;
-  int64_t offset = 0;
-  for (const auto &[name, tensor] : llvm::make_pointee_range(order)) {
-    metadata[asUtf8(typePrefix.str() + name)] = tensor.type->name;
-    fields[asUtf8(name)] =
-        json::Object{{"dtype", tensor.type->dtype},
-                     {"shape", json::Array(tensor.shape)},
-                     {"data_offsets", json::Array{offset, offset + tensor.bytes.size()}}};
-    offset += tensor.bytes.size();
+Error RunFile::write(llvm::raw_ostream &os) const {
+  std::vector<Stored> stored;
+  for (const auto &[name, tensor] : tensors) {
+    if (!json::isUTF8(name))
+      return badInput("a run file cannot hold '{0}': names must be UTF-8", asUtf8(name));
+    Expected<Bytes> bytes = storedBytes(tensor);
+    if (!bytes)
+      return bytes.takeError();
+    stored.push_back({name, tensor.type, tensor.shape, std::move(*bytes)});
   }
-  fields[metadataKey] = std::move(metadata);
+  // The widest elements come first, so that every tensor is aligned.
+  std::ranges::stable_sort(stored, std::greater(),
+                           [](const Stored &each) { return each.type.hostBytes(); });
 
-  std::string header = llvm::formatv("{0}", json::Value(std::move(fields)));
-  header.resize(llvm::alignTo(header.size(), lengthBytes), ' ');
+  std::string header = std::ssize(source) < maxHeaderBytes ? headerOf(*this, stored) : "";
+  if (header.empty() || std::ssize(header) > maxHeaderBytes) {
+    // A source with large literals does not fit in the header.
+    Expected<Bytes> text = Bytes::allocate(std::ssize(source));
+    if (!text)
+      return text.takeError();
+    llvm::copy(source, text->data());
+    stored.push_back({sourceKey, ElementType::named("ui8"), {text->size()}, *text});
+    header = headerOf(*this, stored);
+  }
+  if (std::ssize(header) > maxHeaderBytes || !isModest(header))
+    return badInput("{0} tensors do not fit in the header of a run file", tensors.size());
+
   llvm::support::endian::write<uint64_t>(os, header.size(), llvm::endianness::little);
   os << header;
-  for (const auto *named : order)
-    os.write(reinterpret_cast<const char *>(named->second.bytes.data()),
-             named->second.bytes.size());
+  for (const Stored &each : stored)
+    os << llvm::toStringRef(each.bytes.array());
+  return Error::success();
 }
 
 } // namespace chert

@@ -32,7 +32,15 @@ struct RunFile {
   static llvm::Expected<RunFile> read(llvm::sys::fs::file_t file, llvm::StringRef start = {});
   static llvm::Expected<RunFile> read(const llvm::Twine &path);
 
-  void write(llvm::raw_ostream &os) const;
+  /// Fails, with nothing written, if `read` would refuse the file.
+  llvm::Error write(llvm::raw_ostream &os) const;
 };
+
+/// A tensor's bytes as a file holds them. They are its own, except that the elements of an F4 pair
+/// up, the first in the low half of a byte.
+llvm::Expected<Bytes> storedBytes(const HostTensor &tensor);
+/// The reverse.
+llvm::Expected<HostTensor> fromStoredBytes(ElementType type, llvm::ArrayRef<int64_t> shape,
+                                           Bytes bytes);
 
 } // namespace chert

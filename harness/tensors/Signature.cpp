@@ -110,7 +110,7 @@ llvm::Expected<HostTensor> findTensor(const NamedTensors &tensors, const std::st
   const HostTensor &tensor = found->second;
   bool asPlainIntegers = !tensor.type.isFloat() &&
                          tensor.type.hostBytes() == parameter.type.hostBytes() &&
-                         (!parameter.type.isFloat() || parameter.type->dtype == "U8");
+                         (!parameter.type.isFloat() || parameter.type.mayBeStoredAsU8());
   Shape given = withoutUnitAxes(tensor.shape), needed = withoutUnitAxes(parameter.shape);
   bool fits = given == needed || (elementCount(given) == elementCount(needed) &&
                                   (tensor.shape.size() == 1 || parameter.shape.size() == 1));

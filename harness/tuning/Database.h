@@ -33,13 +33,26 @@ struct TuningEntry {
 /// `flag`, else the file that CHERT_TUNING_DB names, else empty.
 std::string tuningDatabasePath(llvm::StringRef flag);
 
-/// The perf_config of the last entry for `key`. A file that does not exist has none.
-llvm::Expected<std::optional<std::string>> findTuned(llvm::StringRef path, const TuningKey &key);
+struct TunedLine {
+  std::string perfConfig;
+  /// From 1.
+  size_t number;
+};
 
+/// The last entry for `key`, else for `fallback`. A file that does not exist has none. A line that
+/// cannot be read is an error; one that is cut short or for an unknown chip gets a warning.
+llvm::Expected<std::optional<TunedLine>> findTuned(llvm::StringRef path, const TuningKey &key,
+                                                   const TuningKey &fallback = {});
+
+/// Whether the line's perf_config still compiles for the module. Warns of one that is stale.
+bool stillApplies(const TunedLine &line, llvm::StringRef path, mlir::ModuleOp module);
+
+/// Fails unless `path` is a regular file or does not exist yet.
+llvm::Error checkAppendable(llvm::StringRef path);
 /// Adds a line under a lock, so that runs side by side, or one that is killed, lose no other.
 llvm::Error recordTuned(llvm::StringRef path, const TuningEntry &entry);
 
-/// Gives a module that has no settings of its own those of the database, if it has any.
+/// Gives a module that has no perf_config of its own the database's, if that has a usable one.
 llvm::Error applyTunedSettings(mlir::ModuleOp module, llvm::StringRef flag);
 
 /// Removes every perf_config, and says whether there was one.

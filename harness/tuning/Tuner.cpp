@@ -218,11 +218,11 @@ Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, ra
   if (!source)
     return source.takeError();
   TuningKey key = TuningKey::of(*source->module);
-  Expected<std::optional<std::string>> known = findTuned(options.database, key);
+  Expected<std::optional<TunedLine>> known = findTuned(options.database, key);
   if (!known)
     return known.takeError();
-  if (*known && !options.again) {
-    os << describe(*source) << ": " << **known << " (tuned before)\n";
+  if (*known && !options.again && stillApplies(**known, options.database, module)) {
+    os << describe(*source) << ": " << (*known)->perfConfig << " (tuned before)\n";
     return Error::success();
   }
 

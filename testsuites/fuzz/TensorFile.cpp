@@ -12,7 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   if (std::optional<RunFile> file = parse({data, size})) {
     std::string bytes;
     llvm::raw_string_ostream os(bytes);
-    file->write(os);
+    if (errorToBool(file->write(os)))
+      return 0;
     std::optional<RunFile> again = parse(bytes);
     check(again && again->tensors.size() == file->tensors.size(), "a written file parses back");
   }

@@ -111,7 +111,7 @@ std::string writtenRun() {
   assign(trial.arg(0), {1.5});
   std::string bytes;
   llvm::raw_string_ostream os(bytes);
-  trial.run.write(os);
+  must(trial.run.write(os));
   return bytes;
 }
 
@@ -126,6 +126,28 @@ TEST(RunFile, KeepsEverything) {
   EXPECT_EQ(run.tensors.at("arg0").at(5), 1.5);
 }
 
+TEST(RunFile, KeepsASourceThatIsTooLargeForTheHeader) {
+  // It is under the limit until JSON has escaped it.
+  RunFile run{.source = std::string(50'000'001, '"')};
+  std::string bytes;
+  llvm::raw_string_ostream os(bytes);
+  must(run.write(os));
+  RunFile read = must(parseRun(bytes));
+  EXPECT_TRUE(read.source == run.source);
+  EXPECT_TRUE(read.tensors.empty());
+}
+
+TEST(RunFile, WritesNothingThatItCannotRead) {
+  RunFile run;
+  HostTensor tensor = must(HostTensor::allocate(ElementType::named("f32"), Shape(16, 1)));
+  for (int index = 0; index < 50'000; ++index)
+    run.tensors.emplace("arg" + std::to_string(index), tensor);
+  std::string bytes;
+  llvm::raw_string_ostream os(bytes);
+  EXPECT_EQ(takeFailure(run.write(os)).status, Status::BadInput);
+  EXPECT_EQ(bytes, "");
+}
+
 TEST(RunFile, RefusesHostileHeaders) {
   for (
       const std::string &header : std::vector<std::string>{
@@ -133,11 +155,13 @@ TEST(RunFile, RefusesHostileHeaders) {
           R"({"a":{"dtype":"F32","shape":[-1],"data_offsets":[0,4]}})",
           R"({"a":{"dtype":"F32","shape":[2],"data_offsets":[0,4]}})",
           R"({"a":{"dtype":"U8","shape":[4],"data_offsets":[4,8]}})",
+          R"({"a":{"dtype":"F4","shape":[9],"data_offsets":[0,4]}})",
+          R"({"a":{"dtype":"F4","shape":[4],"data_offsets":[0,4]}})",
           R"({"a":{"dtype":"C64","shape":[1],"data_offsets":[0,4]}})",
           R"({"a":{"dtype":"F64","shape":[4294967296,4294967296],"data_offsets":[0,0]}})",
           R"({"a":{"dtype":"U8","shape":[1099511627776],"data_offsets":[0,1099511627776]}})",
           R"({"a":{"dtype":"U8","shape":[4],"data_offsets":[0,4]},"__metadata__":{"chert.type.a":"f64"}})",
-          R"({"a":{"dtype":"U8","shape":[4],"data_offsets":[0,4]},"__metadata__":{"chert.version":"2"}})"}) {
+          R"({"a":{"dtype":"U8","shape":[4],"data_offsets":[0,4]},"__metadata__":{"chert.version":"3"}})"}) {
     uint64_t length = header.size();
     std::string file = std::string(reinterpret_cast<char *>(&length), 8) + header + "data";
     EXPECT_EQ(takeFailure(parseRun(file).takeError()).status, Status::BadInput)

@@ -21,11 +21,15 @@ protected:
   void SetUp() override { ASSERT_FALSE(llvm::sys::fs::createTemporaryFile("tuned", "tsv", path)); }
   void TearDown() override { ASSERT_FALSE(llvm::sys::fs::remove(path)); }
 
+  static std::string padded(const std::string &key) {
+    return std::string(24 - key.size(), '0') + key;
+  }
   void record(const std::string &key, const std::string &settings) {
-    cantFail(recordTuned(path, {{"gfx942", key}, settings, 1, "a GPU", "two\nlines\tand a tab"}));
+    cantFail(recordTuned(path,
+                         {{"gfx942", padded(key)}, settings, 1, "a GPU", "two\nlines\tand a tab"}));
   }
   std::string find(const std::string &key, const std::string &chip = "gfx942") {
-    return cantFail(findTuned(path, {chip, key})).value_or("none");
+    return cantFail(findTuned(path, {chip, padded(key)})).value_or(TunedLine{"none"}).perfConfig;
   }
   void append(const std::string &text) { std::ofstream(path.c_str(), std::ios::app) << text; }
 
@@ -44,7 +48,7 @@ TEST_F(Database, TheLastEntryForAChipAndKeyCounts) {
 
 TEST_F(Database, ALineCutShortIsIgnoredAndThenReplaced) {
   record("a", "whole");
-  append("gfx942\ta\ttile=12");
+  append("gfx942\t" + padded("a") + "\ttile=12");
   EXPECT_EQ(find("a"), "whole");
   record("b", "next");
   EXPECT_EQ(find("a") + find("b"), "wholenext");
@@ -65,7 +69,8 @@ TEST_F(Database, WritersSideBySideLoseNothing) {
 }
 
 TEST_F(Database, SurvivesAnEditorOnWindows) {
-  append("\xEF\xBB\xBF# chert tuning database, version 1\r\n\r\ngfx942\ta\tkept\t1\tx\ty");
+  append("\xEF\xBB\xBF# chert tuning database, version 1\r\n\r\ngfx942\t" + padded("a") +
+         "\tkept\t1\tx\ty");
   record("b", "added");
   EXPECT_EQ(find("a") + find("b"), "keptadded");
 }

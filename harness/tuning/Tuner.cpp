@@ -214,6 +214,7 @@ Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, ra
   if (!device)
     return device.takeError();
   clearSettings(module);
+  planForLocalGpu(module);
   Expected<Source> source = Source::parse(sourceOf(module));
   if (!source)
     return source.takeError();

@@ -4,6 +4,8 @@
 // - `x * 0` folds to 0, also for NaN and infinity, and constant bytes are multiplied in 8 bits.
 // - Casts take unsigned integers for signed ones.
 // - Convolutions ignore rocMLIR's `group`.
+// - A strided transposed convolution pads its filter with zeros, which turn an infinite input into
+//   NaN in results that it has no part in.
 #include "passes/import/TosaOverrides.h"
 
 #include "dialect/rock/Rock.h"
@@ -11,6 +13,7 @@
 #include "passes/import/Attributes.h"
 #include "passes/import/LinalgBuilder.h"
 #include "passes/import/Scalars.h"
+#include "passes/import/TosaCustom.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -54,6 +57,7 @@ public:
         .Case([&](tosa::MulOp) { return multiply(); })
         .Case([&](tosa::CastOp) { return convert(); })
         .Case<tosa::Conv2DOp, tosa::Conv3DOp>([&](auto conv) { return convolve(conv); })
+        .Case([&](tosa::TransposeConv2DOp conv) { return convolveTransposed(conv); })
         .Default([](Operation *) { return Value(); });
   }
 
@@ -93,6 +97,11 @@ private:
     Value lengths = tosa::ConstShapeOp::create(
         b, tosa::shapeType::get(b.getContext(), int(shape.size())), b.getIndexTensorAttr(shape));
     return tosa::ReshapeOp::create(b, cast<ShapedType>(x.getType()).clone(shape), x, lengths);
+  }
+
+  Value transpose(Value x, ArrayRef<int32_t> order) {
+    auto shape = llvm::map_to_vector(order, [&](int32_t axis) { return shapeOf(x)[axis]; });
+    return tosa::TransposeOp::create(b, cast<ShapedType>(x.getType()).clone(shape), x, order);
   }
 
   AtomicRMWKind extremeOf(bool isMax, tosa::NanPropagationMode mode) const {
@@ -219,13 +228,42 @@ private:
           Value x = widened(e[0], *imageZero), w = widened(e[1], *filterZero);
           return rock::createAdd(b, b.getLoc(), e[2], rock::createMultiply(b, b.getLoc(), x, w));
         });
+    return addBias(reshape(sums, type.getShape()));
+  }
 
-    SmallVector<int64_t> biasShape(type.getRank(), 1);
-    biasShape.back() = shapeOf(conv.getBias())[0];
-    Value bias = reshape(operand(2), biasShape);
-    return pointwise({reshape(sums, type.getShape()), bias}, type, [&](ValueRange e) {
-      Value total = rock::createAdd(b, b.getLoc(), e[0], widened(e[1], 0));
-      return isFloat ? narrow(b, total, type.getElementType()) : total;
+  /// As the data gradient of a convolution, which multiplies only pairs that exist. Integers are
+  /// left to upstream, since its extra zeros do them no harm.
+  Value convolveTransposed(tosa::TransposeConv2DOp conv) {
+    if (!isa<FloatType>(type.getElementType()))
+      return nullptr;
+    // A negative out_pad crops the result, as the gradient's padding does. A positive one adds
+    // zeros.
+    Shape pad = conv.getOutPad();
+    auto crop = llvm::map_to_vector(pad, [](int64_t n) { return std::max<int64_t>(-n, 0); });
+    auto extra = llvm::map_to_vector(pad, [](int64_t n) { return std::max<int64_t>(n, 0); });
+    Shape shape = type.getShape();
+    auto inner = RankedTensorType::get(
+        {shape[0], shape[3], shape[1] - extra[0] - extra[1], shape[2] - extra[2] - extra[3]},
+        b.getF32Type());
+    std::string attributes = llvm::formatv(
+        "{{dilation = [1, 1], group = 1, padding = [{0}, {1}, {2}, {3}], stride = [{4}, {5}]}",
+        crop[0], crop[2], crop[1], crop[3], conv.getStride()[0], conv.getStride()[1]);
+    Value sums =
+        tosa::CustomOp::create(
+            b, inner, "backwards_data_convolution", graphDomain, attributes,
+            ValueRange{transpose(operand(0), {0, 3, 1, 2}), transpose(operand(1), {3, 0, 1, 2})})
+            ->getResult(0);
+    return addBias(padImage(transpose(sums, {0, 2, 3, 1}), extra, b.getF32FloatAttr(0)));
+  }
+
+  /// A convolution's result, from its sums in f32 or in the result's integer type.
+  Value addBias(Value sums) {
+    SmallVector<int64_t> shape(type.getRank(), 1);
+    shape.back() = shapeOf(op->getOperand(2))[0];
+    return pointwise({sums, reshape(operand(2), shape)}, type, [&](ValueRange e) {
+      Value bias = convertElement(b, e[1], e[1].getType(), e[0].getType());
+      Value total = rock::createAdd(b, b.getLoc(), e[0], bias);
+      return total.getType().isInteger() ? total : narrow(b, total, type.getElementType());
     });
   }
 

@@ -5,7 +5,8 @@
 
 namespace chert {
 
-/// Replaces a TOSA op by linalg if it is one of those. Reports one that neither can lower rightly.
+/// Replaces a TOSA op by linalg or a `tosa.custom` if it is one of those. Reports one that neither
+/// can lower rightly.
 mlir::LogicalResult overrideTosaOp(mlir::Operation *op);
 
 } // namespace chert

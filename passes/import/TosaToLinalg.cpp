@@ -116,10 +116,12 @@ LogicalResult prepare(func::FuncOp function) {
     // Only the location outlives a conversion, so it carries the perf_config.
     if (auto config = op.getAttrOfType<StringAttr>(perfConfigAttrName))
       op.setLoc(b.getFusedLoc(op.getLoc(), config));
-    auto custom = dyn_cast<tosa::CustomOp>(op);
-    if (failed(custom ? replaceCustom(custom) : overrideTosaOp(&op)))
+    if (!isa<tosa::CustomOp>(op) && failed(overrideTosaOp(&op)))
       return failure();
   }
+  for (auto custom : llvm::make_early_inc_range(function.getOps<tosa::CustomOp>()))
+    if (failed(replaceCustom(custom)))
+      return failure();
   return success(succeeded(verify(function)) &&
                  succeeded(decomposeTransposedConvolutions(function)));
 }

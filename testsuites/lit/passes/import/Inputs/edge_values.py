@@ -135,7 +135,8 @@ def casts():
     for source, target in itertools.permutations(values, 2):
         x = array(values[source], source)
         rounds = x.dtype.kind == "f" and np.dtype(target).kind in "iu"
-        tosa("cast", [x], saturated(np.rint(x.astype("f8")), target) if rounds else x.astype(target))
+        y = saturated(np.rint(x.astype("f8")), target) if rounds else x.astype(target)
+        tosa("cast", [x], y)
     x = array([1.5, -0.25, INF], "f2")
     raw("""%y = tosa.cast %x0 : (tensor<3xf16>) -> tensor<3xbf16>
         %r = tosa.cast %y : (tensor<3xbf16>) -> tensor<3xf16>""", [x], x)
@@ -190,6 +191,11 @@ def convolutions_of(dtype, sums, zeros):
 def convolutions():
     convolutions_of("f2", "f2", (0, 0))
     convolutions_of("i1", "i4", (-5, 3))
+    # An infinity reaches only the results that it is a term of.
+    x, zero = array([1, INF, 2], "f4").reshape(1, 1, 3, 1), array([0], "f4")
+    y = array([1, 1, INF, INF, INF, 2, 2], "f4").reshape(1, 1, 7, 1)
+    tosa("transpose_conv2d", [x, np.ones_like(x), zero], y, [zero, zero],
+         acc_type="f32", out_pad=[0] * 4, stride=[1, 2])
 
 
 def sums():

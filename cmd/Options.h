@@ -21,7 +21,8 @@ struct CommonOptions {
     app.set_version_flag("--version", versionText());
     app.add_option("-o", output, "Output file")->type_name("FILE");
     app.add_option("--arch", compile.arch, "The chip, such as gfx942 or sm_90");
-    app.add_option("--perf_config", compile.perfConfig, "Tile sizes and other settings");
+    app.add_option("--perf_config", compile.perfConfig,
+                   "The tuning configuration: tiles, schedule and split");
     app.add_option("--tuning-db", compile.tuningDb, "The tuning database, else $CHERT_TUNING_DB")
         ->type_name("FILE");
     app.add_flag("--remarks", remarks, "Explain the chosen tiles and any slower path");

@@ -104,7 +104,8 @@ Error printProblem(const Options &options, Problem problem, raw_ostream &os) {
   return Error::success();
 }
 
-/// Takes a line pasted in quotes apart, and keeps the size of a tuning space with its flag.
+/// Splits a problem line that was pasted as one quoted word, and joins `--emit-tuning-space quick`
+/// into one word, since that flag's value is optional.
 Words regroup(ArrayRef<char *> arguments) {
   Words words;
   for (StringRef word : arguments)

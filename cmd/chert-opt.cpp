@@ -29,8 +29,10 @@ struct Options {
   cl::opt<std::string> output{"o", cl::desc("Output file"), cl::value_desc("file"), cl::init("-")};
   cl::opt<bool> compile{"c", cl::desc("After any other passes, run the whole kernel pipeline")};
   cl::opt<std::string> arch{"arch", cl::desc("The chip, such as gfx942 or sm_90")};
-  cl::opt<std::string> perfConfig{"perf_config", cl::desc("Tile sizes and other settings")};
-  cl::opt<std::string> tuningDb{"tuning-db", cl::desc("Take settings from this tuning database"),
+  cl::opt<std::string> perfConfig{"perf_config",
+                                  cl::desc("The tuning configuration: tiles, schedule and split")};
+  cl::opt<std::string> tuningDb{"tuning-db",
+                                cl::desc("Take the perf_config from this tuning database"),
                                 cl::value_desc("file")};
   cl::opt<bool> remarks{"remarks", cl::desc("Explain the chosen tiles and any slower path")};
   cl::opt<bool> verifyEach{"verify-each", cl::desc("Verify the IR after each pass")};

@@ -183,7 +183,7 @@ Error run(const Options &options) {
 void addTuningOptions(CLI::App &app, Options &options) {
   app.option_defaults()->group("Tuning");
   CLI::Option *tune =
-      app.add_flag("--tune", options.tune, "Record the fastest settings for problems or suites")
+      app.add_flag("--tune", options.tune, "Record the fastest perf_config for problems or suites")
           ->excludes("--bench", "--perf_config", "--inputs", "-o");
   app.add_option("--tune-seconds", options.tuneSeconds, "For each problem; the default is 10")
       ->check(wholeNumber(1, 1000))

@@ -69,7 +69,7 @@ Error prepare(ModuleOp module, const CompileOptions &options) {
   if (Error error = applyOptions(module, options))
     return error;
   planForLocalGpu(module);
-  return applyTunedSettings(module, options.tuningDb);
+  return applyTunedConfig(module, options.tuningDb);
 }
 
 LowerOptions defaultLowerOptions() {

@@ -48,7 +48,7 @@ void writeAll(int file, std::initializer_list<StringRef> parts) {
 }
 
 [[noreturn]] void crash(const char *reason) {
-  // Where several threads fail together, one speaks.
+  // If several threads crash together, only the first reports.
   static std::atomic<pid_t> speaker = 0;
   if (pid_t first = 0; !speaker.compare_exchange_strong(first, gettid())) {
     while (first != gettid())
@@ -92,7 +92,7 @@ void installCrashHandlers() {
   action.sa_flags = SA_ONSTACK;
   for (int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})
     sigaction(number, &action, nullptr);
-  // A limit on file size then fails the write, as a full disk does.
+  // With this signal ignored, exceeding `ulimit -f` fails the write, as a full disk does.
   signal(SIGXFSZ, SIG_IGN);
 
   install_fatal_error_handler([](void *, const char *reason, bool) { crash(reason); });

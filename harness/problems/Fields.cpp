@@ -54,7 +54,7 @@ std::vector<Field> fieldsOf(Problem &problem) {
     {"transA", &p.transA, gemms, "A is stored as [G, K, M]"},
     {"transB", &p.transB, gemms, "B is stored as [G, N, K]"},
     {"transC", &p.transC, gemm | chains, "C is stored transposed"},
-    {"gemmO", &p.gemmO, chains, "Columns of a second product", size},
+    {"gemmO", &p.gemmO, chains, "Columns of a second matmul", size},
     {"scaledGemm", &p.scaled, gemm, "Blocks of A and B along K have scales"},
     {"quantBlockSize", &p.scaleBlock, gemm, "Values in such a block", size},
     {"scale_a_dtype", &p.typeScaleA, gemm, "Type of A's scales"},
@@ -111,7 +111,7 @@ std::vector<Field> fieldsOf(Problem &problem) {
     {"softmax_dtype", &p.typeSoftmax, attention, "Type of the softmax's input"},
 
     {"store-method", &p.storeMethod, generated, "atomic_add adds to the output", {}, "set|atomic_add"},
-    {"perf_config", &p.perfConfig, all, "Tile sizes and other settings"},
+    {"perf_config", &p.perfConfig, all, "The tuning configuration: tiles, schedule and split"},
     {"schedule_version", &p.scheduleVersion, all, "1 single buffer, 2 double, 3 or 4 direct", {1, 4}},
     {"mfma", &p.mfma, all, "off does without CDNA's matrix unit", {}, "infer|on|off"},
     {"wmma", &p.wmma, all, "off does without RDNA's matrix unit", {}, "infer|on|off"},

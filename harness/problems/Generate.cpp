@@ -103,24 +103,24 @@ Expected<OwningOpRef<ModuleOp>> read(const Problem &problem, Session &session) {
 }
 
 /// The perf_config, or else one that says what rocmlir-gen's older flags ask for.
-std::string settingsFor(const Problem &problem, const Chip &chip) {
+std::string perfConfigFor(const Problem &problem, const Chip &chip) {
   if (!problem.perfConfig.empty() || chip.vendor != Vendor::Amd)
     return problem.perfConfig;
-  Words settings;
+  Words config;
   if ((problem.mfma == "off" && chip.has(Capability::Mfma)) ||
       (problem.wmma == "off" && chip.has(Capability::Wmma)))
-    settings.emplace_back("matrix=off");
+    config.emplace_back("matrix=off");
   constexpr std::array schedules{"single", "double", "direct", "direct"};
   if (problem.scheduleVersion != 0)
-    settings.push_back(std::string("schedule=") + schedules[problem.scheduleVersion - 1]);
-  return llvm::join(settings, ",");
+    config.push_back(std::string("schedule=") + schedules[problem.scheduleVersion - 1]);
+  return llvm::join(config, ",");
 }
 
 Error applyTarget(const Problem &problem, ModuleOp module) {
   if (problem.computeUnits != 0)
     module->setAttr(rock::computeUnitsAttrName,
                     Builder(module).getI64IntegerAttr(problem.computeUnits));
-  std::string settings = problem.perfConfig;
+  std::string config = problem.perfConfig;
   if (std::string arch = problem.arch.empty() ? archOf(module) : problem.arch; !arch.empty()) {
     Expected<TargetId> target = TargetId::parse(arch);
     if (!target)
@@ -129,9 +129,9 @@ Error applyTarget(const Problem &problem, ModuleOp module) {
     if (!problem.arch.empty() || !errorToBool(checkOneChip(module)))
       if (Error error = setArch(module, *target))
         return error;
-    settings = settingsFor(problem, *target->chip);
+    config = perfConfigFor(problem, *target->chip);
   }
-  return settings.empty() ? Error::success() : setPerfConfig(module, settings);
+  return config.empty() ? Error::success() : setPerfConfig(module, config);
 }
 
 } // namespace

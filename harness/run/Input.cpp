@@ -12,7 +12,8 @@ using mlir::OwningOpRef;
 namespace chert {
 namespace {
 
-/// A module at the binary level is text like any other, and may have been edited.
+/// Whether the launches name only buffers that exist. A compiled program is text, and may have been
+/// edited.
 bool fits(const ProgramFunction &function, const Signature &signature) {
   auto exists = [&](const BufferRef &ref) {
     return !ref.argument || *ref.argument < signature.arguments.size() + signature.results.size();
@@ -60,7 +61,7 @@ Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions
     if (!target)
       return target.takeError();
     // What suits one chip may not fit another.
-    if (target->chip->name != StringRef(run->arch).split(':').first && clearSettings(**module))
+    if (target->chip->name != StringRef(run->arch).split(':').first && clearPerfConfigs(**module))
       note("the run's perf_config was for " + run->arch + ", and is left out");
   }
   if (Error error = prepare(**module, options))

@@ -81,7 +81,7 @@ double multiplyAdds(rock::AttentionOp attention) {
   APInt offset;
   if (attention.getDiagonal() &&
       mlir::matchPattern(attention.getDiagonal(), mlir::m_ConstantInt(&offset))) {
-    // The first n positions would see 1 + 2 + ... + n keys, were there no end to them.
+    // With unlimited keys, the first n queries would see 1 + 2 + ... + n of them.
     auto triangle = [](double n) { return n > 0 ? n * (n + 1) / 2 : 0; };
     auto seen = [&](double n) { return triangle(n) - triangle(n - keys); };
     double rows = double(attention.getRowsPerQuery()), start = double(offset.getSExtValue());

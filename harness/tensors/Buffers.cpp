@@ -15,8 +15,9 @@ constexpr int64_t maxMarkedArgumentBytes = int64_t(256) << 20;
 
 enum class Marker : uint8_t { First, Second };
 
-/// The first marker is a NaN, and no usual one, in each type that has any. The second differs from
-/// it in every 4 bits and in the lowest bit of every byte.
+/// The bits that fill a buffer before a run, to show what was not written. The first marker is an
+/// unusual NaN in each type that has NaNs. The second differs from it in every nibble and in the
+/// lowest bit of every byte, so no 4-bit or 1-bit element can equal both.
 uint64_t markerBits(ElementType type, Marker marker) {
   uint64_t bits = 0xFFF5FFF5FFF5FFF5;
   if (type->bits <= 8 && type.isFloat())
@@ -155,7 +156,7 @@ struct Tally {
   void add(int64_t where) { first = count++ == 0 ? where : std::min(first, where); }
 };
 
-/// What the kernels wrote in a buffer that they had no right to, or nothing.
+/// Describes any write to a guard band or to a result's gaps. Empty if there was none.
 std::string strayWrites(const Parameter &parameter, const Buffer &buffer, Marker marker) {
   uint64_t pattern = markerBits(parameter.type, marker);
   for (auto [isAfter, band] : llvm::enumerate(guardBands(buffer))) {
@@ -172,7 +173,8 @@ std::string strayWrites(const Parameter &parameter, const Buffer &buffer, Marker
   Slots slots(parameter, buffer.contents());
   std::vector<bool> isElement(slots.size());
   forEachElement(parameter, [&](int64_t, int64_t slot) { isElement[slot] = true; });
-  // The spare half of a last byte is nobody's, and cannot be stored apart from the other half.
+  // With an odd count of 4-bit elements, the last byte has an unused half. A kernel cannot store
+  // the other half without it, so it is not checked.
   bool endsInSpareHalf = parameter.type->bits == 4 && isElement[slots.size() - 2];
   Tally touched;
   for (int64_t slot = 0, end = slots.size() - int(endsInSpareHalf); slot < end; ++slot)

@@ -131,7 +131,8 @@ double ElementType::decode(uint64_t bits) const {
     return std::bit_cast<float>(uint32_t(bits));
   if (format->precision == 8)
     return std::bit_cast<float>(uint32_t(bits) << 16);
-  // f16, read for every factor of a product: its fields, placed in an f32, are 2^112 too small.
+  // f16 is decoded often, so it has a fast path: shift its fields into an f32, and multiply by
+  // 2^112 for the difference between the two biases.
   uint32_t magnitude = (bits & 0x7FFF) << 13, sign = (bits & 0x8000) << 16;
   if (magnitude >= 0x7C00U << 13)
     magnitude |= 0x7F800000;
@@ -163,7 +164,8 @@ double ElementType::round(double value) const {
   double magnitude = std::abs(value);
   if (!(magnitude <= format->largest) || format->precision == 1)
     return decode(encode(value));
-  // Adding a number whose last bit is the type's own at this magnitude makes the FPU round there.
+  // Add and subtract a number so large that a double's last place is this type's last place at this
+  // magnitude: the addition does the rounding.
   auto binade = std::bit_cast<uint64_t>(std::max(magnitude, format->smallestNormal)) >> 52;
   auto shifter = std::bit_cast<double>((binade + 53 - format->precision) << 52);
   double rounded = (magnitude + shifter) - shifter;

@@ -26,7 +26,7 @@ namespace {
 constexpr StringLiteral title = "# chert tuning database, version ", version = "1";
 constexpr StringLiteral columns = "# chip\tkey\tperf_config\tmicroseconds\tdevice\tproblem";
 constexpr size_t columnCount = 6, keyBytes = 12;
-constexpr StringLiteral settingsAttrName = "perf_config";
+constexpr StringLiteral configName = "perf_config";
 
 /// Spreadsheets put quotes around a field that holds a comma, or around every field.
 SmallVector<StringRef, columnCount> fieldsOf(StringRef line) {
@@ -87,7 +87,7 @@ Expected<Contents> parseDatabase(StringRef text, StringRef path) {
     if (fields[1].size() != 2 * keyBytes || !all_of(fields[1], isHexDigit))
       return wrong("the key '" + fields[1] + "' is not " + Twine(2 * keyBytes) + " hex digits");
     if (fields[2].empty())
-      return wrong("the perf_config is empty; '" + defaultSettings + "' stands for none");
+      return wrong("the perf_config is empty; '" + defaultConfig + "' stands for none");
     contents.rows.push_back({fields[0], fields[1], fields[2], number});
   }
   return contents;
@@ -112,25 +112,24 @@ std::string asField(std::string text) {
   return StringRef(text).trim().empty() ? "-" : text;
 }
 
-bool hasSettings(ModuleOp module) {
+bool hasPerfConfig(ModuleOp module) {
   auto find = [](mlir::Operation *op) {
-    return op->hasAttr(settingsAttrName) ? mlir::WalkResult::interrupt()
-                                         : mlir::WalkResult::advance();
+    return op->hasAttr(configName) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
   };
   return module.walk(find).wasInterrupted();
 }
 
 } // namespace
 
-bool clearSettings(ModuleOp module) {
-  bool found = hasSettings(module);
-  module.walk([](mlir::Operation *op) { op->removeAttr(settingsAttrName); });
+bool clearPerfConfigs(ModuleOp module) {
+  bool found = hasPerfConfig(module);
+  module.walk([](mlir::Operation *op) { op->removeAttr(configName); });
   return found;
 }
 
 TuningKey TuningKey::of(ModuleOp module) {
   mlir::OwningOpRef<ModuleOp> bare = module.clone();
-  clearSettings(*bare);
+  clearPerfConfigs(*bare);
   bare->walk([&](mlir::Operation *op) {
     if (!isa<ModuleOp, mlir::FunctionOpInterface>(op))
       return;
@@ -182,7 +181,7 @@ Expected<std::optional<TunedLine>> findTuned(StringRef path, const TuningKey &ke
 
 bool stillApplies(const TunedLine &line, StringRef path, ModuleOp module) {
   std::optional<std::string> objection =
-      line.perfConfig == defaultSettings ? std::nullopt : objectionTo(module, line.perfConfig);
+      line.perfConfig == defaultConfig ? std::nullopt : objectionTo(module, line.perfConfig);
   // If the default fails too, the problem is at fault, and compiling it will say so.
   if (objection && !objectionTo(module, ""))
     warn(formatv("{0}:{1}: the entry is stale, so the default is used: {2}", path, line.number,
@@ -237,11 +236,11 @@ Error recordTuned(StringRef path, const TuningEntry &entry) {
   return code ? cannot(code) : Error::success();
 }
 
-Error applyTunedSettings(ModuleOp module, StringRef flag) {
+Error applyTunedConfig(ModuleOp module, StringRef flag) {
   if (!flag.empty() && !fs::exists(flag))
     return badInput("the tuning database {0} does not exist", flag);
   std::string path = tuningDatabasePath(flag);
-  if (path.empty() || levelOf(module) != Level::Source || hasSettings(module))
+  if (path.empty() || levelOf(module) != Level::Source || hasPerfConfig(module))
     return Error::success();
   // What was tuned for the chip's usual count of compute units serves until this count is tuned.
   mlir::OwningOpRef<ModuleOp> usual = module.clone();
@@ -250,7 +249,7 @@ Error applyTunedSettings(ModuleOp module, StringRef flag) {
       findTuned(path, TuningKey::of(module), hasCount ? TuningKey::of(*usual) : TuningKey());
   if (!tuned)
     return tuned.takeError();
-  if (!*tuned || (*tuned)->perfConfig == defaultSettings || !stillApplies(**tuned, path, module))
+  if (!*tuned || (*tuned)->perfConfig == defaultConfig || !stillApplies(**tuned, path, module))
     return Error::success();
   return setPerfConfig(module, (*tuned)->perfConfig);
 }

@@ -1,4 +1,4 @@
-// The best settings found for each problem on each chip, in a text file that only grows.
+// The best perf_config found for each problem on each chip, in a text file that only grows.
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
@@ -11,15 +11,15 @@ namespace chert {
 
 struct TuningKey {
   std::string chip;
-  /// A hash of all that the module computes, whatever its names, comments and settings.
+  /// A hash of all that the module computes, whatever its names, comments and perf_configs.
   std::string problem;
 
   /// The module is at the source level, and names its chip.
   static TuningKey of(mlir::ModuleOp module);
 };
 
-/// Stands for "no perf_config": with several products, the default may be one for each.
-constexpr llvm::StringLiteral defaultSettings = "default";
+/// Stands for "no perf_config": with several matmuls, the default may be one for each.
+constexpr llvm::StringLiteral defaultConfig = "default";
 
 struct TuningEntry {
   TuningKey key;
@@ -53,9 +53,9 @@ llvm::Error checkAppendable(llvm::StringRef path);
 llvm::Error recordTuned(llvm::StringRef path, const TuningEntry &entry);
 
 /// Gives a module that has no perf_config of its own the database's, if that has a usable one.
-llvm::Error applyTunedSettings(mlir::ModuleOp module, llvm::StringRef flag);
+llvm::Error applyTunedConfig(mlir::ModuleOp module, llvm::StringRef flag);
 
 /// Removes every perf_config, and says whether there was one.
-bool clearSettings(mlir::ModuleOp module);
+bool clearPerfConfigs(mlir::ModuleOp module);
 
 } // namespace chert

@@ -17,11 +17,11 @@ using Clock = std::chrono::steady_clock;
 namespace chert {
 namespace {
 
-/// The shares of the budget after which no more candidates are compiled, tried, or timed again.
+/// The fractions of the time budget at which compiling, first timings and the final rounds stop.
 constexpr double compileShare = 0.3, trialShare = 0.7, finalShare = 0.85;
 constexpr size_t maxCandidates = 96, finalists = 4, finalRounds = 3;
 constexpr Seconds trialTime = 10ms, finalTime = 30ms;
-/// Of the sample that a candidate's results are judged by.
+/// The reference's work limit for checking one candidate.
 constexpr double checkWork = 0x1p26;
 
 struct Candidate {
@@ -33,7 +33,7 @@ struct Candidate {
   std::optional<Failure> failure;
   std::vector<Seconds> times;
 
-  std::string name() const { return perfConfig.empty() ? defaultSettings.str() : perfConfig; }
+  std::string name() const { return perfConfig.empty() ? defaultConfig.str() : perfConfig; }
   Seconds time() const {
     std::vector<Seconds> sorted = times;
     sort(sorted);
@@ -55,7 +55,7 @@ public:
     clearProgressBar();
     if (ranking.size() < 2)
       return error;
-    // The default always reaches the final, so that it gives way only to what beats it there.
+    // The default is always a finalist, so that only a candidate that beats it side by side wins.
     bool hasDefault = ranking.front() == &candidates.front();
     sortByTime(MutableArrayRef(ranking).drop_front(hasDefault ? 1 : 0));
     MutableArrayRef<Candidate *> best = MutableArrayRef(ranking).take_front(finalists);
@@ -155,12 +155,14 @@ private:
         return other->program->object == candidate.program->object;
       });
       if (twin != right.end()) {
-        // The default is better recorded by its name, which outlives the cost model.
+        // If a candidate compiles to the same code as the default, record its explicit perf_config,
+        // which keeps its meaning when the cost model changes.
         if ((*twin)->perfConfig.empty())
           (*twin)->perfConfig = candidate.perfConfig;
         continue;
       }
-      // Not while compiling: a load may take a second, and loads side by side take no less.
+      // Loaded here and not on the compiling threads: a load may take a second, and the driver does
+      // one at a time.
       if (Error error = device.load(candidate.program->object).moveInto(candidate.executable)) {
         candidate.failure = takeFailure(std::move(error));
         continue;
@@ -194,7 +196,7 @@ std::string describe(const Source &source) {
   return join(map_range(source.signatures, [](const Signature &each) { return each.name; }), " ");
 }
 
-/// That a candidate does not fit is no fault, unless none does.
+/// A candidate that the chip cannot take is reported only if there is no winner.
 Error reportFailures(ArrayRef<Candidate> candidates, bool hasWinner) {
   Status worst = Status::Right;
   for (const Candidate &candidate : candidates) {
@@ -213,7 +215,7 @@ Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, ra
   Expected<Device &> device = runner.deviceFor(archOf(module));
   if (!device)
     return device.takeError();
-  clearSettings(module);
+  clearPerfConfigs(module);
   planForLocalGpu(module);
   Expected<Source> source = Source::parse(sourceOf(module));
   if (!source)

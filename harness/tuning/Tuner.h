@@ -1,4 +1,4 @@
-// Finds the fastest settings for a problem by trying them on a GPU.
+// Finds the fastest tuning configuration for a problem by trying candidates on a GPU.
 #pragma once
 
 #include "harness/run/Runner.h"

@@ -1,9 +1,9 @@
 #include "passes/arithmetic/Arithmetic.h"
 
 #include "dialect/rock/Rock.h"
-#include "passes/arithmetic/Codes.h"
 #include "passes/arithmetic/Conversions.h"
 #include "passes/arithmetic/Functions.h"
+#include "passes/arithmetic/PackedIntegers.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -37,7 +37,8 @@ bool isConstantFrom(Value value, double least) {
          std::abs(number.convertToDouble()) >= least;
 }
 
-/// As in GELU, where the sum rounds away what a small result would have gained.
+/// If the result is only added to a constant of at least 1, as in GELU's `1 + erf(x)`, a small
+/// absolute error is enough: the addition rounds the low bits away.
 NearZero accuracyNeededOf(Operation *op) {
   auto isOffset = [](Operation *user) {
     return isa<arith::AddFOp>(user) &&
@@ -58,7 +59,8 @@ bool mayUseReciprocal(arith::DivFOp op) {
          (isOnePlusExp(sum.getLhs(), sum.getRhs()) || isOnePlusExp(sum.getRhs(), sum.getLhs()));
 }
 
-/// A function's argument need not be rounded correctly, and the reciprocal of a constant is free.
+/// Whether this is `x / constant` feeding only erf, tanh or exp. Those are approximate anyway, so
+/// it may become a multiplication by the reciprocal.
 bool scalesArgument(arith::DivFOp op) {
   return getElementTypeOrSelf(op).isF32() && isConstantFrom(op.getRhs(), 0x1p-100) &&
          !isConstantFrom(op.getRhs(), 0x1p100) &&
@@ -115,7 +117,7 @@ Results expandFloatOp(Emitter &b, Operation *op, ArrayRef<Term> operands) {
     return llvm::any_of(operands, [&](const Term &x) { return predicate(x.element()); }) ||
            predicate(getElementTypeOrSelf(op->getResult(0)));
   };
-  // NVPTX misspells some comparisons of bf16.
+  // For some comparisons of bf16, LLVM's NVPTX back end prints PTX that does not assemble.
   bool mustWiden = hasElements(isSmallFloat) ||
                    (hasElements(llvm::IsaPred<BFloat16Type>) && isa<arith::CmpFOp>(op));
   if (!mustWiden && !isa<math::MathDialect>(op->getDialect()) &&
@@ -191,7 +193,8 @@ Results expand(Emitter &b, Operation *operation) {
       })
       .Case<arith::SIToFPOp, arith::UIToFPOp>([&](Operation *op) {
         bool isSigned = isa<arith::SIToFPOp>(op);
-        if (std::optional<Term> codes = type.isF32() ? codesToSingle(x[0], isSigned) : std::nullopt)
+        if (std::optional<Term> codes =
+                type.isF32() ? packedIntegersToF32(x[0], isSigned) : std::nullopt)
           return Results{*codes};
         if (x[0].bits() > 1 || !isSigned)
           return expandFloatOp(b, op, x);

@@ -30,8 +30,8 @@ Term powerOfTwo(const Term &exponent) {
   return select(equals(exponent, 0xFF), power.like(std::nan("")), power);
 }
 
-/// An f32 with just the exponent, for a scaling instruction. Its lanes are one value if they can
-/// be.
+/// The scale as the f32 that a scaling instruction takes: its exponent alone. A broadcast stays a
+/// broadcast, so that each pair of lanes is seen to share one scale.
 Term instructionScale(const Term &scale) {
   Emitter &b = scale.b();
   auto broadcast = Value(scale).getDefiningOp<vector::BroadcastOp>();
@@ -41,8 +41,9 @@ Term instructionScale(const Term &scale) {
                                              instructionScale({b, broadcast.getSource()})));
 }
 
-/// Rounding to odd leaves what a second, coarser rounding needs to come out as if it were the
-/// first.
+/// Narrows to f32 by rounding to odd: truncate, and set the last bit if anything was lost. Rounding
+/// to nearest twice could turn a value just above a tie into the tie, and then round it down; the
+/// set bit prevents that.
 Term toOddSingle(const Term &x) {
   if (x.bits() <= 32)
     return toSingle(x);
@@ -88,7 +89,8 @@ Term convertFloat(const Term &x, Type to, RoundingMode mode) {
   if (mode == RoundingMode::to_nearest_even || isExponent(to) ||
       x.bits() <= to.getIntOrFloatBitWidth())
     return convertFloat(x, to);
-  // The nearest value is the one toward zero or the next one, and codes count up with magnitude.
+  // The result is one of the two neighbours of `x`: `inner`, nearer to zero, or `outer`, whose bits
+  // are one greater. Rounding to nearest finds one of them.
   auto sizeOf = [&](const Term &code) { return abs(convertFloat(code.as(to), x.element())); };
   Term size = abs(x), nearest = convertFloat(x, to).asInteger();
   Term inner = select(sizeOf(nearest) > size, nearest - 1, nearest), outer = inner + 1;

@@ -23,7 +23,7 @@ Term sqrt(const Term &x) { return x.apply<math::SqrtOp>(); }
 Term floor(const Term &x) { return x.apply<math::FloorOp>(); }
 Term nearest(const Term &x) { return x.apply<math::RoundEvenOp>(); }
 Term isWhole(const Term &x) { return equals(x, floor(x)); }
-/// A NaN stays one.
+/// The minimum, except that a NaN `x` stays NaN.
 Term atMost(const Term &x, double limit) { return select(x > limit, x.like(limit), x); }
 
 Term instruction(const Term &x, StringRef amd, StringRef nvidia) {
@@ -34,7 +34,7 @@ Term instruction(const Term &x, StringRef amd, StringRef nvidia) {
   return b.join(lanes, x);
 }
 
-/// From the constant term up.
+/// By Horner's rule. The coefficients start with the constant term.
 Term polynomial(const Term &x, ArrayRef<double> coefficients) {
   Term sum = x.like(coefficients.back());
   for (double coefficient : llvm::reverse(coefficients.drop_back()))
@@ -51,12 +51,14 @@ Term series(const Term &x, int singleTerms, int doubleTerms,
 
 double inverseFactorial(int n) { return n == 0 ? 1 : inverseFactorial(n - 1) / n; }
 
-/// atanh(s) / s of `square` = s^2 up to 1/9, and atan(s) / s of `square` = -s^2 down to -0.18.
+/// 1 + q/3 + q^2/5... for q = `square`. That is atanh(s) / s for q = s^2 up to 1/9, and atan(s) / s
+/// for q = -s^2 down to -0.18.
 Term oddSeries(const Term &square) {
   return series(square, 9, 20, [](int n) { return 1.0 / (2 * n + 1); });
 }
 
-/// For a whole `n` that an f64's exponent can hold. The sum has the exponent's bits lowest.
+/// 2^n in f64, for a whole `n` in the exponent's range. Adding 2^52 + 1023 leaves the biased
+/// exponent in the lowest bits, from where it is shifted into place.
 Term powerOfTwo(const Term &n) { return ((n + (0x1p52 + 1023)).asInteger() << 52).as(n.element()); }
 
 Term log2OfNormalDouble(const Term &x) {
@@ -95,7 +97,7 @@ Term sineAfter(const Term &x, const Term &n, const Term &parity) {
   double high = isDouble(x) ? pi : double(float(pi));
   double low = isDouble(x) ? 1.2246467991473532e-16 : pi - high;
   Term r = fma(n, -low, fma(n, -high, x));
-  // A huge argument leaves a rest that the series would blow up on.
+  // For a huge `x` the range reduction is inexact, and the series would diverge on its result.
   r = withSignOf(atMost(abs(r), 1.6), r);
   Term sine = r * series(-(r * r), 7, 12, [](int k) { return inverseFactorial(2 * k + 1); });
   return select(isWhole(parity * 0.5), sine, -sine);

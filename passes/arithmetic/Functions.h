@@ -19,7 +19,8 @@ Term rsqrt(const Term &x);
 Term cbrt(const Term &x);
 Term pow(const Term &x, const Term &y);
 
-/// Near zero, a small relative error costs twice what a small absolute one does.
+/// Which error must be small for arguments near zero. A relative bound takes twice the
+/// instructions.
 enum class NearZero : uint8_t { Absolute, Relative };
 Term tanh(const Term &x, NearZero accuracy);
 Term erf(const Term &x, NearZero accuracy);

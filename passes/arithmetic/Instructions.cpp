@@ -54,7 +54,7 @@ Term vectorOf(ArrayRef<Term> lanes) {
                                          SmallVector<Value>(lanes.begin(), lanes.end()))};
 }
 
-/// A vector whose length is a multiple of `count`; the last lane fills it up.
+/// `x` as a vector whose length is a multiple of `count`, padded by repeating its last lane.
 Term padded(const Term &x, size_t count) {
   auto type = dyn_cast<VectorType>(Value(x).getType());
   if (type && type.getNumElements() % count == 0)
@@ -64,8 +64,8 @@ Term padded(const Term &x, size_t count) {
   return vectorOf(lanes);
 }
 
-/// Converts the lanes of `x`, given the scale of each pair. A pair has one scale, so where its two
-/// lanes may differ in theirs it is converted twice.
+/// Converts the lanes of `x`. An instruction converts two lanes with one scale, so if the lanes'
+/// scales may differ, each pair is converted once with each scale, and the right lane is kept.
 Term withPairScales(const Term &x, const std::optional<Term> &scale,
                     function_ref<std::vector<Term>(function_ref<Term(size_t pair)>)> convert) {
   Emitter &b = x.b();
@@ -96,7 +96,7 @@ Term widenPair(const Instructions &with, const Term &word, size_t pair, Type to,
                      {word, scale, with.selector(b, pair)});
 }
 
-/// Gives `word` with the pair's place filled.
+/// Narrows `low` and `high`, and gives `word` with them inserted as its pair number `pair`.
 Term narrowPair(const Instructions &with, const Term &word, size_t pair, const Term &low,
                 const Term &high, const Term &scale) {
   Emitter &b = word.b();

@@ -32,8 +32,9 @@ Term resizeExactly(const Term &x, Type to) {
 Term widenByBits(const Term &x, Type to) {
   Emitter &b = x.b();
   FloatFormat small(x.element());
-  // The fields move into a wider float, whose value then lacks only a power of two. In f16 two
-  // elements share each instruction, and its top exponent must mean what the small type's does.
+  // Shift the exponent and mantissa into those of a wider float, then multiply by a power of two to
+  // make up for the different bias. f16 is faster, with two elements to an instruction, but serves
+  // only if the small type's top exponent is infinity exactly when f16's is.
   bool fitsHalf = small.hasInfinity || (to.isF16() && small.bias < 15);
   Type carrier = fitsHalf ? Type(b.getF16Type()) : b.getF32Type();
   FloatFormat wide(carrier);
@@ -41,7 +42,8 @@ Term widenByBits(const Term &x, Type to) {
   int shift = wide.mantissaBits - small.mantissaBits;
   Term value = (code << shift).as(carrier);
   if (!small.hasInfinity) {
-    // The sign goes on last: AMDGPU fuses a product with a narrowing, and loses a -0 in that.
+    // The sign is applied last, since AMDGPU fuses a multiplication with the narrowing after it,
+    // and that loses a -0.
     Term fields = (code & ((1 << (small.bits - 1)) - 1)) << shift;
     value =
         withSignOf(fields.as(carrier) * std::ldexp(1.0, wide.bias - small.bias), code.as(carrier));
@@ -60,7 +62,8 @@ Term narrowByBits(const Term &x, Type to) {
   int shift = single.mantissaBits - small.mantissaBits;
   int rebias = (single.bias - small.bias) << single.mantissaBits;
   Term normal = (bits + ((bits >> shift) & 1) + ((1 << (shift - 1)) - 1 - rebias)) >> shift;
-  // Beside a number whose last place is the subnormals' step, the addition does the rounding.
+  // For subnormals, add a number whose last place is the subnormals' spacing: the addition rounds,
+  // and leaves the code in the low bits.
   Term shifter = x.like(std::ldexp(1.0, 1 - small.bias + shift));
   Term subnormal = (size + shifter).asInteger() - shifter.asInteger();
   Term code = select(size < std::ldexp(1.0, 1 - small.bias), subnormal, normal);

@@ -26,7 +26,8 @@ struct Emitter : mlir::ImplicitLocOpBuilder {
   const Chip &chip;
 };
 
-/// A value. A number beside it in a formula takes its type, and integers are signed.
+/// An MLIR value with C++ operators, each of which emits an op. In `x * 2 + 1` the literals take
+/// the type of `x`. Integers are signed.
 class Term {
 public:
   Term(Emitter &emitter, mlir::Value value) : emitter(&emitter), value(value) {}
@@ -97,7 +98,7 @@ Term select(const Term &condition, const Term &onTrue, const Operand &onFalse);
 Term abs(const Term &x);
 Term fma(const Term &a, const Operand &b, const Operand &c);
 Term withSignOf(const Term &magnitude, const Term &sign);
-/// A NaN becomes one of the ends.
+/// A NaN becomes one of the two bounds.
 Term clampNumber(const Term &x, const Term &limit);
 
 } // namespace chert::arithmetic

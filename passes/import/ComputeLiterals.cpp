@@ -1,5 +1,6 @@
-// MIGraphX spells the indices in a mask as literals. Computed instead, they take no memory, and
-// what the mask means can be proved.
+// MIGraphX writes a mask's positions as literals, such as [0, 1, 2...] or a triangular matrix. This
+// pass computes them from indices instead: they then take no memory, and the mask can be
+// recognised.
 #include "dialect/rock/Views.h"
 #include "passes/import/ElementGraph.h"
 #include "passes/import/Passes.h"
@@ -50,7 +51,8 @@ Value asTriangle(ElementGraph &graph, DenseElementsAttr literal) {
   Type word = IntegerType::get(literal.getContext(), literal.getType().getElementTypeBitWidth());
   auto bits = literal.bitcast(word).getValues<APInt>();
   int64_t top = columns - 1, bottom = (rows - 1) * columns;
-  // Up the first column and along the first row, every diagonal is met once.
+  // Find the boundary by walking up the first column and then along the first row, which visits
+  // each diagonal once.
   int64_t diagonal = 1 - rows;
   auto startOf = [&](int64_t d) { return d < 0 ? -d * columns : d; };
   while (diagonal < top && bits[startOf(diagonal + 1)] == bits[bottom])

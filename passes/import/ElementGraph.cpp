@@ -33,7 +33,7 @@ SmallVector<Value> nodesOf(Value root) {
   return order;
 }
 
-/// Reshapes that do not cancel can double an index's size each time.
+/// Bounds the number of terms in an index, which each reshape in a chain can double.
 bool isSmall(const Index &index, int64_t &termsLeft) {
   return llvm::all_of(index.terms(), [&](const Index::Term &term) {
     return --termsLeft > 0 && isSmall(term.atom->base, termsLeft);
@@ -194,7 +194,8 @@ Value ElementGraph::share(Operation *op) {
 }
 
 Value ElementGraph::fold(Operation *op) {
-  // A value may stay in f32, and MIGraphX counts on that between a product and its softmax.
+  // Drop a round trip from f32 through f16 or bf16. A fused value may keep more precision, and
+  // MIGraphX relies on that between a matmul and its softmax.
   if (isa<arith::ExtFOp>(op))
     if (auto rounding = op->getOperand(0).getDefiningOp<arith::TruncFOp>();
         rounding && !rounding.getRoundingmode() &&
@@ -275,7 +276,8 @@ Value ElementGraph::materialize(OpBuilder &builder, Value root, ArrayRef<int64_t
     return rock::createView(builder, loc, source, shape, at);
   }
   SmallVector<Value> inputs = leavesOf(root);
-  // A map takes its shape from an input, so an op on constants that did not fold gets one.
+  // rock.map needs an input to take its shape from. If all operands are constants that did not
+  // fold, one of them serves.
   if (inputs.empty())
     inputs.push_back(nodesOf(root).front());
   auto tensors =

@@ -1,9 +1,10 @@
 // Scalar expressions over the elements of tensors, in which to recognise what a graph computes.
 //
 // A leaf is an element `tensor[coordinates]` or the value of an Index, in terms of index variables
-// that the user chooses. The other nodes are `arith` and `math` ops in a scratch block. Nodes are
-// folded and shared, so two Values are equal if they are computed alike, however the source spread
-// the work over views and maps.
+// that the caller chooses. The other nodes are `arith` and `math` ops in a scratch block. Nodes are
+// folded and hash-consed, so two Values are equal if they are computed alike, however the source
+// spread the work over views and maps. For example, tracing `exp(transpose(x))` and
+// `transpose(exp(x))` at `[i, j]` gives the same node, `exp(x[j, i])`.
 #pragma once
 
 #include "dialect/rock/Index.h"

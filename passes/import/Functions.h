@@ -6,7 +6,7 @@
 
 namespace chert {
 
-/// On a product of any source dialect, or on a function for all of its products.
+/// On a matmul or convolution of any source dialect, or on a function for all of those in it.
 constexpr llvm::StringLiteral perfConfigAttrName = "perf_config";
 
 /// Visits each function that has a body, until one fails.

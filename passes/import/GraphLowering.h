@@ -54,7 +54,8 @@ private:
   mlir::Value writeBuffer(mlir::Value x, migraphx::StridedType type);
 };
 
-/// A buffer with gaps is a larger dense tensor, with the elements in its corner.
+/// A buffer with gaps, seen as a larger dense tensor with the elements in its corner. For example,
+/// `<3x5xf16, 8x1>` is the first 5 columns of a 3x8 tensor.
 struct MemoryShape {
   explicit MemoryShape(migraphx::StridedType type);
 

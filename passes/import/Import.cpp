@@ -68,7 +68,7 @@ OpPassManager conversionsFor(ModuleOp module) {
   return conversions;
 }
 
-void passPerfConfigToProducts(func::FuncOp function) {
+void propagatePerfConfig(func::FuncOp function) {
   auto config = dyn_cast_if_present<StringAttr>(function->removeAttr(perfConfigAttrName));
   if (!config)
     return;
@@ -88,7 +88,7 @@ struct SourceToRock : impl::SourceToRockPassBase<SourceToRock> {
     if (failed(forEachKernel(module, [](func::FuncOp function) {
           if (failed(verifyStaticGraph(function)))
             return failure();
-          passPerfConfigToProducts(function);
+          propagatePerfConfig(function);
           return verifyKernel(function);
         })))
       signalPassFailure();

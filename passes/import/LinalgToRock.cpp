@@ -75,7 +75,7 @@ private:
   Value insert(Value small, Value big, Shape offsets, Shape steps) {
     Shape shape = shapeOf(big);
     Indices at = Index::variables(shape);
-    // A position between two steps is sent far outside, where the view reads zero.
+    // A position that falls between two steps is mapped out of bounds, where a view reads zero.
     for (auto [index, offset, step, length] : llvm::zip(at, offsets, steps, shape))
       index = (index - offset) / step + (index - offset) % step * (2 * length);
     Value placed = rock::createView(b, b.getLoc(), small, shape, at);

@@ -124,7 +124,7 @@ private:
     return arith::AddFOp::create(b, e.back(), arith::MulFOp::create(b, x[0], x[1]));
   }
 
-  Value finishProduct(Value sums, Operation *op) {
+  Value finishContraction(Value sums, Operation *op) {
     if (Attribute config = op->getAttr(perfConfigAttrName))
       sums.getDefiningOp()->setAttr(perfConfigAttrName, config);
     return finish(sums, op);
@@ -135,11 +135,11 @@ private:
     auto inputs = llvm::map_to_vector(operands, [&](Value x) { return matrices(x, batch); });
     Value init = zeroSums({batch, shapeOf(inputs[0])[1], shapeOf(inputs[1])[2]}, inputs[0]);
     if (inputs.size() == 2)
-      return finishProduct(linalg::BatchMatmulOp::create(b, inputs, init).getResult(0), op);
+      return finishContraction(linalg::BatchMatmulOp::create(b, inputs, init).getResult(0), op);
     auto maps = linalg::BatchMatmulOp::getDefaultIndexingMaps(b.getContext());
-    return finishProduct(generic(inputs, init, {maps[0], maps[1], maps[0], maps[1], maps[2]},
-                                 [&](ValueRange e) { return multiplyAdd(e); }),
-                         op);
+    return finishContraction(generic(inputs, init, {maps[0], maps[1], maps[0], maps[1], maps[2]},
+                                     [&](ValueRange e) { return multiplyAdd(e); }),
+                             op);
   }
 
   static SmallVector<int64_t> grouped(Shape shape, unsigned axis, int64_t groups) {
@@ -153,7 +153,7 @@ private:
     int64_t groups = shapeOf(input)[1];
     filter = reshape(filter, grouped(shapeOf(filter), 0, groups));
     Value init = zeroSums(grouped(shapeOf(op->getResult(0)), 1, groups), input);
-    return finishProduct(
+    return finishContraction(
         generic({input, filter}, init, maps, [&](ValueRange e) { return multiplyAdd(e); }), op);
   }
 

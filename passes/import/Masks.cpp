@@ -14,7 +14,8 @@ using arith::CmpIPredicate;
 namespace chert {
 namespace {
 
-/// An index plus or minus values that are known for each batch at run time.
+/// A linear expression: `index`, in the query, key and batch, plus or minus run-time values that
+/// depend only on the batch, such as a sequence length.
 struct Sum {
   Index index;
   SmallVector<Value> added, subtracted;
@@ -29,7 +30,8 @@ class MaskFinder {
 public:
   MaskFinder(ElementGraph &graph, ArrayRef<int64_t> shape) : graph(graph), shape(shape) {}
 
-  /// Follows the score down through the ops that keep minus infinity.
+  /// Looks for `select(condition, -inf, x)` in the score, behind ops that leave minus infinity as
+  /// it is. Each condition that becomes a mask is replaced by a constant.
   Masks run(Value score) {
     IRMapping decided;
     llvm::SetVector<Value> pending;
@@ -71,7 +73,7 @@ private:
     } else if (isa_and_present<arith::ExtSIOp>(op)) {
       return accumulate(sum, op->getOperand(0), negated, depthLeft);
     } else {
-      // Sums of positions are taken not to wrap, which is believable from 32 bits up.
+      // Sums of positions in 32 bits or more are assumed not to overflow.
       return isa_and_present<arith::AddIOp, arith::SubIOp>(op) && depthLeft > 0 &&
              x.getType().getIntOrFloatBitWidth() >= 32 &&
              accumulate(sum, op->getOperand(0), negated, depthLeft - 1) &&
@@ -80,7 +82,8 @@ private:
     return true;
   }
 
-  /// A sum that is positive exactly where the condition is `holds`.
+  /// Rewrites a comparison as `sum > 0`, true exactly where the condition equals `holds`. For
+  /// example, `key >= query + n` gives `key - query - n + 1`.
   std::optional<Sum> positiveWhere(Value condition, bool holds) const {
     auto negation = condition.getDefiningOp<arith::XOrIOp>();
     if (negation && matchPattern(negation.getRhs(), m_One()))
@@ -110,7 +113,7 @@ private:
       total = graph.create<arith::AddIOp>(total, graph.resizeInteger(x, i64));
     for (Value x : sum.subtracted)
       total = graph.create<arith::SubIOp>(total, graph.resizeInteger(x, i64));
-    // A bound beyond these masks everything or nothing, just as they do.
+    // Clamping lets the bound fit in i32. Beyond these limits it hides all keys or none anyway.
     total = graph.create<arith::MaxSIOp>(total, graph.index(-shape[QueryAxis], i64));
     total = graph.create<arith::MinSIOp>(total, graph.index(shape[KeyAxis], i64));
     return graph.resizeInteger(total, i32);

@@ -50,11 +50,11 @@ def ComputeLiteralsPass : Pass<"rock-compute-literals", "::mlir::ModuleOp"> {
 }
 
 def RecognizeAttentionPass : Pass<"rock-recognize-attention", "::mlir::ModuleOp"> {
-  let summary = "Join two products, and what lies between them, into one rock.attention";
+  let summary = "Fuse two matmuls, and what lies between them, into one rock.attention";
   let description = [{
-    Between the products may lie views, maps and a softmax along the second product's K axis. A mask
+    Between the matmuls may lie views, maps and a softmax along the second matmul's K axis. A mask
     becomes `first`, `last` or `diagonal` if its condition is proved to be that; any other stays in
-    the region. Without a softmax, products are joined only if nothing else needs the first.
+    the region. Without a softmax, matmuls are fused only if nothing else needs the first.
   }];
   let dependentDialects = ["::chert::rock::RockDialect"];
 }

@@ -22,15 +22,17 @@ namespace {
 using rock::GemmOp;
 using rock::shapeOf;
 
-/// A chained product keeps whole rows of its result in registers; wider ones are better apart.
+/// Two fused matmuls keep whole rows of the result in registers. Past this many columns, two
+/// kernels are faster.
 constexpr int64_t widestChain = 512;
 
 bool isViewOrMap(Operation *op) { return isa<rock::ViewOp, rock::MapOp>(op); }
 
-/// The product that takes the values, seen from its left operand `[batch, queries, keys]`.
-class SecondProduct {
+/// A candidate for attention's second matmul, P times V. Its left operand, `[batch, queries,
+/// keys]`, is traced back through views and maps in search of the first matmul, Q times K.
+class SecondMatmul {
 public:
-  explicit SecondProduct(GemmOp second)
+  explicit SecondMatmul(GemmOp second)
       : second(second), b(second.getLoc(), second), graph(second.getLoc()),
         shape(shapeOf(second.getA())), at(Index::variables(shape)),
         element(graph.trace(second.getA(), at)) {}
@@ -62,12 +64,12 @@ public:
                                [&](ValueRange e) { return narrow(b, e[0], type); });
       tensor.replaceAllUsesWith(rows);
     }
-    // A log-sum-exp may have been used before the second product.
+    // Users of the log-sum-exp may stand before the new op that now defines it.
     if (!logSumExps.empty())
       sortTopologically(second->getBlock());
   }
 
-  /// `firsts` are the products that nothing but this one needs.
+  /// Fuses two matmuls with no softmax between them. `firsts` are those that only this one uses.
   void joinDirectly(ArrayRef<Operation *> firsts) {
     SmallVector<Value> leaves = graph.leavesOf(element);
     for (Value leaf : leaves) {
@@ -84,12 +86,13 @@ public:
   }
 
 private:
-  /// Whether the queries run along the first product's columns instead of its rows.
+  /// Whether the queries run along the first matmul's columns instead of its rows.
   static bool isTransposed(ArrayRef<Index> position) {
     return position[1].dependsOn(KeyAxis) || position[2].dependsOn(QueryAxis);
   }
 
-  /// Whether the leaf is the product of a row that the query picks and a column that the key picks.
+  /// Whether the leaf is an element of a matmul whose row depends only on the query and whose
+  /// column only on the key, or the other way round.
   bool isScore(Value leaf) const {
     const auto &[tensor, position] = *graph.asLeaf(leaf);
     auto first = tensor ? tensor.getDefiningOp<GemmOp>() : nullptr;
@@ -178,7 +181,8 @@ private:
   Value element;
 };
 
-/// For each product, those whose every use leads through views and maps to its left operand.
+/// For each matmul, the earlier matmuls whose results reach nothing but its left operand, through
+/// views and maps.
 DenseMap<Operation *, SmallVector<Operation *>> findFeeders(Block &body) {
   DenseMap<Operation *, Operation *> sinks;
   DenseMap<Operation *, SmallVector<Operation *>> feeders;
@@ -201,17 +205,17 @@ LogicalResult recognize(func::FuncOp function) {
     return failure();
   eraseDeadOps(function);
   auto products = [&] {
-    return llvm::filter_to_vector(function.getOps<GemmOp>(), SecondProduct::canBe);
+    return llvm::filter_to_vector(function.getOps<GemmOp>(), SecondMatmul::canBe);
   };
   for (GemmOp gemm : products())
     if (mayBeSoftmax(gemm.getA()))
-      SecondProduct(gemm).joinThroughSoftmax();
+      SecondMatmul(gemm).joinThroughSoftmax();
   eraseDeadOps(function);
 
   auto feeders = findFeeders(function.front());
   for (GemmOp gemm : products())
     if (feeders.contains(gemm) && shapeOf(gemm).back() <= widestChain)
-      SecondProduct(gemm).joinDirectly(feeders[gemm]);
+      SecondMatmul(gemm).joinDirectly(feeders[gemm]);
   eraseDeadOps(function);
   return success();
 }

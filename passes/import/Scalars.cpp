@@ -95,7 +95,8 @@ Value floatToFloat(Builder &b, Value x, Type to) {
   return resizeFloat(b, clamped, to);
 }
 
-/// The inverse of the clamp above, for a type with infinities.
+/// If `x` is the saturating clamp that `floatToFloat` emits for a type with infinities, its input.
+/// Otherwise `x`.
 Value beforeClamp(Value x) {
   auto choice = x.getDefiningOp<arith::SelectOp>();
   if (!choice)
@@ -155,7 +156,8 @@ Value integerToInteger(Builder &b, Value x, Type from, Type to) {
                                   : arith::ExtSIOp::create(b, signless(to), x);
 }
 
-/// The two divisions that `arith` leaves undefined divide by 1 instead, and are then put right.
+/// `arith` leaves x / 0 and MIN / -1 undefined, so neither divisor reaches it: x / 0 gives 0, and x
+/// / -1 is a wrapping negation.
 Value divideIntegers(Builder &b, Type type, Value x, Value y) {
   Value zero = createNumber(b, x.getType(), 0), one = createNumber(b, x.getType(), 1);
   Value byZero = equals(b, y, 0);

@@ -27,8 +27,8 @@ mlir::Value narrow(mlir::ImplicitLocOpBuilder &b, mlir::Value x, mlir::Type to);
 mlir::Value beforeRounding(mlir::Value x);
 
 mlir::Value createNumber(mlir::ImplicitLocOpBuilder &b, mlir::Type type, double value);
-/// The value that a reduction of that kind leaves any other unchanged with. Where the type lacks
-/// the infinity or the NaN that this would be, it is the extreme finite value.
+/// The identity element of a reduction. Where the type lacks the infinity or the NaN that this
+/// would be, it is the extreme finite value.
 mlir::TypedAttr identityOf(mlir::ImplicitLocOpBuilder &b, mlir::arith::AtomicRMWKind kind,
                            mlir::Type type);
 /// The value of a float constant.

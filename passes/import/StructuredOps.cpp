@@ -1,9 +1,9 @@
 #include "passes/import/StructuredOps.h"
 
 #include "dialect/rock/Views.h"
+#include "passes/import/Contractions.h"
 #include "passes/import/ConvMaps.h"
 #include "passes/import/Functions.h"
-#include "passes/import/Products.h"
 #include "passes/import/Scalars.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -253,7 +253,7 @@ private:
     Value total;
     if (reduction->combiner == Combiner::Sum) {
       total = dataGradient(term, lhs);
-      total = total ? total : createProduct(b, graph, nest, term);
+      total = total ? total : createContraction(b, graph, nest, term);
     }
     total = total ? total : reduce(reduced, reduction->combiner);
 
@@ -287,7 +287,8 @@ private:
     return rock::createView(b, b.getLoc(), total, nest.resultShape, nest.atResult);
   }
 
-  /// A filter that runs backwards over a spread input. As such it need not multiply by the zeros.
+  /// Recognises a data gradient: a flipped filter over an input with zeros inserted between its
+  /// elements. As a backward rock.conv it skips those zeros. Null if this is not one.
   Value dataGradient(Value term, const Spread &lhs) {
     auto product = term.getDefiningOp<arith::MulFOp>();
     size_t spatial = nest.resultShape.size() - 3;

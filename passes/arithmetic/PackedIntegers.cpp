@@ -1,4 +1,4 @@
-#include "passes/arithmetic/Codes.h"
+#include "passes/arithmetic/PackedIntegers.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -10,7 +10,8 @@ using namespace mlir;
 namespace chert::arithmetic {
 namespace {
 
-/// Each lane is `width` bits of some vectors of bytes, which count as one.
+/// Where the lanes of a vector come from: lane `i` is the `width` bits at `firstBits[i]` of the
+/// concatenated `bytes`.
 struct Fields {
   SmallVector<Value, 2> bytes;
   SmallVector<int64_t> firstBits;
@@ -37,7 +38,7 @@ Value byteUnder(Value value) {
              : Value();
 }
 
-/// The operand whose low half `byte` is, by a mask or by two shifts. Otherwise null.
+/// The `x` if `byte` is `x & 15` or `(x << 4) >> 4`. Otherwise null.
 Value lowNibbleOf(Value byte) {
   if (auto mask = byte.getDefiningOp<arith::AndIOp>(); mask && isEverywhere(mask.getRhs(), 15))
     return mask.getLhs();
@@ -47,7 +48,7 @@ Value lowNibbleOf(Value byte) {
                                                                               : Value();
 }
 
-/// Whether each lane is shifted by a constant that brings one of its nibbles down.
+/// Adds each lane's right shift to its bit position. Fails unless all shifts are 0 or 4.
 bool addShifts(Value amounts, MutableArrayRef<int64_t> firstBits) {
   if (auto narrowing = amounts.getDefiningOp<arith::TruncIOp>())
     amounts = narrowing.getIn();
@@ -67,7 +68,8 @@ std::optional<Fields> fieldsOf(Value byte, bool isSigned) {
   if (!type)
     return std::nullopt;
   Fields fields{{byte}, SmallVector<int64_t>(type.getNumElements(), 0), 8, isSigned};
-  // A negative nibble that is widened with zeros is no field of its byte.
+  // A nibble that is sign-extended to 8 bits and then zero-extended is neither signed nor unsigned,
+  // so it is treated as a whole byte.
   bool hasSign = byte.getDefiningOp<arith::ShRSIOp>();
   if (Value shifted = lowNibbleOf(byte); shifted && (isSigned || !hasSign)) {
     auto shift = shifted.getDefiningOp<arith::ShRUIOp>();
@@ -85,22 +87,23 @@ std::optional<Fields> fieldsOf(Value byte, bool isSigned) {
   return fields;
 }
 
-/// The float 2^23, whose lowest bit counts 1.
-constexpr int64_t carrierBits = 0x4B000000;
+/// The bits of the magic number, the float 2^23.
+constexpr int64_t magicBits = 0x4B000000;
 
-/// The carrier plus one byte of a word.
-Term onCarrier(const Term &word, int64_t byte) {
+/// The float 2^23 + b, where b is that byte of the word.
+Term bytePlusMagic(const Term &word, int64_t byte) {
   Emitter &b = word.b();
-  Term carrier = b.integer(32, carrierBits);
+  Term magic = b.integer(32, magicBits);
   Term bits = b.isAmd() ? b.intrinsic("amdgcn.perm", word.element(),
-                                      {carrier, word, b.integer(32, 0x07060500 + byte)})
+                                      {magic, word, b.integer(32, 0x07060500 + byte)})
                         : b.intrinsic("nvvm.prmt", word.element(),
-                                      {word, carrier, b.integer(32, 0x7650 + byte)});
+                                      {word, magic, b.integer(32, 0x7650 + byte)});
   return bits.as(b.getF32Type());
 }
 
-/// The carrier plus each field, counted from the least that it can be.
-SmallVector<Term> onCarriers(Emitter &b, const Fields &fields) {
+/// For each field, the float 2^23 + (field - least), which is never below 2^23. Flipping the sign
+/// bit does the subtraction.
+SmallVector<Term> fieldsPlusMagic(Emitter &b, const Fields &fields) {
   constexpr uint64_t eachByte = 0x01010101;
   // Each word's low nibbles or whole bytes, and its high nibbles.
   std::array<std::vector<Term>, 2> halves;
@@ -113,13 +116,13 @@ SmallVector<Term> onCarriers(Emitter &b, const Fields &fields) {
     llvm::append_range(halves[1], (((words >> 4) & mask) ^ signs).lanes());
   }
   return llvm::map_to_vector(fields.firstBits, [&](int64_t first) {
-    return onCarrier(halves[first / 4 % 2][first / 32], first / 8 % 4);
+    return bytePlusMagic(halves[first / 4 % 2][first / 32], first / 8 % 4);
   });
 }
 
 } // namespace
 
-std::optional<Term> codesToSingle(const Term &integers, bool isSigned) {
+std::optional<Term> packedIntegersToF32(const Term &integers, bool isSigned) {
   Emitter &b = integers.b();
   Value codes = integers, zeroPoint;
   if (auto difference = codes.getDefiningOp<arith::SubIOp>();
@@ -134,7 +137,7 @@ std::optional<Term> codesToSingle(const Term &integers, bool isSigned) {
   std::optional<Fields> fields = isByte(codes) ? fieldsOf(codes, isSigned) : std::nullopt;
   if (!fields)
     return std::nullopt;
-  Term numbers = b.join(onCarriers(b, *fields), integers);
+  Term numbers = b.join(fieldsPlusMagic(b, *fields), integers);
   Term zero = numbers.like(0x1p23 - double(fields->least()));
   return numbers -
          (zeroPoint ? zero + Term(b, zeroPoint).to<arith::SIToFPOp>(zero.element()) : zero);

@@ -1,4 +1,4 @@
-#include "passes/import/Products.h"
+#include "passes/import/Contractions.h"
 
 #include "dialect/rock/Views.h"
 
@@ -60,10 +60,10 @@ struct Window {
   int64_t stride, dilation;
 };
 
-class ProductBuilder {
+class ContractionBuilder {
 public:
-  ProductBuilder(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest, Value lhs,
-                 Value rhs)
+  ContractionBuilder(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest, Value lhs,
+                     Value rhs)
       : b(b), graph(graph), nest(nest), lhs(lhs), rhs(rhs) {
     for (auto [loop, extent] : llvm::enumerate(nest.extents)) {
       bool inLhs = (graph.variablesOf(lhs) >> loop & 1) != 0;
@@ -87,7 +87,8 @@ public:
     return agree ? multiply(x, y) : multiply(lhs, rhs);
   }
 
-  /// `(x - p)(y - q)` is `xy - xq - py + pq`, all of which are products of bytes.
+  /// With zero points p and q, `(x - p)(y - q)` is `xy - xq - py + pq`. Expanding it keeps every
+  /// matmul in i8, although `x - p` needs 9 bits.
   Value ofIntegers() {
     Factor x = integerFactor(lhs), y = integerFactor(rhs);
     if (bitsOf(lhs) != 32 || bitsOf(x.element) != 8 || bitsOf(y.element) != 8)
@@ -173,7 +174,8 @@ private:
     return nullptr;
   }
 
-  /// By the loop over the window's output positions.
+  /// The coordinates of the image that slide a window, keyed by the loop over their output
+  /// positions.
   std::map<unsigned, Window> windowsOf(const ElementGraph::Leaf &image) const {
     std::map<unsigned, Window> windows;
     for (auto [axis, coordinate] : llvm::enumerate(image.coordinates)) {
@@ -201,7 +203,8 @@ private:
     if (windows.empty())
       return gemm(x, y);
 
-    // Every row loop from the first window on is a spatial axis, which keeps the pixels in order.
+    // Every M loop from the first window's on becomes a spatial axis, even one with no window, so
+    // that the output pixels keep their order.
     ArrayRef<unsigned> spatial(llvm::find(m, windows.begin()->first), m.end());
     Loops batch(ArrayRef(m).drop_back(spatial.size())), channels = k;
     for (const auto &[loop, window] : windows)
@@ -250,12 +253,12 @@ Value beforeExtension(Value x) {
   return x;
 }
 
-Value createProduct(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest,
-                    Value term) {
+Value createContraction(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest,
+                        Value term) {
   Operation *op = term.getDefiningOp();
   if (!isa_and_present<arith::MulFOp, arith::MulIOp>(op) || op->getOperand(0) == op->getOperand(1))
     return nullptr;
-  ProductBuilder builder(b, graph, nest, op->getOperand(0), op->getOperand(1));
+  ContractionBuilder builder(b, graph, nest, op->getOperand(0), op->getOperand(1));
   return isa<arith::MulFOp>(op) ? builder.ofFloats() : builder.ofIntegers();
 }
 

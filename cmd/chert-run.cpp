@@ -30,6 +30,7 @@ struct Options : CommonOptions {
   bool statistics = false;
   std::string tracedWave;
   bool bench = false;
+  bool allowsHazards = false;
 
   bool tune = false, retune = false;
   uint64_t tuneSeconds = 10;
@@ -51,6 +52,10 @@ Expected<DeviceOptions> chooseDevice(const Options &options) {
     return badInput("--bench and --tune need a GPU: the emulator's time says nothing of a chip's");
   if (inspects || times)
     device.choice = times ? DeviceChoice::Gpu : DeviceChoice::Emulator;
+  if (options.allowsHazards)
+    device.emulation.allowedHazards = emulator::AllowedHazards::All;
+  else if (!options.codeObject.empty())
+    device.emulation.allowedHazards = emulator::AllowedHazards::Latent;
   if (options.statistics)
     device.statistics = &errs();
   if (!options.tracedWave.empty()) {
@@ -225,6 +230,8 @@ int main(int argc, char **argv) {
   app.add_flag("--stats", options.statistics, "Count instructions, bytes and LDS bank conflicts");
   app.add_flag("--trace{0:0}", options.tracedWave,
                "Print one wave's instructions and values; =WORKGROUP:WAVE picks it");
+  app.add_flag("--allow-hazards", options.allowsHazards,
+               "Emulate code that a chip can get wrong, with a note");
   app.add_flag("--bench", options.bench, "Check the results, then print the time on the GPU");
   addTuningOptions(app, options);
   addCodeObjectOptions(app, options);

@@ -3,10 +3,12 @@
 #include "harness/fuzz/Fuzz.h"
 #include "harness/fuzz/Reduce.h"
 #include "harness/run/EmbedInputs.h"
+#include "harness/run/Hazards.h"
 #include "harness/run/Runner.h"
 #include "support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/BinaryFormat/ELF.h"
 
 using namespace chert;
 using namespace llvm;
@@ -29,7 +31,7 @@ struct Options : CommonOptions {
   RunOptions run;
   SweepOptions sweep;
   FuzzOptions fuzz;
-  bool reduce = false, hasSeed = false;
+  bool reduce = false, hasSeed = false, onlyHazards = false;
   /// Whether flags were given that only a new run could honour, or only a sweep.
   bool asksForRun = false, asksForSweep = false;
 
@@ -54,6 +56,8 @@ Judge judgeInWorker(Runner &runner, const Options &options) {
   return [&](mlir::ModuleOp module) {
     if (Error error = prepare(module, {.tuningDb = options.compile.tuningDb}))
       return error;
+    if (options.onlyHazards)
+      return checkHazards(module, outs());
     return runAndJudge(module, runner, {}, options.run.seed, outs());
   };
 }
@@ -69,6 +73,8 @@ Error report(StringRef path, function_ref<Error(raw_ostream &)> judge) {
 
 /// Judges the results that a run file holds, or else runs the input first.
 Error verifyInput(const Input &input, Runner &runner, const Options &options, raw_ostream &os) {
+  if (options.onlyHazards && input.text.starts_with(ELF::ElfMagic))
+    return checkHazards(input.text, os);
   if (input.run && !options.asksForRun) {
     Expected<Source> source = Source::parse(input.text);
     return source ? judgeRun(*source, *input.run, {options.run.seed}, os) : source.takeError();
@@ -77,6 +83,8 @@ Error verifyInput(const Input &input, Runner &runner, const Options &options, ra
   auto module = input.toModule(session, options.compile);
   if (!module)
     return module.takeError();
+  if (options.onlyHazards)
+    return checkHazards(**module, os);
   return runAndJudge(**module, runner, input.run ? input.run->tensors : NamedTensors(),
                      options.run.seed, os);
 }
@@ -203,7 +211,8 @@ Error verify(const Options &options) {
   Expected<std::vector<Case>> cases = gatherCases(runner, options);
   if (!cases)
     return cases.takeError();
-  assignDevices(*cases, options);
+  if (!options.onlyHazards)
+    assignDevices(*cases, options);
   Expected<Status> status = sweep(*cases, judgeInWorker(runner, options), options.sweep);
   return status ? fail(*status, "") : status.takeError();
 }
@@ -232,12 +241,14 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
   auto anyOf = [&](std::initializer_list<const char *> flags) {
     return any_of(flags, [&](const char *flag) { return app.count(flag) != 0; });
   };
-  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device"});
+  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--hazards"});
   options.hasSeed = anyOf({"--seed"});
   options.asksForSweep = anyOf({"--fuzz", "--filter", "--shard", "--junit"});
   for (const char *flag : {"--seed", "--device", "--tuning-db"})
     if (app.count(flag) != 0)
       options.sweep.verifyFlags.push_back(flag + ("=" + app[flag]->results().back()));
+  if (options.onlyHazards)
+    options.sweep.verifyFlags.push_back("--hazards");
 }
 
 } // namespace
@@ -252,6 +263,9 @@ int main(int argc, char **argv) {
   options.addTo(app);
   options.run.addTo(app);
   app.add_flag("--reduce", options.reduce, "Shrink a failing problem, and write it as a lit test");
+  app.add_flag("--hazards", options.onlyHazards,
+               "Run nothing: only check AMD code, or a bare code object, for hazards")
+      ->excludes("--device");
   addSweepOptions(app, options);
   return runWithOptions(argc, argv, app, [&] {
     noteGivenFlags(app, options);

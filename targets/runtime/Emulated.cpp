@@ -1,6 +1,8 @@
 // The emulator as a device. Kernels work on the host's buffers in place.
 #include "targets/runtime/Runtimes.h"
 
+#include "support/Tool.h"
+
 #include "llvm/Support/Endian.h"
 
 using namespace llvm;
@@ -45,6 +47,8 @@ public:
       Expected<emulator::Statistics> statistics = object->run(dispatch, options.emulation);
       if (!statistics)
         return statistics.takeError();
+      if (auto allowed = object->hazards(cantFail(object->kernel(launch.kernel))); !allowed.empty())
+        note("a chip may give other results: " + summarize(launch.kernel, allowed));
       if (options.statistics)
         statistics->print(*options.statistics << "kernel " << launch.kernel << "\n");
     }

@@ -56,7 +56,7 @@ void decodeSingle(Instruction &instruction, Assembly &assembly) {
 void decode(Instruction &instruction, ArrayRef<uint8_t> bytes, const Isa &isa, unsigned waveSize) {
   auto [firstText, secondText] = StringRef(instruction.text).split(" :: ");
   Assembly first(firstText, isa, waveSize);
-  first.immediate = support::endian::read16le(bytes.data());
+  first.immediate = instruction.immediate = support::endian::read16le(bytes.data());
   first.nextAddress = instruction.address + bytes.size();
   if (secondText.empty()) {
     decodeSingle(instruction, first);

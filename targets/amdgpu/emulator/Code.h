@@ -23,6 +23,8 @@ struct Instruction {
   InstructionKind kind = InstructionKind::Other;
   /// In the image, as llvm-objdump prints it.
   uint32_t address = 0;
+  /// The low 16 bits of the encoding.
+  uint16_t immediate = 0;
   std::string text;
 };
 
@@ -38,6 +40,8 @@ public:
       return nullptr;
     return &instructions[starts[word]];
   }
+  /// In the order of their addresses. One more follows them, which faults.
+  llvm::ArrayRef<Instruction> all() const { return llvm::ArrayRef(instructions).drop_back(); }
 
 private:
   uint64_t begin;

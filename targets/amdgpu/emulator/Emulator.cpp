@@ -1,7 +1,9 @@
 #include "targets/amdgpu/emulator/Emulator.h"
 
 #include "targets/amdgpu/emulator/Workgroup.h"
+#include "targets/amdgpu/emulator/hazards/Search.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Parallel.h"
 
@@ -44,12 +46,28 @@ public:
   StringRef arch() const override { return image.processor->name; }
   ArrayRef<Kernel> kernels() const override { return image.kernels; }
 
+  ArrayRef<Hazard> hazards(const Kernel &kernel) const override {
+    std::scoped_lock lock(mutex);
+    auto [found, isNew] = hazardsByKernel.try_emplace(&kernel);
+    if (isNew)
+      found->second =
+          findHazards(image, &kernel - image.kernels.data(), codeByWaveSize.at(kernel.waveSize));
+    return found->second;
+  }
+
   Expected<Statistics> run(const Dispatch &dispatch, const Options &options) const override {
     Expected<const Kernel &> found = kernel(dispatch.kernel);
     if (!found)
       return found.takeError();
     if (Error error = Launch::validate(image, *found, dispatch))
       return error;
+    auto refused = filter_to_vector(hazards(*found), [&](const Hazard &hazard) {
+      return options.allowedHazards <
+             (hazard.isLatent ? AllowedHazards::Latent : AllowedHazards::All);
+    });
+    if (!refused.empty())
+      return fail(Status::Wrong, "{0} (`chert-run --allow-hazards` runs it anyway)",
+                  summarize(found->name, refused));
     Launch launch(image, &*found - image.kernels.data(), codeByWaveSize.at(found->waveSize),
                   dispatch, options);
     return runWorkgroups(launch);
@@ -58,9 +76,16 @@ public:
 private:
   Image image;
   std::map<unsigned, Code> codeByWaveSize;
+  mutable std::mutex mutex;
+  mutable std::map<const Kernel *, std::vector<Hazard>> hazardsByKernel;
 };
 
 } // namespace
+
+std::string summarize(StringRef kernel, ArrayRef<Hazard> hazards) {
+  std::string text = formatv("kernel {0}: {1}", kernel, hazards.front().text);
+  return hazards.size() == 1 ? text : formatv("{0}; and {1} more", text, hazards.size() - 1);
+}
 
 Expected<std::unique_ptr<CodeObject>> CodeObject::load(StringRef elf) {
   Expected<Image> image = Image::read(elf);

@@ -70,7 +70,25 @@ struct Dispatch {
   std::vector<Buffer> buffers;
 };
 
+/// A sequence of instructions that a chip can get wrong. docs/hazards.md has the rules.
+struct Hazard {
+  /// Names the rule, the instructions, and the distance found and needed.
+  std::string text;
+  /// Of the instruction that can go wrong.
+  uint64_t address = 0;
+  /// It breaks a rule, but the timing of the instructions around it may well hide that. Code that
+  /// others ship has many such.
+  bool isLatent = false;
+};
+
+/// The hazards that do not stop a kernel from running.
+enum class AllowedHazards : uint8_t { None, Latent, All };
+
+/// The first hazard, and how many more there are.
+std::string summarize(llvm::StringRef kernel, llvm::ArrayRef<Hazard> hazards);
+
 struct Options {
+  AllowedHazards allowedHazards = AllowedHazards::None;
   /// Fill in the statistics. Counting bank conflicts slows a run down.
   bool statistics = false;
   /// Where to print the instructions of one wave, with the values that they leave.
@@ -145,10 +163,13 @@ public:
   virtual llvm::ArrayRef<Kernel> kernels() const = 0;
   /// The error lists the kernels that there are.
   llvm::Expected<const Kernel &> kernel(llvm::StringRef name) const;
+  /// Those on any path through one of `kernels()`, in the order of their addresses.
+  virtual llvm::ArrayRef<Hazard> hazards(const Kernel &kernel) const = 0;
 
-  /// Runs the workgroups through `llvm::parallel`; several threads may call it at once. A fault in
-  /// the kernel is `Status::Wrong`. An illegal launch, or reaching an instruction that is not
-  /// modelled, is `Status::BadInput`. Of several faults, that of the first workgroup is reported.
+  /// Runs the workgroups through `llvm::parallel`; several threads may call it at once. A fault or
+  /// a hazard in the kernel is `Status::Wrong`. An illegal launch, or reaching an instruction that
+  /// is not modelled, is `Status::BadInput`. Of several faults, that of the first workgroup is
+  /// reported.
   virtual llvm::Expected<Statistics> run(const Dispatch &dispatch,
                                          const Options &options = {}) const = 0;
 };

@@ -199,6 +199,11 @@ private:
     bool isWave32 = entry.descriptor.kernel_code_properties &
                     amdhsa::KERNEL_CODE_PROPERTY_ENABLE_WAVEFRONT_SIZE32;
     kernel.waveSize = isWave32 && image.processor->isa.isRdna ? 32 : 64;
+    unsigned granule = image.processor->isa.hasUnifiedFile || kernel.waveSize == 32 ? 8 : 4;
+    entry.vgprs = granule * (1 + field(entry.descriptor.compute_pgm_rsrc1,
+                                       amdhsa::COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT));
+    bool preloads = field(entry.descriptor.kernarg_preload, amdhsa::KERNARG_PRELOAD_SPEC_LENGTH);
+    entry.startAddress = entry.address + (preloads ? 256 : 0);
     kernel.staticLdsBytes = entry.descriptor.group_segment_fixed_size;
     kernel.scratchBytes = entry.descriptor.private_segment_fixed_size;
     kernel.maxWorkgroupSize = std::min(number(fields, ".max_flat_workgroup_size"), 1024U);

@@ -6,7 +6,14 @@
 
 #include "llvm/Support/AMDHSAKernelDescriptor.h"
 
+#include <bit>
+
 namespace chert::emulator {
+
+/// The bits of a descriptor's `word` under `mask`, shifted down.
+inline uint32_t field(uint32_t word, uint32_t mask) {
+  return (word & mask) >> std::countr_zero(mask);
+}
 
 struct HiddenArgument {
   /// Such as "hidden_block_count_x".
@@ -19,6 +26,10 @@ struct Entry {
   llvm::amdhsa::kernel_descriptor_t descriptor;
   /// Of the first instruction, in the image.
   uint64_t address = 0;
+  /// Where waves start: past the code that loads the arguments, if they come preloaded.
+  uint64_t startAddress = 0;
+  /// For each lane, with the accumulation registers if they share the file.
+  unsigned vgprs = 0;
   uint32_t segmentBytes = 0;
   std::vector<HiddenArgument> hidden;
 };

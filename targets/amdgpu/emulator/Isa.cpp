@@ -7,25 +7,38 @@ namespace {
 
 using namespace llvm::ELF;
 
-constexpr Isa cdna1{.hasAccumulatorFile = true, .banking = Banking::Cdna3};
-constexpr Isa cdna2{.packsIds = true, .hasUnifiedFile = true, .banking = Banking::Cdna3};
-constexpr Isa cdna3{.packsIds = true,
+constexpr Isa cdna1{
+    .generation = Generation::Cdna1, .hasAccumulatorFile = true, .banking = Banking::Cdna3};
+constexpr Isa cdna2{.generation = Generation::Cdna2,
+                    .packsIds = true,
+                    .hasUnifiedFile = true,
+                    .banking = Banking::Cdna3};
+constexpr Isa cdna3{.generation = Generation::Cdna3,
+                    .packsIds = true,
                     .hasArchitectedScratch = true,
                     .hasUnifiedFile = true,
                     .hasFnuz = true,
                     .banking = Banking::Cdna3};
-constexpr Isa cdna4{.packsIds = true,
+constexpr Isa cdna4{.generation = Generation::Cdna4,
+                    .packsIds = true,
                     .hasArchitectedScratch = true,
                     .hasUnifiedFile = true,
                     .banking = Banking::Cdna4,
                     .ldsBytes = 160 << 10};
-constexpr Isa rdna2{.isRdna = true};
-constexpr Isa rdna3{.isRdna = true,
+constexpr Isa rdna2{.generation = Generation::Rdna2, .isRdna = true};
+constexpr Isa rdna3{.generation = Generation::Rdna3,
+                    .isRdna = true,
                     .packsIds = true,
                     .hasArchitectedScratch = true,
                     .hasTrue16 = true,
                     .repeatsMatrixInputs = true};
-constexpr Isa rdna4{.isRdna = true,
+constexpr Isa rdna35 = [] {
+  Isa isa = rdna3;
+  isa.generation = Generation::Rdna35;
+  return isa;
+}();
+constexpr Isa rdna4{.generation = Generation::Rdna4,
+                    .isRdna = true,
                     .packsIds = true,
                     .hasArchitectedIds = true,
                     .hasArchitectedScratch = true,
@@ -47,10 +60,10 @@ constexpr Processor processors[] = {
     {"gfx1101", EF_AMDGPU_MACH_AMDGCN_GFX1101, rdna3},
     {"gfx1102", EF_AMDGPU_MACH_AMDGCN_GFX1102, rdna3},
     {"gfx1103", EF_AMDGPU_MACH_AMDGCN_GFX1103, rdna3},
-    {"gfx1150", EF_AMDGPU_MACH_AMDGCN_GFX1150, rdna3},
-    {"gfx1151", EF_AMDGPU_MACH_AMDGCN_GFX1151, rdna3},
-    {"gfx1152", EF_AMDGPU_MACH_AMDGCN_GFX1152, rdna3},
-    {"gfx1153", EF_AMDGPU_MACH_AMDGCN_GFX1153, rdna3},
+    {"gfx1150", EF_AMDGPU_MACH_AMDGCN_GFX1150, rdna35},
+    {"gfx1151", EF_AMDGPU_MACH_AMDGCN_GFX1151, rdna35},
+    {"gfx1152", EF_AMDGPU_MACH_AMDGCN_GFX1152, rdna35},
+    {"gfx1153", EF_AMDGPU_MACH_AMDGCN_GFX1153, rdna35},
     {"gfx1200", EF_AMDGPU_MACH_AMDGCN_GFX1200, rdna4},
     {"gfx1201", EF_AMDGPU_MACH_AMDGCN_GFX1201, rdna4},
 };

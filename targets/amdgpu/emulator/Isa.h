@@ -9,7 +9,11 @@ namespace chert::emulator {
 /// How the lanes of an LDS access are grouped into phases.
 enum class Banking : uint8_t { Consecutive, Cdna3, Cdna4 };
 
+/// Rdna35 is RDNA 3.5, the gfx115x chips.
+enum class Generation : uint8_t { Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna35, Rdna4 };
+
 struct Isa {
+  Generation generation;
   /// Has wave32, counts stores apart from loads, and keeps the other half of a 16-bit result.
   bool isRdna = false;
   /// The three work-item ids share v0.

@@ -14,9 +14,6 @@ namespace {
 /// One wave of a sound kernel does little for each byte that it is given.
 constexpr uint64_t baseBudget = 1 << 24, budgetPerByte = 16;
 
-/// The bits of `word` under `mask`, shifted down.
-uint32_t field(uint32_t word, uint32_t mask) { return (word & mask) >> std::countr_zero(mask); }
-
 uint64_t volume(const std::array<uint32_t, 3> &sizes) {
   return SaturatingMultiply<uint64_t>(uint64_t(sizes[0]) * sizes[1], sizes[2]);
 }
@@ -87,8 +84,7 @@ Launch::Launch(const Image &image, unsigned kernelIndex, const Code &code, const
     : isa(image.processor->isa), kernel(image.kernels[kernelIndex]), code(code), dispatch(dispatch),
       options(options), threads(volume(dispatch.block)), workgroups(volume(dispatch.grid)),
       ldsBytes(kernel.staticLdsBytes + dispatch.dynamicLdsBytes),
-      instructionBudget(options.instructionBudget), entry(image.entries[kernelIndex]),
-      entryAddress(entry.address) {
+      instructionBudget(options.instructionBudget), entry(image.entries[kernelIndex]) {
   if (!instructionBudget) {
     instructionBudget = baseBudget;
     for (const Buffer &buffer : dispatch.buffers)
@@ -103,9 +99,7 @@ Launch::Launch(const Image &image, unsigned kernelIndex, const Code &code, const
 
 void Launch::allocateRegisters() {
   const kernel_descriptor_t &descriptor = entry.descriptor;
-  unsigned granule = isa.hasUnifiedFile || kernel.waveSize == 32 ? 8 : 4;
-  unsigned total = granule * (1 + field(descriptor.compute_pgm_rsrc1,
-                                        COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT));
+  unsigned total = entry.vgprs;
   unsigned plain = std::min(total, reg::a0), accumulators = isa.hasAccumulatorFile ? plain : 0;
   if (isa.hasUnifiedFile) {
     plain = 4 * (1 + field(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET));
@@ -114,7 +108,7 @@ void Launch::allocateRegisters() {
   }
   allocated = {{{0, uint16_t(plain)}, {reg::a0, uint16_t(accumulators)}}};
   for (RegisterRange range : allocated)
-    missing.insert({uint16_t(range.end()), uint16_t(reg::a0 - range.count)});
+    missing.insert(RegisterRange{uint16_t(range.end()), uint16_t(reg::a0 - range.count)});
 }
 
 void Launch::fillArguments() {
@@ -169,9 +163,6 @@ void Launch::chooseUserScalars() {
   size_t count = field(descriptor.kernarg_preload, KERNARG_PRELOAD_SPEC_LENGTH);
   for (size_t word = first; word < std::min(first + count, arguments.size() / 4); ++word)
     std::memcpy(&userScalars.emplace_back(), &arguments[4 * word], 4);
-  // What comes first only loads the same arguments, for firmware that cannot.
-  if (count)
-    entryAddress += 256;
   userScalars.resize(
       field(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT), junk);
 }
@@ -243,7 +234,7 @@ void Launch::start(Wave &wave, uint64_t workgroup) const {
 
   static const Instruction descriptor{.text = ".amdhsa_kernel"};
   wave.current = &descriptor;
-  wave.jump(entryAddress);
+  wave.jump(entry.startAddress);
   // MODE has the rounding and denormal fields, DX10_CLAMP, IEEE and FP16_OVFL of the descriptor.
   uint32_t rsrc1 = entry.descriptor.compute_pgm_rsrc1;
   wave.setMode((rsrc1 >> 12 & 0xFF) | (rsrc1 >> 21 & 1) << 8 | (rsrc1 >> 23 & 1) << 9 |

@@ -55,7 +55,6 @@ private:
   void setThreadIds(Wave &wave) const;
 
   const Entry &entry;
-  uint64_t entryAddress;
   std::vector<std::byte> arguments;
   std::array<std::byte, 64> packet{};
   /// Sorted by address.

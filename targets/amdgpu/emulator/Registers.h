@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace chert::emulator {
@@ -36,13 +37,17 @@ struct RegisterRange {
   uint16_t first = 0;
   uint16_t count = 0;
 
-  unsigned end() const { return first + count; }
+  constexpr unsigned end() const { return first + count; }
+  bool operator==(const RegisterRange &) const = default;
 };
 
 class RegisterSet {
 public:
-  void insert(unsigned index) { words[index / 64] |= uint64_t(1) << index % 64; }
-  void insert(RegisterRange range) {
+  RegisterSet() = default;
+  constexpr RegisterSet(RegisterRange range) { insert(range); }
+
+  constexpr void insert(unsigned index) { words[index / 64] |= uint64_t(1) << index % 64; }
+  constexpr void insert(RegisterRange range) {
     for (unsigned index = range.first; index < range.end(); ++index)
       insert(index);
   }
@@ -59,8 +64,21 @@ public:
       common |= words[i] & other.words[i];
     return common;
   }
+  bool empty() const { return !intersects(*this); }
+
+  RegisterSet operator|(const RegisterSet &other) const { return combine(other, std::bit_or()); }
+  RegisterSet operator&(const RegisterSet &other) const { return combine(other, std::bit_and()); }
+  RegisterSet operator-(const RegisterSet &other) const {
+    return combine(other, [](uint64_t kept, uint64_t removed) { return kept & ~removed; });
+  }
 
 private:
+  RegisterSet combine(RegisterSet other, auto operation) const {
+    for (unsigned i = 0; i < words.size(); ++i)
+      other.words[i] = operation(words[i], other.words[i]);
+    return other;
+  }
+
   std::array<uint64_t, reg::count / 64> words{};
 };
 

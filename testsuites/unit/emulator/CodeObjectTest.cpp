@@ -35,7 +35,8 @@ TEST(CodeObject, DescribesItsKernels) {
 
 TEST(CodeObject, PassesArgumentsOnEveryChip) {
   std::vector<std::string> all = chips;
-  append_values(all, "gfx1031", "gfx1035", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1200");
+  append_values(all, "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036", "gfx1101",
+                "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153", "gfx1200");
   for (const std::string &arch : all) {
     std::string elf = compile(arch, storesItsArguments);
     std::vector<uint64_t> out(1), packed = {bufferAddress(0), 7, 50};

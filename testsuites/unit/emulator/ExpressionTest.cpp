@@ -344,7 +344,7 @@ void checkKernel(StringRef arch, unsigned seed, unsigned width, unsigned uniform
   bool isUniform = uniformPercent == 100;
   Dispatch dispatch = dispatchOf({bytesOf(inputs), bytesOf(outputs)},
                                  isUniform ? waveSizeOf(arch) : cases, isUniform ? cases : 1);
-  ASSERT_TRUE(succeeds(run(compile(arch, ir), dispatch)));
+  ASSERT_TRUE(succeeds(run(compile(arch, ir), dispatch, foreignCode)));
 
   LLVMContext context;
   SMDiagnostic diagnostic;
@@ -372,6 +372,8 @@ TEST_P(Expressions, MatchTheConstantFolder) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Expressions, testing::ValuesIn(chips), chipName);
+// RDNA 3.5 has the scalar floats of RDNA4 in the encodings of RDNA3.
+INSTANTIATE_TEST_SUITE_P(Rdna35, Expressions, testing::Values("gfx1153"), chipName);
 
 } // namespace
 } // namespace chert::emulator::test

@@ -99,6 +99,14 @@ Dispatch dispatchOf(ArrayRef<MutableArrayRef<std::byte>> buffers, uint32_t threa
   return dispatch;
 }
 
+std::string hazardsIn(StringRef elf) {
+  std::unique_ptr<CodeObject> object = cantFail(CodeObject::load(elf));
+  std::string lines;
+  for (const Hazard &hazard : object->hazards(cantFail(object->kernel("k"))))
+    lines += hazard.text + '\n';
+  return lines;
+}
+
 Outcome run(StringRef elf, const Dispatch &dispatch, const Options &options) {
   Expected<std::unique_ptr<CodeObject>> object = CodeObject::load(elf);
   Expected<Statistics> statistics = object ? (*object)->run(dispatch, options) : object.takeError();

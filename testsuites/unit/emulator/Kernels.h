@@ -44,6 +44,12 @@ struct Outcome {
   Statistics statistics;
 };
 
+/// For code that LLVM or Triton compiled alone, which has gfx11's dual-issue erratum.
+constexpr Options foreignCode{.allowedHazards = AllowedHazards::Latent};
+
+/// Those of kernel "k", a line each.
+std::string hazardsIn(llvm::StringRef elf);
+
 Outcome run(llvm::StringRef elf, const Dispatch &dispatch, const Options &options = {});
 
 testing::AssertionResult succeeds(const Outcome &outcome);

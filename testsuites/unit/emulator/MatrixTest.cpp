@@ -102,11 +102,11 @@ struct Multiplication {
     before += "s_waitcnt 0\n";
     for (unsigned i = 0; i < results && arch == "gfx908"; ++i) {
       before += formatv("v_accvgpr_write_b32 a{0}, v{0}\n", C + i);
-      after = formatv("v_accvgpr_read_b32 v{0}, a{0}\n", D + i).str() + after;
+      after = formatv("v_accvgpr_read_b32 v{0}, a{0}\ns_nop 1\n", D + i).str() + after;
     }
-    return formatv("{0}{1} {2}, {3}, {4}, {5} {6}\n{7}", before, name, operand(D, results),
-                   operand(A, share * a.bits / 32), operand(B, share * b.bits / 32),
-                   operand(C, results), modifiers, after);
+    return formatv("{0}s_nop 0\n{1} {2}, {3}, {4}, {5} {6}\ns_nop 15\ns_nop 3\n{7}", before, name,
+                   operand(D, results), operand(A, share * a.bits / 32),
+                   operand(B, share * b.bits / 32), operand(C, results), modifiers, after);
   }
 
   StringRef arch;

@@ -35,6 +35,7 @@ ArrayRef<Repair> AmdgpuTarget::repairs() const {
       {"crossed-halves", "detect-dead-lanes", makePass<RepairPass<copyCrossedHalves>>},
       {"same-parity-pairs", "gcn-create-vopd", makePass<RepairPass<separateSameParityPairs>>},
       {"fence-waits", "si-insert-waitcnts", makePass<RepairPass<keepFenceWaits>>},
+      {"vcc-halves", "amdgpu-wait-sgpr-hazards", makePass<RepairPass<waitAroundVccHigh>>},
       // Right after LLVM's own padding.
       {"wait-states", "amdgpu-wait-sgpr-hazards", makePass<RepairPass<padEveryPath>>},
   };

@@ -18,6 +18,7 @@ bool copyCrossedHalves(llvm::MachineFunction &function);
 // After it.
 bool separateSameParityPairs(llvm::MachineFunction &function);
 bool keepFenceWaits(llvm::MachineFunction &function);
+bool waitAroundVccHigh(llvm::MachineFunction &function);
 bool padEveryPath(llvm::MachineFunction &function);
 
 /// Such as "V_ADD_F32_e32". LLVM installs no header with the opcodes of a target.

@@ -79,7 +79,7 @@ TEST(Corpus, EveryCodeObjectComputesItsResult) {
     Dispatch dispatch =
         dispatchOf(buffers, std::stoi(row[3]), std::stoi(row[2]), std::stoi(row[4]));
     dispatch.kernel = row[1];
-    Outcome outcome = run(corpusFile("code-objects/" + row[0]), dispatch, foreignCode);
+    Outcome outcome = run(corpusFile("code-objects/" + row[0]), dispatch, {AllowedHazards::Latent});
     EXPECT_TRUE(succeeds(outcome));
     if (row[1] == "gemm")
       expectProduct(matrices[0], matrices[1], matrices[2]);

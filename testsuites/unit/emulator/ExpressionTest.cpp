@@ -344,7 +344,7 @@ void checkKernel(StringRef arch, unsigned seed, unsigned width, unsigned uniform
   bool isUniform = uniformPercent == 100;
   Dispatch dispatch = dispatchOf({bytesOf(inputs), bytesOf(outputs)},
                                  isUniform ? waveSizeOf(arch) : cases, isUniform ? cases : 1);
-  ASSERT_TRUE(succeeds(run(compile(arch, ir), dispatch, foreignCode)));
+  ASSERT_TRUE(succeeds(run(compile(arch, ir), dispatch)));
 
   LLVMContext context;
   SMDiagnostic diagnostic;

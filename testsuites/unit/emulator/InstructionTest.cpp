@@ -42,8 +42,8 @@ Words evaluate(StringRef arch, StringRef type, const Twine &expression, Words in
       ("\n%r = " + expression + "\nstore " + type + " %r, ptr addrspace(1) %to\nret void\n}").str();
   size_t lanes = inputs.size() / 3;
   Words outputs(32 * lanes), firsts;
-  EXPECT_TRUE(succeeds(
-      run(compile(arch, ir), dispatchOf({bytesOf(inputs), bytesOf(outputs)}, lanes), foreignCode)));
+  EXPECT_TRUE(
+      succeeds(run(compile(arch, ir), dispatchOf({bytesOf(inputs), bytesOf(outputs)}, lanes))));
   for (size_t lane = 0; lane < lanes; ++lane)
     firsts.push_back(outputs[32 * lane]);
   return firsts;

@@ -2,20 +2,15 @@
 
 #include "support/Check.h"
 
-#include "lld/Common/Driver.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/Parser.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
-
-LLD_HAS_DRIVER(elf)
 
 using namespace llvm;
 
@@ -42,28 +37,7 @@ std::string contentsOf(const Twine &path) {
 
 } // namespace
 
-std::string compile(StringRef arch, Module &module) {
-  std::unique_ptr<TargetMachine> machine = machineFor(arch);
-  module.setTargetTriple(machine->getTargetTriple());
-  module.setDataLayout(machine->createDataLayout());
-  SmallString<128> path;
-  int descriptor = 0;
-  check(!sys::fs::createTemporaryFile("emulator", "o", descriptor, path), "a file can be made");
-  FileRemover remover(path);
-  {
-    raw_fd_ostream os(descriptor, /*shouldClose=*/true);
-    legacy::PassManager passes;
-    machine->addPassesToEmitFile(passes, os, nullptr, CodeGenFileType::ObjectFile);
-    passes.run(module);
-  }
-  lld::Result linked =
-      lld::lldMain({"ld.lld", "-shared", "--threads=1", path.c_str(), "-o", path.c_str()}, errs(),
-                   errs(), {{lld::Gnu, &lld::elf::link}});
-  check(linked.retCode == 0, "the test's kernel links");
-  return contentsOf(path);
-}
-
-std::string compile(StringRef arch, StringRef ir) {
+std::string compile(StringRef arch, StringRef ir, ArrayRef<Repair> repairs) {
   LLVMContext context;
   SMDiagnostic diagnostic;
   std::string text = ("target datalayout = \"A5\"\n" + ir).str();
@@ -71,22 +45,28 @@ std::string compile(StringRef arch, StringRef ir) {
   if (!module)
     diagnostic.print("test", errs());
   check(module != nullptr, "the test's kernel parses");
-  return compile(arch, *module);
+  std::unique_ptr<TargetMachine> machine = machineFor(arch);
+  module->setTargetTriple(machine->getTargetTriple());
+  module->setDataLayout(machine->createDataLayout());
+  return cantFail(
+      amdgpu().link(cantFail(generateCode(*module, *machine, repairs, /*asAssembly=*/false))));
 }
 
 std::string assemble(StringRef arch, StringRef body) {
-  return compile(arch, (R"(
+  return compile(arch,
+                 (R"(
     define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) #0 {
       %thread = call i32 @llvm.amdgcn.workitem.id.x()
       %group = call i32 @llvm.amdgcn.workgroup.id.x()
       call void asm sideeffect ")" +
-                        body + R"(", "{s[20:21]},{s[22:23]},{s24},{v0},~{s63},~{vcc},~{v63})" +
-                        (isRdna(arch) ? "" : ",~{a63}") + R"("
+                  body + R"(", "{s[20:21]},{s[22:23]},{s24},{v0},~{s63},~{vcc},~{v63})" +
+                  (isRdna(arch) ? "" : ",~{a63}") + R"("
           (ptr addrspace(1) %in, ptr addrspace(1) %out, i32 %group, i32 %thread)
       ret void
     }
     attributes #0 = {"amdgpu-flat-work-group-size"="1,512"})")
-                           .str());
+                     .str(),
+                 /*repairs=*/{});
 }
 
 Dispatch dispatchOf(ArrayRef<MutableArrayRef<std::byte>> buffers, uint32_t threads,

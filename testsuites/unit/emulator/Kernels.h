@@ -1,14 +1,12 @@
-// Makes code objects for the tests with LLVM alone, and runs them.
+// Makes code objects for the tests from LLVM IR or assembly, and runs them.
 #pragma once
 
 #include "support/Failure.h"
+#include "targets/Backend.h"
+#include "targets/Target.h"
 #include "targets/amdgpu/emulator/Emulator.h"
 
 #include <gtest/gtest.h>
-
-namespace llvm {
-class Module;
-} // namespace llvm
 
 namespace chert::emulator::test {
 
@@ -22,8 +20,13 @@ inline unsigned waveSizeOf(llvm::StringRef arch) { return isRdna(arch) ? 32 : 64
 using ChipTest = testing::TestWithParam<std::string>;
 inline std::string chipName(const testing::TestParamInfo<std::string> &info) { return info.param; }
 
-std::string compile(llvm::StringRef arch, llvm::Module &module);
-std::string compile(llvm::StringRef arch, llvm::StringRef ir);
+inline const Target &amdgpu() {
+  return Target::of(*llvm::cantFail(TargetId::parse("gfx942")).chip);
+}
+
+/// With all of the chip's features. The repairs keep hazards out of the code.
+std::string compile(llvm::StringRef arch, llvm::StringRef ir,
+                    llvm::ArrayRef<Repair> repairs = amdgpu().repairs());
 
 /// A kernel "k" that runs `body` with its two pointers in s[20:21] and s[22:23], the workgroup's id
 /// in s24 and the thread's in v0. It has 64 vector registers, and as many accumulators on CDNA.
@@ -43,9 +46,6 @@ struct Outcome {
   std::string message;
   Statistics statistics;
 };
-
-/// For code that LLVM or Triton compiled alone, which has gfx11's dual-issue erratum.
-constexpr Options foreignCode{.allowedHazards = AllowedHazards::Latent};
 
 /// Those of kernel "k", a line each.
 std::string hazardsIn(llvm::StringRef elf);

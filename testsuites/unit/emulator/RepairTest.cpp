@@ -17,8 +17,6 @@ using namespace llvm;
 namespace chert::emulator::test {
 namespace {
 
-const Target &amdgpu() { return Target::of(*cantFail(TargetId::parse("gfx942")).chip); }
-
 Expected<std::string> generate(StringRef arch, StringRef ir, ArrayRef<Repair> repairs,
                                bool asAssembly = false) {
   TargetId id = cantFail(TargetId::parse(arch));
@@ -172,6 +170,26 @@ TEST(Repairs, SeparateDualIssuePairsThatCannotCommute) {
       %even = shufflevector <4 x float> %a, <4 x float> poison, <2 x i32> <i32 0, i32 2>
       %scaled = fmul <2 x float> %even, <float 4.0, float 0.5>
       store <2 x float> %scaled, ptr addrspace(1) %out
+      ret void
+    })");
+}
+
+TEST(Repairs, WaitForVccLowPastAWriteToVccHigh) {
+  expectCures("vcc-halves", "valu-sgpr-write", {"gfx1201"}, R"(
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+      %thread = call i32 @llvm.amdgcn.workitem.id.x()
+      %isFirst = icmp eq i32 %thread, 0
+      %a = select i1 %isFirst, i32 100, i32 %thread
+      %isLow = icmp ult i32 %a, 7
+      %mask = call i32 @llvm.amdgcn.ballot.i32(i1 %isLow)
+      call void asm sideeffect "", "{vcc_lo}"(i32 %mask)
+      call void @llvm.amdgcn.sched.barrier(i32 0)
+      %sum = add i32 %n, 1
+      call void asm sideeffect "", "{vcc_hi}"(i32 %sum)
+      call void @llvm.amdgcn.sched.barrier(i32 0)
+      %sameMask = call i32 asm sideeffect "", "={vcc_lo}"()
+      %b = add i32 %a, %sameMask
+      store i32 %b, ptr addrspace(1) %out
       ret void
     })");
 }

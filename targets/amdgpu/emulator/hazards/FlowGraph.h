@@ -13,8 +13,8 @@ struct FlowNode : Effects {
   bool isBranchTarget = false;
 };
 
-/// In the order of their addresses. A return has no successor. Nor has a jump to a computed address,
-/// which makes all of the code count as reached.
+/// In the order of their addresses. A return has no successor. Nor has a jump to a computed
+/// address, which makes all of the code count as reached.
 std::vector<FlowNode> buildFlowGraph(const Code &code, llvm::ArrayRef<uint64_t> entries,
                                      const Isa &isa, unsigned waveSize);
 

@@ -3,6 +3,8 @@
 #include "targets/amdgpu/emulator/instructions/Product.h"
 #include "targets/amdgpu/emulator/instructions/SmallFloats.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace chert::emulator {
@@ -50,10 +52,24 @@ public:
     if (isScaled)
       addScales();
     addResult();
+    if (product.format == Format::F32 && !isScaled && product.a.bits <= 16 && wantsChipRounding())
+      product.rounding = {isa.generation, leastExponent(product.a), leastExponent(product.b),
+                          product.a.bits <= 8};
     return product;
   }
 
 private:
+  /// That of the smallest normal value.
+  static int leastExponent(const Factor &factor) {
+    if (factor.type != Factor::Type::Table)
+      return factor.type == Factor::Type::F16 ? -14 : -126;
+    // The codes count up in equal steps through the subnormals and the first normal binade.
+    unsigned code = 1;
+    while (factor.values[2 * code] == 2 * factor.values[code])
+      code *= 2;
+    return std::ilogb(factor.values[code]) - 1;
+  }
+
   bool isOneBlock() {
     unsigned registers = product.side * product.side / assembly.waveSize;
     return (product.side == 16 || product.side == 32) && product.depth <= maxDepth &&

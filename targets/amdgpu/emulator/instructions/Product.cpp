@@ -159,6 +159,33 @@ template <unsigned Size, Format Type>
   }
 }
 
+void computeAsChip(Wave &wave, const Product &product, const ChipRounding &rounding) {
+  Planes a, b;
+  unpack<maxLanes>(wave, product.a, a);
+  unpack<maxLanes>(wave, product.b, b);
+  std::array<std::array<float, maxDepth>, maxSide> rows, columns;
+  for (unsigned line = 0; line < product.side; ++line)
+    for (unsigned k = 0; k < product.depth; ++k) {
+      rows[line][k] = a.data()[product.a.starts[k] + line];
+      columns[line][k] = b.data()[product.b.starts[k] + line];
+    }
+  // C may overlap D.
+  Planes sums;
+  for (unsigned row = 0; row < product.side; ++row)
+    for (unsigned column = 0; column < product.side; ++column) {
+      unsigned place = product.rows[row] + column;
+      uint32_t c = product.accumulator
+                       ? wave.v(*product.accumulator + place / maxLanes)[place % maxLanes]
+                       : product.addend(wave);
+      sums.data()[place] =
+          rounding.dot({rows[row].data(), product.depth}, {columns[column].data(), product.depth},
+                       std::bit_cast<float>(c));
+    }
+  for (unsigned element = 0; element < product.side * product.side / wave.size; ++element)
+    std::copy_n(sums.lanes[element].data(), wave.size,
+                wave.v(product.destination + element).data());
+}
+
 /// For a wave of `Size` lanes.
 template <unsigned Size>
 [[gnu::always_inline]] inline void computeFor(Wave &wave, const Product &product) {
@@ -207,7 +234,7 @@ void Product::operator()(Wave &wave) const {
     checkRepeated(wave, b);
   }
   wave.group.statistics.matrixOperations += uint64_t(2) * side * side * depth;
-  compute(wave, *this);
+  rounding ? computeAsChip(wave, *this, *rounding) : compute(wave, *this);
 }
 
 } // namespace chert::emulator

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "targets/amdgpu/emulator/Wave.h"
+#include "targets/amdgpu/emulator/instructions/ChipRounding.h"
 
 namespace chert::emulator {
 
@@ -61,6 +62,8 @@ struct Product {
   bool needsAllLanes = false;
   /// The upper half of the wave must repeat the lower half's A and B.
   bool isRepeated = false;
+  /// In place of IEEE 754 multiply-adds. C and D are then f32, and there are no scales.
+  std::optional<ChipRounding> rounding;
 };
 
 } // namespace chert::emulator

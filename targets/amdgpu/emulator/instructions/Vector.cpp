@@ -1,4 +1,5 @@
 // Decodes the vector ALU's encodings (VOP1 to VOP3P, SDWA, DPP and VOPD) into steps.
+#include "targets/amdgpu/emulator/instructions/ChipRounding.h"
 #include "targets/amdgpu/emulator/instructions/Decoders.h"
 #include "targets/amdgpu/emulator/instructions/Step.h"
 
@@ -49,7 +50,8 @@ public:
     static const Index<VectorOp> ops(integerOps(), floatOps()), comparisonsByType(comparisons);
     StringRef rest = name;
     if (!rest.consume_front("cmp")) {
-      op = ops[("v_" + name).str()];
+      op = chipRoundedOp(assembly.isa, name);
+      op = op ? op : ops[("v_" + name).str()];
       return;
     }
     writesExec = rest.consume_front("x");

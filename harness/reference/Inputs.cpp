@@ -1,7 +1,6 @@
 #include "harness/reference/Inputs.h"
 
 #include "harness/reference/Reference.h"
-#include "harness/reference/numeric/Distribution.h"
 #include "support/Failure.h"
 
 #include "llvm/Support/xxhash.h"
@@ -43,23 +42,18 @@ Expected<Source> sourceOf(const Parameter &input, DictionaryAttr attributes,
   return Distribution::usual(input.type);
 }
 
-void suitToFunction(const Signature &signature, MutableArrayRef<Source> sources) {
+void inferRanges(const Signature &signature, MutableArrayRef<Source> sources) {
   // A function that the reference cannot read can still be run, on the usual distributions.
   std::optional<Reference> read = llvm::expectedToOptional(Reference::of(signature));
   if (!read)
     return;
-  std::vector<Wish> wishes;
-  for (const Node *scale : read->blockScales)
-    wishes.push_back(Wish::powersOfTwo(*scale));
-  for (const Node *scale : read->scales)
-    wishes.push_back(Wish::positive(*scale));
   // Where no float is involved, wide unsigned integers can show that their top bit is no sign.
   if (llvm::none_of(read->graph.nodes(), [](const Node &node) { return node.type.isFloat(); }))
     for (Source &source : sources)
       if (auto *own = std::get_if<Distribution>(&source);
           own && !own->isFixed && own->type.isUnsigned() && own->type->bits <= 32)
         own->high = wholeRange(own->type).high;
-  suitDistributions(read->graph, read->results, wishes, sources);
+  inferInputRanges(read->graph, read->results, read->hints, sources);
 }
 
 } // namespace
@@ -76,7 +70,7 @@ llvm::Error completeInputs(const Signature &signature, uint64_t seed, NamedTenso
       return source.takeError();
     sources.push_back(std::move(*source));
   }
-  suitToFunction(signature, sources);
+  inferRanges(signature, sources);
 
   for (auto [index, input, source] : llvm::enumerate(inputs, sources)) {
     if (const auto *distribution = std::get_if<Distribution>(&source)) {

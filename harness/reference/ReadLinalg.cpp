@@ -223,7 +223,9 @@ Reading readLinalgOp(Reader &reader, Operation *operation) {
       .Case([&](linalg::LinalgOp op) { return StructuredReader(reader, op).read(); })
       .Case(
           [&](linalg::SoftmaxOp op) { return reader.softmax(first(), int64_t(op.getDimension())); })
-      .Case([&](tensor::EmptyOp) { return reader.graph.add(wholeRange(type), type, shape); })
+      .Case([&](tensor::EmptyOp op) {
+        return reader.graph.add(Uninitialised{describe(op)}, type, shape);
+      })
       .Case([&](tensor::SplatOp) { return first(); })
       .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ReshapeOp, tensor::CastOp>(
           [&](Operation *) { return first().reshaped(shape); })

@@ -46,7 +46,7 @@ Tensor sigmoid(Reader &reader, const Tensor &x) {
 
 Tensor quantize(Reader &reader, ArrayRef<Tensor> x, ElementType type) {
   Graph &graph = reader.graph;
-  reader.reference.scales.push_back(x[1].node);
+  reader.reference.hints.scales.push_back(x[1].node);
   Tensor scaled = graph.apply(Op::Div, {x[0], x[1]});
   if (!type.isFloat())
     scaled = reader.function("roundeven", scaled);
@@ -59,7 +59,7 @@ Tensor quantize(Reader &reader, ArrayRef<Tensor> x, ElementType type) {
 
 Tensor dequantize(Reader &reader, ArrayRef<Tensor> x, ElementType type) {
   Graph &graph = reader.graph;
-  reader.reference.scales.push_back(x[1].node);
+  reader.reference.hints.scales.push_back(x[1].node);
   Tensor value = graph.convert(x[0], type);
   if (x.size() == 3)
     value = graph.apply(Op::Sub, {value, graph.convert(x[2], type)});

@@ -78,7 +78,10 @@ Reading readAttention(Reader &reader, rock::AttentionOp op) {
   if (Value lse = op.getLse())
     reader.define(lse, graph.convert(graph.logSumExp(softmax, rows), Reader::typeOf(lse))
                            .reshaped(Reader::shapeOf(lse)));
-  return graph.matmul(graph.softmax(softmax, rows).reshaped(shape), values, type);
+  SmallVector<Tensor, 1> lastKeys;
+  if (op.getLast())
+    lastKeys.push_back(reader[op.getLast()]);
+  return graph.matmul(graph.softmax(softmax, rows).reshaped(shape), values, type, lastKeys);
 }
 
 Tensor readReduce(Reader &reader, rock::ReduceOp op) {
@@ -119,7 +122,8 @@ Reading readRockOp(Reader &reader, Operation *operation) {
         return graph.inserted(reader[op.getInput()], reader[op.getOutput()], Shape(shape.size(), 0),
                               Shape(shape.size(), 1));
       })
-      .Case([&](rock::UnwrittenOp) { return graph.add(wholeRange(type), type, shape); })
+      .Case(
+          [&](rock::UnwrittenOp op) { return graph.add(Uninitialised{describe(op)}, type, shape); })
       .Default(std::nullopt);
 }
 

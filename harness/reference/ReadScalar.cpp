@@ -76,7 +76,7 @@ Tensor compareFloats(Reader &reader, arith::CmpFPredicate predicate, const Tenso
 /// The scale counts by its exponent alone.
 Tensor convertWithScale(Reader &reader, Op op, Value input, Value scale, ElementType to) {
   Graph &graph = reader.graph;
-  reader.reference.blockScales.push_back(reader[scale].node);
+  reader.reference.hints.blockScales.push_back(reader[scale].node);
   ElementType wide = ElementType::named("f32");
   Tensor power = graph.convert(graph.convert(reader[scale], ElementType::named("f8E8M0FNU")), wide);
   return graph.convert(graph.apply(op, {reader[input], power}), to);

@@ -2,6 +2,8 @@
 
 #include "support/Check.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 
 namespace chert::reference {
@@ -79,6 +81,14 @@ Reading dispatch(Reader &reader, Operation *op) {
 
 } // namespace
 
+std::string describe(Operation *op) {
+  std::string text = op->getName().getStringRef().str();
+  if (auto where = op->getLoc()->findInstanceOf<FileLineColLoc>())
+    text += llvm::formatv(" at {0}:{1}:{2}", where.getFilename().getValue(), where.getLine(),
+                          where.getColumn());
+  return text;
+}
+
 Shape around(ArrayRef<int64_t> shape, int64_t axis) {
   axis += axis < 0 ? std::ssize(shape) : 0;
   return {elementCount(shape.take_front(axis)), shape[axis],
@@ -133,7 +143,6 @@ Reading Reader::constant(Attribute attribute, Value result) {
 }
 
 Tensor Reader::view(const Tensor &source, ArrayRef<int64_t> shape, AffineMap map) {
-
   // Most maps only pick axes, which is quicker by strides.
   auto picksWholeAxis = [&](auto pair) {
     auto dim = dyn_cast<AffineDimExpr>(std::get<0>(pair));
@@ -177,7 +186,7 @@ Tensor Reader::softmax(const Tensor &x, int64_t axis) {
 }
 
 Tensor Reader::scaled(const Tensor &x, const Tensor &scales) {
-  reference.blockScales.push_back(scales.node);
+  reference.hints.blockScales.push_back(scales.node);
   // A chip with no scaled product multiplies first, into bf16 if that holds the operand.
   ElementType type = x.type()->bits <= 8 ? ElementType::named("bf16") : workingType(x.type());
   return graph.add(Scalar{Op::Mul, x.type(), type}, type, x.shape, {x, scales});

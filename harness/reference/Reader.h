@@ -52,6 +52,9 @@ private:
   llvm::DenseMap<mlir::Value, Tensor> values;
 };
 
+/// Such as "tensor.empty at f.mlir:5:8".
+std::string describe(mlir::Operation *op);
+
 /// How many elements lie before the axis, along it and after it.
 Shape around(llvm::ArrayRef<int64_t> shape, int64_t axis);
 

@@ -6,7 +6,6 @@
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Pass/PassManager.h"
-#include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
 
@@ -93,10 +92,10 @@ std::vector<Parameter> inputsOf(const Signature &signature) {
   return inputs;
 }
 
-llvm::Expected<Reference> Reference::of(const Signature &signature, bool hasShortFp8Sums) {
-  Reference reference;
+llvm::Expected<Reference> Reference::of(const Signature &signature,
+                                        const Assumptions &assumptions) {
+  Reference reference{Graph(assumptions)};
   Graph &graph = reference.graph;
-  graph.hasShortFp8Sums = hasShortFp8Sums;
   Reader reader(reference);
   func::FuncOp function = signature.function;
   OwningOpRef<ModuleOp> converted;
@@ -115,9 +114,7 @@ llvm::Expected<Reference> Reference::of(const Signature &signature, bool hasShor
                                          Reader::shapeOf(value)));
   for (Operation &op : function.front().without_terminator())
     if (!op.use_empty() && !reader.read(&op))
-      return badInput("the reference cannot evaluate {0} at {1}",
-                      reader.unreadable->getName().getStringRef(),
-                      debugString(reader.unreadable->getLoc()));
+      return badInput("the reference cannot evaluate {0}", describe(reader.unreadable));
   for (auto [index, parameter] : llvm::enumerate(signature.results)) {
     Tensor result = graph.convert(reader[writtenValue(function, index)], parameter.type);
     if (parameter.accumulates())

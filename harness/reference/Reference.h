@@ -1,7 +1,7 @@
 // A function of the source problem, read op by op into the reference's graph.
 #pragma once
 
-#include "harness/reference/numeric/Graph.h"
+#include "harness/reference/numeric/RangeInference.h"
 #include "harness/tensors/Signature.h"
 
 namespace chert::reference {
@@ -9,11 +9,11 @@ namespace chert::reference {
 struct Reference {
   Graph graph;
   std::vector<Tensor> results;
-  /// What the ops call a scale: of a quantisation, and of a block of small floats.
-  std::vector<const Node *> scales, blockScales;
+  RangeHints hints;
 
   /// Fails on an op that the reference cannot evaluate.
-  static llvm::Expected<Reference> of(const Signature &signature, bool hasShortFp8Sums = false);
+  static llvm::Expected<Reference> of(const Signature &signature,
+                                      const Assumptions &assumptions = {});
 };
 
 /// What the graph's Input nodes count: the arguments, then each accumulated result's initial

@@ -93,19 +93,17 @@ Error execute(Executable &executable, const Program &program, const Source &sour
 
 Error judgeRun(const Source &source, const RunFile &run, const VerdictOptions &options,
                raw_ostream &os) {
-  Outcome worst = Outcome::Passed;
+  std::vector<Verdict> all;
   for (const Signature &signature : source.signatures) {
     Expected<std::vector<Verdict>> verdicts = judge(signature, run, options);
     if (!verdicts)
       return verdicts.takeError();
     for (const Verdict &verdict : *verdicts)
       verdict.print(os);
-    worst = std::max(worst, worstOutcome(*verdicts));
+    append_range(all, *verdicts);
   }
   os.flush();
-  if (worst == Outcome::Unchecked)
-    return badInput("a result could not be checked");
-  return worst == Outcome::Failed ? fail(Status::Wrong, "") : Error::success();
+  return errorOf(all);
 }
 
 Expected<RunFile> runCodeObject(Runner &runner, StringRef object, Launch launch,

@@ -5,6 +5,7 @@
 #include "support/Tool.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Process.h"
 
@@ -43,9 +44,18 @@ std::string escapeXml(StringRef text) {
 
 std::string printable(StringRef text) {
   std::string valid = json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-  std::ranges::replace_if(
-      valid, [](char c) { return isASCII(c) && !isPrint(c) && c != '\n' && c != '\t'; }, '?');
-  return valid;
+  std::string shown;
+  for (StringRef rest = valid; !rest.empty();) {
+    StringRef bytes = rest.take_front(getNumBytesForUTF8(rest.front()));
+    rest = rest.drop_front(bytes.size());
+    const UTF8 *start = bytes.bytes_begin();
+    UTF32 code = 0;
+    convertUTF8Sequence(&start, bytes.bytes_end(), &code, strictConversion);
+    bool isControl = (code < 0x20 && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0);
+    bool isNoncharacter = (code & 0xFFFE) == 0xFFFE || (code >= 0xFDD0 && code <= 0xFDEF);
+    shown += isControl || isNoncharacter ? "?" : bytes;
+  }
+  return shown;
 }
 
 double Report::elapsed() const {
@@ -75,19 +85,23 @@ void Report::add(const Case &ran, StringRef perfConfig, const TaskOutcome &outco
              << printable(outcome.output);
     }
   } else {
-    ++failed;
+    ++(outcome.isUnchecked ? unchecked : failed);
     status = gravity(outcome.status) > gravity(status) ? outcome.status : status;
     Problem problem = ran.problem;
     problem.perfConfig = perfConfig;
     Words verify{"chert-verify"};
     append_range(verify, options.verifyFlags);
-    entry.cause = causeOf(outcome.status);
+    entry.isUnchecked = outcome.isUnchecked;
+    entry.cause = entry.isUnchecked
+                      ? printable(StringRef(outcome.output).rsplit("error: ").second.rtrim())
+                      : causeOf(outcome.status).str();
     std::string command = "chert-gen " + shellLine(flagsOf(problem)) + " | " + shellLine(verify);
     if (ran.runFile)
       command = shellLine(verify) + " " + shellLine(ran.runFile->words);
     entry.details = printable(command + "\n" + outcome.output);
     clearProgressBar();
-    outs() << "FAIL " << titleOf(ran) << ": " << entry.cause << '\n';
+    outs() << (entry.isUnchecked ? "UNCHECKED " : "FAIL ") << titleOf(ran) << ": " << entry.cause
+           << '\n';
     StringRef indent = "  ";
     for (StringRef line : split(StringRef(entry.details).rtrim(), '\n'))
       outs() << std::exchange(indent, "    ") << line << '\n';
@@ -109,9 +123,9 @@ void Report::showProgress() {
 
 void Report::writeJunit(raw_ostream &os) const {
   os << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-     << formatv(R"(<testsuite name="chert" tests="{0}" failures="{1}" errors="0" skipped="{2}")"
-                " time=\"{3:f3}\">\n",
-                entries.size(), failed, skipped, elapsed());
+     << formatv(R"(<testsuite name="chert" tests="{0}" failures="{1}" errors="{2}" skipped="{3}")"
+                " time=\"{4:f3}\">\n",
+                entries.size(), failed, unchecked, skipped, elapsed());
   // In the order of the cases, not that in which they ended.
   SmallVector<const Entry *> sorted(make_pointer_range(entries));
   sort(sorted, [](const Entry *a, const Entry *b) { return a->of < b->of; });
@@ -122,7 +136,10 @@ void Report::writeJunit(raw_ostream &os) const {
                   entry->seconds);
     if (!each.skipReason.empty())
       os << formatv(R"(<skipped message="{0}"/>)", escapeXml(each.skipReason));
-    if (!entry->cause.empty())
+    if (entry->isUnchecked)
+      os << formatv(R"(<error type="unchecked" message="{0}">{1}</error>)", escapeXml(entry->cause),
+                    escapeXml(entry->details));
+    else if (!entry->cause.empty())
       os << formatv(R"(<failure message="{0}">{1}</failure>)", entry->cause,
                     escapeXml(entry->details));
     os << "</testcase>\n";
@@ -146,7 +163,8 @@ Error Report::finish() {
   if (ran() < toRun)
     outs() << formatv("stopped early: {0} of {1} cases did not run\n", toRun - ran(), toRun);
   outs() << "took " << duration(elapsed()) << '\n'
-         << formatv("{0} passed, {1} failed, {2} skipped\n", passed, failed, skipped);
+         << formatv("{0} passed, {1} failed, {2} skipped", passed, failed, skipped)
+         << (unchecked != 0 ? formatv(", {0} unchecked\n", unchecked).str() : "\n");
   outs().flush();
   if (options.junit.empty())
     return Error::success();

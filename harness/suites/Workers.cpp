@@ -1,7 +1,8 @@
 // A request and the worker's output pass through files in memory, so neither side ever blocks on a
-// full pipe. The socket carries one byte each way: "go", then the status.
+// full pipe. The socket carries one message each way: "go", then a reply.
 #include "harness/suites/Workers.h"
 
+#include "harness/verdict/Verdict.h"
 #include "targets/Device.h"
 
 #include "llvm/Support/Errno.h"
@@ -26,6 +27,11 @@ namespace {
 
 constexpr size_t maxOutputBytes = 16 << 10;
 constexpr int tickMilliseconds = 200;
+
+struct Reply {
+  Status status = Status::Internal;
+  bool isUnchecked = false;
+};
 
 class MemoryFile {
 public:
@@ -116,10 +122,13 @@ void Workers::serve(const Process &process, int socket) const {
   char byte = 0;
   while (llvm::sys::RetryAfterSignal(-1, ::read, socket, &byte, 1) == 1) {
     auto post = [&](StringRef text) { process.mailbox.assign(text); };
-    Failure failure = takeFailure(task(process.mailbox.read(), post));
+    Error error = task(process.mailbox.read(), post);
+    bool isUnchecked = error.isA<UncheckedFailure>();
+    Failure failure = takeFailure(std::move(error));
     if (!failure.text.empty())
       llvm::errs() << "error: " << failure.text << '\n';
-    send(socket, &failure.status, 1, MSG_NOSIGNAL);
+    Reply reply{failure.status, isUnchecked};
+    send(socket, &reply, sizeof reply, MSG_NOSIGNAL);
   }
   _exit(0);
 }
@@ -161,9 +170,12 @@ Error Workers::start(size_t id, StringRef request) {
 }
 
 TaskOutcome Workers::finish(std::list<Process>::iterator process, bool timedOut) {
-  TaskOutcome outcome{*std::exchange(process->id, std::nullopt), Status::Internal};
+  TaskOutcome outcome{*std::exchange(process->id, std::nullopt)};
   outcome.seconds = std::chrono::duration<double>(Clock::now() - process->started).count();
-  bool answered = !timedOut && ::read(process->socket, &outcome.status, 1) == 1;
+  Reply reply;
+  bool answered = !timedOut && ::read(process->socket, &reply, sizeof reply) == sizeof reply;
+  outcome.status = reply.status;
+  outcome.isUnchecked = reply.isUnchecked;
   std::string ending = answered ? "" : process->stop();
   outcome.posted = process->mailbox.read();
   outcome.output = process->log.read(maxOutputBytes);

@@ -18,6 +18,8 @@ struct TaskOutcome {
   /// The last thing that the task posted, even if it then crashed; else the request.
   std::string posted;
   double seconds = 0;
+  /// The task's error was an `UncheckedFailure`, whose text is the last line of the output.
+  bool isUnchecked = false;
 };
 
 class Workers {

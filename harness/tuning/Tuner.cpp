@@ -129,7 +129,7 @@ private:
       return error;
     std::string verdicts;
     raw_string_ostream os(verdicts);
-    if (Error wrong = judgeRun(source, run, {options.seed, checkWork}, os))
+    if (Error wrong = judgeRun(source, run, {options.seed, checkWork, &bounds}, os))
       candidate.failure = takeFailure(
           fail(takeFailure(std::move(wrong)).status, "{0}", StringRef(verdicts).trim()));
     else
@@ -187,6 +187,7 @@ private:
   RunFile run;
   std::optional<Bench> bench;
   std::set<uint64_t> rightResults;
+  BoundsCache bounds;
 };
 
 /// The generator's flags, else the functions' names.

@@ -13,22 +13,10 @@ using reference::Interval;
 
 constexpr size_t worstShown = 8;
 constexpr int64_t mapRows = 16, mapColumns = 64;
-/// Fewer elements than this have no typical value: a lone sum may cancel to nearly nothing.
-constexpr size_t fewestForTypical = 8;
 
 /// Powers of two, so that cells line up with tiles.
 int64_t cellLength(int64_t length, int64_t cells) {
   return int64_t(llvm::PowerOf2Ceil(divideCeilSigned(length, cells)));
-}
-
-double typicalMagnitude(llvm::ArrayRef<Interval> values) {
-  double squares = 0, count = 0;
-  for (Interval x : values)
-    if (x.isFinite()) {
-      squares += x.middle() * x.middle();
-      ++count;
-    }
-  return count == 0 ? 0 : std::sqrt(squares / count);
 }
 
 std::string number(double value, ElementType type) {
@@ -63,11 +51,6 @@ void Comparison::noteMismatch(const Mismatch &mismatch) {
 }
 
 void Comparison::add(const reference::Positions &positions, llvm::ArrayRef<Interval> expected) {
-  // A result that cancels to zero throughout is held to a small absolute bound instead.
-  double typical = expected.size() < fewestForTypical
-                       ? reference::infinity
-                       : std::max(typicalMagnitude(expected), 0x1p-6);
-  Interval everything = reference::wholeRange(got.type);
   int rowShift = llvm::Log2_64(cellRows), columnShift = llvm::Log2_64(cellColumns);
   for (size_t rank = 0; rank < expected.size(); ++rank) {
     Interval bound = expected[rank];
@@ -80,8 +63,6 @@ void Comparison::add(const reference::Positions &positions, llvm::ArrayRef<Inter
       ++cell.wrong;
       noteMismatch({position, value, bound});
     }
-    bool admitsAll = bound.low <= everything.low && bound.high >= everything.high;
-    vague += int64_t(admitsAll || bound.radius() >= std::max(typical, std::abs(bound.middle())));
   }
   compared += std::ssize(expected);
 }

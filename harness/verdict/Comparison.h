@@ -1,7 +1,9 @@
 // The elements of a result that were held against the reference, and what came of it.
 #pragma once
 
-#include "harness/reference/numeric/Evaluation.h"
+#include "harness/reference/numeric/Interval.h"
+#include "harness/reference/numeric/Positions.h"
+#include "harness/tensors/HostTensor.h"
 
 namespace chert {
 
@@ -24,8 +26,6 @@ public:
   std::string details() const;
 
   int64_t compared = 0, wrong = 0;
-  /// Those whose bound is as large as a typical value, so that it says next to nothing.
-  int64_t vague = 0;
 
 private:
   struct Cell {

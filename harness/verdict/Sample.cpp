@@ -11,8 +11,8 @@ namespace {
 using reference::Evaluation;
 
 constexpr int64_t maxSample = 1 << 20, suspectCount = 4;
-/// A result is better checked slowly than not at all.
-constexpr double patience = 8;
+/// What further elements may add to the work of a first that is over the limit.
+constexpr double extraShare = 3, mostExtraWork = 0x1p37;
 
 /// `count` ascending indices below `length`. The far edge, where a tile is cut short, comes first.
 Shape axisSample(int64_t length, int64_t count, std::mt19937_64 &random) {
@@ -41,17 +41,36 @@ std::vector<int64_t> gridPositions(ArrayRef<int64_t> shape, ArrayRef<int64_t> co
 
 } // namespace
 
-std::optional<Evaluation> sampleGrid(const reference::Graph &graph, const reference::Tensor &result,
-                                     uint64_t seed, double workLimit) {
+std::optional<Evaluation> planSample(const reference::Graph &graph, const reference::Tensor &result,
+                                     uint64_t seed, double workLimit, reference::Method method) {
+  std::optional<Evaluation> best;
   auto plan = [&](ArrayRef<int64_t> counts, double limit) {
-    return Evaluation::of(graph, *result.node, gridPositions(result.shape, counts, seed), limit);
+    reference::Positions grid(result.node->size);
+    grid.insert(gridPositions(result.shape, counts, seed));
+    return Evaluation::of(graph, *result.node, std::move(grid), limit, method,
+                          best ? &*best : nullptr);
   };
+  if (auto whole = Evaluation::ofAll(graph, *result.node, workLimit, method))
+    return whole;
   Shape counts(result.shape.size(), 1), most = result.shape;
-  std::optional<Evaluation> best = plan(counts, workLimit);
+  best = plan(counts, mostWork);
   if (!best)
-    best = plan(counts, workLimit *= patience);
+    return std::nullopt;
+  if (double needed = best->work() + std::min(extraShare * best->work(), mostExtraWork);
+      needed > workLimit) {
+    workLimit = needed;
+    if (auto whole = Evaluation::ofAll(graph, *result.node, workLimit, method))
+      return whole;
+    // Such plans are slow to make, and a whole row of a layer is often nearly free.
+    Shape row = counts;
+    if (!row.empty() && (row.back() = most.back()) <= maxSample)
+      if (auto evaluation = plan(row, best->work() * 1.5)) {
+        counts = row;
+        best = std::move(evaluation);
+      }
+  }
   // The axes grow in turn until each has met the limit, after all have their two edges.
-  for (int64_t growth = 2; best && counts != most; growth = 4)
+  for (int64_t growth = 2; counts != most; growth = 4)
     for (size_t axis = counts.size(); axis-- > 0;) {
       Shape larger = counts;
       larger[axis] = std::min(most[axis], counts[axis] * growth);

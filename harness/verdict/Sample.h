@@ -5,11 +5,15 @@
 
 namespace chert {
 
-/// As large a grid as the work limit allows: on each axis its two ends and a seeded index from each
-/// of some equal parts. Absent if even one element is far past the limit.
-std::optional<reference::Evaluation> sampleGrid(const reference::Graph &graph,
+/// A result is better checked slowly than not at all, up to some minutes of one core.
+constexpr double mostWork = 0x1p41;
+
+/// The whole result, or as large a grid as the work limit allows: on each axis its two ends and a
+/// seeded index from each of some equal parts. The limit gives way where one element needs most of
+/// a deep graph, since further elements then cost little. Absent if one takes more than `mostWork`.
+std::optional<reference::Evaluation> planSample(const reference::Graph &graph,
                                                 const reference::Tensor &result, uint64_t seed,
-                                                double workLimit);
+                                                double workLimit, reference::Method method);
 
 /// The positions of a few of the largest floats in a result, with NaN the largest of all.
 std::vector<int64_t> suspects(const HostTensor &result);

@@ -1,9 +1,8 @@
 #include "harness/verdict/Verdict.h"
 
 #include "harness/reference/Reference.h"
+#include "harness/verdict/Bounds.h"
 #include "harness/verdict/Comparison.h"
-#include "harness/verdict/Sample.h"
-#include "targets/Chip.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -15,54 +14,62 @@ using llvm::formatv;
 namespace chert {
 namespace {
 
-using reference::Evaluation;
+using reference::Reference;
 
-bool hasShortFp8Sums(llvm::StringRef arch) {
-  std::optional<TargetId> target = llvm::expectedToOptional(TargetId::parse(arch));
-  return target && target->chip->has(Capability::Wgmma);
+/// Why bounds do not tell a wrong result.
+std::string causeOfWidth(const Reference &read, size_t index, const Bounds &bounds,
+                         llvm::StringRef checked) {
+  const Tightness &tightness = bounds.tightness;
+  if (tightness.unbounded * 8 <= tightness.counted)
+    return formatv("on these inputs rounding errors may be about as large as the values, in {0} of "
+                   "{1}",
+                   tightness.counted - tightness.sharp, checked);
+  std::vector<bool> isNeeded = read.graph.neededBy(read.results[index]);
+  for (const reference::Node &node : read.graph.nodes())
+    if (const auto *empty = node.as<reference::Uninitialised>(); empty && isNeeded[node.index])
+      return formatv("{0} of {1} depend on the uninitialised contents of {2}; an accumulator needs "
+                     "a starting value, as from linalg.fill",
+                     tightness.unbounded, checked, empty->origin);
+  return formatv("on these inputs {0} of {1} may be anything, as after an overflow or a division "
+                 "by what may be zero",
+                 tightness.unbounded, checked);
 }
 
-Comparison compare(const reference::Graph &graph, const reference::Tensor &expected,
-                   ArrayRef<HostTensor> inputs, const HostTensor &got,
-                   const VerdictOptions &options) {
+/// Holds one result against one reading of the function. The summary lacks its beginning.
+Verdict compare(const Reference &read, size_t index, ArrayRef<HostTensor> inputs,
+                const HostTensor &got, const VerdictOptions &options, const std::string &cacheKey) {
+  const reference::Tensor &result = read.results[index];
+  std::shared_ptr<const Bounds> uncached;
+  std::shared_ptr<const Bounds> &bounds = options.cache ? (*options.cache)[cacheKey] : uncached;
+  if (!bounds)
+    if (auto found = Bounds::of(read.graph, result, inputs, options.seed, options.workLimit))
+      bounds = std::make_shared<Bounds>(std::move(*found));
+  if (!bounds)
+    return {.outcome = Outcome::Unchecked,
+            .summary = "even one element takes the reference too long"};
+
   Comparison comparison(got);
-  auto add = [&](const std::optional<Evaluation> &evaluation) {
-    if (evaluation)
-      comparison.add(evaluation->positions(), evaluation->run(inputs));
-    return evaluation.has_value();
-  };
-  if (add(Evaluation::ofAll(graph, *expected.node, options.workLimit)))
-    return comparison;
-  std::optional<Evaluation> grid = sampleGrid(graph, expected, options.seed, options.workLimit);
-  if (!add(grid))
-    return comparison;
-  std::vector<int64_t> others = suspects(got);
-  llvm::erase_if(others, [&](int64_t position) { return grid->positions().contains(position); });
-  if (!others.empty())
-    add(Evaluation::of(graph, *expected.node, others, options.workLimit));
-  return comparison;
-}
-
-/// Sets the outcome, and gives the words for it.
-std::string conclude(const Comparison &comparison, Verdict &verdict) {
-  verdict.compared = comparison.compared;
-  verdict.wrong = comparison.wrong;
-  verdict.details = comparison.details();
-  bool isSample = verdict.compared < verdict.elements;
+  comparison.add(bounds->positions, bounds->values);
+  if (auto suspects = bounds->ofSuspects(read.graph, result, inputs, got, options.workLimit))
+    comparison.add(suspects->positions, suspects->values);
+  Verdict verdict{.compared = comparison.compared, .wrong = comparison.wrong};
   std::string checked =
-      isSample ? formatv("{0} elements sampled from {1}", verdict.compared, verdict.elements).str()
-               : formatv("{0} elements", verdict.elements).str();
+      verdict.compared < got.size()
+          ? formatv("{0} elements sampled from {1}", verdict.compared, got.size()).str()
+          : formatv("{0} elements", got.size()).str();
   if (verdict.wrong > 0) {
     verdict.outcome = Outcome::Failed;
-    return formatv("{0} of {1} outside their bounds", verdict.wrong, checked);
+    verdict.summary = formatv("{0} of {1} outside their bounds", verdict.wrong, checked);
+    verdict.details = comparison.details();
+  } else if (!bounds->tightness.tellsWrongResults()) {
+    verdict.outcome = Outcome::Unchecked;
+    verdict.summary = causeOfWidth(read, index, *bounds, checked);
+  } else {
+    verdict.summary = formatv("all {0} within their bounds", checked);
+    if (bounds->tightness.vague > 0)
+      verdict.summary += formatv(", which for {0} are too wide to tell", bounds->tightness.vague);
   }
-  if (verdict.compared > 0 && comparison.vague * 2 <= verdict.compared)
-    return formatv("all {0} within their bounds", checked);
-  verdict.outcome = Outcome::Unchecked;
-  if (verdict.compared == 0)
-    return "even one element takes the reference too long";
-  return formatv("on these inputs {0} of {1} have bounds as large as their values",
-                 comparison.vague, checked);
+  return verdict;
 }
 
 /// Those of the result, and those of the arguments, which no other verdict reports.
@@ -91,22 +98,32 @@ Expected<std::vector<Verdict>> judge(const Signature &signature, const RunFile &
     tensors.push_back(std::move(*tensor));
   }
 
-  Expected<reference::Reference> read =
-      reference::Reference::of(signature, hasShortFp8Sums(run.arch));
+  reference::MatrixUnit unit = reference::MatrixUnit::of(run.arch);
+  Expected<Reference> read = Reference::of(signature, {unit});
   std::string unreadable = read ? "" : llvm::toString(read.takeError());
   std::vector<Verdict> verdicts;
   for (auto [index, result, got] :
        llvm::enumerate(signature.results, ArrayRef(tensors).take_back(signature.results.size()))) {
-    Verdict verdict{result.name, unreadable.empty() ? Outcome::Passed : Outcome::Unchecked,
-                    got.size()};
+    Verdict verdict = unreadable.empty()
+                          ? compare(*read, index, tensors, got, options, result.name)
+                          : Verdict{.outcome = Outcome::Unchecked, .summary = unreadable};
+    // Beside a mask of -10000, f16 loses the scores and f32 keeps them. Bounds that admit both say
+    // nothing, but a result is right if it passes as one of them.
+    if (verdict.outcome == Outcome::Unchecked && unreadable.empty() &&
+        read->graph.addsToNarrowScores) {
+      Reference inF32 = cantFail(Reference::of(signature, {unit, /*keepsScoresInF32=*/true}));
+      if (Verdict second = compare(inF32, index, tensors, got, options, result.name + " in f32");
+          second.outcome == Outcome::Passed)
+        verdict = std::move(second);
+    }
+    verdict.name = result.name;
+    verdict.elements = got.size();
     std::vector<std::string> findings = faultsOf(signature, result, run);
-    bool hasFault = !findings.empty();
-    findings.push_back(
-        !unreadable.empty()
-            ? unreadable
-            : conclude(compare(read->graph, read->results[index], tensors, got, options), verdict));
-    if (hasFault)
+    if (!findings.empty())
       verdict.outcome = Outcome::Failed;
+    else if (verdict.outcome == Outcome::Unchecked)
+      verdict.cause = verdict.summary;
+    findings.push_back(verdict.summary);
     static constexpr const char *words[] = {"passed", "unchecked", "FAILED"};
     verdict.summary =
         formatv("{0} {1}: {2}, {3}", result.name, describeTensor(got.shape, got.type),
@@ -114,6 +131,16 @@ Expected<std::vector<Verdict>> judge(const Signature &signature, const RunFile &
     verdicts.push_back(std::move(verdict));
   }
   return verdicts;
+}
+
+llvm::Error errorOf(ArrayRef<Verdict> verdicts) {
+  if (worstOutcome(verdicts) == Outcome::Failed)
+    return fail(Status::Wrong, "");
+  for (const Verdict &verdict : verdicts)
+    if (verdict.outcome == Outcome::Unchecked)
+      return llvm::make_error<UncheckedFailure>(verdict.name +
+                                                " could not be checked: " + verdict.cause);
+  return llvm::Error::success();
 }
 
 Outcome worstOutcome(ArrayRef<Verdict> verdicts) {

@@ -1,28 +1,10 @@
 #include "harness/reference/numeric/Distribution.h"
 
+#include "harness/reference/numeric/Random.h"
+
 #include <vector>
 
 namespace chert::reference {
-namespace {
-
-/// SplitMix64. Unlike the standard distributions, it is the same in every library, and quick.
-class Random {
-public:
-  explicit Random(uint64_t seed) : state(seed) {}
-
-  uint64_t bits() {
-    uint64_t z = state += 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return z ^ z >> 31;
-  }
-  double fraction() { return double(bits() >> 11) * 0x1p-53; }
-
-private:
-  uint64_t state;
-};
-
-} // namespace
 
 Distribution Distribution::usual(ElementType type) {
   if (!type.isFloat()) {
@@ -46,7 +28,7 @@ double Distribution::quantile(double fraction) const {
   double value = low + fraction * (high - low);
   if (grid == Grid::Fine)
     return value;
-  double step = std::exp2(std::ceil(std::log2(std::max(-low, high)))) / 4;
+  double step = std::exp2(std::round(std::log2(std::max(-low, high)))) / levels;
   return std::round(value / step) * step;
 }
 
@@ -76,12 +58,6 @@ void Distribution::fill(const HostTensor &tensor, uint64_t seed) const {
         std::memcpy(data + position++ * sizeof word, &palette[bits % paletteSize], sizeof word);
     }
   });
-}
-
-Wish Wish::positive(const Node &node) { return {&node, {node.type, 0.5, 2}}; }
-
-Wish Wish::powersOfTwo(const Node &node) {
-  return {&node, {node.type, 0.25, 4, Distribution::Grid::PowersOfTwo}};
 }
 
 } // namespace chert::reference

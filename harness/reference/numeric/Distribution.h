@@ -1,7 +1,10 @@
-// What an input's seeded values are drawn from, chosen by how the graph uses them.
+// What an input's seeded values are drawn from.
 #pragma once
 
-#include "harness/reference/numeric/Graph.h"
+#include "harness/reference/numeric/Interval.h"
+#include "harness/tensors/HostTensor.h"
+
+#include <variant>
 
 namespace chert::reference {
 
@@ -18,6 +21,8 @@ struct Distribution {
   Grid grid = Grid::Fine;
   /// Its ends have a meaning, or were asked for, and are not to be scaled.
   bool isFixed = false;
+  /// About how many values a coarse grid has on each side of zero.
+  int levels = 4;
 
   /// For an input whose uses ask for nothing special.
   static Distribution usual(ElementType type);
@@ -30,20 +35,5 @@ struct Distribution {
 
 /// An input that is yet to be drawn, or its contents.
 using Source = std::variant<Distribution, HostTensor>;
-
-/// Values that a node's user asks for.
-struct Wish {
-  const Node *node;
-  Distribution distribution;
-
-  static Wish positive(const Node &node);
-  static Wish powersOfTwo(const Node &node);
-};
-
-/// Changes the distributions that are not fixed, so that divisors and the arguments of roots and
-/// logarithms are positive, lengths are valid, a softmax is neither flat nor one-hot, and nothing
-/// overflows or saturates for the most part.
-void suitDistributions(const Graph &graph, llvm::ArrayRef<Tensor> results,
-                       llvm::ArrayRef<Wish> wishes, llvm::MutableArrayRef<Source> sources);
 
 } // namespace chert::reference

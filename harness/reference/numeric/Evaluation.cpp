@@ -1,4 +1,9 @@
-#include "harness/reference/numeric/Evaluation.h"
+// The walk back from the inputs, which computes what each node is asked for.
+#include "harness/reference/numeric/Access.h"
+
+#include "harness/reference/numeric/Threads.h"
+
+#include "llvm/Support/MemAlloc.h"
 
 using llvm::ArrayRef;
 using llvm::MutableArrayRef;
@@ -6,352 +11,307 @@ using llvm::MutableArrayRef;
 namespace chert::reference {
 namespace {
 
-constexpr int64_t chunkSize = 2048;
+/// The most elements and lines of an operand that a tile of a product takes.
+constexpr int64_t tileElements = int64_t(1) << 21, tileLines = 512;
+/// The elements of an operand that another task takes.
+constexpr int64_t taskElements = 8 * chunkSize;
 
-/// In multiply-adds. The first also bounds the memory: an element that is held takes 24 bytes.
-constexpr double elementWork = 128, readWork = 32;
-
-using Chunk = MutableArrayRef<int64_t>;
-
-/// Follows the views above a node, changing the positions as it goes.
-const Node &resolve(const Node *node, Chunk positions) {
-  for (; node->as<View>(); node = node->operands[0])
-    node->as<View>()->remap(positions);
-  return *node;
-}
-
-/// Visits `count` positions a chunk at a time, with the offset of each chunk.
-template <typename PositionAt, typename Visit>
-void forEachChunk(int64_t count, PositionAt positionAt, Visit visit) {
-  std::array<int64_t, chunkSize> positions;
-  for (int64_t first = 0; first < count; first += chunkSize) {
-    int64_t size = std::min(chunkSize, count - first);
-    for (int64_t i = 0; i < size; ++i)
-      positions[i] = positionAt(first + i);
-    visit(first, Chunk(positions.data(), size));
-  }
-}
-
-/// Rows of one matrix that are asked for the same columns. Its results start at rank `first`.
-struct Block {
-  int64_t first = 0, batch = 0;
-  std::array<std::vector<int64_t>, 2> lines;
-};
-
-/// Stops early if `visit` says false.
-bool forEachBlock(const Product &product, const Positions &demand,
-                  llvm::function_ref<bool(const Block &)> visit) {
-  Block block;
-  auto &[rows, columns] = block.lines;
-  std::vector<int64_t> asked;
-  for (int64_t rank = 0; rank < demand.size();) {
-    int64_t first = rank, line = demand[rank] / product.columns, start = line * product.columns;
-    for (asked.clear(); rank < demand.size() && demand[rank] < start + product.columns; ++rank)
-      asked.push_back(demand[rank] - start);
-    if (line / product.rows != block.batch || asked != columns) {
-      if (!rows.empty() && !visit(block))
-        return false;
-      block = {first, line / product.rows, {{{}, asked}}};
-    }
-    rows.push_back(line % product.rows);
-  }
-  return visit(block);
-}
-
-/// Bounding an operand's own errors takes further products.
-double productWork(const Node &node, double rows, double columns) {
-  double perTerm = 1;
-  for (const Node *operand : node.operands)
-    perTerm += operand->beneathViews().isComputed() ? 2 : 0;
-  return double(node.as<Product>()->depth) *
-         (perTerm * rows * columns + readWork * (rows + columns));
-}
-
-/// How many consecutive elements of its operand each element of a reduction reads; 1 for others.
-int64_t runLength(const Node &node) {
-  if (const auto *reduction = node.as<Reduction>())
-    return reduction->length;
-  if (const auto *logSumExp = node.as<LogSumExp>())
-    return logSumExp->softmax.length;
-  return 1;
-}
-
-/// All but that of a product's terms.
-double elementsWork(const Node &node, int64_t count) {
-  bool isExponential = node.as<Softmax>() || node.as<LogSumExp>();
-  return double(count) * double(runLength(node)) * elementWork * (isExponential ? 2 : 1);
-}
-
-/// The walk toward the inputs.
-class Planner {
+/// An array for each node. Fresh memory costs more than most ops on it, so elements start out
+/// unwritten, and the largest array that was released waits for a node that fits it.
+template <typename T>
+class Arrays {
 public:
-  Planner(std::vector<Positions> &demands, double workLeft)
-      : demands(demands), workLeft(workLeft) {}
+  explicit Arrays(size_t nodes) : arrays(nodes) {}
 
-  void ask(const Node *node, Chunk positions) {
-    if (node->beneathViews().isComputed())
-      demands[resolve(node, positions).index].insert(positions);
+  T *operator[](size_t node) const { return arrays[node].data.get(); }
+
+  void allocate(size_t node, int64_t size) {
+    if (size <= spare.size && size > spare.size / 2)
+      arrays[node] = std::exchange(spare, {});
+    else
+      arrays[node] = {decltype(Array::data)(static_cast<T *>(llvm::safe_malloc(size * sizeof(T)))),
+                      size};
   }
-
-  /// Passes a node's demand on to its operands. False once the work is past the limit.
-  bool passOn(const Node &node) {
-    Positions &demand = demands[node.index];
-    demand.settle();
-    if (demand.size() == 0)
-      return true;
-    if (const auto *softmax = node.as<Softmax>(); softmax && !extendToRows(demand, softmax->length))
-      return false;
-    if (!spend(elementsWork(node, demand.size())))
-      return false;
-    if (const auto *product = node.as<Product>())
-      return forEachBlock(*product, demand, [&](const Block &block) { return ask(node, block); });
-    int64_t run = runLength(node);
-    auto positionAt = [&](int64_t i) {
-      return run == 1 ? demand[i] : demand[i / run] * run + i % run;
-    };
-    for (const Node *operand : node.operands)
-      if (operand->beneathViews().isComputed())
-        forEachChunk(demand.size() * run, positionAt,
-                     [&](int64_t, Chunk positions) { ask(operand, positions); });
-    return true;
+  void release(size_t node) {
+    Array released = std::exchange(arrays[node], {});
+    if (released.size >= spare.size)
+      spare = std::move(released);
   }
 
 private:
-  bool spend(double work) { return (workLeft -= work) >= 0; }
+  struct Free {
+    void operator()(T *pointer) const { std::free(pointer); }
+  };
+  struct Array {
+    std::unique_ptr<T, Free> data;
+    int64_t size = 0;
+  };
 
-  bool extendToRows(Positions &demand, int64_t length) const {
-    Positions rows;
-    for (int64_t rank = 0; rank < demand.size(); ++rank)
-      rows.insert(demand[rank] / length);
-    if (double(rows.size()) * double(length) * elementWork > workLeft)
-      return false;
-    demand = Positions();
-    forEachChunk(
-        rows.size() * length, [&](int64_t i) { return rows[i / length] * length + i % length; },
-        [&](int64_t, Chunk positions) { demand.insert(positions); });
-    demand.settle();
-    return true;
-  }
-
-  bool ask(const Node &node, const Block &block) {
-    if (!spend(productWork(node, double(block.lines[0].size()), double(block.lines[1].size()))))
-      return false;
-    const Product &product = *node.as<Product>();
-    for (auto [operand, locate, lines] : llvm::zip(node.operands, product.locate, block.lines)) {
-      if (!operand->beneathViews().isComputed())
-        continue;
-      std::vector<int64_t> positions(product.depth);
-      for (int64_t line : lines) {
-        locate(block.batch, line, positions.data());
-        ask(operand, positions);
-      }
-    }
-    return true;
-  }
-
-  std::vector<Positions> &demands;
-  double workLeft;
+  std::vector<Array> arrays;
+  Array spare;
 };
 
-/// The walk back from the inputs.
+/// Some elements that have been read. Outside an ensemble there are no members.
+struct Elements {
+  std::vector<Interval> bounds;
+  std::vector<Members> members;
+
+  /// One member of each.
+  std::vector<Interval> member(size_t index) const {
+    std::vector<Interval> values;
+    values.reserve(members.size());
+    for (const Members &each : members)
+      values.push_back(Interval::exactly(each[index]));
+    return values;
+  }
+};
+
 class Computer {
 public:
-  Computer(ArrayRef<Positions> demands, ArrayRef<HostTensor> inputs)
-      : demands(demands), inputs(inputs), values(demands.size()) {}
+  Computer(ArrayRef<Positions> demands, ArrayRef<HostTensor> inputs, Method method)
+      : demands(demands), inputs(inputs), method(method), bounds(demands.size()),
+        members(demands.size()) {}
 
-  void read(const Node *viewed, Chunk positions, Interval *to) const {
+  /// Also the members, unless `toMembers` is null.
+  void read(const Node *viewed, Chunk positions, Interval *to, Members *toMembers) const {
     const Node &node = resolve(viewed, positions);
+    bool isStored = storesMembers(node, method);
+    int64_t rank = 0;
     auto readWith = [&](auto valueAt) {
-      for (int64_t position : positions)
-        *to++ = position < 0 ? Interval() : valueAt(position);
+      for (auto [i, position] : llvm::enumerate(positions)) {
+        to[i] = position < 0 ? Interval() : valueAt(position);
+        if (toMembers && to[i].isExact())
+          toMembers[i].fill(to[i].low);
+        else if (toMembers)
+          toMembers[i] = isStored ? members[node.index][rank]
+                                  : Perturbation(node.index, position, node.type).drawFrom(to[i]);
+      }
     };
     if (const auto *splat = node.as<Interval>())
       return readWith([&](int64_t) { return *splat; });
+    if (node.as<Uninitialised>())
+      return readWith([&](int64_t) { return wholeRange(node.type); });
     if (node.as<Iota>())
       return readWith([](int64_t position) { return Interval::exactly(double(position)); });
     const auto *input = node.as<Input>();
     if (const HostTensor *tensor = input ? &inputs[input->index] : node.as<HostTensor>())
       return readWith([&](int64_t position) { return stored(node.type, tensor->at(position)); });
-    int64_t rank = 0;
     readWith([&](int64_t position) {
       rank = demands[node.index].rankOf(position, rank);
-      return values[node.index][rank];
+      return bounds[node.index][rank];
     });
   }
 
   void compute(const Node &node) {
-    const Positions &demand = demands[node.index];
-    values[node.index].resize(demand.size());
-    Interval *results = values[node.index].data();
-    if (const auto *scalar = node.as<Scalar>())
-      return map(node, *scalar, demand, results);
+    int64_t size = demands[node.index].size();
+    bounds.allocate(node.index, size);
+    members.allocate(node.index, storesMembers(node, method) ? size : 0);
     if (const auto *product = node.as<Product>())
-      return multiply(node, *product, demand, results);
-    if (const auto *softmax = node.as<Softmax>()) {
-      for (int64_t rank = 0; rank < demand.size(); rank += softmax->length) {
-        readRun(node, demand[rank], {results + rank, size_t(softmax->length)});
-        softmax->apply({results + rank, size_t(softmax->length)});
-      }
-      return;
-    }
-    for (int64_t rank = 0; rank < demand.size(); ++rank)
-      results[rank] = reduce(node, demand[rank] * runLength(node));
+      return multiply(node, *product);
+    if (const auto *scalar = node.as<Scalar>())
+      return threads.forRanges(size, taskElements,
+                               [&](int64_t first, int64_t end) { map(node, *scalar, first, end); });
+    const auto *softmax = node.as<Softmax>();
+    int64_t length = softmax ? softmax->length : runLength(node);
+    threads.forRanges(softmax ? size / length : size, std::max<int64_t>(1, taskElements / length),
+                      [&](int64_t first, int64_t end) {
+                        for (int64_t row = first; row < end; ++row)
+                          node.as<Reduction>() ? reduce(node, row) : normalise(node, row);
+                      });
   }
 
-  void release(const Node &node) { values[node.index] = std::vector<Interval>(); }
+  void release(const Node &node) {
+    bounds.release(node.index);
+    members.release(node.index);
+  }
 
 private:
-  void map(const Node &node, const Scalar &scalar, const Positions &demand, Interval *results) {
-    size_t size = std::min(chunkSize, demand.size());
-    scratch.assign(3 * size, Interval());
-    std::vector<int64_t> own;
-    forEachChunk(
-        demand.size(), [&](int64_t rank) { return demand[rank]; },
-        [&](int64_t first, Chunk positions) {
-          for (auto [place, operand] : llvm::enumerate(node.operands)) {
-            own.assign(positions.begin(), positions.end());
-            read(operand, own, &scratch[place * size]);
-          }
-          for (size_t i = 0; i < positions.size(); ++i)
-            results[first + i] = scalar.apply(scratch[i], scratch[size + i], scratch[2 * size + i]);
-        });
-  }
-
-  void multiply(const Node &node, const Product &product, const Positions &demand,
-                Interval *results) const {
-    std::vector<int64_t> positions;
-    forEachBlock(product, demand, [&](const Block &block) {
-      auto readLines = [&](unsigned side, ArrayRef<int64_t> lines, Interval *to) {
-        positions.resize(lines.size() * product.depth);
-        for (auto [place, line] : llvm::enumerate(lines))
-          product.locate[side](block.batch, line, &positions[place * product.depth]);
-        read(node.operands[side], positions, to);
-      };
-      product.multiply(block.lines[0], block.lines[1], node.type, readLines, results + block.first);
-      return true;
+  /// `count` elements of an operand, for a node that is being computed.
+  template <typename PositionAt>
+  void read(const Node &reader, const Node *operand, int64_t count, PositionAt positionAt,
+            Elements &to) const {
+    bool hasMembers = storesMembers(reader, method);
+    to.bounds.resize(count);
+    to.members.resize(hasMembers ? count : 0);
+    forEachChunk(count, positionAt, [&](int64_t first, Chunk positions) {
+      read(operand, positions, &to.bounds[first], hasMembers ? &to.members[first] : nullptr);
     });
   }
 
-  void readRun(const Node &node, int64_t start, MutableArrayRef<Interval> to) const {
-    forEachChunk(
-        int64_t(to.size()), [&](int64_t i) { return start + i; },
-        [&](int64_t first, Chunk positions) { read(node.operands[0], positions, &to[first]); });
+  Perturbation perturbation(const Node &node, int64_t rank) const {
+    return {node.index, demands[node.index][rank], node.type};
   }
 
-  Interval reduce(const Node &node, int64_t start) {
-    int64_t length = runLength(node);
-    if (const auto *logSumExp = node.as<LogSumExp>()) {
-      scratch.resize(length);
-      readRun(node, start, scratch);
-      return roundedOrKept(logSumExp->softmax.apply(scratch), node.type);
+  void map(const Node &node, const Scalar &scalar, int64_t begin, int64_t end) const {
+    constexpr int64_t step = 256;
+    const Members zeros{};
+    std::array<Elements, 3> x;
+    for (int64_t first = begin; first < end; first += step) {
+      int64_t count = std::min(step, end - first);
+      for (auto [operand, elements] : llvm::zip(node.operands, x))
+        read(
+            node, operand, count, [&](int64_t i) { return demands[node.index][first + i]; },
+            elements);
+      for (int64_t i = 0; i < count; ++i) {
+        auto bound = [&](size_t n) {
+          return n < node.operands.size() ? x[n].bounds[i] : Interval();
+        };
+        auto drawn = [&](size_t n) { return n < node.operands.size() ? &x[n].members[i] : &zeros; };
+        Interval &result = bounds[node.index][first + i];
+        result = scalar.apply(bound(0), bound(1), bound(2));
+        if (storesMembers(node, method) && !result.isExact())
+          members[node.index][first + i] = perturbation(node, first + i)
+                                               .apply(scalar, {bound(0), bound(1), bound(2)},
+                                                      {drawn(0), drawn(1), drawn(2)}, result);
+      }
     }
-    Accumulator accumulator(node.as<Reduction>()->combiner, node.type);
-    for (int64_t first = 0; first < length; first += chunkSize) {
-      scratch.resize(std::min(chunkSize, length - first));
-      readRun(node, start + first, scratch);
-      accumulator.add(scratch);
+  }
+
+  void storeSum(const Node &node, int64_t rank, Interval bound, Members &sums, double error) const {
+    bounds[node.index][rank] = bound;
+    if (method != Method::Ensemble)
+      return;
+    Perturbation errors = perturbation(node, rank);
+    errors.roundSums(sums, error);
+    errors.confine(sums, bound);
+    members[node.index][rank] = sums;
+  }
+
+  int64_t keyCount(const Node &node, int64_t batch) const {
+    auto depth = double(node.as<Product>()->depth);
+    Interval last = Interval::exactly(depth);
+    if (node.operands.size() > 2)
+      read(node.operands[2], batch, &last, nullptr);
+    return int64_t(std::clamp(last.high + 1, 0.0, depth));
+  }
+
+  void multiply(const Node &node, const Product &product) {
+    std::optional<std::array<bool, 2>> hasMembers;
+    if (method == Method::Ensemble)
+      hasMembers = {node.operands[0]->beneathViews().isComputed(),
+                    node.operands[1]->beneathViews().isComputed()};
+    auto linesOn = [&](unsigned side) -> size_t {
+      int64_t elements = hasMembers && (*hasMembers)[side] ? tileElements / 8 : tileElements;
+      return std::clamp<int64_t>(elements / product.depth, 1, tileLines);
+    };
+    struct Task {
+      Product::Tile tile;
+      int64_t first, rowStride;
+    };
+    std::vector<Block> blocks = blocksOf(product, demands[node.index]);
+    std::vector<Task> tasks;
+    for (const Block &block : blocks) {
+      ArrayRef<int64_t> rows = block.lines[0], columns = block.lines[1];
+      for (size_t row = 0; row < rows.size(); row += linesOn(0))
+        for (size_t column = 0; column < columns.size(); column += linesOn(1))
+          tasks.push_back({{block.batch,
+                            {rows.drop_front(row).take_front(linesOn(0)),
+                             columns.drop_front(column).take_front(linesOn(1))},
+                            keyCount(node, block.batch)},
+                           block.first + int64_t(row * columns.size() + column),
+                           std::ssize(columns)});
     }
-    return accumulator.result();
+    auto readSide = [&](unsigned side, Chunk positions, Interval *to, Members *toMembers) {
+      read(node.operands[side], positions, to, toMembers);
+    };
+    // Lines too long for a tile take so much memory that one pair is held at a time.
+    int64_t step = product.depth > tileElements ? std::ssize(tasks) : 1;
+    threads.forRanges(std::ssize(tasks), step, [&](int64_t first, int64_t end) {
+      for (const Task &task : ArrayRef(tasks).slice(first, end - first))
+        product.multiply(
+            task.tile, node.type, hasMembers, readSide,
+            [&](size_t row, size_t column, Interval bound, Members &sums, double error) {
+              storeSum(node, task.first + int64_t(row * task.rowStride + column), bound, sums,
+                       error);
+            });
+    });
+  }
+
+  /// A row of a softmax, or its log-sum-exp.
+  void normalise(const Node &node, int64_t row) const {
+    bool isLog = node.as<LogSumExp>();
+    const Softmax &softmax = isLog ? node.as<LogSumExp>()->softmax : *node.as<Softmax>();
+    int64_t count = isLog ? 1 : softmax.length, first = row * count;
+    int64_t start = demands[node.index][first] * (isLog ? softmax.length : 1);
+    auto resultsOf = [&](std::vector<Interval> scores) {
+      Interval logSumExp = softmax.apply(scores);
+      if (isLog)
+        scores.assign(1, roundedOrKept(logSumExp, node.type));
+      return scores;
+    };
+    Elements scores;
+    read(node, node.operands[0], softmax.length, [&](int64_t i) { return start + i; }, scores);
+    bool mayBeNaN = llvm::any_of(scores.bounds, [](Interval x) { return x.mayBeNaN; });
+    for (auto [i, bound] : llvm::enumerate(resultsOf(scores.bounds)))
+      bounds[node.index][first + i] = {bound.low, bound.high, mayBeNaN};
+    if (method != Method::Ensemble)
+      return;
+    for (size_t member = 0; member < ensembleSize; ++member)
+      for (auto [i, admitted] : llvm::enumerate(resultsOf(scores.member(member)))) {
+        // These bounds reach a whole rounding to either side, so half of them is doubled.
+        Interval half = widened(admitted, 0, admitted.isFinite() ? -admitted.radius() / 2 : 0);
+        members[node.index][first + i][member] = perturbation(node, first + i).pick(member, half);
+      }
+    for (int64_t rank = first; rank < first + count; ++rank)
+      perturbation(node, rank).confine(members[node.index][rank], bounds[node.index][rank]);
+  }
+
+  void reduce(const Node &node, int64_t rank) const {
+    const Reduction &reduction = *node.as<Reduction>();
+    bool isSum = reduction.combiner == Op::Add && node.type.isFloat();
+    Accumulator accumulator(reduction.combiner, node.type, reduction.length);
+    std::vector<Accumulator> others(method == Method::Ensemble && !isSum ? ensembleSize : 0,
+                                    accumulator);
+    Members totals{};
+    double variance = 0;
+    Elements terms;
+    for (int64_t first = 0; first < reduction.length; first += chunkSize) {
+      int64_t start = demands[node.index][rank] * reduction.length + first;
+      read(
+          node, node.operands[0], std::min(chunkSize, reduction.length - first),
+          [&](int64_t i) { return start + i; }, terms);
+      accumulator.add(terms.bounds);
+      for (auto [member, other] : llvm::enumerate(others))
+        other.add(terms.member(member));
+      for (const Members &term : isSum ? ArrayRef(terms.members) : ArrayRef<Members>()) {
+        std::ranges::transform(totals, term, totals.begin(), std::plus());
+        variance += varianceOf(term);
+      }
+    }
+    Interval bound = accumulator.result();
+    for (auto [member, other] : llvm::enumerate(others))
+      totals[member] = perturbation(node, rank).pick(member, other.result());
+    double error = isSum && bound.isFinite() ? accumulator.summingError() : 0;
+    if (method == Method::Ensemble && isSum && bound.isFinite())
+      bound = narrowed(bound,
+                       roundedOrKept(widened(spreadOfSum(totals, variance), 0, error), node.type));
+    storeSum(node, rank, bound, totals, error);
   }
 
   ArrayRef<Positions> demands;
   ArrayRef<HostTensor> inputs;
-  std::vector<std::vector<Interval>> values;
-  std::vector<Interval> scratch;
+  Method method;
+  /// By node index, then by rank in its demand. The members of an exact element are never read.
+  Arrays<Interval> bounds;
+  Arrays<Members> members;
+  Threads threads;
 };
 
 } // namespace
 
-Positions Positions::all(int64_t size) {
-  Positions positions;
-  positions.whole = size;
-  return positions;
-}
-
-void Positions::insert(ArrayRef<int64_t> positions) {
-  for (int64_t position : positions)
-    if (position >= 0 && (list.empty() || list.back() != position))
-      list.push_back(position);
-  // Windows and broadcasts ask for the same positions over and over.
-  if (list.size() > 2 * settled + (size_t(1) << 20))
-    settle();
-}
-
-void Positions::settle() {
-  auto unsorted = std::is_sorted_until(list.begin(), list.end());
-  if (!std::is_sorted(unsorted, list.end()))
-    std::sort(unsorted, list.end());
-  if (unsorted != list.end()) {
-    std::vector<int64_t> merged(list.size());
-    std::merge(list.begin(), unsorted, unsorted, list.end(), merged.begin());
-    list = std::move(merged);
-  }
-  list.erase(std::unique(list.begin(), list.end()), list.end());
-  settled = list.size();
-}
-
-int64_t Positions::rankOf(int64_t position, int64_t previous) const {
-  if (whole > 0)
-    return position;
-  for (int64_t rank : {previous + 1, previous})
-    if (rank < size() && list[rank] == position)
-      return rank;
-  return llvm::lower_bound(list, position) - list.begin();
-}
-
-std::optional<Evaluation> Evaluation::ofAll(const Graph &graph, const Node &root,
-                                            double workLimit) {
-  Evaluation evaluation(graph, root);
-  evaluation.asked = Positions::all(root.size);
-  double work = double(root.size) * elementWork;
-  std::vector<bool> isNeeded = graph.neededBy(Tensor{&root});
-  for (const Node &node : graph.nodes()) {
-    if (!isNeeded[node.index] || !node.isComputed())
-      continue;
-    evaluation.demands[node.index] = Positions::all(node.size);
-    work += elementsWork(node, node.size);
-    if (const auto *product = node.as<Product>()) {
-      auto rows = double(product->rows), columns = double(product->columns);
-      work += double(node.size) / (rows * columns) * productWork(node, rows, columns);
-    }
-  }
-  return work <= workLimit ? std::optional(std::move(evaluation)) : std::nullopt;
-}
-
-std::optional<Evaluation> Evaluation::of(const Graph &graph, const Node &root,
-                                         ArrayRef<int64_t> positions, double workLimit) {
-  Evaluation evaluation(graph, root);
-  evaluation.asked.insert(positions);
-  evaluation.asked.settle();
-  Planner planner(evaluation.demands, workLimit - double(positions.size()) * elementWork);
-  std::vector<int64_t> own = positions.vec();
-  planner.ask(&root, own);
-  for (size_t index = root.index + 1; index-- > 0;)
-    if (!planner.passOn(graph.nodes()[index]))
-      return std::nullopt;
-  return evaluation;
-}
-
 std::vector<Interval> Evaluation::run(ArrayRef<HostTensor> inputs) const {
-  auto computed = llvm::make_filter_range(
-      llvm::make_range(graph->nodes().begin(), graph->nodes().begin() + std::ssize(demands)),
-      [&](const Node &node) { return demands[node.index].size() > 0; });
-  std::vector<const Node *> lastReader(demands.size());
-  for (const Node &node : computed)
-    for (const Node *operand : node.operands)
-      lastReader[operand->beneathViews().index] = &node;
-
-  Computer computer(demands, inputs);
-  for (const Node &node : computed) {
-    computer.compute(node);
-    for (const Node *operand : node.operands)
-      if (lastReader[operand->beneathViews().index] == &node)
-        computer.release(operand->beneathViews());
+  Computer computer(demands, inputs, method);
+  for (const auto &[node, released] : schedule()) {
+    computer.compute(*node);
+    for (const Node *dead : released)
+      computer.release(*dead);
   }
   std::vector<Interval> results(asked.size());
   forEachChunk(
       asked.size(), [&](int64_t rank) { return asked[rank]; },
-      [&](int64_t first, Chunk positions) { computer.read(root, positions, &results[first]); });
+      [&](int64_t first, Chunk positions) {
+        computer.read(root, positions, &results[first], nullptr);
+      });
   return results;
 }
 

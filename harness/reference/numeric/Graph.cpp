@@ -2,6 +2,10 @@
 
 #include "harness/reference/numeric/SpeltSoftmax.h"
 
+#include "llvm/ADT/SetVector.h"
+
+#include <bit>
+
 using llvm::ArrayRef;
 using llvm::MutableArrayRef;
 
@@ -10,6 +14,13 @@ namespace {
 
 struct Axis {
   int64_t length, stride;
+
+  /// Divisions are most of what a view costs, and real layers are full of powers of two.
+  int64_t quotient(int64_t position) const {
+    return position < length                       ? 0
+           : std::has_single_bit(uint64_t(length)) ? position >> std::countr_zero(uint64_t(length))
+                                                   : position / length;
+  }
 };
 
 /// Innermost first, with neighbours merged where one continues the other.
@@ -35,6 +46,15 @@ bool fitsFp8(ElementType type) {
   return type.isFloat() && type->bits <= 8 && type->precision > 1 && !type->name.ends_with("UZ");
 }
 
+/// The narrowest type that a kernel can give an operand to a product in.
+ElementType narrowestType(const Tensor &operand) {
+  const Node *node = &operand.node->beneathViews();
+  while (node->is({Op::Convert, Op::Saturate}) && node->operands[0]->type.isFloat() &&
+         node->operands[0]->type->bits < node->type->bits)
+    node = &node->operands[0]->beneathViews();
+  return node->type;
+}
+
 } // namespace
 
 const Node &Node::beneathViews() const {
@@ -58,8 +78,13 @@ std::vector<bool> Graph::neededBy(ArrayRef<Tensor> results) const {
 Tensor Graph::add(Node::Kind kind, ElementType type, ArrayRef<int64_t> shape,
                   ArrayRef<Tensor> operands) {
   Node node{std::move(kind), type, elementCount(shape), {}, all.size()};
-  for (const Tensor &operand : operands)
+  for (const Tensor &operand : operands) {
     node.operands.push_back(operand.node);
+    node.productDepth = std::max(node.productDepth, operand.node->productDepth);
+    node.sumDepth = std::max(node.sumDepth, operand.node->sumDepth);
+  }
+  node.productDepth += node.as<Product>() ? 1 : 0;
+  node.sumDepth += node.isComputed() && !node.as<Scalar>() ? 1 : 0;
   return {&all.emplace_back(std::move(node)), Shape(shape)};
 }
 
@@ -83,12 +108,9 @@ Tensor Graph::strided(const Tensor &source, ArrayRef<int64_t> shape, ArrayRef<in
         continue;
       int64_t rest = std::exchange(position, offset);
       for (const Axis &axis : axes) {
-        if (rest < axis.length) {
-          position += rest * axis.stride;
-          break;
-        }
-        position += rest % axis.length * axis.stride;
-        rest /= axis.length;
+        int64_t outer = axis.quotient(rest);
+        position += (rest - outer * axis.length) * axis.stride;
+        rest = outer;
       }
     }
   };
@@ -171,7 +193,8 @@ Tensor Graph::convert(const Tensor &x, ElementType to, Op op) {
   return x.type() == to ? x : elementwise({op, x.type(), to}, x);
 }
 
-Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type) {
+Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type,
+                     ArrayRef<Tensor> lastKeys) {
   int64_t rows = a.shape[1], depth = a.shape[2], columns = b.shape[2];
   auto row = [=](int64_t batch, int64_t line, int64_t *positions) {
     for (int64_t k = 0; k < depth; ++k)
@@ -182,18 +205,31 @@ Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type) {
       positions[k] = (batch * depth + k) * columns + line;
   };
   Product product{rows, columns, depth, {row, column}};
-  std::optional<Tensor> weights = asSoftmaxWeights(*this, a);
-  product.skipsZeroWeights = weights.has_value();
-  return multiply(std::move(product), a.shape[0], weights.value_or(a), b, type);
+  std::optional<Tensor> weights =
+      asSoftmaxWeights(*this, a, assumptions.unit.flushThreshold(narrowestType(b)));
+  product.hasSoftmaxWeights = weights.has_value();
+  return multiply(std::move(product), a.shape[0], weights.value_or(a), b, type, lastKeys);
 }
 
 Tensor Graph::multiply(Product product, int64_t batch, const Tensor &a, const Tensor &b,
-                       ElementType type) {
-  product.hasShortSums = hasShortFp8Sums && fitsFp8(a.type()) && fitsFp8(b.type());
+                       ElementType type, ArrayRef<Tensor> lastKeys) {
+  std::array types{narrowestType(a), narrowestType(b)};
+  // Attention's weights take the type of its values.
+  ElementType left = product.hasSoftmaxWeights && types[0]->bits > 16 ? types[1] : types[0];
+  if (left.isFloat() && left->bits <= 16 && types[1]->bits <= 16) {
+    product.unit = assumptions.unit;
+    product.unit.hasShortFp8Sums &= fitsFp8(types[0]) && fitsFp8(types[1]);
+    for (auto [side, own] : llvm::enumerate(types)) {
+      product.flushedBelow[side] = product.unit.flushThreshold(own);
+      product.alignedAs[side] = product.unit.alignsByExponents ? own->smallestNormal : 0;
+    }
+  }
+  llvm::SmallVector<Tensor> operands{a, b};
+  llvm::append_range(operands, lastKeys);
   bool isOwnSum = a.type().isFloat() || (!type.isFloat() && type->bits >= 32);
   Shape shape{batch, product.rows, product.columns};
   return convert(
-      add(std::move(product), isOwnSum ? type : ElementType::named("i32"), shape, {a, b}), type);
+      add(std::move(product), isOwnSum ? type : ElementType::named("i32"), shape, operands), type);
 }
 
 Tensor Graph::reduce(Op combiner, const Tensor &source, ArrayRef<int64_t> shape) {
@@ -208,12 +244,32 @@ Tensor Graph::reduce(Op combiner, const Tensor &source, ArrayRef<int64_t> shape)
              transpose(source, order));
 }
 
+void Graph::markScores(const Tensor &scores) {
+  llvm::SmallSetVector<const Node *, 16> reached;
+  reached.insert(scores.node);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Node &node = all[reached[next]->index];
+    if (!node.type.isFloat() || !(node.as<View>() || node.is({Op::Add, Op::Mul, Op::Div, Op::Select,
+                                                              Op::Convert, Op::Saturate})))
+      continue;
+    reached.insert_range(node.operands);
+    if (auto *scalar = std::get_if<Scalar>(&node.kind)) {
+      scalar->addsToScores = scalar->op == Op::Add && node.type->bits < 64;
+      addsToNarrowScores |= scalar->addsToScores && node.type->bits == 16;
+      if (assumptions.keepsScoresInF32 && node.type->bits == 16)
+        scalar->to = workingType(node.type);
+    }
+  }
+}
+
 Tensor Graph::softmax(const Softmax &softmax, const Tensor &scores) {
+  markScores(scores);
   Tensor rows = transpose(scores, {0, 2, 1});
   return transpose(add(softmax, workingType(scores.type()), rows.shape, rows), {0, 2, 1});
 }
 
 Tensor Graph::logSumExp(const Softmax &softmax, const Tensor &scores) {
+  markScores(scores);
   return add(LogSumExp{softmax}, workingType(scores.type()), {scores.shape[0], 1, scores.shape[2]},
              transpose(scores, {0, 2, 1}));
 }

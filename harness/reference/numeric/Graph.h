@@ -19,6 +19,12 @@ struct Input {
 /// Each element is its own position.
 struct Iota {};
 
+/// What `tensor.empty` holds: any values at all.
+struct Uninitialised {
+  /// Such as "tensor.empty at f.mlir:5:8".
+  std::string origin;
+};
+
 /// Replaces positions in the view by positions in its operand. Negative ones stand for zero.
 struct View {
   std::function<void(llvm::MutableArrayRef<int64_t>)> remap;
@@ -37,8 +43,8 @@ struct LogSumExp {
 
 struct Node {
   /// An Interval is a splat, and a HostTensor a constant.
-  using Kind = std::variant<Input, Interval, HostTensor, Iota, View, Scalar, Product, Reduction,
-                            Softmax, LogSumExp>;
+  using Kind = std::variant<Input, Interval, HostTensor, Iota, Uninitialised, View, Scalar, Product,
+                            Reduction, Softmax, LogSumExp>;
 
   Kind kind;
   ElementType type;
@@ -46,6 +52,8 @@ struct Node {
   llvm::SmallVector<const Node *, 3> operands;
   /// Its place in the graph, which is after that of its operands.
   size_t index;
+  /// The most products on any path that ends with it, and the most sums of any kind.
+  int productDepth = 0, sumDepth = 0;
 
   template <typename T>
   const T *as() const {
@@ -68,9 +76,16 @@ struct Tensor {
   Tensor reshaped(llvm::ArrayRef<int64_t> to) const { return {node, Shape(to)}; }
 };
 
+/// What is known of the kernels whose results the graph is to bound.
+struct Assumptions {
+  MatrixUnit unit;
+  /// The scores of a softmax stay in f32, though their type is narrower.
+  bool keepsScoresInF32 = false;
+};
+
 class Graph {
 public:
-  Graph() = default;
+  explicit Graph(const Assumptions &assumptions = {}) : assumptions(assumptions) {}
   Graph(Graph &&) = default;
   Graph &operator=(Graph &&) = default;
 
@@ -102,23 +117,27 @@ public:
   /// By Convert, Saturate or Bitcast.
   Tensor convert(const Tensor &x, ElementType to, Op op = Op::Convert);
 
-  /// `[G, M, K]` times `[G, K, N]`.
-  Tensor matmul(const Tensor &a, const Tensor &b, ElementType type);
+  /// `[G, M, K]` times `[G, K, N]`. `lastKeys` has for each matrix the last K index that is read.
+  Tensor matmul(const Tensor &a, const Tensor &b, ElementType type,
+                llvm::ArrayRef<Tensor> lastKeys = {});
   /// Converts the sums of `product`, which are i32 for small integers, to `type`.
   Tensor multiply(Product product, int64_t batch, const Tensor &a, const Tensor &b,
-                  ElementType type);
+                  ElementType type, llvm::ArrayRef<Tensor> lastKeys = {});
   /// Along each axis that has length 1 in `shape`.
   Tensor reduce(Op combiner, const Tensor &source, llvm::ArrayRef<int64_t> shape);
   /// Along the middle axis of `[outer, length, inner]`, unrounded.
   Tensor softmax(const Softmax &softmax, const Tensor &scores);
   Tensor logSumExp(const Softmax &softmax, const Tensor &scores);
 
-  /// Whether the chip's matrix unit sums 8-bit floats in fewer bits than f32 has.
-  bool hasShortFp8Sums = false;
+  /// Whether `keepsScoresInF32` makes a difference.
+  bool addsToNarrowScores = false;
 
 private:
   Tensor elementwise(const Scalar &scalar, llvm::ArrayRef<Tensor> operands);
+  /// Tells the element-wise ops that compute `scores` what they are for.
+  void markScores(const Tensor &scores);
 
+  Assumptions assumptions;
   std::deque<Node> all;
 };
 

@@ -15,6 +15,8 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 /// cases. Integers have whole ends. A NaN has NaN at both, and the whole line admits NaN too.
 struct Interval {
   double low = 0, high = 0;
+  /// NaN is right as well. Only the functions that say so keep this.
+  bool mayBeNaN = false;
 
   static Interval exactly(double value) { return {value, value}; }
   static Interval anything() { return {-infinity, infinity}; }
@@ -24,18 +26,33 @@ struct Interval {
   bool isAnything() const { return low == -infinity && high == infinity; }
   bool isFinite() const { return low > -infinity && high < infinity; }
   bool admits(double value) const {
-    return std::isnan(value) ? isNaN() || isAnything() : low <= value && value <= high;
+    return std::isnan(value) ? isNaN() || isAnything() || mayBeNaN : low <= value && value <= high;
   }
 
   double middle() const { return isExact() ? low : low / 2 + high / 2; }
   double radius() const { return isExact() ? 0 : high / 2 - low / 2; }
   double magnitude() const { return std::max(std::abs(low), std::abs(high)); }
+  double leastMagnitude() const { return std::max({0.0, low, -high}); }
 };
 
 inline Interval hull(Interval a, Interval b) {
   if (a.isNaN() || b.isNaN())
     return a.isNaN() && b.isNaN() ? a : Interval::anything();
   return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
+
+/// The values of both, and NaN if either admits it. `hull` cannot assume as much, since a function
+/// that is NaN at one end of an interval may be anything between the ends.
+inline Interval either(Interval a, Interval b) {
+  Interval y = a.isNaN() ? b : b.isNaN() ? a : hull(a, b);
+  y.mayBeNaN = a.mayBeNaN || b.mayBeNaN || a.isNaN() || b.isNaN();
+  return y;
+}
+
+/// The part of `x` that lies in `by`, if there is one. It keeps `mayBeNaN`.
+inline Interval narrowed(Interval x, Interval by) {
+  Interval y{std::max(x.low, by.low), std::min(x.high, by.high), x.mayBeNaN};
+  return y.low <= y.high ? y : x;
 }
 
 /// Moves each finite end outward.

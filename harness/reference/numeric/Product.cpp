@@ -13,61 +13,112 @@ using llvm::ArrayRef;
 namespace chert::reference {
 namespace {
 
-constexpr int64_t panelElements = int64_t(1) << 21, panelLines = 1024;
-constexpr int64_t elementsPerRead = 4096;
+constexpr Index elementsPerRead = 1024;
 
 /// Independent errors pass this many times their root sum of squares once in 10^10 sums at most.
 constexpr double deviations = 7;
 
-/// Some lines of one operand, one to a column. What is not finite counts as zero in the matrices.
-struct Panel {
+/// A kernel may or may not multiply on the unit that flushes, so every other member does.
+bool flushes(size_t member) { return member % 2 != 0; }
+
+/// The lines of a tile in one operand, one to a column. What is not finite counts as zero in the
+/// matrices, and those that would be all zero stay empty.
+class Panel {
+public:
   struct Line {
     double terms = 0, quantum = infinity;
+    bool mayBeNaN = false;
     /// NaNs, infinities and unbounded elements, by their place in the line.
     std::vector<std::pair<Index, Interval>> specials;
   };
 
-  Panel(int64_t depth, unsigned side, ArrayRef<int64_t> indices, Product::Read read)
-      : middle(depth, indices.size()), magnitude(depth, indices.size()), lines(indices.size()) {
-    size_t step = std::max<int64_t>(1, elementsPerRead / depth);
-    std::vector<Interval> elements(std::min(step, indices.size()) * depth);
-    for (size_t first = 0; first < indices.size(); first += step) {
-      ArrayRef<int64_t> some = indices.drop_front(first).take_front(step);
-      read(side, some, elements.data());
-      for (size_t i = 0; i < some.size(); ++i)
-        setLine(Index(first + i), &elements[i * depth]);
-    }
-  }
-
-  void setLine(Index column, const Interval *elements) {
-    Line &line = lines[column];
-    for (Index k = 0; k < middle.rows(); ++k) {
-      Interval x = elements[k];
-      if (!x.isFinite())
-        line.specials.emplace_back(k, std::exchange(x, Interval()));
-      middle(k, column) = x.middle();
-      magnitude(k, column) = x.magnitude();
-      line.terms += double(x.magnitude() != 0);
-      line.quantum = std::min(line.quantum, quantumOf(x));
-      if (x.isExact())
-        continue;
-      if (isExact())
-        radius.setZero(middle.rows(), middle.cols());
-      radius(k, column) = x.radius();
+  Panel(const Product &product, const Product::Tile &tile, unsigned side, bool hasMembers,
+        Product::Read read)
+      : middle(product.depth, tile.lines[side].size()), magnitude(middle.rows(), middle.cols()),
+        lines(middle.cols()), flushedBelow(product.flushedBelow[side]),
+        alignedAs(product.alignedAs[side]) {
+    Index step = std::min(elementsPerRead, product.depth);
+    std::vector<int64_t> positions(product.depth);
+    std::vector<Interval> bounds(step);
+    std::vector<Members> drawn(hasMembers ? step : 0);
+    for (Index column = 0; column < middle.cols(); ++column) {
+      product.locate[side](tile.batch, tile.lines[side][column], positions.data());
+      std::fill(positions.begin() + tile.keyCount, positions.end(), -1);
+      for (Index first = 0; first < product.depth; first += step) {
+        auto some = llvm::MutableArrayRef(positions).drop_front(first).take_front(step);
+        for (auto [place, position] : llvm::enumerate(some))
+          if (position < 0)
+            at(isPadding, first + Index(place), column) = 1;
+        read(side, some, bounds.data(), hasMembers ? drawn.data() : nullptr);
+        for (size_t i = 0; i < some.size(); ++i)
+          set(first + Index(i), column, bounds[i], hasMembers ? &drawn[i] : nullptr);
+      }
     }
   }
 
   bool isExact() const { return radius.size() == 0; }
-  Interval at(Index k, Index column) const {
+  bool pads(Index k, Index column) const {
+    return isPadding.size() != 0 && isPadding(k, column) != 0;
+  }
+
+  Interval element(Index k, Index column) const {
     const auto &specials = lines[column].specials;
     auto special = llvm::partition_point(specials, [&](const auto &s) { return s.first < k; });
     if (special != specials.end() && special->first == k)
       return special->second;
-    return widened(Interval::exactly(middle(k, column)), 0, isExact() ? 0 : radius(k, column));
+    Interval x =
+        widened(Interval::exactly(middle(k, column)), 0, isExact() ? 0 : radius(k, column));
+    return x.magnitude() < flushedBelow ? hull(x, Interval()) : x;
   }
 
+  /// Of a panel that is exact, or that has members.
+  MatrixXd member(size_t index) const { return middle + offsets[index]; }
+
   MatrixXd middle, magnitude, radius;
+  /// The middles of the elements that may be flushed.
+  MatrixXd flushable;
+  /// How far each member lies from the middle, and the members' variance.
+  std::array<MatrixXd, ensembleSize> offsets;
+  MatrixXd variance;
   std::vector<Line> lines;
+
+private:
+  double &at(MatrixXd &matrix, Index k, Index column) const {
+    if (matrix.size() == 0)
+      matrix.setZero(middle.rows(), middle.cols());
+    return matrix(k, column);
+  }
+
+  void set(Index k, Index column, Interval x, Members *members) {
+    Line &line = lines[column];
+    line.mayBeNaN |= x.mayBeNaN;
+    if (!x.isFinite())
+      line.specials.emplace_back(k, std::exchange(x, Interval()));
+    if (x.leastMagnitude() < flushedBelow && x.magnitude() != 0) {
+      if (x.magnitude() < flushedBelow && (x.isExact() || !members))
+        at(flushable, k, column) = x.middle();
+      else
+        x = hull(x, Interval());
+    }
+    bool isZero = x.magnitude() == 0;
+    middle(k, column) = x.middle();
+    magnitude(k, column) = isZero ? 0 : std::max(x.magnitude(), alignedAs);
+    line.terms += double(!isZero);
+    line.quantum = std::min(line.quantum, quantumOf(x));
+    if (x.isExact())
+      return;
+    at(radius, k, column) = x.radius();
+    if (!members)
+      return;
+    for (auto [index, value] : llvm::enumerate(*members)) {
+      value = flushes(index) && std::abs(value) < flushedBelow ? 0 : value;
+      at(offsets[index], k, column) = value - x.middle();
+    }
+    at(variance, k, column) = varianceOf(*members);
+  }
+
+  MatrixXd isPadding;
+  double flushedBelow, alignedAs;
 };
 
 /// The one place that instantiates Eigen's product.
@@ -87,78 +138,145 @@ MatrixXd carriedError(const Panel &own, const Panel &other) {
                         scaled.cwiseAbs());
 }
 
-/// The sum of the terms that have a factor that is not finite; 0 if there is none.
-Interval specialTerms(const Panel &a, Index row, const Panel &b, Index column, bool skipsZeros) {
-  Interval sum;
-  for (const auto *specials : {&a.lines[row].specials, &b.lines[column].specials})
-    for (const auto &special : *specials) {
-      Interval x = a.at(special.first, row), y = b.at(special.first, column);
-      if (skipsZeros && x.isExact() && x.low == 0)
-        continue;
-      Interval term = applyToReals(Op::Mul, x, y);
-      if (!term.isExact() || x.isAnything() || y.isAnything())
-        return Interval::anything();
-      sum = applyToReals(Op::Add, sum, term);
-      if (sum.isNaN())
-        return sum;
-    }
-  return sum;
-}
+/// The sums of a tile, with a row of it in each column so that the row is contiguous.
+class TileSums {
+public:
+  TileSums(const Product &product, const Panel &a, const Panel &b, bool isEnsemble)
+      : product(product), a(a), b(b), isEnsemble(isEnsemble),
+        magnitudes(dotLines(b.magnitude, a.magnitude)),
+        carried(MatrixXd::Zero(magnitudes.rows(), magnitudes.cols())), flushable(carried) {
+    if (isEnsemble && !(a.isExact() && b.isExact()))
+      multiplyMembers();
+    else
+      multiplyIntervals();
+    if (a.flushable.size() != 0)
+      flushable += dotLines(b.middle, a.flushable);
+    if (b.flushable.size() != 0)
+      flushable +=
+          dotLines(b.flushable, a.flushable.size() != 0 ? a.middle - a.flushable : a.middle);
+    if (product.depth > longSum)
+      sumParts();
+  }
 
-Interval integerSum(double middle, double error, double magnitudes, ElementType type) {
-  if (magnitudes >= 0x1p51)
-    return wholeRange(type);
-  return wrapped({std::ceil(middle - error), std::floor(middle + error)}, type);
-}
+  /// Also gives the members in an ensemble, and the error of summing.
+  Interval result(Index row, Index column, ElementType type, Members &sums, double &error) const {
+    Interval sum = beforeRounding(row, column, sums);
+    const Panel::Line &x = a.lines[row], &y = b.lines[column];
+    SumShape shape{std::min(x.terms, y.terms), magnitudes(column, row), sum.magnitude(),
+                   x.quantum * y.quantum, parts.size() != 0 ? parts(column, row) : infinity};
+    error = 0;
+    if (!type.isFloat())
+      return shape.magnitudes >= 0x1p51 ? wholeRange(type)
+                                        : wrapped({std::ceil(sum.low), std::floor(sum.high)}, type);
+    Interval special = specialTerms(row, column);
+    if (!special.isFinite())
+      return special;
+    if (type->bits < 64 && shape.magnitudes > 0x1p127)
+      return Interval::anything();
+    if (shape.magnitudes > 0)
+      error = summationError(shape, type, product.unit);
+    Interval bound = roundedOrKept(widened(sum, 0, error), type);
+    bound.mayBeNaN = special.mayBeNaN;
+    return bound;
+  }
 
-void multiplyPanels(const Product &product, const Panel &a, const Panel &b, ElementType type,
-                    Interval *results, int64_t rowStride) {
-  // Transposed, so that a row of the result is contiguous.
-  MatrixXd middle = dotLines(b.middle, a.middle), magnitudes = dotLines(b.magnitude, a.magnitude);
-  MatrixXd carried = MatrixXd::Zero(middle.rows(), middle.cols());
-  if (!a.isExact())
-    carried += carriedError(a, b).transpose();
-  if (!b.isExact())
-    carried += carriedError(b, a);
+private:
+  void multiplyIntervals() {
+    middle = dotLines(b.middle, a.middle);
+    if (!a.isExact())
+      carried += carriedError(a, b).transpose();
+    if (!b.isExact())
+      carried += carriedError(b, a);
+  }
 
-  for (Index row = 0; row < middle.cols(); ++row)
-    for (Index column = 0; column < middle.rows(); ++column) {
-      Interval &result = results[row * rowStride + column];
-      double sum = middle(column, row) + 0.0, error = carried(column, row);
-      const Panel::Line &x = a.lines[row], &y = b.lines[column];
-      SumShape shape{std::min(x.terms, y.terms), magnitudes(column, row), std::abs(sum) + error};
-      if (!type.isFloat()) {
-        result = integerSum(sum, error, shape.magnitudes, type);
-        continue;
+  void multiplyMembers() {
+    for (size_t index = 0; index < ensembleSize; ++index)
+      members[index] = a.isExact()   ? dotLines(b.member(index), a.middle)
+                       : b.isExact() ? dotLines(b.middle, a.member(index))
+                                     : dotLines(b.member(index), a.member(index));
+    if (!a.isExact())
+      carried += dotLines(b.middle.cwiseAbs2(), a.variance);
+    if (!b.isExact())
+      carried += dotLines(b.variance, a.middle.cwiseAbs2());
+  }
+
+  void sumParts() {
+    parts.setZero(magnitudes.rows(), magnitudes.cols());
+    int64_t length = partRunLength(product.depth);
+    for (int64_t start = 0; start < product.depth; start += length)
+      for (int64_t first = start; first < start + partStride; ++first) {
+        auto terms = Eigen::seq(first, std::min(start + length, product.depth) - 1, partStride);
+        parts += dotLines(b.middle(terms, Eigen::all), a.middle(terms, Eigen::all)).cwiseAbs();
       }
-      result = specialTerms(a, row, b, column, product.skipsZeroWeights);
-      if (!result.isFinite())
-        continue;
-      if (shape.magnitudes > 0) {
-        shape.quantum = x.quantum * y.quantum;
-        error +=
-            summationError(shape, type) + (product.hasShortSums ? shortSummationError(shape) : 0);
+  }
+
+  Interval beforeRounding(Index row, Index column, Members &sums) const {
+    bool hasMembers = middle.size() == 0;
+    for (size_t index = 0; isEnsemble && index < ensembleSize; ++index)
+      sums[index] = (hasMembers ? members[index] : middle)(column, row);
+    Interval sum =
+        hasMembers ? spreadOfSum(sums, carried(column, row))
+                   : widened(Interval::exactly(middle(column, row) + 0.0), 0, carried(column, row));
+    double lost = flushable(column, row);
+    for (size_t index = 0; isEnsemble && index < ensembleSize; ++index)
+      sums[index] -= flushes(index) ? lost : 0;
+    return hull(sum, {sum.low - lost, sum.high - lost});
+  }
+
+  /// The sum of the terms that have a factor that is not finite; 0 if there is none.
+  Interval specialTerms(Index row, Index column) const {
+    Interval sum;
+    bool mayBeNaN = a.lines[row].mayBeNaN;
+    for (const auto *specials : {&a.lines[row].specials, &b.lines[column].specials})
+      for (Index k : llvm::make_first_range(*specials)) {
+        Interval x = a.element(k, row), y = b.element(k, column);
+        // Whether a kernel skips padding or a hidden key, or multiplies by 0, depends on its tiles.
+        bool isHidden = product.hasSoftmaxWeights && x.isExact() && x.low == 0;
+        if (isHidden || a.pads(k, row) || b.pads(k, column)) {
+          mayBeNaN = true;
+          continue;
+        }
+        Interval term = applyToReals(Op::Mul, x, y);
+        if (!term.isExact() || x.isAnything() || y.isAnything())
+          return Interval::anything();
+        sum = applyToReals(Op::Add, sum, term);
+        if (sum.isNaN())
+          return sum;
       }
-      bool mayOverflow = type->bits < 64 && shape.magnitudes > 0x1p127;
-      result = mayOverflow ? Interval::anything() : roundedOrKept({sum - error, sum + error}, type);
-    }
-}
+    sum.mayBeNaN = mayBeNaN || b.lines[column].mayBeNaN;
+    return sum;
+  }
+
+  const Product &product;
+  const Panel &a, &b;
+  bool isEnsemble;
+  MatrixXd magnitudes;
+  /// What the operands' errors add: a bound, or with members, a variance.
+  MatrixXd carried;
+  /// The sum of the terms that flushing takes away.
+  MatrixXd flushable;
+  /// There is either the one or the others.
+  MatrixXd middle;
+  std::array<MatrixXd, ensembleSize> members;
+  /// See `SumShape::parts`.
+  MatrixXd parts;
+};
 
 } // namespace
 
-void Product::multiply(ArrayRef<int64_t> someRows, ArrayRef<int64_t> someColumns, ElementType type,
-                       Read read, Interval *results) const {
-  size_t step = std::clamp<int64_t>(panelElements / depth, 1, panelLines);
-  std::optional<Panel> right;
-  for (size_t row = 0; row < someRows.size(); row += step) {
-    Panel left(depth, 0, someRows.drop_front(row).take_front(step), read);
-    for (size_t column = 0; column < someColumns.size(); column += step) {
-      if (!right || someColumns.size() > step)
-        right.emplace(depth, 1, someColumns.drop_front(column).take_front(step), read);
-      multiplyPanels(*this, left, *right, type, results + row * someColumns.size() + column,
-                     int64_t(someColumns.size()));
+void Product::multiply(const Tile &tile, ElementType type,
+                       std::optional<std::array<bool, 2>> hasMembers, Read read,
+                       Write write) const {
+  Panel a(*this, tile, 0, hasMembers && (*hasMembers)[0], read);
+  Panel b(*this, tile, 1, hasMembers && (*hasMembers)[1], read);
+  TileSums sums(*this, a, b, hasMembers.has_value());
+  Members members{};
+  for (size_t row = 0; row < a.lines.size(); ++row)
+    for (size_t column = 0; column < b.lines.size(); ++column) {
+      double error = 0;
+      Interval bound = sums.result(Index(row), Index(column), type, members, error);
+      write(row, column, bound, members, error);
     }
-  }
 }
 
 } // namespace chert::reference

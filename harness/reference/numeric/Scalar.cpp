@@ -74,7 +74,24 @@ Interval withSignOf(Interval a, Interval b) {
   return std::signbit(b.low) ? negative : positive;
 }
 
+/// The sum of a mask and a score, if the score cannot change it.
+std::optional<Interval> maskedScore(Interval mask, Interval score) {
+  if (!mask.isExact() || mask.isNaN())
+    return std::nullopt;
+  // A kernel that knows the key to be hidden never looks at its score. Any other adds it.
+  if (mask.low == -infinity)
+    return Interval{-infinity, -infinity, !(score.high < infinity)};
+  // No kernel has more than f32 to keep the sum in.
+  if (float(mask.low + score.low) == mask.low && float(mask.low + score.high) == mask.low)
+    return mask;
+  return std::nullopt;
+}
+
 Interval applyToFloats(const Scalar &scalar, Interval a, Interval b) {
+  if (scalar.addsToScores)
+    for (auto [mask, score] : {std::pair(a, b), std::pair(b, a)})
+      if (std::optional<Interval> sum = maskedScore(mask, score))
+        return *sum;
   if (a.isAnything() || b.isAnything())
     return Interval::anything();
   switch (scalar.op) {
@@ -136,7 +153,7 @@ Interval applyToReals(Op op, Interval a, Interval b) {
   case Op::Neg:
     return {-a.high, -a.low};
   case Op::Abs:
-    return {a.admits(0) ? 0 : std::min(std::abs(a.low), std::abs(a.high)), a.magnitude()};
+    return {a.isNaN() ? a.low : a.leastMagnitude(), a.magnitude()};
   case Op::Max:
     return {maximum(a.low, b.low), maximum(a.high, b.high)};
   case Op::Min:
@@ -147,6 +164,11 @@ Interval applyToReals(Op op, Interval a, Interval b) {
 }
 
 Interval Scalar::apply(Interval a, Interval b, Interval c) const {
+  if (op != Op::Select && (a.mayBeNaN || b.mayBeNaN)) {
+    Interval nan = Interval::exactly(std::nan("")), x{a.low, a.high}, y{b.low, b.high};
+    return either(apply(x, y),
+                  either(apply(a.mayBeNaN ? nan : x, y), apply(x, b.mayBeNaN ? nan : y)));
+  }
   bool mayBeNaN = a.isAnything() || b.isAnything();
   switch (op) {
   case Op::Less:
@@ -158,7 +180,7 @@ Interval Scalar::apply(Interval a, Interval b, Interval c) const {
   case Op::IsNumber:
     return truth(!a.isNaN() && !mayBeNaN, !a.isNaN());
   case Op::Select:
-    return !a.isExact() ? hull(b, c) : a.low != 0 ? b : c;
+    return !a.isExact() ? either(b, c) : a.low != 0 ? b : c;
   case Op::Convert:
     return converted(a, from, to);
   case Op::Saturate:

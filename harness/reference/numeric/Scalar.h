@@ -47,7 +47,10 @@ struct Scalar {
   /// Of the first operand, and of the result.
   ElementType from, to;
   const Function *function = nullptr;
+  /// It adds a bias or a mask to the scores of a softmax.
+  bool addsToScores = false;
 
+  /// Keeps `mayBeNaN`.
   Interval apply(Interval a, Interval b = {}, Interval c = {}) const;
 };
 

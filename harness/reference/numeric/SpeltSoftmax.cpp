@@ -144,7 +144,10 @@ public:
   }
 
   Tensor scoresByRun() const { return {scores, runs}; }
-  Softmax softmax(std::optional<ElementType> weights) const { return {runs[1], steps, weights}; }
+  Softmax softmax(std::optional<ElementType> weights = std::nullopt,
+                  double flushedBelow = 0) const {
+    return {runs[1], steps, weights, flushedBelow};
+  }
 
 private:
   ElementType steps;
@@ -154,28 +157,30 @@ private:
   Probes elements, rows, terms;
 };
 
-std::optional<Tensor> probabilitiesOf(Graph &graph, const Node &node, ElementType weights) {
+std::optional<Tensor> probabilitiesOf(Graph &graph, const Node &node, ElementType weights,
+                                      double flushedBelow) {
   if (const auto *softmax = node.as<Softmax>())
-    return graph.add(Softmax{softmax->length, softmax->steps, softmax->weights.value_or(weights)},
-                     node.type, node.size, Tensor{node.operands[0]});
+    return graph.add(
+        Softmax{softmax->length, softmax->steps, softmax->weights.value_or(weights), flushedBelow},
+        node.type, node.size, Tensor{node.operands[0]});
   for (unsigned numerator : {0, 1}) {
     Matcher matcher(node.type);
     bool mayDivide = node.is({Op::Mul}) || (node.is({Op::Div}) && numerator == 0);
     if (mayDivide && matcher.matchQuotient(node, numerator))
-      return graph.convert(graph.softmax(matcher.softmax(weights), matcher.scoresByRun()),
-                           node.type);
+      return graph.convert(
+          graph.softmax(matcher.softmax(weights, flushedBelow), matcher.scoresByRun()), node.type);
   }
   return std::nullopt;
 }
 
 } // namespace
 
-std::optional<Tensor> asSoftmaxWeights(Graph &graph, const Tensor &operand) {
+std::optional<Tensor> asSoftmaxWeights(Graph &graph, const Tensor &operand, double flushedBelow) {
   llvm::SmallVector<const Node *> above;
   const Node *node = operand.node;
   while (const Node *next = node->as<View>() ? node->operands[0] : unguarded(*node))
     above.push_back(std::exchange(node, next));
-  std::optional<Tensor> weights = probabilitiesOf(graph, *node, operand.type());
+  std::optional<Tensor> weights = probabilitiesOf(graph, *node, operand.type(), flushedBelow);
   if (!weights)
     return std::nullopt;
   for (const Node *step : llvm::reverse(above))
@@ -188,9 +193,7 @@ std::optional<Tensor> asLogSumExp(Graph &graph, const Tensor &sum) {
   for (unsigned logarithm : {0, 1}) {
     Matcher matcher(sum.type());
     if (matcher.matchLogSumExp(*sum.node, logarithm))
-      return graph
-          .convert(graph.logSumExp(matcher.softmax(std::nullopt), matcher.scoresByRun()),
-                   sum.type())
+      return graph.convert(graph.logSumExp(matcher.softmax(), matcher.scoresByRun()), sum.type())
           .reshaped(sum.shape);
   }
   return std::nullopt;

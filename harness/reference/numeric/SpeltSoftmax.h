@@ -10,7 +10,7 @@ namespace chert::reference {
 
 /// If a product's first operand holds probabilities, the same from a Softmax node that knows of the
 /// product.
-std::optional<Tensor> asSoftmaxWeights(Graph &graph, const Tensor &operand);
+std::optional<Tensor> asSoftmaxWeights(Graph &graph, const Tensor &operand, double flushedBelow);
 
 /// If a sum is `max x + log(sum(exp(x - max x)))`, the same from a LogSumExp node.
 std::optional<Tensor> asLogSumExp(Graph &graph, const Tensor &sum);

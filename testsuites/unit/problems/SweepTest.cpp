@@ -1,4 +1,5 @@
 #include "harness/suites/Sweep.h"
+#include "harness/verdict/Verdict.h"
 
 #include "support/Files.h"
 
@@ -22,7 +23,7 @@ std::vector<Case> gemms(std::initializer_list<int> rows) {
   return cases;
 }
 
-enum : uint8_t { Passes = 1, Wrong, Refused, Crashes, Hangs, Interrupts };
+enum : uint8_t { Passes = 1, Wrong, Refused, Crashes, Hangs, Interrupts, Unchecked };
 
 llvm::Error misbehave(mlir::ModuleOp module) {
   llvm::StringRef flags = module->getAttrOfType<mlir::StringAttr>(problemAttrName);
@@ -32,6 +33,8 @@ llvm::Error misbehave(mlir::ModuleOp module) {
     return fail(Status::Wrong, "");
   case Refused:
     return badInput("does not fit");
+  case Unchecked:
+    return llvm::make_error<UncheckedFailure>("<this> has no value");
   case Crashes:
     raise(SIGKILL);
     break;
@@ -92,6 +95,24 @@ TEST(Sweep, SurvivesCrashesAndHangs) {
   EXPECT_TRUE(junit.has(R"(tests="7" failures="4" errors="0" skipped="1")"));
   EXPECT_TRUE(junit.has("got &lt;1&gt; &amp; ?[31m\xEF\xBF\xBD"));
   EXPECT_TRUE(junit.has(R"(<skipped message="needs wmma"/>)"));
+}
+
+TEST(Sweep, UncheckedIsAnOutcomeOfItsOwn) {
+  Swept swept = run(gemms({Passes, Unchecked, Refused}), {.junit = junitPath()});
+  SCOPED_TRACE(swept.text);
+  EXPECT_TRUE(swept.text.ends_with("\n1 passed, 1 failed, 0 skipped, 1 unchecked\n"));
+  EXPECT_TRUE(swept.has("UNCHECKED gemms/7 on gfx942: <this> has no value\n  chert-gen"));
+  Swept junit = takeFile(junitPath());
+  EXPECT_TRUE(junit.has(R"(tests="3" failures="1" errors="1")"));
+  EXPECT_TRUE(junit.has(R"(<error type="unchecked" message="&lt;this&gt; has no value">)"));
+  EXPECT_EQ(run(gemms({Passes, Unchecked}), {}).status, Status::BadInput);
+}
+
+TEST(Sweep, JunitHoldsOnlyCharactersOfXml) {
+  std::vector<Case> cases = gemms({Passes});
+  cases[0].name = "a\uFFFE\uFFFF\uFDD0\U0001FFFE\x01\u0085\u00E9\U0001F600z";
+  run(cases, {.junit = junitPath()});
+  EXPECT_TRUE(takeFile(junitPath()).has("name=\"a??????\u00E9\U0001F600z on gfx942\""));
 }
 
 TEST(Sweep, StatusIsTheGravest) {

@@ -183,6 +183,93 @@ TEST(Attention, UnusedCacheEntriesDoNotCount) {
   }
 }
 
+TEST(Attention, KeysPastTheCacheLengthAreNeverRead) {
+  Trial trial(attention(asOneOp, "f16", 8, 2));
+  attend(trial, {});
+  trial.arg(2).set(6 * head, INFINITY);
+  trial.result().set(0, NAN);
+  EXPECT_EQ(trial.verdict().wrong, 1);
+}
+
+/// Two queries and two keys with equal scores. `$mask` makes `%m` of the scores `%s` and `%bias`.
+Trial twoKeys(const std::string &type, const std::string &mask) {
+  return Trial(filled(R"(
+    !m = !migraphx.shaped<2x2x$t, 2x1>
+    !c = !migraphx.shaped<2x2xsi8, 2x1>
+    func.func @f(%q: !m, %k: !m {chert.values = [1]}, %v: !m {chert.values = [1, 2, 3, 6]},
+                 %bias: !m {chert.values = [0]}) -> !m {
+      %s = migraphx.dot %q, %k : !m, !m -> !m
+      $mask
+      %p = migraphx.softmax %m {axis = 1} : !m -> !m
+      %o = migraphx.dot %p, %v : !m, !m -> !m
+      %r = migraphx.add %o, %o : !m, !m -> !m
+      return %r : !m })",
+                      {{"t", type}, {"mask", mask}}));
+}
+
+constexpr const char *biasOnly = "%m = migraphx.add %s, %bias : !m, !m -> !m";
+constexpr const char *causalThenBias = R"(
+  %later = migraphx.literal(dense<[[0, 1], [0, 0]]> : tensor<2x2xsi8>) : !c
+  %never = migraphx.literal(dense<0xFF800000> : tensor<2x2xf32>) : !m
+  %w = migraphx.where %later, %never, %s : !c, !m, !m -> !m
+  %m = migraphx.add %w, %bias : !m, !m -> !m)";
+
+TEST(Attention, AHiddenValueThatIsNotFiniteGivesNaNOrNothing) {
+  Trial trial = twoKeys("f32", causalThenBias);
+  trial.arg(2).set(3, INFINITY);
+  for (double got : {4.0, double(NAN), double(INFINITY), 4.1, 0.0}) {
+    assign(trial.result(), {2, got, 4, INFINITY});
+    EXPECT_TRUE(trial.ends(got == 4 || std::isnan(got) ? Outcome::Passed : Outcome::Failed)) << got;
+  }
+  assign(trial.result(), {NAN, 4, 4, NAN});
+  EXPECT_EQ(trial.verdict().wrong, 2) << "in the other column, and where the key is visible";
+}
+
+TEST(Attention, AHiddenBiasNeedNotCount) {
+  Trial trial = twoKeys("f32", causalThenBias);
+  for (double bias : {NAN, INFINITY}) {
+    trial.arg(3).set(1, bias);
+    assign(trial.result(), {2, 4, 4, 8});
+    EXPECT_TRUE(trial.passes());
+    assign(trial.result(), {4, 8, 4, 8});
+    EXPECT_TRUE(trial.fails());
+  }
+}
+
+TEST(Attention, HugeScoresPickOneKey) {
+  Trial trial = twoKeys("f32", biasOnly);
+  assign(trial.arg(0), {1.1e15, 0.7e15, -1.3e15, 0.1e15});
+  assign(trial.arg(1), {0.3e15, 0.9e15});
+  assign(trial.result(), {6, 12, 2, 4});
+  EXPECT_TRUE(trial.passes());
+  assign(trial.result(), {5.9, 11.9, 2.1, 4.1});
+  EXPECT_EQ(trial.verdict().wrong, 4);
+}
+
+TEST(Attention, AHugeMaskOnEveryKeyLeavesTheMean) {
+  for (const char *type : {"f32", "bf16"})
+    for (double mask : {-1e9, -1e30, -3e38}) {
+      Trial trial = twoKeys(type, biasOnly);
+      assign(trial.arg(1), {1, -1});
+      assign(trial.arg(3), {mask});
+      assign(trial.result(), {4, 8});
+      EXPECT_TRUE(trial.passes()) << type << " " << mask;
+      assign(trial.result(), {4.4, 8.8});
+      EXPECT_EQ(trial.verdict().wrong, 4) << type << " " << mask;
+    }
+}
+
+TEST(Attention, ScoresMayStayInF32BesideAMaskThatF16WouldLoseThemTo) {
+  Trial trial = twoKeys("f16", biasOnly);
+  assign(trial.arg(0), {1, 0});
+  assign(trial.arg(1), {0, std::log(3.0)});
+  assign(trial.arg(3), {-10000});
+  assign(trial.result(), {5, 10});
+  EXPECT_TRUE(trial.passes());
+  assign(trial.result(), {5.9, 11.8});
+  EXPECT_FALSE(trial.passes());
+}
+
 TEST(Attention, ASampleEvaluatesWholeRows) {
   for (const char *form : {asOneOp, speltOut}) {
     Trial trial(attention(form, "f16", 1000, 900));

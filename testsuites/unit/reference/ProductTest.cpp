@@ -74,18 +74,6 @@ double inHalfPrecision(Terms terms) {
   return sum;
 }
 
-std::string gemm(int m, int n, int k, const std::string &in, const std::string &out) {
-  return filled(
-      R"(func.func @f(%a: tensor<1x$mx$kx$in>, %b: tensor<1x$kx$nx$in>) -> tensor<1x$mx$nx$out> {
-    %c = rock.gemm %a, %b : tensor<1x$mx$kx$in>, tensor<1x$kx$nx$in> -> tensor<1x$mx$nx$out>
-    return %c : tensor<1x$mx$nx$out> })",
-      {{"m", std::to_string(m)},
-       {"n", std::to_string(n)},
-       {"k", std::to_string(k)},
-       {"in", in},
-       {"out", out}});
-}
-
 Trial &multiply(Trial &trial, Summation sum) {
   int64_t m = trial.arg(0).shape[1], depth = trial.arg(0).shape[2], n = trial.arg(1).shape[2];
   std::vector<float> a = floatsOf(trial.arg(0)), b = floatsOf(trial.arg(1));
@@ -167,6 +155,45 @@ TEST(Product, SumsThatCannotRoundMustBeExact) {
   }
 }
 
+TEST(Product, SeededSumsOfMillionsOfTermsAreExact) {
+  Trial trial(gemm(1, 2, 4300000, "bf16", "f32"));
+  EXPECT_TRUE(multiply(trial, inOrder).passes());
+  trial.result().set(1, trial.result().at(1) + 1);
+  EXPECT_TRUE(trial.fails());
+}
+
+TEST(Product, LongSumsMayHaveLargePartialSums) {
+  constexpr int k = 200000;
+  Trial trial(gemm(1, 1, k, "f32", "f32"));
+  assign(trial.arg(1), {1});
+  for (int at = 0; at < k; ++at)
+    trial.arg(0).set(at, at < k / 2 ? 0.3 : -0.1);
+  EXPECT_TRUE(multiply(trial, inOrder).passes());
+  assign(trial.arg(0), {0.3, -0.1});
+  EXPECT_TRUE(multiply(trial, [](Terms terms) {
+                llvm::sort(terms); // As two lanes would add them.
+                return inOrder(terms);
+              }).passes());
+  EXPECT_TRUE(multiply(trial, dropping<k / 20>).fails());
+}
+
+TEST(Product, PaddingTimesInfinityIsNaNOrLeftOut) {
+  // Outputs 0 and 1 meet image positions 0, 1 and 2, 3. Position 4 meets none.
+  Trial trial(
+      R"(func.func @f(%y: tensor<1x1x1x2xf32>, %w: tensor<1x1x1x2xf32>) -> tensor<1x1x1x5xf32> {
+    %x = rock.conv backward_data %y, %w strides [2] dilations [1] padding [0]
+        : tensor<1x1x1x2xf32>, tensor<1x1x1x2xf32> -> tensor<1x1x1x5xf32>
+    return %x : tensor<1x1x1x5xf32> })");
+  assign(trial.arg(0), {1, -2});
+  assign(trial.arg(1), {3, INFINITY});
+  assign(trial.result(), {3, INFINITY, -6, -INFINITY, 0});
+  EXPECT_TRUE(trial.passes());
+  assign(trial.result(), {NAN, INFINITY, NAN, -INFINITY, NAN});
+  EXPECT_TRUE(trial.passes());
+  assign(trial.result(), {INFINITY, NAN, 6, NAN, 1});
+  EXPECT_EQ(trial.verdict().wrong, 5);
+}
+
 TEST(Verdict, OneWrongElementFailsAndIsShown) {
   Trial trial(gemm(70, 130, 33, "f16", "f16"));
   constexpr int64_t at = 41 * 130 + 77;
@@ -227,6 +254,38 @@ TEST(Verdict, WhatCannotBeJudgedIsNotAPass) {
     %r = call @g() : () -> tensor<4xf32>
     return %r : tensor<4xf32> })");
   EXPECT_TRUE(unknown.ends(Outcome::Unchecked));
+}
+
+TEST(Verdict, ABoundThatHoldsWrongValuesIsNoPassAtAnySizeOrScale) {
+  for (int elements : {1, 7, 100})
+    for (double scale : {0x1p-40, 1.0, 0x1p40}) {
+      // Each sum nearly cancels.
+      Trial trial(gemm(elements, 1, 3, "f32", "f32"));
+      assign(trial.arg(0), {0.3 * scale, 1e-6 * scale, -0.3 * scale});
+      assign(trial.arg(1), {0.7});
+      EXPECT_TRUE(multiply(trial, inOrder).ends(Outcome::Unchecked)) << elements << " " << scale;
+    }
+}
+
+TEST(Verdict, CertainZerosDoNotVouchForTheRest) {
+  Trial trial(gemm(100, 1, 2, "f32", "f32"));
+  assign(trial.arg(0), {0});
+  assign(trial.arg(1), {0.7});
+  EXPECT_TRUE(trial.passes());
+  trial.arg(0).set(0, 0.3);
+  trial.arg(0).set(1, -0.3000001);
+  EXPECT_TRUE(trial.ends(Outcome::Unchecked));
+}
+
+TEST(Verdict, NamesAnUninitialisedAccumulator) {
+  Trial trial(R"(func.func @f(%a: tensor<3x5xf32>) -> tensor<3xf32> {
+    %e = tensor.empty() : tensor<3xf32>
+    %r = linalg.reduce { arith.addf } ins(%a : tensor<3x5xf32>) outs(%e : tensor<3xf32>) dimensions = [1]
+    return %r : tensor<3xf32> })");
+  EXPECT_EQ(trial.verdict().outcome, Outcome::Unchecked);
+  EXPECT_NE(trial.verdict().cause.find("uninitialised contents of tensor.empty at trial:2:10"),
+            std::string::npos)
+      << trial.verdict().cause;
 }
 
 } // namespace

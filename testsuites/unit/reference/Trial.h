@@ -22,6 +22,18 @@ inline std::string filled(std::string text, const std::map<std::string, std::str
   return text;
 }
 
+inline std::string gemm(int m, int n, int k, const std::string &in, const std::string &out) {
+  return filled(
+      R"(func.func @f(%a: tensor<1x$mx$kx$in>, %b: tensor<1x$kx$nx$in>) -> tensor<1x$mx$nx$out> {
+    %c = rock.gemm %a, %b : tensor<1x$mx$kx$in>, tensor<1x$kx$nx$in> -> tensor<1x$mx$nx$out>
+    return %c : tensor<1x$mx$nx$out> })",
+      {{"m", std::to_string(m)},
+       {"n", std::to_string(n)},
+       {"k", std::to_string(k)},
+       {"in", in},
+       {"out", out}});
+}
+
 class Trial {
 public:
   explicit Trial(const std::string &text, uint64_t seed = 1)

@@ -1,6 +1,6 @@
-// Suits the inputs' distributions to a graph. A few typical values stand for each node and flow
-// forward; what the nodes want of them flows back, first as ranges and then as scale factors.
-#include "harness/reference/numeric/Distribution.h"
+// A few typical values stand for each node and flow forward. What the nodes need of their operands
+// flows back, first as ranges and then as scale factors.
+#include "harness/reference/numeric/RangeInference.h"
 
 #include <vector>
 
@@ -13,11 +13,14 @@ namespace {
 using Domain = Function::Domain;
 using Grid = Distribution::Grid;
 
-constexpr int sampleCount = 31, growingRounds = 3, rounds = 6;
+constexpr int sampleCount = 101, growingRounds = 3, rounds = 6;
 /// The size of a softmax's scores, and the most for the arguments of exp and its like.
 constexpr double moderate = 1.5;
-/// Past this many terms, the bound of an inexact sum could hide a dropped one.
-constexpr int64_t longSum = 16384;
+/// From this many products in a row, a graph is a network whose layers must keep their values'
+/// size.
+constexpr int networkDepth = 3;
+/// The size of a layer's results, and the most that it may grow its inputs to get there.
+constexpr double layerSize = 0.5, mostGain = 2;
 /// A float constant this far below zero is a mask, and says nothing about the scale of the data.
 constexpr double maskLevel = -1000;
 
@@ -54,34 +57,59 @@ bool keepsValues(const Node &node) {
   return node.as<View>() || node.is({Op::Convert, Op::Saturate});
 }
 
+/// Such as a square, which is defined for any base.
+bool isWholePower(const Node &power) {
+  const auto *exponent = power.operands[1]->as<Interval>();
+  return power.type.isFloat() && exponent && exponent->low > 0 &&
+         exponent->low == std::floor(exponent->low);
+}
+
+/// How many terms each element adds up; 0 if it is no sum.
+int64_t termsOf(const Node &node) {
+  if (const auto *reduction = node.as<Reduction>())
+    return reduction->combiner == Op::Add ? reduction->length : 0;
+  return node.as<Product>() ? node.as<Product>()->depth : 0;
+}
+
 bool multiplies(const Node &node) { return node.as<Product>() || node.is({Op::Mul, Op::Div}); }
 
 /// The operands whose scale carries over to the node's.
 ArrayRef<const Node *> scalingOperands(const Node &node) {
   if (node.is({Op::Select}))
     return ArrayRef(node.operands).drop_front();
+  if (node.as<Product>())
+    return ArrayRef(node.operands).take_front(2);
   bool scales =
       keepsValues(node) || multiplies(node) || roundsToWhole(node) || node.as<Reduction>() ||
       node.is({Op::Add, Op::Sub, Op::Neg, Op::Abs, Op::Max, Op::Min, Op::MaxNumber, Op::MinNumber});
   return scales ? ArrayRef(node.operands) : ArrayRef<const Node *>();
 }
 
-class Suitor {
+class RangeInference {
 public:
-  Suitor(const Graph &graph, ArrayRef<Tensor> results, MutableArrayRef<Source> sources)
-      : sources(sources), samples(graph.nodes().size()), freedom(samples.size()) {
+  RangeInference(const Graph &graph, ArrayRef<Tensor> results, MutableArrayRef<Source> sources)
+      : sources(sources), samples(graph.nodes().size()), scalable(samples.size()),
+        readers(samples.size()) {
     for (auto [node, isNeeded] : llvm::zip(graph.nodes(), graph.neededBy(results)))
       if (isNeeded)
         nodes.emplace_back(node);
+    isNetwork =
+        llvm::any_of(results, [](const Tensor &x) { return x.node->productDepth >= networkDepth; });
+    for (const Node &node : nodes)
+      for (const Node *operand :
+           node.isComputed() ? ArrayRef(node.operands) : ArrayRef<const Node *>())
+        ++readers[operand->beneathViews().index];
   }
 
-  void grant(ArrayRef<Wish> wishes);
+  void assignRanges(const RangeHints &hints);
+  /// Scales a network's weights by the length of their sums, as is done before training.
+  void initialiseWeights();
   /// Whether it changed anything.
   bool rescale(bool mayGrow);
 
 private:
   /// Floats are scaled in preference to integers, which lose values when they shrink.
-  enum class Freedom : uint8_t { None, Integers, Floats };
+  enum class Scalable : uint8_t { None, Integers, Floats };
 
   /// Later ones win.
   enum class Need : uint8_t { None, ExactSum, Flags, Index, Positive, Domain };
@@ -89,6 +117,8 @@ private:
     Need need = Need::None;
     double low = 0, high = 0;
     Grid grid = Grid::Fine;
+    /// Of the sum that is to be exact.
+    int64_t terms = 0;
   };
 
   Distribution *freeDistribution(const Node &node) const {
@@ -99,19 +129,25 @@ private:
   double sampleOf(const Node &node, int sample) const;
   void estimate(const Node &node);
   Range rangeFor(const Node &user, size_t operand) const;
-  void want(const Node &node, double factor);
-  void limit(const Node &node, double size, double least, double most);
+  void requestFactor(const Node &node, double factor);
+  void limit(const Node &node, double size, double least, double most, double slack = 1.25);
   void constrain(const Node &node, bool mayGrow);
   void passBack(const Node &node, double factor);
+  /// Changes the distributions by the factors that were requested. False if there were none.
+  bool applyFactors();
+  /// The operand of a layer's product that is its weights, if they can be scaled.
+  const Node *weightsOf(const Node &node) const;
 
   std::vector<std::reference_wrapper<const Node>> nodes;
   MutableArrayRef<Source> sources;
   std::vector<Samples> samples;
-  std::vector<Freedom> freedom;
+  std::vector<Scalable> scalable;
+  std::vector<int> readers;
   std::vector<double> factors;
+  bool isNetwork;
 };
 
-double Suitor::sampleOf(const Node &node, int sample) const {
+double RangeInference::sampleOf(const Node &node, int sample) const {
   auto of = [&](size_t operand) -> const Samples & {
     return samples[node.operands[operand]->index];
   };
@@ -130,6 +166,8 @@ double Suitor::sampleOf(const Node &node, int sample) const {
     return unlessMask(tensor->at(position));
   if (const auto *splat = node.as<Interval>())
     return unlessMask(splat->middle());
+  if (node.as<Uninitialised>())
+    return 0;
   if (node.as<Iota>())
     return double(position);
   if (const auto *scalar = node.as<Scalar>()) {
@@ -170,18 +208,18 @@ double Suitor::sampleOf(const Node &node, int sample) const {
   return of(0).values[sample];
 }
 
-void Suitor::estimate(const Node &node) {
+void RangeInference::estimate(const Node &node) {
   for (int sample = 0; sample < sampleCount; ++sample)
     samples[node.index].values[sample] = sampleOf(node, sample);
-  Freedom &own = freedom[node.index];
-  own = !freeDistribution(node) ? Freedom::None
-        : node.type.isFloat()   ? Freedom::Floats
-                                : Freedom::Integers;
+  Scalable &own = scalable[node.index];
+  own = !freeDistribution(node) ? Scalable::None
+        : node.type.isFloat()   ? Scalable::Floats
+                                : Scalable::Integers;
   for (const Node *operand : scalingOperands(node))
-    own = std::max(own, freedom[operand->index]);
+    own = std::max(own, scalable[operand->index]);
 }
 
-Suitor::Range Suitor::rangeFor(const Node &user, size_t operand) const {
+RangeInference::Range RangeInference::rangeFor(const Node &user, size_t operand) const {
   const Range positive{Need::Positive, 0.5, 2};
   if (const Function *function = functionOf(user))
     return function->domain == Domain::Positive    ? positive
@@ -192,19 +230,22 @@ Suitor::Range Suitor::rangeFor(const Node &user, size_t operand) const {
     return positive;
   if (operand == 1 && user.is({Op::ShiftLeft, Op::ShiftRight}))
     return {Need::Domain, 0, double(user.type->bits - 1)};
+  if (user.is({Op::Pow}) && isWholePower(user))
+    return {};
   if (user.is({Op::Pow}))
     return operand == 0 ? positive : Range{Need::Domain, user.type.isFloat() ? -2.0 : 0.0, 3};
   if (const auto *reduction = user.as<Reduction>(); reduction && reduction->combiner == Op::Mul) {
     double reach = user.type.isFloat() ? 0.5 / std::sqrt(double(reduction->length)) : 2;
     return {Need::Domain, 1 - reach, 1 + reach};
   }
-  if (const auto *product = user.as<Product>(); product && product->depth > longSum)
-    return {Need::ExactSum};
+  // The bound of a long sum that rounds could hide a dropped term.
+  if (termsOf(user) > longSum)
+    return {.need = Need::ExactSum, .terms = termsOf(user)};
   if (!user.is({Op::Less, Op::LessOrEqual, Op::Equal}) || user.operands[0]->type.isFloat())
     return {};
   // An integer that is compared with known ones is a length or an offset; with zero, a condition.
   const Node &other = *user.operands[1 - operand];
-  if (freedom[other.index] != Freedom::None)
+  if (scalable[other.index] != Scalable::None)
     return user.is({Op::Equal}) ? Range{Need::Flags, -1, 1} : Range();
   auto [least, most] = std::ranges::minmax(samples[other.index].values);
   if (least < most)
@@ -212,7 +253,7 @@ Suitor::Range Suitor::rangeFor(const Node &user, size_t operand) const {
   return user.is({Op::Equal}) ? Range{Need::Flags, least - 1, least + 1} : Range();
 }
 
-void Suitor::grant(ArrayRef<Wish> wishes) {
+void RangeInference::assignRanges(const RangeHints &hints) {
   for (const Node &node : nodes)
     estimate(node);
   std::vector<Range> ranges(samples.size());
@@ -220,8 +261,10 @@ void Suitor::grant(ArrayRef<Wish> wishes) {
     if (range.need > ranges[node->index].need)
       ranges[node->index] = range;
   };
-  for (const auto &[node, wish] : wishes)
-    ask(node, {Need::Positive, wish.low, wish.high, wish.grid});
+  for (const Node *scale : hints.blockScales)
+    ask(scale, {Need::Positive, 0.25, 4, Grid::PowersOfTwo});
+  for (const Node *scale : hints.scales)
+    ask(scale, {Need::Positive, 0.5, 2});
 
   for (const Node &node : llvm::reverse(nodes)) {
     Range range = ranges[node.index];
@@ -236,9 +279,11 @@ void Suitor::grant(ArrayRef<Wish> wishes) {
     if (!own || range.need == Need::None || own->grid == Grid::PowersOfTwo)
       continue;
     Interval all = wholeRange(own->type);
-    if (range.need == Need::ExactSum)
+    if (range.need == Need::ExactSum) {
+      // The terms' magnitudes must add up to less than 2^23 of the smallest.
       own->grid = Grid::Coarse;
-    else if (range.need == Need::Positive && !own->type.isFloat())
+      own->levels = range.terms <= 1 << 19 ? 4 : range.terms <= 1 << 21 ? 2 : 1;
+    } else if (range.need == Need::Positive && !own->type.isFloat())
       *own = {own->type, 1, std::min(15.0, all.high), Grid::Fine, true};
     else
       *own = {own->type, std::clamp(range.low, all.low, all.high),
@@ -246,26 +291,26 @@ void Suitor::grant(ArrayRef<Wish> wishes) {
   }
 }
 
-void Suitor::want(const Node &node, double factor) {
+void RangeInference::requestFactor(const Node &node, double factor) {
   double &own = factors[node.index];
   if (std::isnormal(factor))
     own = std::min(own, factor) < 1 ? std::min(own, factor) : std::max(own, factor);
 }
 
 /// Later nodes see the values as they will be, so that they do not ask for the same again.
-void Suitor::limit(const Node &node, double size, double least, double most) {
-  constexpr double slack = 1.25, mostGrowth = 16;
-  if (size == 0 || freedom[node.index] == Freedom::None ||
+void RangeInference::limit(const Node &node, double size, double least, double most, double slack) {
+  constexpr double mostGrowth = 16;
+  if (size == 0 || scalable[node.index] == Scalable::None ||
       (size * slack >= least && size <= most * slack))
     return;
   // What is tiny because it cancels would not grow with the inputs, but its error would.
   double factor = std::min(std::clamp(size, least, most) / size, mostGrowth);
-  want(node, factor);
+  requestFactor(node, factor);
   for (double &value : samples[node.index].values)
     value *= factor;
 }
 
-void Suitor::constrain(const Node &node, bool mayGrow) {
+void RangeInference::constrain(const Node &node, bool mayGrow) {
   if (!node.isComputed())
     return;
   const Node &operand = *node.operands[0];
@@ -281,28 +326,58 @@ void Suitor::constrain(const Node &node, bool mayGrow) {
     limit(operand, given.size(), 4, infinity);
 }
 
-void Suitor::passBack(const Node &node, double factor) {
-  auto isFreest = [&](const Node *operand) {
-    return freedom[operand->index] == freedom[node.index];
+const Node *RangeInference::weightsOf(const Node &node) const {
+  if (!isNetwork || !node.as<Product>() || node.as<Product>()->hasSoftmaxWeights)
+    return nullptr;
+  // In the first layer both operands are inputs, but only the data feeds anything else.
+  const Node *weights = nullptr;
+  auto readersOf = [&](const Node *operand) { return readers[operand->beneathViews().index]; };
+  for (const Node *operand : scalingOperands(node))
+    if (operand->sumDepth == 0 && scalable[operand->index] != Scalable::None &&
+        (!weights || readersOf(operand) <= readersOf(weights)))
+      weights = operand;
+  return weights;
+}
+
+void RangeInference::initialiseWeights() {
+  factors.assign(samples.size(), 1);
+  for (const Node &node : nodes) {
+    if (const Node *weights = weightsOf(node); weights && node.operands[0]->type->bits > 8) {
+      const Node *data = node.operands[weights == node.operands[0] ? 1 : 0];
+      double gain = std::min(layerSize / samples[data->index].size(), mostGain);
+      double size = gain / std::sqrt(double(termsOf(node)));
+      limit(*weights, samples[weights->index].size(), size, size, /*slack=*/1);
+    }
+    estimate(node);
+  }
+  applyFactors();
+}
+
+void RangeInference::passBack(const Node &node, double factor) {
+  // What a layer asks for must not reach the layers before it.
+  if (const Node *weights = weightsOf(node))
+    return requestFactor(*weights, factor);
+  auto isBestToScale = [&](const Node *operand) {
+    return scalable[operand->index] == scalable[node.index];
   };
   ArrayRef<const Node *> operands = scalingOperands(node);
-  double share = std::pow(factor, 1 / double(llvm::count_if(operands, isFreest)));
+  double share = std::pow(factor, 1 / double(llvm::count_if(operands, isBestToScale)));
   for (auto [place, operand] : llvm::enumerate(operands)) {
     if (multiplies(node) || factor > 1) {
       bool divides = place == 1 && node.is({Op::Div});
-      if (isFreest(operand))
-        want(*operand, !multiplies(node) ? factor : divides ? 1 / share : share);
+      if (isBestToScale(operand))
+        requestFactor(*operand, !multiplies(node) ? factor : divides ? 1 / share : share);
     } else if (operands.size() == 1) {
-      want(*operand, factor);
+      requestFactor(*operand, factor);
     } else {
       // Of the terms of a sum, those that are small already stay as they are.
       double ratio = samples[node.index].size() / samples[operand->index].size();
-      want(*operand, std::min(1.0, factor * std::max(1.0, ratio / 2)));
+      requestFactor(*operand, std::min(1.0, factor * std::max(1.0, ratio / 2)));
     }
   }
 }
 
-bool Suitor::rescale(bool mayGrow) {
+bool RangeInference::rescale(bool mayGrow) {
   factors.assign(samples.size(), 1);
   for (const Node &node : nodes) {
     constrain(node, mayGrow);
@@ -313,6 +388,10 @@ bool Suitor::rescale(bool mayGrow) {
     double largest = node.type.isFloat() ? node.type->largest : wholeRange(node.type).high;
     limit(node, samples[node.index].size(), 0, largest / (node.type->bits <= 8 ? 2.5 : 16));
   }
+  return applyFactors();
+}
+
+bool RangeInference::applyFactors() {
   bool changed = false;
   for (const Node &node : llvm::reverse(nodes)) {
     double factor = factors[node.index];
@@ -338,11 +417,12 @@ bool Suitor::rescale(bool mayGrow) {
 
 } // namespace
 
-void suitDistributions(const Graph &graph, ArrayRef<Tensor> results, ArrayRef<Wish> wishes,
-                       MutableArrayRef<Source> sources) {
-  Suitor suitor(graph, results, sources);
-  suitor.grant(wishes);
-  for (int round = 0; round < rounds && suitor.rescale(round < growingRounds); ++round) {
+void inferInputRanges(const Graph &graph, ArrayRef<Tensor> results, const RangeHints &hints,
+                      MutableArrayRef<Source> sources) {
+  RangeInference inference(graph, results, sources);
+  inference.assignRanges(hints);
+  inference.initialiseWeights();
+  for (int round = 0; round < rounds && inference.rescale(round < growingRounds); ++round) {
   }
 }
 

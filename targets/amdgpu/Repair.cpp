@@ -30,6 +30,7 @@ struct RepairPass : MachineFunctionPass {
 ArrayRef<Repair> AmdgpuTarget::repairs() const {
   static constexpr Repair all[] = {
       {"vector-shift-adds", "si-fix-sgpr-copies", makePass<RepairPass<selectVectorShiftAdds>>},
+      {"sunk-wmma", "machine-sink", makePass<RepairPass<keepWmmaOutOfBranches>>},
       // After the last pass that folds operands, which would undo these two.
       {"shift-counts", "detect-dead-lanes", makePass<RepairPass<alignShiftCounts>>},
       {"crossed-halves", "detect-dead-lanes", makePass<RepairPass<copyCrossedHalves>>},

@@ -12,6 +12,7 @@ namespace chert::amdgpu {
 
 // Before register allocation.
 bool selectVectorShiftAdds(llvm::MachineFunction &function);
+bool keepWmmaOutOfBranches(llvm::MachineFunction &function);
 bool alignShiftCounts(llvm::MachineFunction &function);
 bool copyCrossedHalves(llvm::MachineFunction &function);
 

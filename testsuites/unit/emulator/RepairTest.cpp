@@ -112,6 +112,28 @@ TEST(Repairs, PadBetweenADotProductAndAnMfma) {
     })");
 }
 
+TEST(Repairs, KeepAWmmaOutOfABranch) {
+  std::string ir = R"(
+    define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {
+    entry:
+      %x = load volatile <16 x half>, ptr addrspace(1) %in
+      %d = call <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16(<16 x half> %x, <16 x half> %x, <8 x float> zeroinitializer)
+      %thread = call i32 @llvm.amdgcn.workitem.id.x()
+      %isFirst = icmp eq i32 %thread, 0
+      br i1 %isFirst, label %store, label %end
+    store:
+      store <8 x float> %d, ptr addrspace(1) %out
+      br label %end
+    end:
+      ret void
+    })";
+  std::vector<uint32_t> ones(8, 0x3C003C00), out(8);
+  EXPECT_TRUE(fails(run(compileWithout("sunk-wmma", "gfx1100", ir),
+                        dispatchOf({bytesOf(ones), bytesOf(out)}, 32)),
+                    Status::Wrong, {"needs all lanes on"}));
+  EXPECT_EQ(resultOf(compileRepaired("gfx1100", ir), ones, 8, 32)[0], 0x41800000U);
+}
+
 TEST(Repairs, KeepShiftCountsOutOfTheLastRegister) {
   StringRef ir = R"(
     define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) "amdgpu-agpr-alloc"="0" {

@@ -129,7 +129,13 @@ private:
       return error;
     std::string verdicts;
     raw_string_ostream os(verdicts);
-    if (Error wrong = judgeRun(source, run, {options.seed, checkWork, &bounds}, os))
+    // The first verdict on a whole layer can take longer than all the trials may.
+    Clock::time_point before = Clock::now();
+    bool isFirst = bounds.empty();
+    Error wrong = judgeRun(source, run, {options.seed, checkWork, &bounds}, os);
+    if (isFirst)
+      start += Clock::now() - before;
+    if (wrong)
       candidate.failure = takeFailure(
           fail(takeFailure(std::move(wrong)).status, "{0}", StringRef(verdicts).trim()));
     else

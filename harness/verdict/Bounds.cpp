@@ -9,8 +9,8 @@ namespace {
 
 using namespace reference;
 
-/// After this many products in a row intervals are too wide to be worth trying first.
-constexpr int deepProducts = 3;
+/// After this many products or sums in a row, intervals are too wide to be worth trying first.
+constexpr int deepProducts = 3, deepSums = 5;
 /// An ensemble costs 16 times as much for each element, and is given this much more work.
 constexpr double ensembleAllowance = 8;
 
@@ -28,9 +28,9 @@ std::optional<Bounds> evaluate(const std::optional<Evaluation> &evaluation, Meth
 std::optional<Bounds> Bounds::of(const Graph &graph, const Tensor &result,
                                  ArrayRef<HostTensor> inputs, uint64_t seed, double workLimit) {
   llvm::SmallVector<Method, 2> methods{Method::Intervals};
+  bool isDeep = result.node->productDepth >= deepProducts || result.node->sumDepth >= deepSums;
   if (result.node->sumDepth > 0)
-    methods.insert(result.node->productDepth >= deepProducts ? methods.begin() : methods.end(),
-                   Method::Ensemble);
+    methods.insert(isDeep ? methods.begin() : methods.end(), Method::Ensemble);
   std::optional<Bounds> first;
   for (Method method : methods) {
     double limit = workLimit * (method == Method::Ensemble ? ensembleAllowance : 1);

@@ -109,8 +109,7 @@ Expected<std::vector<Verdict>> judge(const Signature &signature, const RunFile &
                           : Verdict{.outcome = Outcome::Unchecked, .summary = unreadable};
     // Beside a mask of -10000, f16 loses the scores and f32 keeps them. Bounds that admit both say
     // nothing, but a result is right if it passes as one of them.
-    if (verdict.outcome == Outcome::Unchecked && unreadable.empty() &&
-        read->graph.addsToNarrowScores) {
+    if (verdict.outcome == Outcome::Unchecked && unreadable.empty() && read->graph.addsToScores) {
       Reference inF32 = cantFail(Reference::of(signature, {unit, /*keepsScoresInF32=*/true}));
       if (Verdict second = compare(inF32, index, tensors, got, options, result.name + " in f32");
           second.outcome == Outcome::Passed)

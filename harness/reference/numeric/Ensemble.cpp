@@ -18,6 +18,20 @@ constexpr size_t firstShifted = 12, firstScaled = 14;
 /// is still several times what a kernel does.
 constexpr double sumErrorShare = 1.0 / 8, alignedSumErrorShare = 1.0 / 4;
 
+/// Most ops are like this, and for them `roundedResult` is a quick `Scalar::apply`.
+bool onlyRounds(const Scalar &scalar, Interval bound) {
+  return llvm::is_contained({Op::Add, Op::Sub, Op::Mul, Op::Convert, Op::Saturate}, scalar.op) &&
+         scalar.to.isFloat() && (scalar.to->bits == 16 || scalar.to->bits == 32) &&
+         bound.magnitude() < scalar.to->largest;
+}
+
+Interval roundedResult(const Scalar &scalar, double a, double b) {
+  // A conversion's second operand is 0.
+  double exact = scalar.op == Op::Mul ? a * b : scalar.op == Op::Sub ? a - b : a + b;
+  double rounded = scalar.to->bits == 32 ? float(exact) : scalar.to.round(exact);
+  return {std::min(exact, rounded), std::max(exact, rounded)};
+}
+
 double distanceToFarEnd(Interval bound, double from) {
   return std::max(from - bound.low, bound.high - from);
 }
@@ -54,7 +68,7 @@ double Perturbation::direction(size_t member, double value, bool followsRounding
     isUp ^= value < 0;
   else if (member >= firstShifted && followsRounding)
     isUp ^= type.round(value) < value; // Either all are rounded to the type, or none is.
-  return isUp ? 1 : -1;
+  return 2 * int(isUp) - 1;
 }
 
 double Perturbation::pick(size_t member, Interval admitted) const {
@@ -106,9 +120,11 @@ Members Perturbation::apply(const Scalar &scalar, const std::array<Interval, 3> 
   if (llvm::all_of(operands, [](Interval x) { return x.isExact(); }))
     return drawFrom(bound);
   Members results;
+  bool isPlain = onlyRounds(scalar, bound);
   for (size_t member = 0; member < ensembleSize; ++member) {
-    auto operand = [&](size_t place) { return Interval::exactly((*members[place])[member]); };
-    results[member] = pick(member, scalar.apply(operand(0), operand(1), operand(2)));
+    double a = (*members[0])[member], b = (*members[1])[member], c = (*members[2])[member];
+    results[member] =
+        pick(member, isPlain ? roundedResult(scalar, a, b) : scalar.apply({a, a}, {b, b}, {c, c}));
   }
   // Residual connections add up the errors of all layers, so an addition is a sum like any other.
   if ((scalar.op == Op::Add || scalar.op == Op::Sub) && type.isFloat() && bound.isFinite() &&

@@ -255,14 +255,16 @@ void Graph::markScores(const Tensor &scores) {
     reached.insert_range(node.operands);
     if (auto *scalar = std::get_if<Scalar>(&node.kind)) {
       scalar->addsToScores = scalar->op == Op::Add && node.type->bits < 64;
-      addsToNarrowScores |= scalar->addsToScores && node.type->bits == 16;
+      scalar->roundsToF32 = scalar->addsToScores && assumptions.keepsScoresInF32;
+      addsToScores |= scalar->addsToScores;
       if (assumptions.keepsScoresInF32 && node.type->bits == 16)
         scalar->to = workingType(node.type);
     }
   }
 }
 
-Tensor Graph::softmax(const Softmax &softmax, const Tensor &scores) {
+Tensor Graph::softmax(Softmax softmax, const Tensor &scores) {
+  softmax.mayScaleFirst = !assumptions.keepsScoresInF32;
   markScores(scores);
   Tensor rows = transpose(scores, {0, 2, 1});
   return transpose(add(softmax, workingType(scores.type()), rows.shape, rows), {0, 2, 1});

@@ -79,7 +79,8 @@ struct Tensor {
 /// What is known of the kernels whose results the graph is to bound.
 struct Assumptions {
   MatrixUnit unit;
-  /// The scores of a softmax stay in f32, though their type is narrower.
+  /// A softmax's scores are f32 values, though their type is narrower, and their size costs it no
+  /// accuracy. The bounds are then tighter, but not every right kernel meets them.
   bool keepsScoresInF32 = false;
 };
 
@@ -126,11 +127,11 @@ public:
   /// Along each axis that has length 1 in `shape`.
   Tensor reduce(Op combiner, const Tensor &source, llvm::ArrayRef<int64_t> shape);
   /// Along the middle axis of `[outer, length, inner]`, unrounded.
-  Tensor softmax(const Softmax &softmax, const Tensor &scores);
+  Tensor softmax(Softmax softmax, const Tensor &scores);
   Tensor logSumExp(const Softmax &softmax, const Tensor &scores);
 
-  /// Whether `keepsScoresInF32` makes a difference.
-  bool addsToNarrowScores = false;
+  /// Whether a softmax has a bias or a mask, so that `keepsScoresInF32` is worth trying.
+  bool addsToScores = false;
 
 private:
   Tensor elementwise(const Scalar &scalar, llvm::ArrayRef<Tensor> operands);

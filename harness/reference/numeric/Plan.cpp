@@ -24,6 +24,8 @@ public:
   void ask(const Node *operand, const Positions &demand, int64_t run) {
     if (isSettledBy(operand, demand, double(demand.size()) * double(run)))
       return;
+    if (run == 1 && !operand->as<View>())
+      return demands[operand->index].insert(demand);
     threads.forRanges(demand.size() * run, taskPositions, [&](int64_t first, int64_t end) {
       auto positionAt = [&](int64_t offset) {
         int64_t i = first + offset;

@@ -1,5 +1,6 @@
 #include "harness/reference/numeric/Product.h"
 
+#include "harness/reference/numeric/Dots.h"
 #include "harness/reference/numeric/Sums.h"
 
 #include <Eigen/Core>
@@ -8,7 +9,6 @@
 
 using Eigen::Index;
 using Eigen::MatrixXd;
-using llvm::ArrayRef;
 
 namespace chert::reference {
 namespace {
@@ -72,13 +72,12 @@ public:
   }
 
   /// Of a panel that is exact, or that has members.
-  MatrixXd member(size_t index) const { return middle + offsets[index]; }
+  const MatrixXd &member(size_t index) const { return isExact() ? middle : members[index]; }
 
   MatrixXd middle, magnitude, radius;
   /// The middles of the elements that may be flushed.
   MatrixXd flushable;
-  /// How far each member lies from the middle, and the members' variance.
-  std::array<MatrixXd, ensembleSize> offsets;
+  /// Of the members.
   MatrixXd variance;
   std::vector<Line> lines;
 
@@ -89,13 +88,13 @@ private:
     return matrix(k, column);
   }
 
-  void set(Index k, Index column, Interval x, Members *members) {
+  void set(Index k, Index column, Interval x, Members *drawn) {
     Line &line = lines[column];
     line.mayBeNaN |= x.mayBeNaN;
     if (!x.isFinite())
       line.specials.emplace_back(k, std::exchange(x, Interval()));
     if (x.leastMagnitude() < flushedBelow && x.magnitude() != 0) {
-      if (x.magnitude() < flushedBelow && (x.isExact() || !members))
+      if (x.magnitude() < flushedBelow && (x.isExact() || !drawn))
         at(flushable, k, column) = x.middle();
       else
         x = hull(x, Interval());
@@ -105,24 +104,30 @@ private:
     magnitude(k, column) = isZero ? 0 : std::max(x.magnitude(), alignedAs);
     line.terms += double(!isZero);
     line.quantum = std::min(line.quantum, quantumOf(x));
-    if (x.isExact())
+    if (!x.isExact())
+      at(radius, k, column) = x.radius();
+    if (!drawn || isExact())
       return;
-    at(radius, k, column) = x.radius();
-    if (!members)
-      return;
-    for (auto [index, value] : llvm::enumerate(*members)) {
-      value = flushes(index) && std::abs(value) < flushedBelow ? 0 : value;
-      at(offsets[index], k, column) = value - x.middle();
+    // Up to the first inexact element, each member is the middle.
+    if (members[0].size() == 0)
+      members.fill(middle);
+    for (auto [index, value] : llvm::enumerate(*drawn)) {
+      bool isFlushed = flushes(index) && std::abs(value) < flushedBelow;
+      members[index](k, column) = value = x.isExact() ? x.low : isFlushed ? 0 : value;
     }
-    at(variance, k, column) = varianceOf(*members);
+    at(variance, k, column) = varianceOf(*drawn);
   }
 
+  std::array<MatrixXd, ensembleSize> members;
   MatrixXd isPadding;
   double flushedBelow, alignedAs;
 };
 
-/// The one place that instantiates Eigen's product.
-MatrixXd dotLines(const MatrixXd &a, const MatrixXd &b) { return a.transpose() * b; }
+MatrixXd dotLines(const MatrixXd &a, const MatrixXd &b) {
+  MatrixXd sums = MatrixXd::Zero(a.cols(), b.cols());
+  addDots(a.data(), a.cols(), b.data(), b.cols(), a.rows(), sums.data());
+  return sums;
+}
 
 /// How far the errors of `own` can move its products with `other`. Summing their magnitudes would
 /// hide real faults in long sums, so there they count as independent, plus what they would add if
@@ -191,9 +196,7 @@ private:
 
   void multiplyMembers() {
     for (size_t index = 0; index < ensembleSize; ++index)
-      members[index] = a.isExact()   ? dotLines(b.member(index), a.middle)
-                       : b.isExact() ? dotLines(b.middle, a.member(index))
-                                     : dotLines(b.member(index), a.member(index));
+      members[index] = dotLines(b.member(index), a.member(index));
     if (!a.isExact())
       carried += dotLines(b.middle.cwiseAbs2(), a.variance);
     if (!b.isExact())

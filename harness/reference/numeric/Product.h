@@ -1,4 +1,4 @@
-// Matrix products over intervals and ensembles, on Eigen.
+// Matrix products over intervals and ensembles.
 #pragma once
 
 #include "harness/reference/numeric/Ensemble.h"

@@ -94,6 +94,10 @@ Interval applyToFloats(const Scalar &scalar, Interval a, Interval b) {
         return *sum;
   if (a.isAnything() || b.isAnything())
     return Interval::anything();
+  if (scalar.roundsToF32) {
+    Interval sum = applyToReals(Op::Add, a, b);
+    return {float(sum.low), float(sum.high)};
+  }
   switch (scalar.op) {
   case Op::Add:
   case Op::Sub:

@@ -47,8 +47,8 @@ struct Scalar {
   /// Of the first operand, and of the result.
   ElementType from, to;
   const Function *function = nullptr;
-  /// It adds a bias or a mask to the scores of a softmax.
-  bool addsToScores = false;
+  /// It adds a bias or a mask to the scores of a softmax, and it is known to round the sum to f32.
+  bool addsToScores = false, roundsToF32 = false;
 
   /// Keeps `mayBeNaN`.
   Interval apply(Interval a, Interval b = {}, Interval c = {}) const;

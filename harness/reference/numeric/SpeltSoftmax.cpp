@@ -159,10 +159,12 @@ private:
 
 std::optional<Tensor> probabilitiesOf(Graph &graph, const Node &node, ElementType weights,
                                       double flushedBelow) {
-  if (const auto *softmax = node.as<Softmax>())
-    return graph.add(
-        Softmax{softmax->length, softmax->steps, softmax->weights.value_or(weights), flushedBelow},
-        node.type, node.size, Tensor{node.operands[0]});
+  if (node.as<Softmax>()) {
+    Softmax softmax = *node.as<Softmax>();
+    softmax.weights = softmax.weights.value_or(weights);
+    softmax.flushedBelow = flushedBelow;
+    return graph.add(softmax, node.type, node.size, Tensor{node.operands[0]});
+  }
   for (unsigned numerator : {0, 1}) {
     Matcher matcher(node.type);
     bool mayDivide = node.is({Op::Mul}) || (node.is({Op::Div}) && numerator == 0);

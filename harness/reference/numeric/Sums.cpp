@@ -148,9 +148,10 @@ Interval Softmax::apply(llvm::MutableArrayRef<Interval> row) const {
       x = Interval::exactly(0);
       continue;
     }
-    // Scores may be scaled to powers of 2 before the maximum is subtracted, so their size counts,
-    // but only up to a limit, and equal ones stay equal.
-    double scaling = x.low == top ? 0 : std::min(unit * (std::abs(x.high) + std::abs(top)), 0x1p-4);
+    // Scaling errs with the size of what is scaled, but only up to a limit, and equal scores stay
+    // equal.
+    double scaled = mayScaleFirst ? std::abs(x.high) + std::abs(top) : top - x.low;
+    double scaling = x.low == top ? 0 : std::min(unit * scaled, 0x1p-4);
     double error = scaling + 2 * unit + stepError * (1 + std::min(top - x.high, 100.0));
     x = {std::exp(x.low - floor - error),
          std::exp(std::clamp(x.high - floor + error, -reach, reach))};

@@ -61,6 +61,8 @@ struct Softmax {
   std::optional<ElementType> weights;
   /// That product may take unnormalised weights below this for zero.
   double flushedBelow = 0;
+  /// Scores may be rounded when they are scaled to powers of 2, before the maximum is subtracted.
+  bool mayScaleFirst = true;
 
   /// Turns a row of scores into probabilities, and gives its log-sum-exp.
   Interval apply(llvm::MutableArrayRef<Interval> row) const;

@@ -1,14 +1,8 @@
 // The host's vector units. One binary holds code for several, and picks at start-up.
 #pragma once
 
+#include "support/Vectorized.h"
 #include "targets/amdgpu/emulator/Registers.h"
-
-// Clang 22 forgets to emit an inline constructor that only such a function calls: the link fails.
-#ifdef __x86_64__
-#define CHERT_VECTORIZED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#else
-#define CHERT_VECTORIZED
-#endif
 
 namespace chert::emulator {
 

@@ -263,11 +263,13 @@ TEST(Attention, ScoresMayStayInF32BesideAMaskThatF16WouldLoseThemTo) {
   Trial trial = twoKeys("f16", biasOnly);
   assign(trial.arg(0), {1, 0});
   assign(trial.arg(1), {0, std::log(3.0)});
-  assign(trial.arg(3), {-10000});
-  assign(trial.result(), {5, 10});
-  EXPECT_TRUE(trial.passes());
-  assign(trial.result(), {5.9, 11.8});
-  EXPECT_FALSE(trial.passes());
+  for (double mask : {-10000, -65504}) {
+    assign(trial.arg(3), {mask});
+    assign(trial.result(), {5, 10});
+    EXPECT_TRUE(trial.passes());
+    assign(trial.result(), {5.9, 11.8});
+    EXPECT_FALSE(trial.passes());
+  }
 }
 
 TEST(Attention, ASampleEvaluatesWholeRows) {

@@ -12,17 +12,17 @@ double spacingAt(double magnitude, ElementType type) {
   return type.isFloat() ? std::max(magnitude, type->smallestNormal) * 2 * type->unitRoundoff : 1;
 }
 
-/// The median of what the elements are at least, so that neither an outlier nor a wide bound can
-/// make other bounds look narrow.
+/// The upper quartile of what the elements are at least. Neither an outlier nor a wide bound can
+/// raise that, and the small half that a GELU or a leaky ReLU leaves does not lower it much.
 double typicalMagnitude(llvm::ArrayRef<Interval> bounds) {
   constexpr size_t mostLooked = 65521;
   std::vector<double> magnitudes;
   for (size_t i = 0, count = std::min(bounds.size(), mostLooked); i < count; ++i)
     if (Interval x = bounds[i * bounds.size() / count]; x.isFinite() && x.leastMagnitude() > 0)
       magnitudes.push_back(x.leastMagnitude());
-  auto median = magnitudes.begin() + std::ssize(magnitudes) / 2;
-  std::ranges::nth_element(magnitudes, median);
-  return magnitudes.empty() ? 0 : *median;
+  auto quartile = magnitudes.begin() + (std::ssize(magnitudes) - 1) * 3 / 4;
+  std::ranges::nth_element(magnitudes, quartile);
+  return magnitudes.empty() ? 0 : *quartile;
 }
 
 } // namespace

@@ -18,7 +18,7 @@ struct Tightness {
   int64_t counted = 0;
   /// Those whose bound is narrower than a quarter of their value, or holds only two neighbours.
   int64_t sharp = 0;
-  /// Those whose bound is as wide as their value, and as the result's median value.
+  /// Those whose bound is as wide as their value, and as a typical one of the result.
   int64_t vague = 0;
   /// Those of the vague ones that admit every value of the type.
   int64_t unbounded = 0;

@@ -83,7 +83,8 @@ Network &Network::convolution() {
 }
 
 Network &Network::quantised() {
-  Node *bytes = g.op("quantizelinear", {x, number(x, "0.03125")}, x->shape, "si8");
+  // A fixed scale suits only values of a known size.
+  Node *bytes = g.op("quantizelinear", {normalised(x), number(x, "0.03125")}, x->shape, "si8");
   Node *sums = g.op("quant_dot", {bytes, g.argument({width, width}, "si8")}, x->shape, "si32");
   Node *scale = g.broadcast(g.literal({1}, "f32", "6.0e-5"), x->shape);
   x = g.convert(g.op("dequantizelinear", {sums, scale}, x->shape, "f32"), x->type);

@@ -8,8 +8,8 @@ namespace chert {
 /// Resets options and lowers sizes for as long as `stillFails`, which sees only valid problems.
 Problem shrinkProblem(Problem problem, llvm::function_ref<bool(const Problem &)> stillFails);
 
-/// Drops functions, results, ops and settings, and lowers sizes. `stillFails` sees only modules
-/// that verify, but why the others do not is reported to their context.
+/// Drops functions, results, ops and perf_config fields, and lowers sizes. `stillFails` sees only
+/// modules that verify, but why the others do not is reported to their context.
 mlir::OwningOpRef<mlir::ModuleOp> shrinkGraph(mlir::ModuleOp module,
                                               llvm::function_ref<bool(mlir::ModuleOp)> stillFails);
 

@@ -27,7 +27,7 @@ Problem consistent(Problem p) {
 }
 
 /// A named perf_config without each of its fields in turn.
-Words shorterSettings(StringRef perfConfig) {
+Words shorterConfigs(StringRef perfConfig) {
   Words shorter;
   auto fields = llvm::to_vector(llvm::split(perfConfig, ','));
   for (size_t i = 0; perfConfig.contains('=') && i < fields.size(); ++i) {
@@ -58,8 +58,8 @@ std::vector<Problem> simplifications(const Problem &problem, size_t index) {
   std::visit([&](auto *member) { offer(member, *std::get<decltype(member)>(usualField.member)); },
              field.member);
   if (field.name() == "perf_config")
-    for (std::string &settings : shorterSettings(problem.perfConfig))
-      offer(&changed.perfConfig, settings);
+    for (std::string &config : shorterConfigs(problem.perfConfig))
+      offer(&changed.perfConfig, config);
 
   changed = problem;
   if (auto *const *number = std::get_if<int64_t *>(&field.member))

@@ -1,5 +1,5 @@
-// Operands are drawn backwards from the shape that a product wants, and the tail forwards from its
-// result. No expression draws twice, since C++ leaves the order of arguments open.
+// Operands are drawn backwards from the shape that a product wants, and the epilogue forwards from
+// its result. No expression draws twice, since C++ leaves the order of arguments open.
 #include "harness/graphs/RandomGraph.h"
 
 #include "harness/graphs/GraphWriter.h"
@@ -32,7 +32,7 @@ public:
     for (int64_t steps = below(6); steps > 0 || x->op.empty() || x->op == "literal"; --steps) {
       if (oneIn(8) && !x->op.empty() && x->op != "literal")
         results.push_back(x);
-      x = tail(x);
+      x = epilogue(x);
     }
     if (!llvm::is_contained(results, x))
       results.push_back(x);
@@ -219,7 +219,7 @@ private:
     return g.op("quantizelinear", operands, x->shape, type);
   }
 
-  Node *tail(Node *x) {
+  Node *epilogue(Node *x) {
     if (!isInteger(x->type) && !isWideFloat(x->type))
       return g.convert(x, floatType());
     int64_t axis = axisOf(x->shape);

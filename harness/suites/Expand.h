@@ -11,7 +11,7 @@ llvm::Error expandSuite(llvm::StringRef text, llvm::StringRef path, const CaseOp
 llvm::Error expandList(llvm::StringRef text, llvm::StringRef path, const CaseOptions &options,
                        std::vector<Case> &cases);
 
-/// A case of `problem` for each chip, with the options' settings. They have no names yet.
+/// A case of `problem` for each chip, with the options' perf_config. They have no names yet.
 llvm::Expected<std::vector<Case>> casesOnChips(const Problem &problem, const CaseOptions &options);
 
 /// Fails if `path` is about to give more cases than a file, or a sweep, may have.

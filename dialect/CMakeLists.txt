@@ -1,7 +1,7 @@
 # chert_dialect(rock Rock) generates the classes of rock/RockOps.td.
 function(chert_dialect name prefix)
   set(input ${name}/${prefix}Ops.td)
-  foreach(kind dialect op enum attrdef typedef)
+  foreach(kind dialect op op-interface enum attrdef typedef)
     set(filter "")
     if(kind STREQUAL dialect)
       set(filter -dialect=${name})

@@ -1,13 +1,14 @@
 #include "passes/Pipelines.h"
 
 #include "dialect/tile/Tile.h"
-#include "passes/Source.h"
 #include "passes/arithmetic/Arithmetic.h"
-#include "passes/config/CostModel.h"
+#include "passes/common/Source.h"
 #include "passes/distribute/Passes.h"
 #include "passes/distribute/Serialize.h"
 #include "passes/fuse/Passes.h"
 #include "passes/import/Import.h"
+#include "passes/import/Passes.h"
+#include "passes/planning/Search.h"
 #include "passes/schedule/Passes.h"
 #include "passes/tile/Passes.h"
 #include "support/Failure.h"
@@ -33,23 +34,57 @@ struct Stage {
   void (*add)(OpPassManager &);
 };
 
+/// Up to where the matmuls have the form that is planned for.
+void addRewrites(OpPassManager &pm) {
+  addImportPasses(pm, /*forChip=*/true);
+  pm.addPass(createFoldScalesPass());
+  pm.addPass(createExpandDepthwisePass());
+  pm.addPass(createMergeBatchesPass());
+  pm.addPass(createOrientGemmPass());
+  pm.addPass(createPackHeadsPass());
+  pm.addPass(createRepackOperandsPass());
+  pm.addPass(createSplitReductionsPass());
+}
+
 /// Stage `i` leaves level `i`.
 constexpr Stage stages[] = {
     {"chert-fuse", "The stage from any source to kernels and launches",
      [](OpPassManager &pm) {
        pm.addPass(createRecordSourcePass());
-       addImportStage(pm, /*forChip=*/true);
-       pm.addPass(createReshapeWorkPass());
-       pm.addPass(createConfigurePass());
+       addRewrites(pm);
+       pm.addPass(createPlanPass());
+       pm.addPass(createSplitKPass());
+       pm.addPass(createStoreOperandsPass());
+       pm.addPass(createLegalizeStoragePass());
        pm.addPass(createPartitionPass());
      }},
     {"chert-tile", "The stage from kernels to programs on tiles",
      [](OpPassManager &pm) { pm.addPass(createTileKernelsPass()); }},
     {"chert-schedule", "The stage that gives tiles layouts and a schedule",
      [](OpPassManager &pm) {
+       // Who holds which element.
+       pm.addPass(createNormalizeLoopsPass());
+       pm.addPass(createSelectInstructionsPass());
        pm.addPass(createAssignLayoutsPass());
-       pm.addPass(createSliceProductsPass());
-       pm.addPass(createPipelinePass());
+       pm.addPass(createBypassSharedPass());
+       pm.addPass(createDeferReductionsPass());
+       pm.addPass(createSplitWaveReductionsPass());
+       pm.addPass(createSliceDotsPass());
+       pm.addPass(createLowerConversionsPass());
+       pm.addPass(createInsertMmaWaitsPass());
+       // Who loads, and when.
+       pm.addPass(createUseTmaPass());
+       pm.addPass(createMapGridPass());
+       pm.addPass(createSpecializeWarpsPass());
+       pm.addPass(createPingPongWavesPass());
+       pm.addPass(createPipelineLoopsPass());
+       pm.addPass(createLowerStagesPass());
+       pm.addPass(createDeferMmaWaitsPass());
+       pm.addPass(createOverlapDotsPass());
+       pm.addPass(createPingPongWarpgroupsPass());
+       // Where tiles lie, and who waits for whom.
+       pm.addPass(createAllocateSharedPass());
+       pm.addPass(createInsertBarriersPass());
      }},
     {"chert-distribute", "The stage from a workgroup's program to a thread's",
      [](OpPassManager &pm) { pm.addPass(createDistributePass()); }},
@@ -88,12 +123,15 @@ void registerDialects(DialectRegistry &registry) {
 
 void registerPasses() {
   registerTransformsPasses();
-  registerImportStagePasses();
+  registerImportPasses();
   registerFusePasses();
   registerTilePasses();
   registerSchedulePasses();
   registerDistributePasses();
   registerArithmeticPasses();
+  PassPipelineRegistration<>("rock-import",
+                             "The first part of the first stage: from any source to rock",
+                             [](OpPassManager &pm) { addImportPasses(pm); });
   for (const Stage &stage : stages)
     PassPipelineRegistration<>(stage.name, stage.description, stage.add);
 }
@@ -102,12 +140,9 @@ Level levelOf(ModuleOp module) {
   ModuleOp kernels = kernelsOf(module);
   if (!kernels)
     return objectOf(module) ? Level::Binary : Level::Source;
-  Level level = Level::Thread;
-  for (auto kernel : kernels.getOps<func::FuncOp>())
-    level = std::min(level, kernel.getNumResults() > 0        ? Level::Kernel
-                            : kernel->hasAttr(launchAttrName) ? Level::Scheduled
-                                                              : Level::Tile);
-  return level;
+  if (!kernels.getOps<func::FuncOp>().empty())
+    return Level::Kernel;
+  return kernels.getOps<tile::KernelOp>().empty() ? Level::Thread : Level::Tile;
 }
 
 std::string archOf(ModuleOp module) {
@@ -155,6 +190,16 @@ llvm::Error setPerfConfig(ModuleOp module, StringRef perfConfig) {
   return llvm::Error::success();
 }
 
+void addImportPasses(OpPassManager &pm, bool forChip) {
+  pm.addPass(createSourceToRockPass());
+  pm.addPass(createUntanglePass());
+  if (forChip)
+    pm.addPass(createFitChannelsPass());
+  pm.addPass(createConvToGemmPass());
+  pm.addPass(createComputeLiteralsPass());
+  pm.addPass(createRecognizeAttentionPass());
+}
+
 void addStages(OpPassManager &pm, Level from, Level to) {
   for (auto level = llvm::to_underlying(from); level < llvm::to_underlying(to); ++level)
     stages[level].add(pm);
@@ -163,8 +208,7 @@ void addStages(OpPassManager &pm, Level from, Level to) {
 llvm::Error runPasses(PassManager &pm, ModuleOp module) {
   Status status = Status::BadInput;
   ScopedDiagnosticHandler watch(module.getContext(), [&](Diagnostic &diagnostic) {
-    if (diagnostic.getSeverity() == DiagnosticSeverity::Error &&
-        StringRef(diagnostic.str()).starts_with(internalPrefix))
+    if (isInternal(diagnostic))
       status = Status::Internal;
     return failure();
   });
@@ -196,25 +240,19 @@ llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOp
 llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {
   OwningOpRef<ModuleOp> copy = module.clone();
   copy->walk([](Operation *op) { op->removeAttr(settingName); });
-  if (llvm::Error error = run(*copy, {}, [](OpPassManager &pm) {
-        addImportStage(pm, /*forChip=*/true);
-        pm.addPass(createReshapeWorkPass());
-      }))
+  if (llvm::Error error = run(*copy, {}, addRewrites))
     return error;
-  Operation *first = nullptr;
-  copy->walk([&](Operation *op) {
-    first = !first && isa<rock::GemmOp, rock::AttentionOp>(op) ? op : first;
-  });
+  auto matmuls = tile::collect<rock::MatmulOpInterface>(*copy);
   std::vector<std::string> space;
-  if (!first)
+  if (matmuls.empty())
     return space;
-  Product product(first, *machineOf(first));
-  llvm::Expected<std::vector<Plan>> plans = rankPlans(product, Config(), largestTuningSpace);
-  if (!plans)
-    return plans.takeError();
-  for (const Plan &plan : *plans)
-    if (space.empty() || plan.registers <= plan.registerLimit)
-      space.push_back(plan.config.str());
+  Workload work(matmuls[0], *machineOf(matmuls[0]));
+  llvm::Expected<std::vector<Candidate>> ranked = rankCandidates(work, {}, largestTuningSpace);
+  if (!ranked)
+    return ranked.takeError();
+  for (const Candidate &candidate : *ranked)
+    if (space.empty() || candidate.registers <= candidate.registerLimit)
+      space.push_back(candidate.config.str());
   return space;
 }
 

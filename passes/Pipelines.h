@@ -1,6 +1,8 @@
 // The compiler as its callers see it: a module at any level goes in, a lower one comes out.
 #pragma once
 
+#include "passes/common/Source.h"
+#include "passes/distribute/Serialize.h"
 #include "targets/Chip.h"
 #include "targets/Program.h"
 
@@ -17,18 +19,21 @@ void registerPasses();
 
 enum class Level : uint8_t { Source, Kernel, Tile, Scheduled, Thread, Binary };
 
+/// A `tile.kernel` is at the tile level, however far it has been scheduled: that stage's passes
+/// leave alone what is done.
 Level levelOf(mlir::ModuleOp module);
 
 /// The architecture that the module or its functions name, or empty.
 std::string archOf(mlir::ModuleOp module);
 /// Fails if the module has already been lowered for another chip.
 llvm::Error setArch(mlir::ModuleOp module, const TargetId &target);
-/// Overrides the settings of every product. Fails if tiles have already been chosen otherwise.
+/// Overrides the `perf_config` of every matmul. Fails if tiles have already been chosen otherwise.
 llvm::Error setPerfConfig(mlir::ModuleOp module, llvm::StringRef perfConfig);
 
-/// The problem as the user wrote it: the text that lowering recorded, else the module itself.
-std::string sourceOf(mlir::ModuleOp module);
-
+/// The first part of the first stage. Afterwards, functions hold only rock ops and
+/// `arith.constant`, on tensors. With `forChip` it also pads channels to suit the module's chip;
+/// without, it needs no chip and keeps the count of operations.
+void addImportPasses(mlir::OpPassManager &pm, bool forChip = false);
 /// Adds the stages that lead from one level to another.
 void addStages(mlir::OpPassManager &pm, Level from, Level to);
 /// Runs `pm`. The reason for a failure is in MLIR's diagnostics; the Failure has only the status.
@@ -47,12 +52,11 @@ llvm::Error lowerTo(mlir::ModuleOp module, Level level, const LowerOptions &opti
 /// Lowers the module to the binary level and reads the program out of it.
 llvm::Expected<Program> compile(mlir::ModuleOp module, const LowerOptions &options = {});
 
-enum class Listing : uint8_t { Llvm, Assembly };
 /// The module's kernels as text. One at the binary level is compiled again from its source.
 llvm::Expected<std::string> listing(mlir::ModuleOp module, Listing kind,
                                     const LowerOptions &options = {});
 
-/// The perf_configs that fit the module's first product on its chip, the cost model's best first.
+/// The perf_configs that fit the module's first matmul on its chip, the cost model's best first.
 /// The module is at the source level, and is left as it is.
 llvm::Expected<std::vector<std::string>> tuningSpace(mlir::ModuleOp module);
 

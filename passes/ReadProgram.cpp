@@ -1,9 +1,7 @@
 // From a module at the binary level to plain data.
-#include "dialect/rock/Rock.h"
 #include "dialect/tile/Tile.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "passes/Kernel.h"
-#include "passes/distribute/Serialize.h"
+#include "passes/Pipelines.h"
+#include "passes/common/Module.h"
 #include "support/Failure.h"
 
 using namespace mlir;
@@ -14,7 +12,7 @@ namespace {
 constexpr int64_t workspaceAlignment = 256;
 
 llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
-  auto config = host->getAttrOfType<StringAttr>(configAttrName);
+  auto config = host->getAttrOfType<StringAttr>(chosenConfigAttrName);
   ProgramFunction function{host.getName().str(), config ? config.str() : ""};
   DenseMap<Value, BufferRef> buffers;
   for (BlockArgument argument : host.getArguments())
@@ -25,26 +23,26 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
 
   for (Operation &op : host.front().without_terminator()) {
     auto call = dyn_cast<rock::LaunchOp>(op);
-    std::optional<Launch> launch = call ? launchFrom(call.getSettingsAttr()) : std::nullopt;
-    if (!launch)
+    if (!call || !call.getLaunch())
       return badInput("@{0} holds a {1} that is not a compiled launch", function.name,
                       op.getName());
     for (Value result : call.getResults())
       if (buffers.try_emplace(result, BufferRef{std::nullopt, function.workspaceBytes}).second)
         function.workspaceBytes +=
             int64_t(llvm::alignTo(tile::tileBytes(result.getType()), workspaceAlignment));
-    launch->kernel = call.getKernel();
+    Launch launch = launchFrom(call.getLaunchAttr());
+    launch.kernel = call.getKernel().getLeafReference().str();
     for (Value value :
          llvm::concat<Value>(ValueRange(call.getInputs()), ValueRange(call.getResults())))
-      launch->buffers.push_back(buffers.at(value));
-    for (TensorMap &map : launch->tensorMaps) {
+      launch.buffers.push_back(buffers.at(value));
+    for (TensorMap &map : launch.tensorMaps) {
       unsigned parameter = map.base.argument.value_or(0);
-      if (parameter >= launch->buffers.size())
-        return badInput("a tensor map of {0} names a buffer that the launch lacks", launch->kernel);
-      const BufferRef &buffer = launch->buffers[parameter];
+      if (parameter >= launch.buffers.size())
+        return badInput("a tensor map of {0} names a buffer that the launch lacks", launch.kernel);
+      const BufferRef &buffer = launch.buffers[parameter];
       map.base = {buffer.argument, buffer.offset + map.base.offset};
     }
-    function.launches.push_back(std::move(*launch));
+    function.launches.push_back(std::move(launch));
   }
   return function;
 }

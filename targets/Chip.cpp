@@ -17,23 +17,29 @@ constexpr uint32_t with(Capabilities... capabilities) {
 }
 
 constexpr int64_t KiB = 1024;
-constexpr uint32_t cdna = with(Mfma, Dot, DirectToLds, UnalignedAccess);
+constexpr uint32_t cdna = with(Mfma, Dot, DirectToLds, PingPong, UnalignedAccess);
 constexpr uint32_t rdna = with(Dot, UnalignedAccess);
-constexpr Vendor amd = Vendor::Amd;
+constexpr Vendor amd = Vendor::Amd, nvidia = Vendor::Nvidia;
+
+// No AMD chip has been timed: these differ from the defaults only where the hardware plainly does.
+constexpr Costs cdnaCosts{.lanesPerCycle = 64, .shortRowsConflict = true, .asyncCopyShare = 2};
+constexpr Costs cdna4Costs{.lanesPerCycle = 64, .shortRowsConflict = true, .cacheBytes = 48};
+constexpr Costs rdnaCosts{}, rdna4Costs{.cacheBytes = 48};
+constexpr Costs nvidiaCosts{.sumChains = 4, .otherChains = 4, .cacheBytes = 40};
 
 // clang-format off
-//                                   wave  shared    per unit   banks regs per SIMD  L2
-constexpr Architecture cdna1  {amd,  64,  64 * KiB,  64 * KiB, 128, 512,  512, 32, cdna | with(MfmaI8x4)};
-constexpr Architecture cdna2  {amd,  64,  64 * KiB,  64 * KiB, 128, 512,  512, 32, cdna | with(MfmaI8x4, MfmaBf16x4)};
-constexpr Architecture cdna3  {amd,  64,  64 * KiB,  64 * KiB, 128, 512,  512, 32, cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Fnuz)};
-constexpr Architecture cdna4  {amd,  64, 160 * KiB, 160 * KiB, 256, 512,  512, 48, cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Ocp,
+//                                           shared memory                      registers   copy
+//                                     wave  workgroup  unit      kept  banks  lane  SIMD  stages
+constexpr Architecture cdna1  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  512,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4)};
+constexpr Architecture cdna2  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  512,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4, MfmaBf16x4)};
+constexpr Architecture cdna3  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  512,  512,  2, cdnaCosts,  cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Fnuz)};
+constexpr Architecture cdna4  {amd,    64, 160 * KiB, 160 * KiB,   0,   256,  512,  512,  2, cdna4Costs, cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Ocp,
     MfmaWide, ScaledMatrix, ScalingConversions, Bf16Conversions, WideDirectToLds, TransposingReads)};
-constexpr Architecture rdna2  {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1024, 32, rdna};
-constexpr Architecture rdna3  {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1536, 32, rdna | with(Wmma)};
-constexpr Architecture rdna3s {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1024, 32, rdna | with(Wmma)};
-constexpr Architecture rdna4  {amd,  32,  64 * KiB, 128 * KiB, 128, 256, 1536, 48, rdna | with(Wmma, WmmaUnrepeated, Fp8Ocp)};
-constexpr Architecture hopper {Vendor::Nvidia,
-                                     32, 227 * KiB, 228 * KiB, 128, 255,  512, 40, with(Wgmma, TensorCopies, Fp8Ocp, Bf16Conversions)};
+constexpr Architecture rdna2  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1024,  0, rdnaCosts,  rdna};
+constexpr Architecture rdna3  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdnaCosts,  rdna | with(Wmma)};
+constexpr Architecture rdna3s {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1024,  0, rdnaCosts,  rdna | with(Wmma)};
+constexpr Architecture rdna4  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdna4Costs, rdna | with(Wmma, WmmaUnrepeated, Fp8Ocp)};
+constexpr Architecture hopper {nvidia, 32, 227 * KiB, 228 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, with(Wgmma, TensorCopies, EarlyLaunch, Fp8Ocp, Bf16Conversions)};
 
 constexpr Chip chips[] = {
     {cdna1,  "gfx908",  120, 1},
@@ -78,6 +84,8 @@ StringRef capabilityName(Capability capability) {
                                                                    "wide_direct_to_lds",
                                                                    "transposing_reads",
                                                                    "tensor_copies",
+                                                                   "ping_pong",
+                                                                   "early_launch",
                                                                    "unaligned_access"};
   return names[unsigned(capability)];
 }

@@ -1,6 +1,8 @@
 // A chip is a row of numbers and capabilities. Passes ask for those, never for a name.
 #pragma once
 
+#include "targets/Costs.h"
+
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -17,7 +19,7 @@ enum class Capability : uint8_t {
   MfmaWide,           ///< MFMA on 16 bytes a lane.
   Wmma,               ///< RDNA's matrix instructions.
   WmmaUnrepeated,     ///< WMMA whose half-waves hold different K, not the same.
-  Wgmma,              ///< Asynchronous products that read shared memory.
+  Wgmma,              ///< Asynchronous matrix instructions that read shared memory.
   Dot,                ///< Per-lane dot products of f16 and i8.
   Fp8Fnuz,            ///< Matrix instructions and conversions for the FNUZ 8-bit floats.
   Fp8Ocp,             ///< The same for the OCP ones.
@@ -27,7 +29,9 @@ enum class Capability : uint8_t {
   DirectToLds,        ///< Loads of 4 bytes a lane straight into shared memory.
   WideDirectToLds,    ///< The same with 16 bytes.
   TransposingReads,   ///< Shared-memory reads that transpose 16-bit elements between lanes.
-  TensorCopies,       ///< A copy engine for whole tiles (TMA), with clusters and multicast.
+  TensorCopies,       ///< TMA, with clusters and multicast.
+  PingPong,           ///< Waves of a SIMD alternate well at its matrix unit, given priorities.
+  EarlyLaunch,        ///< A kernel may start while the one before it ends.
   UnalignedAccess,    ///< Wide global accesses need only their element's alignment.
 };
 constexpr unsigned capabilityCount = unsigned(Capability::UnalignedAccess) + 1;
@@ -42,13 +46,16 @@ struct Architecture {
   /// Shared memory that one workgroup may use, and that a compute unit has.
   int64_t sharedBytes;
   int64_t sharedBytesPerUnit;
+  /// What the system keeps of the latter for each workgroup.
+  int64_t reservedSharedBytes;
   /// Bytes of shared memory that one pass over the banks serves.
   int64_t bankBytes;
   /// 32-bit registers that one lane may use, and that the lanes of a SIMD's waves share.
   int64_t registersPerLane;
   int64_t registersPerSimd;
-  /// Bytes that a compute unit takes from the L2 cache in a cycle; only ratios matter.
-  double cacheBytesPerCycle;
+  /// The deepest pipeline of asynchronous copies: more than 2 takes waits that count groups.
+  int64_t mostCopyStages;
+  Costs costs;
   uint32_t capabilities;
 };
 

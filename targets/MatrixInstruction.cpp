@@ -1,50 +1,11 @@
 #include "targets/MatrixInstruction.h"
 
-#include "mlir/IR/BuiltinTypes.h"
-#include "targets/Target.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 
 namespace chert {
-namespace {
-
-/// A 16x16 block shared out so that a lane reads few operands for its multiply-adds.
-MatrixInstruction lanewise(const Chip &chip, StringRef name, Element operand, Element sum,
-                           int64_t k, StringRef intrinsic = "") {
-  int64_t rowLanes = chip.waveSize / 8, rows = 16 / rowLanes;
-  Digit ownRows{rows, 0, 1};
-  Digit ownColumns{2, 1, 1};
-  Layout sums{{ownColumns, ownRows}, {}, {{2, 0, rows}, {8, 1, 2}, {rowLanes / 2, 0, 2 * rows}}};
-  return {.name = name.str(),
-          .kind = MatrixInstruction::Kind::Lanewise,
-          .typeA = operand,
-          .typeB = operand,
-          .typeC = sum,
-          .m = 16,
-          .n = 16,
-          .k = k,
-          .cycles = chip.waveSize / 4 * (sum == Element::F32 || k > 1 ? 1 : 4),
-          .a = {{{k, 1, 1}, ownRows}, {}, {sums.lanes[0], {8, 0, 0}, sums.lanes[2]}},
-          .b = {{{k, 0, 1}, ownColumns}, {}, {{2, 0, 0}, sums.lanes[1], {rowLanes / 2, 0, 0}}},
-          .c = sums,
-          .intrinsic = intrinsic.str()};
-}
-
-std::vector<MatrixInstruction> listInstructions(const Chip &chip) {
-  using enum Element;
-  std::vector<MatrixInstruction> rows = Target::of(chip).matrixInstructions(chip);
-  if (chip.has(Capability::Dot)) {
-    rows.push_back(lanewise(chip, "dot2.f16", F16, F32, 2, "llvm.amdgcn.fdot2"));
-    rows.push_back(lanewise(chip, "dot4.i8", I8, I32, 4, "llvm.amdgcn.sdot4"));
-  }
-  rows.push_back(lanewise(chip, "fma.f32", F32, F32, 1));
-  rows.push_back(lanewise(chip, "fma.f64", F64, F64, 1));
-  rows.push_back(lanewise(chip, "mad.i32", I32, I32, 1));
-  rows.push_back(lanewise(chip, "mad.i64", I64, I64, 1));
-  return rows;
-}
-
-} // namespace
 
 Type typeOf(Element element, MLIRContext *context) {
   Builder b(context);
@@ -68,16 +29,52 @@ int64_t bitsOf(Element element) {
   return bits[llvm::to_underlying(element)];
 }
 
-ArrayRef<MatrixInstruction> instructionsOf(const Chip &chip) {
-  static const auto tables = llvm::map_to_vector<0>(allChips(), listInstructions);
-  return tables[&chip - allChips().data()];
+/// A 16x16 block shared out so that a lane reads few operands for its multiply-adds.
+MatrixInstruction lanewiseRow(const Chip &chip, StringRef name, Element operand, Element acc,
+                              int64_t k) {
+  int64_t rowLanes = chip.waveSize / 8, rows = 16 / rowLanes;
+  Digit ownRows{rows, 0, 1};
+  Digit ownColumns{2, 1, 1};
+  Layout sums{{ownColumns, ownRows}, {}, {{2, 0, rows}, {8, 1, 2}, {rowLanes / 2, 0, 2 * rows}}};
+  return {.name = name.str(),
+          .kind = MatrixInstruction::Kind::Lanewise,
+          .typeA = operand,
+          .typeB = operand,
+          .typeC = acc,
+          .m = 16,
+          .n = 16,
+          .k = k,
+          .cycles = chip.waveSize / 4 * (acc == Element::F32 || k > 1 ? 1 : 4),
+          .a = {{{k, 1, 1}, ownRows}, {}, {sums.lanes[0], {8, 0, 0}, sums.lanes[2]}},
+          .b = {{{k, 0, 1}, ownColumns}, {}, {{2, 0, 0}, sums.lanes[1], {rowLanes / 2, 0, 0}}},
+          .c = sums};
 }
 
-const MatrixInstruction *findInstruction(const Chip &chip, StringRef name) {
-  for (const MatrixInstruction &instruction : instructionsOf(chip))
-    if (instruction.name == name)
-      return &instruction;
-  return nullptr;
+Value multiplyLanewise(Emitter &b, const MatrixInstruction &row, const MatrixOperands &operands,
+                       function_ref<Value(Value, Value, Value)> multiplyAdd) {
+  SmallVector<Value> rows = gatherAll(b, cellsOf(operands.a), row.k);
+  SmallVector<Value> columns = gatherAll(b, cellsOf(operands.b), row.k);
+  SmallVector<Value> sums = gatherAll(b, cellsOf(operands.acc), 1);
+  for (auto [number, sum] : llvm::enumerate(sums))
+    sum = multiplyAdd(rows[number / columns.size()], columns[number % columns.size()], sum);
+  return gather(b, cellsOf(sums));
+}
+
+static Value emitPlain(Emitter &b, const MatrixInstruction &row, const MatrixOperands &operands) {
+  return multiplyLanewise(b, row, operands, [&](Value x, Value y, Value sum) -> Value {
+    if (sum.getType().isInteger())
+      return arith::AddIOp::create(b, sum, arith::MulIOp::create(b, x, y));
+    return math::FmaOp::create(b, x, y, sum);
+  });
+}
+
+std::vector<MatrixInstruction> plainMultiplyAdds(const Chip &chip) {
+  using enum Element;
+  std::vector<MatrixInstruction> rows;
+  for (auto [name, type] :
+       {std::pair{"fma.f32", F32}, {"fma.f64", F64}, {"mad.i32", I32}, {"mad.i64", I64}})
+    rows.emplace_back(lanewiseRow(chip, name, type, type, 1)).emit = emitPlain;
+  return rows;
 }
 
 bool canHold(Type wide, Type narrow) {

@@ -1,10 +1,11 @@
-// A matrix instruction is a row: a shape, types and three layouts.
+// A matrix instruction is a row: a shape, types, three layouts and an emitter.
 #pragma once
 
 #include "dialect/tile/Layout.h"
 #include "targets/Chip.h"
+#include "targets/Emitter.h"
 
-#include "mlir/IR/Types.h"
+#include <variant>
 
 namespace chert {
 
@@ -26,16 +27,55 @@ enum class Element : uint8_t {
 mlir::Type typeOf(Element element, mlir::MLIRContext *context);
 int64_t bitsOf(Element element);
 
+struct MatrixInstruction;
+
+/// The fragments that one instruction multiplies. The scales may be null.
+struct MatrixOperands {
+  mlir::Value a, b, acc;
+  mlir::Value scaleA, scaleB;
+};
+
+/// An operand in shared memory, whose rows are swizzled over their whole length.
+struct SharedOperand {
+  /// The same in all lanes, and `offset` bytes before the operand's first element.
+  mlir::Value pointer;
+  int64_t offset;
+  int64_t rowBytes;
+  /// 0 if rows run along K. If not, the distance from one panel of rows to the next.
+  int64_t panelBytes;
+};
+
+/// The emitter of instructions that run on after they are started.
+class AsyncMma {
+public:
+  virtual ~AsyncMma() = default;
+
+  /// The most columns that one instruction can have in a workgroup of so many threads.
+  virtual int64_t widestTile(const Chip &chip, int64_t threads) const = 0;
+  /// Must come between any other use of the registers and the instructions that follow.
+  virtual void begin(Emitter &b, llvm::MutableArrayRef<mlir::Value> registers) const = 0;
+  /// Starts one instruction as wide as `acc`, the lane's scalars, and replaces those. A is a vector
+  /// of i32, or shared. Without `accumulates` the old values are ignored.
+  virtual void start(Emitter &b, const MatrixInstruction &row,
+                     const std::variant<mlir::Value, SharedOperand> &lhs, const SharedOperand &rhs,
+                     llvm::MutableArrayRef<mlir::Value> acc, bool accumulates) const = 0;
+  /// Ends a group of instructions.
+  virtual void commit(Emitter &b) const = 0;
+  /// The registers pass through the wait, so that no use of them moves ahead of it.
+  virtual void wait(Emitter &b, int64_t pendingGroups,
+                    llvm::MutableArrayRef<mlir::Value> registers) const = 0;
+};
+
 struct MatrixInstruction {
   enum class Kind : uint8_t {
     /// No matrix unit: each lane does the multiply-adds of its own results.
     Lanewise,
-    /// Operands in registers, whose K may be in any order that A and B agree on.
+    /// Operands in registers.
     Registers,
-    /// The same with a scale for each 32 elements, which fixes the order.
+    /// The same with a scale for each 32 elements.
     Scaled,
-    /// Asynchronous. B is in shared memory, and A there or in registers.
-    Shared,
+    /// B is in shared memory, and A there or in registers.
+    Async,
   };
 
   std::string name;
@@ -46,11 +86,19 @@ struct MatrixInstruction {
   int64_t cycles;
   /// Of one instruction's MxK, KxN and MxN. Elements of 4 bits count in pairs.
   Layout a, b, c;
-  /// The LLVM intrinsic, if there is one, and the type of the pieces that it takes its operands in.
-  std::string intrinsic;
-  std::optional<Element> carrier;
+  /// A sum has no order, so A and B may come with K in any order that they agree on, and a lane
+  /// can read 16 bytes at once. Scales forbid that, and a `SharedCopy` may make it needless.
+  bool keepsDepthOrder = false;
   /// If not 0, a longer sum loses bits that f32 would keep, and is added up outside.
   int64_t longestSum = 0;
+
+  /// Gives the new accumulator. A row of kind `Async` has `async` instead.
+  mlir::Value (*emit)(Emitter &b, const MatrixInstruction &row,
+                      const MatrixOperands &operands) = nullptr;
+  const AsyncMma *async = nullptr;
+  /// For the emitter: the LLVM intrinsic, and the type of the parts that it takes its operands in.
+  std::string intrinsic;
+  std::optional<Element> carrier;
 
   int64_t waves() const { return countOf(c.waves); }
   /// Multiply-adds of a compute unit in a cycle.
@@ -59,9 +107,15 @@ struct MatrixInstruction {
 
 constexpr int64_t elementsPerScale = 32;
 
-/// Those of the chip's matrix unit, then the lanewise ones.
-llvm::ArrayRef<MatrixInstruction> instructionsOf(const Chip &chip);
-const MatrixInstruction *findInstruction(const Chip &chip, llvm::StringRef name);
+/// A row of kind `Lanewise`, without its emitter.
+MatrixInstruction lanewiseRow(const Chip &chip, llvm::StringRef name, Element operand, Element acc,
+                              int64_t k);
+/// For such an emitter. `multiplyAdd` takes the K of one row and of one column, and one element.
+mlir::Value multiplyLanewise(
+    Emitter &b, const MatrixInstruction &row, const MatrixOperands &operands,
+    llvm::function_ref<mlir::Value(mlir::Value, mlir::Value, mlir::Value)> multiplyAdd);
+/// The rows that every chip has.
+std::vector<MatrixInstruction> plainMultiplyAdds(const Chip &chip);
 
 /// Whether `wide` has every value of `narrow`.
 bool canHold(mlir::Type wide, mlir::Type narrow);

@@ -17,7 +17,7 @@ struct BufferRef {
   int64_t offset = 0;
 };
 
-/// The parameters of a descriptor for Hopper's copy engine, which the host encodes with
+/// The parameters of a TMA descriptor, which the host encodes with
 /// `cuTensorMapEncodeTiled` or `cuTensorMapEncodeIm2col`. Lists start at the innermost axis.
 /// Elements are unsigned integers, there is no interleave, and outside the tensor lies zero.
 struct TensorMap {
@@ -45,7 +45,7 @@ struct Launch {
   /// Workgroups in a cluster. The kernel's own directive states it too.
   int64_t cluster = 1;
   /// Workgroups that the kernel leaves registers for on one compute unit.
-  int64_t resident = 1;
+  int64_t occupancy = 1;
   /// Dynamic shared memory, which the launch must ask for.
   int64_t sharedBytes = 0;
   /// The kernel itself waits for the one before it in the stream, so it may be launched early
@@ -59,7 +59,7 @@ struct Launch {
 /// must be aligned to 16 bytes, and none needs to be cleared.
 struct ProgramFunction {
   std::string name;
-  /// The settings of its first product, or empty if it has none.
+  /// The `perf_config` of its first matmul, or empty if it has none.
   std::string perfConfig;
   int64_t workspaceBytes = 0;
   std::vector<Launch> launches;

@@ -1,11 +1,9 @@
-// What differs between vendors: the instructions of one thread, and the way to a binary.
+// All that the passes know of a vendor: tables of instructions, and the verbs of one thread.
 #pragma once
 
+#include "targets/CopyInstruction.h"
 #include "targets/MatrixInstruction.h"
-#include "targets/Program.h"
-
-#include "mlir/IR/Builders.h"
-#include "mlir/IR/BuiltinTypes.h"
+#include "targets/Tma.h"
 
 namespace llvm {
 class Function;
@@ -20,31 +18,38 @@ namespace chert {
 
 struct Repair;
 
-using Emitter = mlir::ImplicitLocOpBuilder;
+/// One chip's rows.
+struct InstructionSet {
+  static const InstructionSet &of(const Chip &chip);
+  const MatrixInstruction *find(llvm::StringRef name) const;
 
-constexpr unsigned globalAddressSpace = 1;
-constexpr unsigned sharedAddressSpace = 3;
-
-/// A place in a buffer, in bytes, as the sum of three parts. The two values are both i32, or both
-/// i64 if the buffer or a part may reach 2 GiB.
-struct GlobalAddress {
-  mlir::Value buffer;
-  int64_t bufferBytes;
-  /// The same in every lane.
-  mlir::Value uniform;
-  mlir::Value varying;
-  int64_t constant;
-  /// No part is ever negative, so each sum of some of them is inside the buffer too.
-  bool ascends;
-  int64_t alignment;
-  /// Where this i1 is false, a load gives zero and a store does nothing. Null means always.
-  mlir::Value exists;
+  /// Those of the matrix unit, the usual size first, and then the lanewise ones.
+  std::vector<MatrixInstruction> matrix;
+  /// Both lists have the widest first.
+  std::vector<SharedCopy> sharedCopies;
+  std::vector<AsyncCopy> asyncCopies;
+  /// Null if the chip has none.
+  const Tma *tma = nullptr;
 };
 
-/// The fragments that one instruction multiplies. The scales may be null.
-struct MatrixOperands {
-  mlir::Value a, b, sum;
-  mlir::Value scaleA, scaleB;
+/// The functions of f32 that are one instruction, which flushes subnormals.
+enum class Approximation : uint8_t { Reciprocal, Exp2, Log2, Rsqrt };
+
+/// The instructions for one float type of 8 or 4 bits. They convert a pair of elements at a time;
+/// `pair` counts through the tile, and picks its place within the word.
+struct PairConversion {
+  llvm::StringRef name;
+  unsigned wordBits;
+  /// They multiply, or divide, by the exponent of `scale`. Others ignore it.
+  bool appliesScale;
+  /// Narrowing saturates, even an infinity. Otherwise it overflows to NaN or to infinity.
+  bool saturates;
+  /// Gives a vector of two floats, of the type `wanted` if the chip can.
+  mlir::Value (*widen)(Emitter &b, llvm::StringRef name, mlir::Value word, size_t pair,
+                       mlir::Type wanted, mlir::Value scale);
+  /// Gives `word` with the pair's place filled from two f32.
+  mlir::Value (*narrow)(Emitter &b, llvm::StringRef name, mlir::Value word, size_t pair,
+                        mlir::Value low, mlir::Value high, mlir::Value scale);
 };
 
 class Target {
@@ -54,27 +59,59 @@ public:
   static void registerDialects(mlir::DialectRegistry &registry);
   virtual ~Target() = default;
 
-  virtual std::vector<MatrixInstruction> matrixInstructions(const Chip &chip) const = 0;
+  /// `InstructionSet::of` keeps the answer.
+  virtual InstructionSet listInstructions(const Chip &chip) const = 0;
+  /// What the vendor's users call shared memory.
+  virtual llvm::StringRef sharedMemoryName() const = 0;
+
+  // Threads.
 
   virtual mlir::Value threadId(Emitter &b) const = 0;
   virtual mlir::Value workgroupId(Emitter &b) const = 0;
   /// An i32 that is the same in all lanes, in a form that the back end knows to be so.
   virtual mlir::Value makeUniform(Emitter &b, mlir::Value value) const = 0;
   /// The i32 of lane `lane ^ distance`.
-  virtual mlir::Value exchange(Emitter &b, mlir::Value value, mlir::Value lane, int64_t distance,
-                               const Chip &chip) const = 0;
-  virtual void barrier(Emitter &b, bool pinned) const = 0;
-  /// Ends a stretch of instructions that the back end may reorder, in time that grows with its
-  /// square.
-  virtual void endStretch(Emitter &b) const {}
+  virtual mlir::Value shuffleXor(Emitter &b, mlir::Value value, mlir::Value lane, int64_t distance,
+                                 const Chip &chip) const = 0;
+  virtual void barrier(Emitter &b) const = 0;
+  /// The back end moves no instruction across this. Its scheduler takes time that grows with the
+  /// square of the distance between two.
+  virtual void schedulingBarrier(Emitter &b) const {}
+  /// For chips with `Capability::PingPong`.
+  virtual void setPriority(Emitter &b, int64_t level) const {}
+  /// For chips with `Capability::EarlyLaunch`: waits until the launch before has finished, then
+  /// lets the next one be set up.
+  virtual void joinEarlierLaunch(Emitter &b) const {}
+
+  // Memory.
+
   /// `type` is i8, i16, i32 or a vector of 2 or 4 i32.
   virtual mlir::Value load(Emitter &b, mlir::Type type, const GlobalAddress &address,
                            const Chip &chip) const = 0;
   virtual void store(Emitter &b, mlir::Value value, const GlobalAddress &address,
                      const Chip &chip) const = 0;
+  /// Ends a group of asynchronous copies.
+  virtual void commitCopies(Emitter &b) const {}
+  /// `pending` is at most the chip's `mostCopyStages`, less 2.
+  virtual void waitForCopies(Emitter &b, int64_t pending) const = 0;
+  /// Orders this thread's accesses to shared memory before those of TMA and of asynchronous matrix
+  /// instructions.
+  virtual void fenceAsyncProxy(Emitter &b) const {}
   /// Shared memory is either sized in the kernel or asked for by the launch.
   virtual bool sizesSharedMemoryAtLaunch() const = 0;
 
+  // Arithmetic.
+
+  virtual mlir::Value approximate(Emitter &b, Approximation function, mlir::Value x) const = 0;
+  /// The i32 `upper`, with that byte of `source` in place of its lowest.
+  virtual mlir::Value insertByte(Emitter &b, mlir::Value upper, mlir::Value source,
+                                 int64_t byte) const = 0;
+  virtual std::optional<PairConversion> conversionOf(mlir::Type small, const Chip &chip) const = 0;
+
+  // The way to a binary.
+
+  /// Once the whole of a kernel's thread-level code has been emitted.
+  virtual void finishKernel(mlir::Operation *function) const {}
   /// Says which of the emitted ops translate to LLVM IR as they are, and lowers the others.
   virtual void populateLowering(mlir::RewritePatternSet &patterns,
                                 mlir::ConversionTarget &legal) const = 0;
@@ -91,21 +128,5 @@ public:
   /// The `target` of a `gpu.object`.
   virtual mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const = 0;
 };
-
-// Helpers for emitting, which the targets and the passes share.
-mlir::Value constantLike(Emitter &b, mlir::Type type, int64_t value);
-inline mlir::Value constantI32(Emitter &b, int64_t value) {
-  return constantLike(b, b.getI32Type(), value);
-}
-/// The same bits as another scalar or vector type.
-mlir::Value reinterpret(Emitter &b, mlir::Value value, mlir::Type type);
-/// i8, i16, i32 or a vector of i32.
-mlir::Type bitsType(Emitter &b, int64_t bytes);
-int64_t bytesOf(mlir::Type type);
-mlir::Value offsetPointer(Emitter &b, mlir::Value pointer, mlir::Value bytes);
-mlir::Value callIntrinsic(Emitter &b, mlir::Type result, llvm::StringRef name,
-                          mlir::ValueRange arguments);
-/// Emits `body` under the condition, or always if that is null.
-void emitIf(Emitter &b, mlir::Value condition, llvm::function_ref<void()> body);
 
 } // namespace chert

@@ -1,5 +1,6 @@
 #include "dialect/rock/Rock.h"
 
+#include "dialect/rock/Launch.h"
 #include "dialect/rock/Views.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -54,18 +55,23 @@ LogicalResult verifyElementwise(Operation *op, TypeRange arguments) {
     return op->emitOpError("needs a region that takes (") << arguments << ")";
   if (!isa<YieldOp>(block.back()))
     return op->emitOpError("needs a region that ends in rock.yield");
-  for (Operation &inner : block.without_terminator())
-    if (!isa_and_present<arith::ArithDialect, math::MathDialect>(inner.getDialect()) ||
-        !llvm::all_of(inner.getResultTypes(), [](Type type) { return type.isIntOrFloat(); }))
-      return inner.emitOpError("is not a scalar integer or float op of arith or math");
-  return success();
+  return verifyScalarOps(block);
 }
 
 Type yieldedType(Region &region) { return region.front().back().getOperand(0).getType(); }
 
 } // namespace
 
+LogicalResult verifyScalarOps(Block &block) {
+  for (Operation &op : block.without_terminator())
+    if (!isa_and_present<arith::ArithDialect, math::MathDialect>(op.getDialect()) ||
+        !llvm::all_of(op.getResultTypes(), [](Type type) { return type.isIntOrFloat(); }))
+      return op.emitOpError("is not a scalar integer or float op of arith or math");
+  return success();
+}
+
 void RockDialect::initialize() {
+  registerAttributes();
   addOperations<
 #define GET_OP_LIST
 #include "dialect/rock/ops.cpp.inc"
@@ -235,5 +241,6 @@ void ExpandStridesOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> 
 
 #include "dialect/rock/dialects.cpp.inc"
 #include "dialect/rock/enums.cpp.inc"
+#include "dialect/rock/op-interfaces.cpp.inc"
 #define GET_OP_CLASSES
 #include "dialect/rock/ops.cpp.inc"

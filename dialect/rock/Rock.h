@@ -5,22 +5,32 @@
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "dialect/rock/dialects.h.inc"
 #include "dialect/rock/enums.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialect/rock/attrdefs.h.inc"
+
+#include "dialect/rock/op-interfaces.h.inc"
 #define GET_OP_CLASSES
 #include "dialect/rock/ops.h.inc"
 
 namespace chert::rock {
 
+/// The nested module, and later the `gpu.binary`, that holds the kernels.
+constexpr llvm::StringLiteral kernelsName = "chert.kernels";
 /// On a module or function: the chip to compile for.
 constexpr llvm::StringLiteral archAttrName = "rock.arch";
 /// On a module or function: how many compute units to plan for, if not the chip's usual number.
 constexpr llvm::StringLiteral computeUnitsAttrName = "rock.num_cu";
 /// On a function result: it is added to what its buffer holds.
 constexpr llvm::StringLiteral accumulateAttrName = "rock.accumulate";
+
+/// The block holds nothing but `arith` and `math` ops on scalars, before its terminator.
+mlir::LogicalResult verifyScalarOps(mlir::Block &block);
 
 inline llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) {
   return llvm::cast<mlir::ShapedType>(value.getType()).getShape();

@@ -1,24 +1,22 @@
 #ifndef CHERT_ROCK_OPS
 #define CHERT_ROCK_OPS
 
-include "mlir/IR/EnumAttr.td"
+include "dialect/rock/RockAttrs.td"
 include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-def Rock_Dialect : Dialect {
-  let name = "rock";
+def Rock_MatmulOpInterface : OpInterface<"MatmulOpInterface"> {
   let cppNamespace = "::chert::rock";
-  let summary = "Products, reductions, views and element-wise maps on whole tensors";
-  let description = [{
-    The kernel level. Every value is a tensor of static shape with signless elements; as in `arith`,
-    the ops say what is unsigned. A function's arguments and results are row-major buffers.
-
-    Views and maps cost nothing where they stand: they are evaluated tile by tile inside the kernel
-    of the product or reduction that they feed or follow.
-  }];
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
-  let hasConstantMaterializer = 1;
+  let description = [{ An op whose kernel is built round dots, and so needs a plan. }];
+  let methods = [
+    InterfaceMethod<"The batches of matrices that the dots read, in the order of their use.",
+                    "::mlir::MutableArrayRef<::mlir::OpOperand>", "getMatrices">,
+    InterfaceMethod<"What the user asked for, or null.", "::mlir::StringAttr", "getPerfConfigAttr">,
+    InterfaceMethod<"", "::mlir::Attribute", "removePerfConfigAttr">,
+    InterfaceMethod<"Null before planning.", "::chert::rock::PlanAttr", "getPlanAttr">,
+    InterfaceMethod<"", "void", "setPlanAttr", (ins "::chert::rock::PlanAttr":$plan)>];
 }
 
 class Rock_Op<string mnemonic, list<Trait> traits = []> : Op<Rock_Dialect, mnemonic, traits>;
@@ -100,8 +98,8 @@ def Rock_MapOp : Rock_Op<"map", [Pure, IsolatedFromAbove, SameOperandsAndResultS
   let hasRegionVerifier = 1;
 }
 
-def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments]> {
-  let summary = "A batch of matrix products";
+def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments, Rock_MatmulOpInterface]> {
+  let summary = "A batch of matmuls";
   let description = [{
     `[G, M, K]` times `[G, K, N]` gives `[G, M, N]`. Floats accumulate in f32 and signed integers in
     i32; the sum is then converted to the result's type.
@@ -110,13 +108,24 @@ def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments]> {
     its operand along K.
   }];
   let arguments = (ins Rock_Matrices:$a, Rock_Matrices:$b, Optional<Rock_Matrices>:$scaleA,
-                       Optional<Rock_Matrices>:$scaleB, OptionalAttr<StrAttr>:$perf_config);
+                       Optional<Rock_Matrices>:$scaleB, OptionalAttr<StrAttr>:$perf_config,
+                       OptionalAttr<Rock_PlanAttr>:$plan);
   let results = (outs Rock_Matrices:$result);
   let assemblyFormat = [{
     $a `,` $b (`scales` `(` $scaleA^ `:` type($scaleA) `,` $scaleB `:` type($scaleB) `)`)?
     attr-dict `:` type($a) `,` type($b) `->` type($result)
   }];
-  let builders = [OpBuilder<(ins "::mlir::Value":$a, "::mlir::Value":$b, "::mlir::Type":$element)>];
+  let builders = [
+    OpBuilder<(ins "::mlir::Value":$a, "::mlir::Value":$b, "::mlir::Type":$element)>,
+    OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$a, "::mlir::Value":$b, "::mlir::Value":$scaleA,
+                   "::mlir::Value":$scaleB, "::mlir::StringAttr":$perfConfig), [{
+      build($_builder, $_state, type, a, b, scaleA, scaleB, perfConfig, PlanAttr());
+    }]>];
+  let extraClassDeclaration = [{
+    ::mlir::MutableArrayRef<::mlir::OpOperand> getMatrices() {
+      return (*this)->getOpOperands().take_front(2);
+    }
+  }];
   let hasVerifier = 1;
 }
 
@@ -152,12 +161,13 @@ def Rock_ConvOp : Rock_Op<"conv", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedOperandSegments]> {
-  let summary = "Two chained products with a score function and a softmax between them";
+def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedOperandSegments,
+                                           Rock_MatmulOpInterface]> {
+  let summary = "Two chained matmuls with a score function and a softmax between them";
   let description = [{
     Queries `[B, Sq, D]` times keys `[B, D, Sk]` give scores `[B, Sq, Sk]`. The region maps each
     score, with one element of each `[B, Sq, Sk]` extra operand, to the softmax's input. Its first
-    argument's type is the first product's result type, and it may yield any float type. The
+    argument's type is the first matmul's result type, and it may yield any float type. The
     probabilities, cast to the values' type, times values `[B, Sk, Dv]` give the result
     `[B, Sq, Dv]`. The optional second result `[B, Sq]` is each row's log-sum-exp. As
     `[B, Sq, 2]` it is two terms that add up to that: the largest score, and the rest. A merge of
@@ -174,14 +184,15 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     Keys and values outside `first` to `last` never reach a result, whatever they hold. A row whose
     scores are all masked or minus infinity gives 0, and a log-sum-exp of minus infinity.
 
-    With `no_softmax` the op is a chained product: what the region yields, cast to the values' type,
+    With `no_softmax` the op is two chained matmuls: what the region yields, cast to the values' type,
     is multiplied as it is. It then has no masks and no log-sum-exp.
   }];
   let arguments = (ins Rock_Matrices:$queries, Rock_Matrices:$keys, Rock_Matrices:$values,
                        Variadic<Rock_Matrices>:$extras, Optional<Rock_PerBatch>:$first,
                        Optional<Rock_PerBatch>:$last, Optional<Rock_PerBatch>:$diagonal,
                        DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$rows_per_query,
-                       UnitAttr:$no_softmax, OptionalAttr<StrAttr>:$perf_config);
+                       UnitAttr:$no_softmax, OptionalAttr<StrAttr>:$perf_config,
+                       OptionalAttr<Rock_PlanAttr>:$plan);
   let results = (outs Rock_Matrices:$result, Optional<Rock_Tensor>:$lse);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
@@ -191,7 +202,18 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     attr-dict `:` type($queries) `,` type($keys) `,` type($values) `->` type($result)
     (`,` type($lse)^)? $region
   }];
+  let builders = [
+    OpBuilder<(ins "::mlir::Type":$type, "::mlir::Type":$lse, "::mlir::Value":$queries,
+                   "::mlir::Value":$keys, "::mlir::Value":$values, "::mlir::ValueRange":$extras,
+                   "::mlir::Value":$first, "::mlir::Value":$last, "::mlir::Value":$diagonal,
+                   "uint64_t":$rows_per_query, "bool":$no_softmax, "::mlir::StringAttr":$perfConfig), [{
+      build($_builder, $_state, type, lse, queries, keys, values, extras, first, last, diagonal,
+            rows_per_query, no_softmax, perfConfig, PlanAttr());
+    }]>];
   let extraClassDeclaration = [{
+    ::mlir::MutableArrayRef<::mlir::OpOperand> getMatrices() {
+      return (*this)->getOpOperands().take_front(3);
+    }
     bool hasLseTerms() { return getLse() && getLse().getType().getRank() == 3; }
   }];
   let hasRegionVerifier = 1;
@@ -267,17 +289,24 @@ def Rock_MaterializeOp : Rock_Op<"materialize", [Pure, SameOperandsAndResultType
   let assemblyFormat = "$source attr-dict `:` type($result)";
 }
 
-def Rock_LaunchOp : Rock_Op<"launch"> {
+def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "Runs a kernel";
   let description = [{
     The kernel's parameters are the buffers of the inputs, then those of the results. A result that the
-    function does not return lives in the workspace. Once the kernel is compiled, `settings` holds the
-    size of the launch.
+    function does not return lives in the workspace. Once the kernel is compiled, `launch` holds its size.
+
+    ```mlir
+    %c = rock.launch @chert.kernels::@gemm(%a, %b) with <grid = 40, block = 256>
+        : (tensor<64x32xf16>, tensor<32x64xf16>) -> tensor<64x64xf16>
+    ```
   }];
-  let arguments = (ins StrAttr:$kernel, Variadic<Rock_Tensor>:$inputs,
-                       OptionalAttr<DictionaryAttr>:$settings);
+  let arguments = (ins SymbolRefAttr:$kernel, Variadic<Rock_Tensor>:$inputs,
+                       OptionalAttr<Rock_LaunchAttr>:$launch);
   let results = (outs Variadic<Rock_Tensor>:$results);
-  let assemblyFormat = "$kernel `(` $inputs `)` ($settings^)? `:` functional-type($inputs, $results) attr-dict";
+  let assemblyFormat = [{
+    custom<Kernel>($kernel) `(` $inputs `)` `` custom<Launch>($launch) `:`
+    functional-type($inputs, $results) attr-dict
+  }];
 }
 
 #endif

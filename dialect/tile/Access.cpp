@@ -44,7 +44,7 @@ Address Access::at(Pair tile, const IndexPair &place, std::optional<unsigned> wh
   return {position.coordinates[0], std::move(position.bounds)};
 }
 
-bool Access::uses(unsigned variable) const {
+bool Access::dependsOnVariable(unsigned variable) const {
   return address.offset.dependsOn(variable) ||
          llvm::any_of(address.bounds, [&](const Bound &b) { return b.index.dependsOn(variable); });
 }

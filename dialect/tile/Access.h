@@ -33,16 +33,15 @@ struct Access {
   /// The element at `place` in a tile, which may be known to lie inside the shape on one axis.
   Address at(Pair tile, const IndexPair &place, std::optional<unsigned> wholeAxis = {}) const;
 
-  bool dependsOn(unsigned tileAxis) const { return uses(tileAxis + 1); }
-  bool dependsOnBatch() const { return uses(0); }
+  /// Variable 0 is the batch, 1 the row and 2 the column.
+  bool dependsOnVariable(unsigned variable) const;
+  bool dependsOn(unsigned tileAxis) const { return dependsOnVariable(tileAxis + 1); }
+  bool dependsOnBatch() const { return dependsOnVariable(0); }
   /// The distance in the buffer between the first two rows or columns.
   double step(unsigned tileAxis) const;
   /// How many neighbours along the axis, a power of two up to `limit`, lie side by side and inside
   /// or outside together, but for the shape's edge. With `aligned`, also at a multiple of that.
   int64_t run(unsigned tileAxis, int64_t limit, bool aligned) const;
-
-private:
-  bool uses(unsigned variable) const;
 };
 
 /// The same condition in lowest terms, so that neighbours that must agree have equal bounds.

@@ -62,7 +62,7 @@ void TileDialect::initialize() {
 #include "dialect/tile/ops.cpp.inc"
       >();
   addAttributes<LayoutAttr, AccessAttr>();
-  addTypes<RingType>();
+  addTypes<PipelineType>();
   addInterfaces<Aliases>();
 }
 

@@ -133,6 +133,21 @@ Layout Layout::collapsed(unsigned axis) const {
   return result.simplified();
 }
 
+Layout Layout::partial(unsigned axis, bool keepsLanes) const {
+  Layout result = collapsed(axis);
+  int64_t count = 1;
+  auto renumber = [&](Digits digits) {
+    for (Digit &digit : digits)
+      if (digit.axis == axis && digit.stride != 0)
+        digit.stride = std::exchange(count, count * digit.size);
+    return digits;
+  };
+  if (keepsLanes)
+    result.lanes = renumber(lanes);
+  result.waves = renumber(waves);
+  return result.simplified();
+}
+
 Layout Layout::fitted(Pair shape) const {
   Layout result = shape[0] == 1 ? collapsed(0) : simplified();
   return shape[1] == 1 ? result.collapsed(1) : result;

@@ -2,7 +2,7 @@
 //
 // Each hardware axis is a mixed-radix number, lowest digit first. The digit `4:m2` has four values
 // and steps the row by 2; `4:n2` steps the column, and stride 0 replicates. The element that a
-// place holds is the sum over all its digits. This is the result of one 16x16 MFMA:
+// place holds is the sum over all its digits. This is a 16x16 accumulator on 64 lanes:
 //
 //   element [4:m1], lane [16:n1, 4:m4]      element e of lane l is (e + 4 (l / 16), l % 16)
 //
@@ -76,6 +76,12 @@ struct Layout {
   Layout collapsed(unsigned axis) const;
   /// Collapsed on each axis where `shape` has length 1.
   Layout fitted(Pair shape) const;
+
+  /// For a partial reduction along `axis`, which leaves one element there for each wave that has a
+  /// share of it, or with `keepsLanes` for each such lane. Along the columns, with the lanes:
+  ///
+  ///   element [4:n1], lane [16:m1, 4:n4], wave [2:n16]   gives   lane [16:m1, 4:n1], wave [2:n4]
+  Layout partial(unsigned axis, bool keepsLanes) const;
 
   /// Once the two halves of a wave have shared their fragments: first the low half's, then the
   /// other's.

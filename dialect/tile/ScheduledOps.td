@@ -1,8 +1,7 @@
-// The ops that scheduling adds: shared memory, copies, waits and roles.
+// The ops that scheduling adds: matrix instructions, shared memory, copies and synchronisation.
+// TileOps.td includes this file.
 #ifndef CHERT_TILE_SCHEDULED_OPS
 #define CHERT_TILE_SCHEDULED_OPS
-
-include "dialect/tile/TileBase.td"
 
 def Tile_IdOp : Tile_Op<"id", [Pure]> {
   let summary = "The number of this workgroup in the launch, or of this wave in the workgroup";
@@ -11,41 +10,78 @@ def Tile_IdOp : Tile_Op<"id", [Pure]> {
   let assemblyFormat = "$unit attr-dict";
 }
 
-def Tile_AllocOp : Tile_Op<"alloc"> {
-  let summary = "Room for some tiles in shared memory, from a byte offset on";
-  let arguments = (ins Tile_Count:$slots, I64Attr:$offset);
-  let results = (outs Res<Tile_Shared, "", [MemAlloc]>:$result);
-  let assemblyFormat = "$slots `at` $offset attr-dict `:` type($result)";
+//===--- Matrix instructions ---===//
+
+def Tile_MmaOp : Tile_MultiplyOp<"mma", (ins StrAttr:$instruction, OptionalAttr<Tile_Bit>:$half)> {
+  let summary = "A dot whose operands lie where its matrix instruction takes them";
+  let description = [{
+    An asynchronous instruction reads B from shared memory, and only starts here: `tile.mma_wait`
+    gives its result. With `half` 0 or 1, only that half of the instructions along K is issued.
+  }];
+  let assemblyFormat = "$instruction (`half` $half^)?" # operandFormat # typeFormat;
+  let extraClassDeclaration = [{
+    bool isAsync() { return ::llvm::isa<::mlir::MemRefType>(getB().getType()); }
+  }];
 }
 
-def Tile_SlotOp : Tile_Op<"slot", [Pure, AllTypesMatch<["first", "result"]>]> {
-  let summary = "One of the tiles of a `tile.alloc`";
+def Tile_MmaWaitOp : Tile_Op<"mma_wait", [RangedTypesMatchWith<"each result has its operand's type",
+    "started", "results", "$_self">]> {
+  let summary = "Waits until at most `pending` asynchronous `tile.mma` are unfinished";
+  let description = [{ The accumulators pass through it, so that no use of them moves ahead. }];
+  let arguments = (ins Tile_Natural:$pending, Variadic<Tile_Registers>:$started);
+  let results = (outs Variadic<Tile_Registers>:$results);
+  let assemblyFormat = "$pending `,` $started attr-dict `:` type($started)";
+}
+
+def Tile_ExtractSliceOp : Tile_Op<"extract_slice", [Pure, SameOperandsAndResultElementType]> {
+  let summary = "A part of a tile in registers";
+  let description = [{ Elements stay in their lanes, or only cross to the other half of the wave. }];
+  let arguments = (ins Tile_Registers:$source, Tile_Pair:$origin);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$source $origin attr-dict `:` type($source) `->` type($result)";
+  let hasVerifier = 1;
+}
+
+def Tile_SetPriorityOp : Tile_Op<"set_priority"> {
+  let summary = "Lets this wave issue ahead of others on its SIMD, or no longer";
+  let arguments = (ins ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<3>]>:$level);
+  let assemblyFormat = "$level attr-dict";
+}
+
+//===--- Shared memory ---===//
+
+def Tile_SharedAllocOp : Tile_Op<"shared_alloc"> {
+  let summary = "One or more buffers for a tile in shared memory";
+  let description = [{ The result is the first. Allocation gives them a byte `offset`. }];
+  let arguments = (ins Tile_Count:$buffers, OptionalAttr<Tile_Natural>:$offset);
+  let results = (outs Res<Tile_Shared, "", [MemAlloc]>:$result);
+  let assemblyFormat = "$buffers (`at` $offset^)? attr-dict `:` type($result)";
+}
+
+def Tile_SharedIndexOp : Tile_Op<"shared_index", [Pure, AllTypesMatch<["first", "result"]>]> {
+  let summary = "One of the buffers of a `tile.shared_alloc`";
   let arguments = (ins Tile_Shared:$first, I32:$index);
   let results = (outs Tile_Shared:$result);
   let assemblyFormat = "$first `[` $index `]` attr-dict `:` type($result)";
 }
 
-def Tile_WriteOp : Tile_Op<"write", [AllShapesMatch<["value", "target"]>,
-                                     AllElementTypesMatch<["value", "target"]>]> {
+def Tile_SharedStoreOp : Tile_Op<"shared_store", [AllShapesMatch<["value", "target"]>,
+                                                  AllElementTypesMatch<["value", "target"]>]> {
   let summary = "Moves a tile from registers to shared memory";
   let arguments = (ins Tile_Registers:$value, Arg<Tile_Shared, "", [MemWrite]>:$target);
   let assemblyFormat = "$value `,` $target attr-dict `:` type($value) `->` type($target)";
 }
 
-def Tile_ReadOp : Tile_Op<"read", [AllElementTypesMatch<["source", "result"]>]> {
-  let summary = "A part of a tile, in another layout";
-  let description = [{
-    The source is in shared memory, or in registers if elements stay in their lanes, or only
-    cross to the other half of the wave.
-  }];
-  let arguments = (ins Arg<Tile_Any, "", [MemRead]>:$source, Tile_Pair:$origin);
+def Tile_SharedLoadOp : Tile_Op<"shared_load", [AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "Moves a part of a tile from shared memory to registers";
+  let arguments = (ins Arg<Tile_Shared, "", [MemRead]>:$source, Tile_Pair:$origin);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = "$source $origin attr-dict `:` type($source) `->` type($result)";
   let hasVerifier = 1;
 }
 
 def Tile_BarrierOp : Tile_Op<"barrier"> {
-  let summary = "Waits for the workgroup; what it wrote to shared memory can then be read";
+  let summary = "Waits for the waves that share the tile; what they wrote can then be read";
   let description = [{
     A `pinned` barrier is also one that the back end moves no instruction across.
   }];
@@ -53,107 +89,115 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   let assemblyFormat = "(`pinned` $pinned^)? attr-dict";
 }
 
-def Tile_PriorityOp : Tile_Op<"priority"> {
-  let summary = "Lets this wave issue ahead of others on its SIMD, or no longer";
-  let arguments = (ins ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<3>]>:$level);
-  let assemblyFormat = "$level attr-dict";
-}
-
-def Tile_CopyOp : Tile_AccessOp<"copy", (ins Tile_Buffer:$buffer, Tile_Shared:$target)> {
+def Tile_AsyncCopyOp : Tile_AccessOp<"async_copy", (ins Arg<Tile_Buffer, "", [MemRead]>:$buffer,
+    Arg<Tile_Shared, "", [MemWrite]>:$target, Optional<I1>:$condition), "Target"> {
   let summary = "Starts a load straight into shared memory, which all waves share out";
-  let assemblyFormat = "$target `,` $buffer `as`" # tile # "`:` type($buffer) `->` type($target)";
+  let description = [{ Where the condition is false, it loads nothing and writes zeros. }];
+  let assemblyFormat = "$target (`if` $condition^)? `,` $buffer `as`" # tile #
+                       "`:` type($buffer) `->` type($target)";
 }
 
-def Tile_WaitCopiesOp : Tile_Op<"wait_copies"> {
-  let summary = "Waits for this wave's part of every `tile.copy`";
+def Tile_AsyncCommitOp : Tile_Op<"async_commit"> {
+  let summary = "Makes the copies since the last commit one group";
   let assemblyFormat = "attr-dict";
 }
 
-def Tile_WaitDotsOp : Tile_Op<"wait_dots", [AllTypesMatch<["started", "result"]>]> {
-  let summary = "Waits until at most `pending` products are unfinished, and passes a result on";
-  let arguments = (ins I64Attr:$pending, Tile_Registers:$started);
-  let results = (outs Tile_Registers:$result);
-  let assemblyFormat = "$pending `,` $started attr-dict `:` type($result)";
+def Tile_AsyncWaitOp : Tile_Op<"async_wait"> {
+  let summary = "Waits until at most `pending` groups of this wave's copies are unfinished";
+  let description = [{
+    The operands are the buffers that this completes. Other waves can read them after a barrier.
+  }];
+  let arguments = (ins Tile_Natural:$pending, Variadic<Tile_Shared>:$completed);
+  let assemblyFormat = "$pending `,` $completed attr-dict `:` type($completed)";
 }
 
-def Tile_RolesOp : Tile_Op<"roles", [NoTerminator, SingleBlock]> {
-  let summary = "Runs a producer on one thread, beside teams of consumers";
+//===--- TMA and warp specialisation ---===//
+
+def Tile_WarpSpecializeOp : Tile_Op<"warp_specialize", [NoTerminator, SingleBlock,
+                                                        HasParent<"KernelOp">]> {
+  let summary = "Runs a producer on one thread, beside warpgroups of consumers";
   let description = [{
-    A team is the waves of one matrix instruction. The producer belongs to an extra team, which gives
-    up its registers to the others.
+    The producer belongs to an extra warpgroup, which gives up its registers to the others.
   }];
-  let arguments = (ins Tile_Count:$teams);
+  let arguments = (ins Tile_Count:$warpgroups);
   let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer);
-  let assemblyFormat = "$teams attr-dict `producer` $producer `consumer` $consumer";
+  let assemblyFormat = "$warpgroups attr-dict `producer` $producer `consumer` $consumer";
 }
 
-def Tile_RingOp : Tile_Op<"ring"> {
-  let summary = "Passes slots round between the producer and `consumers` waves";
+def Tile_PipelineOp : Tile_Op<"pipeline", [HasParent<"KernelOp">]> {
+  let summary = "An mbarrier pipeline: a full and an empty barrier for each stage";
   let description = [{
-    Each thread goes through the slots in order, and the ring keeps count. A `multicast` ring is filled
-    by the producers of the whole cluster. Its barriers lie at `offset` in shared memory.
+    Each thread goes round the stages in order, and the pipeline keeps count. A `multicast` one is
+    filled by the producers of the whole cluster. Its mbarriers lie at `offset` in shared memory.
   }];
-  let arguments = (ins Tile_Count:$slots, Tile_Count:$consumers, UnitAttr:$multicast,
-                       I64Attr:$offset);
-  let results = (outs Tile_RingType:$result);
-  let assemblyFormat = "$slots `for` $consumers (`multicast` $multicast^)? `at` $offset attr-dict";
+  let arguments = (ins Tile_Count:$stages, UnitAttr:$multicast, OptionalAttr<Tile_Natural>:$offset);
+  let results = (outs Tile_PipelineType:$result);
+  let assemblyFormat = "$stages (`multicast` $multicast^)? (`at` $offset^)? attr-dict";
 }
 
-def Tile_AcquireOp : Tile_Op<"acquire"> {
-  let summary = "The producer waits for the next slot to be free; `bytes` will fill it";
-  let arguments = (ins Tile_RingType:$ring, Tile_Count:$bytes);
-  let results = (outs I32:$slot);
-  let assemblyFormat = "$ring `for` $bytes attr-dict";
+def Tile_ProducerAcquireOp : Tile_Op<"producer_acquire"> {
+  let summary = "Waits for the next stage to be empty; `bytes` will fill it";
+  let arguments = (ins Tile_PipelineType:$pipeline, Tile_Count:$bytes);
+  let results = (outs I32:$stage);
+  let assemblyFormat = "$pipeline `for` $bytes attr-dict";
 }
 
-def Tile_TensorLoadOp : Tile_AccessOp<"tensor_load",
-    (ins Tile_Buffer:$buffer, Tile_Shared:$target, Tile_RingType:$ring, I32:$slot,
-         UnitAttr:$multicast)> {
-  let summary = "Has the copy engine fill a tile of an acquired slot";
+def Tile_TmaLoadOp : Tile_AccessOp<"tma_load",
+    (ins Tile_Buffer:$buffer, Tile_Shared:$target, Tile_PipelineType:$pipeline, I32:$stage,
+         UnitAttr:$multicast), "Target"> {
+  let summary = "Has TMA fill a buffer of an acquired stage";
   let description = [{
     With `multicast` each workgroup of the cluster fetches a share, and all receive the whole.
   }];
-  let assemblyFormat = "(`multicast` $multicast^)? $target `of` $ring `[` $slot `]` `,` $buffer `as`" #
+  let assemblyFormat = "(`multicast` $multicast^)? $target `of` $pipeline `[` $stage `]` `,` $buffer `as`" #
                        tile # "`:` type($buffer) `->` type($target)";
 }
 
-def Tile_AwaitOp : Tile_Op<"await"> {
-  let summary = "A consumer waits for the next slot to be full";
-  let arguments = (ins Tile_RingType:$ring);
-  let results = (outs I32:$slot);
-  let assemblyFormat = "$ring attr-dict";
+def Tile_ConsumerWaitOp : Tile_Op<"consumer_wait"> {
+  let summary = "Waits for the next stage to be full";
+  let arguments = (ins Tile_PipelineType:$pipeline);
+  let results = (outs I32:$stage);
+  let assemblyFormat = "$pipeline attr-dict";
 }
 
-def Tile_ReleaseOp : Tile_Op<"release"> {
-  let summary = "A consumer is done with the oldest slot that it holds";
+def Tile_ConsumerReleaseOp : Tile_Op<"consumer_release"> {
+  let summary = "Gives the oldest stage that this wave holds back to the producer";
   let description = [{
-    `after_reads` says that its lanes read the slot themselves, and must first have finished.
+    `after_loads` says that its lanes read the stage themselves, and must first have finished.
   }];
-  let arguments = (ins Tile_RingType:$ring, Optional<I1>:$condition, UnitAttr:$after_reads);
-  let assemblyFormat = "$ring (`if` $condition^)? (`after_reads` $after_reads^)? attr-dict";
+  let arguments = (ins Tile_PipelineType:$pipeline, Optional<I1>:$condition, UnitAttr:$after_loads);
+  let assemblyFormat = "$pipeline (`if` $condition^)? (`after_loads` $after_loads^)? attr-dict";
 }
 
-def Tile_SkipOp : Tile_Op<"skip"> {
-  let summary = "A consumer leaves some slots to another team";
-  let arguments = (ins Tile_RingType:$ring, I32:$count);
-  let assemblyFormat = "$ring `,` $count attr-dict";
+def Tile_ConsumerSkipOp : Tile_Op<"consumer_skip"> {
+  let summary = "Leaves some stages to another warpgroup";
+  let arguments = (ins Tile_PipelineType:$pipeline, I32:$count);
+  let assemblyFormat = "$pipeline `,` $count attr-dict";
 }
 
-def Tile_TakeTurnOp : Tile_Op<"take_turn"> {
-  let summary = "Waits for this team's turn at the matrix units; the first team begins";
+def Tile_ClearRowsOp : Tile_Op<"clear_rows"> {
+  let summary = "Zeroes the rows of a full stage that lie before `begin` or from `end` on";
+  let description = [{ Every wave clears them all, and so waits for no other. }];
+  let arguments = (ins Tile_Shared:$target, I32:$begin, I32:$end);
+  let assemblyFormat = "$target `outside` $begin `,` $end attr-dict `:` type($target)";
+}
+
+def Tile_PingPongWaitOp : Tile_Op<"ping_pong_wait"> {
+  let summary = "Waits until the matrix units are this warpgroup's; the first one begins";
   let assemblyFormat = "attr-dict";
 }
 
-def Tile_PassTurnOp : Tile_Op<"pass_turn"> {
-  let summary = "Gives the turn to the next team";
+def Tile_PingPongArriveOp : Tile_Op<"ping_pong_arrive"> {
+  let summary = "Hands the matrix units to the next warpgroup";
   let assemblyFormat = "attr-dict";
 }
 
-def Tile_TensorStoreOp : Tile_AccessOp<"tensor_store",
-    (ins Tile_Registers:$value, Tile_Buffer:$buffer, Tile_Shared:$staging)> {
-  let summary = "A store by the copy engine, in pieces";
+def Tile_TmaStoreOp : Tile_AccessOp<"tma_store",
+    (ins Tile_Registers:$value, Tile_Buffer:$buffer, Tile_Shared:$staging), "Value"> {
+  let summary = "A store by TMA, a few columns at a time";
   let description = [{
-    Each wave passes its rows through its own share of the slots of `staging`, a `tile.alloc`.
+    Each wave passes its rows through its own share of the buffers of `staging`, a
+    `tile.shared_alloc`.
   }];
   let assemblyFormat = "$value `through` $staging `,` $buffer `as`" # tile #
                        "`:` type($value) `,` type($staging) `->` type($buffer)";

@@ -4,6 +4,16 @@
 #include "dialect/tile/Access.h"
 
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+namespace chert::tile {
+
+// For the constraints in ODS.
+bool hasTileShape(mlir::Type type);
+bool isStorable(mlir::Type element);
+mlir::LogicalResult verifyAccess(mlir::Operation *op);
+
+} // namespace chert::tile
 
 #include "dialect/tile/dialects.h.inc"
 #include "dialect/tile/enums.h.inc"
@@ -11,6 +21,8 @@
 #include "dialect/tile/attrdefs.h.inc"
 #define GET_TYPEDEF_CLASSES
 #include "dialect/tile/typedefs.h.inc"
+
+#include "dialect/tile/op-interfaces.h.inc"
 #define GET_OP_CLASSES
 #include "dialect/tile/ops.h.inc"
 
@@ -22,7 +34,15 @@ inline Pair tileShape(mlir::Type type) {
 }
 inline Pair tileShape(mlir::Value value) { return tileShape(value.getType()); }
 
-/// Null before scheduling.
+inline bool inRegisters(mlir::Value value) {
+  return llvm::isa<mlir::RankedTensorType>(value.getType());
+}
+inline bool inSharedMemory(mlir::Value value) {
+  auto type = llvm::dyn_cast<mlir::MemRefType>(value.getType());
+  return type && type.getRank() == 2;
+}
+
+/// Null before layouts are assigned.
 LayoutAttr layoutAttrOf(mlir::Type type);
 const Layout &layoutOf(mlir::Type type);
 inline const Layout &layoutOf(mlir::Value value) { return layoutOf(value.getType()); }
@@ -32,20 +52,51 @@ mlir::Type withLayout(mlir::Type type, const Layout &layout);
 int64_t elementBytes(mlir::Type type);
 int64_t tileBytes(mlir::Type type);
 
+/// Whether the part of a tile from `origin` on can be had in another layout without shared memory:
+/// its elements stay in their lanes, or whole words of them cross to the other half of the wave.
+bool staysInRegisters(mlir::Type source, const Layout &to, Pair origin = {});
+
 // Of a tile in shared memory.
 
-/// In swizzled rows that are as long as the shape allows.
-mlir::MemRefType rowMajorShared(Pair shape, mlir::Type element, int64_t bankBytes);
-/// Engines that apply the swizzle themselves take it from the address.
-int64_t slotAlignment(mlir::Type shared);
-/// From one slot of a `tile.alloc` to the next.
-int64_t slotBytes(mlir::Type shared);
+/// In swizzled rows along `inner`, which are as long as the shape allows.
+mlir::MemRefType sharedType(Pair shape, mlir::Type element, int64_t bankBytes, unsigned inner = 1);
+/// Hardware that applies the swizzle itself takes it from the address.
+int64_t bufferAlignment(mlir::Type shared);
+/// From one buffer of a `tile.shared_alloc` to the next.
+int64_t bufferBytes(mlir::Type shared);
 /// The axis along which its rows run.
 unsigned innerAxis(mlir::Type shared);
 /// One row long, and as many rows as the tile has.
 Pair panelShape(mlir::Type shared);
+/// Whether it has whole rows of at least 32 bytes, swizzled over their length. TMA writes no other
+/// layout, and asynchronous matrix instructions read no other.
+bool hasSwizzledRows(mlir::Type shared);
+/// The allocation that it is one buffer of. Null for a stage.
+SharedAllocOp allocationOf(mlir::Value shared);
 
+/// Null once the grid has been mapped onto workgroups.
+GridOp gridOf(KernelOp kernel);
+/// Whether the kernel stores to the buffer.
+bool isStoredTo(mlir::Value buffer);
 /// The load that the stage consists of, if it is nothing more.
 LoadOp plainLoad(StageOp stage);
+
+/// Whether there is one of these ops in `root`, which itself counts.
+template <typename... Ops>
+bool contains(mlir::Operation *root) {
+  return root
+      ->walk([](mlir::Operation *op) {
+        return llvm::isa<Ops...>(op) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// Those in `root`, inner ones first. Unlike a walk, the list survives changes to the IR.
+template <typename Op>
+llvm::SmallVector<Op> collect(mlir::Operation *root) {
+  llvm::SmallVector<Op> ops;
+  root->walk([&](Op op) { ops.push_back(op); });
+  return ops;
+}
 
 } // namespace chert::tile

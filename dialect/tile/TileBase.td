@@ -4,7 +4,9 @@
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/FunctionInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -16,11 +18,12 @@ def Tile_Dialect : Dialect {
     A tile in registers is a 2-D `tensor`, one in shared memory a 2-D `memref`, and a buffer in
     global memory a flat `memref`. Loops, branches and scalars are upstream's `scf` and `arith`.
 
-    At the tile level a program says what is computed. Scheduling gives each tile a `#tile.layout`
-    and replaces `tile.grid` and `tile.stage` by ops that say when data moves and who waits.
+    At the tile level a program says what is computed, as a Triton kernel does. Scheduling gives each
+    tile a `#tile.layout`, and replaces `tile.grid`, `tile.stage` and `tile.dot` by ops that say when
+    data moves and who waits.
   }];
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
-                           "::mlir::scf::SCFDialect"];
+  let dependentDialects = ["::chert::rock::RockDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect", "::mlir::scf::SCFDialect"];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }
@@ -62,40 +65,35 @@ def Tile_AccessAttr : AttrDef<Tile_Dialect, "Access"> {
   let genVerifyDecl = 1;
 }
 
-def Tile_RingType : TypeDef<Tile_Dialect, "Ring"> {
-  let mnemonic = "ring";
-  let summary = "The barriers through which slots pass between a producer and its consumers";
+def Tile_PipelineType : TypeDef<Tile_Dialect, "Pipeline"> {
+  let mnemonic = "pipeline";
+  let summary = "The mbarriers through which stages pass between a producer and its consumers";
 }
 
-class Tile_Enum<string name, string summary, list<string> cases>
-    : I32EnumAttr<name, summary, !foreach(i, !range(cases),
-        I32EnumAttrCase<!toupper(!substr(cases[i], 0, 1)) # !substr(cases[i], 1), i, cases[i]>)> {
+def Tile_Unit : I32EnumAttr<"Unit", "a group of threads", [
+    I32EnumAttrCase<"Workgroup", 0, "workgroup">, I32EnumAttrCase<"Wave", 1, "wave">]> {
   let cppNamespace = "::chert::tile";
 }
 
-def Tile_Scope : Tile_Enum<"Scope", "what a reduction combines", ["all", "registers", "lanes"]>;
-def Tile_Unit : Tile_Enum<"Unit", "a group of threads", ["workgroup", "wave"]>;
-
-def Tile_Registers : ConfinedType<StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>,
-    [HasAnyRankOfPred<[2]>], "tile in registers", "::mlir::RankedTensorType">;
-def Tile_Shared : ConfinedType<AnyStaticShapeMemRef, [HasAnyRankOfPred<[2]>],
+def Tile_IsTile : CPred<"::chert::tile::hasTileShape($_self)">;
+def Tile_Stored : Type<CPred<"::chert::tile::isStorable($_self)">, "integer or float of 8 to 64 bits">;
+def Tile_Registers : ConfinedType<StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>, [Tile_IsTile],
+    "tile in registers", "::mlir::RankedTensorType">;
+def Tile_Shared : ConfinedType<StaticShapeMemRefOf<[Tile_Stored]>, [Tile_IsTile],
     "tile in shared memory", "::mlir::MemRefType">;
-def Tile_Buffer : ConfinedType<AnyStaticShapeMemRef, [HasAnyRankOfPred<[1]>],
+def Tile_Buffer : ConfinedType<StaticShapeMemRefOf<[Tile_Stored]>, [HasAnyRankOfPred<[1]>],
     "buffer", "::mlir::MemRefType">;
 def Tile_Any : AnyTypeOf<[Tile_Registers, Tile_Shared], "tile", "::mlir::ShapedType">;
+def Tile_Schedule : Attr<CPred<"::llvm::isa<::chert::rock::ScheduleAttr>($_self)">, "#rock.schedule"> {
+  let storageType = "::chert::rock::ScheduleAttr";
+  let returnType = storageType;
+  let convertFromStorage = "$_self";
+}
 def Tile_Pair : ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
 def Tile_Count : ConfinedAttr<I64Attr, [IntPositive]>;
+def Tile_Natural : ConfinedAttr<I64Attr, [IntNonNegative]>;
+def Tile_Bit : ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<1>]>;
 
 class Tile_Op<string mnemonic, list<Trait> traits = []> : Op<Tile_Dialect, mnemonic, traits>;
-
-// An op on one tile of an access.
-class Tile_AccessOp<string mnemonic, dag operands, list<Trait> traits = []>
-    : Tile_Op<mnemonic, traits> {
-  let arguments = !con(operands, (ins I32:$batch, I32:$row, I32:$column, Tile_AccessAttr:$access));
-  string tile = " qualified($access) `[` $batch `,` $row `,` $column `]` attr-dict ";
-  let extraClassDeclaration = [{
-    std::array<::mlir::Value, 3> getBlock() { return {getBatch(), getRow(), getColumn()}; }
-  }];
-}
 
 #endif

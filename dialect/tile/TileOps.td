@@ -4,28 +4,90 @@
 
 include "dialect/tile/TileBase.td"
 
-def Tile_GridOp : Tile_Op<"grid", [NoTerminator, SingleBlock, RecursiveMemoryEffects]> {
-  let summary = "The independent pieces of a kernel's work";
+def Tile_AccessOpInterface : OpInterface<"AccessOpInterface"> {
+  let cppNamespace = "::chert::tile";
+  let description = [{ An op on one tile of a `#tile.access`. }];
+  let methods = [
+    InterfaceMethod<"", "::chert::tile::AccessAttr", "getAccess">,
+    InterfaceMethod<"", "void", "setAccessAttr", (ins "::chert::tile::AccessAttr":$access)>,
+    InterfaceMethod<"The batch, the block of rows and the block of columns.",
+                    "std::array<::mlir::Value, 3>", "getBlock">,
+    InterfaceMethod<"The tile that is read, written or computed.", "::mlir::Value", "getTile">,
+    InterfaceMethod<"The buffer in global memory, or null.", "::mlir::Value", "getGlobal">];
+  let verify = "return ::chert::tile::verifyAccess($_op);";
+}
+
+// `tileName` is the operand or result that holds the tile.
+class Tile_AccessOp<string mnemonic, dag operands, string tileName, list<Trait> traits = [],
+                    string global = "getBuffer()">
+    : Tile_Op<mnemonic, traits # [Tile_AccessOpInterface]> {
+  let arguments = !con(operands, (ins I32:$batch, I32:$row, I32:$column, Tile_AccessAttr:$access));
+  string tile = " qualified($access) `[` $batch `,` $row `,` $column `]` attr-dict ";
+  let extraClassDeclaration = [{
+    std::array<::mlir::Value, 3> getBlock() { return {getBatch(), getRow(), getColumn()}; }
+    ::mlir::Value getTile() { return get}] # tileName # [{(); }
+    ::mlir::Value getGlobal() { return }] # global # [{; }
+  }];
+}
+
+def Tile_KernelOp : Tile_Op<"kernel", [FunctionOpInterface, IsolatedFromAbove, NoTerminator,
+                                       SingleBlock]> {
+  let summary = "A kernel on flat buffers";
   let description = [{
-    The region runs once for each batch, row and column. Pieces that run at the same time should be
-    `band` rows high, so that they share what they read. With `uneven`, earlier columns take longer.
+    At the tile level it holds one `tile.grid`, and before that only constants and scalars. Without a
+    `schedule` it has 256 threads and stages its tiles through one buffer each. `workgroups` is the
+    size of the launch, once the grid has been mapped onto it.
+
+    ```mlir
+    tile.kernel @copy(%in: memref<4096xf32>, %out: memref<4096xf32>)
+        attributes {schedule = #rock.schedule<waves = [2, 2], stages = 2>} {
+      tile.grid [1, 2, 2] { ... }
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$function_type,
+                       OptionalAttr<DictArrayAttr>:$arg_attrs, OptionalAttr<DictArrayAttr>:$res_attrs,
+                       OptionalAttr<Tile_Schedule>:$schedule,
+                       OptionalAttr<Tile_Count>:$workgroups);
+  let regions = (region SizedRegion<1>:$region);
+  let extraClassDeclaration = [{
+    ::mlir::Region *getCallableRegion() { return &getRegion(); }
+    ::llvm::ArrayRef<::mlir::Type> getArgumentTypes() { return getFunctionType().getInputs(); }
+    ::llvm::ArrayRef<::mlir::Type> getResultTypes() { return {}; }
+  }];
+  let hasCustomAssemblyFormat = 1;
+  let hasRegionVerifier = 1;
+}
+
+def Tile_GridOp : Tile_Op<"grid", [NoTerminator, SingleBlock, RecursiveMemoryEffects,
+                                   HasParent<"KernelOp">]> {
+  let summary = "The independent tiles of a kernel's work";
+  let description = [{
+    The region runs once for each batch, row and column, in any order and side by side. Tiles that run
+    at the same time should be `band` rows high, so that they share what they read (Triton's
+    `GROUP_M`). With `uneven`, earlier columns take longer.
   }];
   let arguments = (ins ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>,
                            DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$extents,
-                       Tile_Count:$band, UnitAttr:$uneven);
+                       DefaultValuedAttr<Tile_Count, "1">:$band, UnitAttr:$uneven);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$extents `band` $band (`uneven` $uneven^)? attr-dict-with-keyword $region";
+  let assemblyFormat = "$extents (`band` $band^)? (`uneven` $uneven^)? attr-dict-with-keyword $region";
+  let extraClassDeclaration = [{
+    int64_t getTileCount() { return ::mlir::ShapedType::getNumElements(getExtents()); }
+  }];
   let hasVerifier = 1;
 }
 
-def Tile_ConstantOp : Tile_Op<"constant", [Pure]> {
+def Tile_ConstantOp : Tile_Op<"constant", [Pure, HasParent<"KernelOp">]> {
   let summary = "A buffer that is part of the program";
-  let arguments = (ins ElementsAttr:$value);
+  let description = [{ The value is a vector of integers with the elements' bits. }];
+  let arguments = (ins AnyIntElementsAttr:$value);
   let results = (outs Tile_Buffer:$result);
   let assemblyFormat = "$value attr-dict `->` type($result)";
+  let hasVerifier = 1;
 }
 
-def Tile_LoadOp : Tile_AccessOp<"load", (ins Arg<Tile_Buffer, "", [MemRead]>:$buffer),
+def Tile_LoadOp : Tile_AccessOp<"load", (ins Arg<Tile_Buffer, "", [MemRead]>:$buffer), "Result",
                                 [AllElementTypesMatch<["buffer", "result"]>]> {
   let summary = "Reads a tile from a buffer; elements that do not exist are zero";
   let results = (outs Tile_Registers:$result);
@@ -33,20 +95,24 @@ def Tile_LoadOp : Tile_AccessOp<"load", (ins Arg<Tile_Buffer, "", [MemRead]>:$bu
 }
 
 def Tile_StoreOp : Tile_AccessOp<"store",
-    (ins Tile_Registers:$value, Arg<Tile_Buffer, "", [MemWrite]>:$buffer),
+    (ins Tile_Registers:$value, Arg<Tile_Buffer, "", [MemWrite]>:$buffer), "Value",
     [AllElementTypesMatch<["buffer", "value"]>]> {
   let summary = "Writes the elements of a tile that exist";
+  let description = [{
+    A kernel stores each element at most once. It may load a buffer that it stores to only to update
+    it: outside loops, by a load, a map and a store of the same tile.
+  }];
   let assemblyFormat = "$value `,` $buffer `as`" # tile # "`:` type($value) `->` type($buffer)";
 }
 
-def Tile_IndexOp : Tile_AccessOp<"index", (ins), [Pure]> {
+def Tile_IndexOp : Tile_AccessOp<"index", (ins), "Result", [Pure], "nullptr"> {
   let summary = "The offset of each element, as a value";
   let results = (outs ConfinedType<Tile_Registers, [StaticShapeTensorOf<[I32, I64]>.predicate],
                                    "tile of i32 or i64", "::mlir::RankedTensorType">:$result);
   let assemblyFormat = tile # "`:` type($result)";
 }
 
-def Tile_InsideOp : Tile_AccessOp<"inside", (ins), [Pure]> {
+def Tile_InsideOp : Tile_AccessOp<"inside", (ins), "Result", [Pure], "nullptr"> {
   let summary = "Whether each element exists";
   let results = (outs ConfinedType<Tile_Registers, [StaticShapeTensorOf<[I1]>.predicate],
                                    "tile of i1", "::mlir::RankedTensorType">:$result);
@@ -61,7 +127,7 @@ def Tile_ScalarOp : Tile_Op<"scalar", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "StageOp"]>]> {
+def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "ReduceOp", "StageOp"]>]> {
   let summary = "What a region computes";
   let arguments = (ins AnyType:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
@@ -70,7 +136,8 @@ def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "St
 def Tile_MapOp : Tile_Op<"map", [Pure, IsolatedFromAbove]> {
   let summary = "An element-wise computation";
   let description = [{
-    The region takes one element of each input. Scalars and axes of length 1 are broadcast.
+    The region takes one element of each input, and holds scalar `arith` and `math` ops. Scalars and
+    axes of length 1 are broadcast.
   }];
   let arguments = (ins Variadic<AnyTypeOf<[Tile_Registers, I32]>>:$inputs);
   let results = (outs Tile_Registers:$result);
@@ -79,60 +146,99 @@ def Tile_MapOp : Tile_Op<"map", [Pure, IsolatedFromAbove]> {
   let hasRegionVerifier = 1;
 }
 
-def Tile_ReduceOp : Tile_Op<"reduce", [Pure,
-                                       AllElementTypesMatch<["source", "result"]>]> {
-  let summary = "Combines each row into one element";
-  let description = [{
-    `combiner` names a commutative op of `arith`. With scope `registers` each lane keeps its own share
-    of the row, and only linear maps may follow until scope `lanes` brings the shares together.
-    `like` is the tile that the shares came from.
-  }];
-  let arguments = (ins StrAttr:$combiner, Tile_Scope:$scope, Tile_Registers:$source,
-                       OptionalAttr<TypeAttrOf<Tile_Registers>>:$like);
+def Tile_TransposeOp : Tile_Op<"transpose", [Pure, SameOperandsAndResultElementType]> {
+  let summary = "Exchanges rows and columns";
+  let description = [{ It moves no data: the result has the source's layout, transposed. }];
+  let arguments = (ins Tile_Registers:$source);
   let results = (outs Tile_Registers:$result);
-  let assemblyFormat = [{
-    $combiner $scope $source (`like` $like^)? attr-dict `:` type($source) `->` type($result)
-  }];
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
   let hasVerifier = 1;
 }
 
-def Tile_StageOp : Tile_Op<"stage", [RecursiveMemoryEffects]> {
-  let summary = "An operand of a product, on its way through shared memory";
+def Tile_ReduceOp : Tile_Op<"reduce", [Pure, IsolatedFromAbove, SameOperandsAndResultElementType]> {
+  let summary = "Combines the elements along one axis";
   let description = [{
-    The region uses only buffers and scalars from outside, so a schedule is free to run it early, or
-    on other waves, or to hand a plain load to a copy engine.
+    The region combines two elements, and must be associative and commutative. The order is fixed by
+    the layout, so results repeat bit for bit. The result has length 1 on the axis.
+
+    ```mlir
+    %sums = tile.reduce %x along 1 : tensor<64x32xf32> -> tensor<64x1xf32> {
+    ^bb0(%a: f32, %b: f32):
+      %c = arith.addf %a, %b : f32
+      tile.yield %c : f32
+    }
+    ```
+
+    Once there are layouts, a reduction may be partial: its result then keeps one element for each of
+    the lanes, or of the waves, that the axis is spread over.
   }];
-  let results = (outs Tile_Shared:$result);
+  let arguments = (ins Tile_Registers:$source, Tile_Bit:$axis);
+  let results = (outs Tile_Registers:$result);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "attr-dict `:` type($result) $region";
+  let assemblyFormat = "$source `along` $axis attr-dict `:` type($source) `->` type($result) $region";
+  let hasRegionVerifier = 1;
+}
+
+def Tile_ConvertLayoutOp : Tile_Op<"convert_layout", [Pure, SameOperandsAndResultShape,
+                                                      SameOperandsAndResultElementType]> {
+  let summary = "The same tile in another layout";
+  let description = [{
+    It is free if each element stays in its lane. Otherwise it is lowered to a trip through shared
+    memory.
+  }];
+  let arguments = (ins Tile_Registers:$source);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
+}
+
+def Tile_StageOp : Tile_Op<"stage", [RecursiveMemoryEffects]> {
+  let summary = "An operand of dots, on its way from global to shared memory";
+  let description = [{
+    The region holds loads and maps, and uses only buffers and scalars from outside. So a schedule is
+    free to run it some steps ahead, or to hand a plain load to an asynchronous copy or to TMA. Any
+    number of dots may read the result. A stage that gives a `tensor` stays in registers.
+
+    With `rows`, those before the first number and from the second on count as zero, whatever they
+    hold. Unlike a mask in the region, that leaves the load to TMA.
+  }];
+  let arguments = (ins Variadic<I32>:$rows);
+  let results = (outs Tile_Any:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "(`rows` `(` $rows^ `)`)? attr-dict `:` type($result) $region";
   let extraClassDeclaration = [{
     ::mlir::Value getYielded() { return getRegion().front().back().getOperand(0); }
   }];
   let hasRegionVerifier = 1;
 }
 
-def Tile_DotOp : Tile_Op<"dot", [AttrSizedOperandSegments, MemoryEffects<[MemRead]>,
-    OptionalTypesMatchWith<"the sum has the result's type", "result", "sum", "$_self">]> {
-  let summary = "A matrix product, added to a sum if there is one";
-  let description = [{
-    `instruction` is a row of the target's table. Elements of 4 bits come packed in i8 along K, and
-    each scale, an E8M0 exponent, covers 32 elements. An instruction that reads shared memory only
-    starts here: `tile.wait_dots` gives its result. With `half` 0 or 1, a product of operands in
-    registers issues only that half of its instructions along K.
-
-    With `within`, the rows of B before the first number and from the second on count as zero, whatever
-    they hold. They are overwritten in shared memory, so a copy engine can still bring the tile.
-  }];
-  let arguments = (ins Tile_Any:$a, Tile_Any:$b, Optional<Tile_Registers>:$sum,
-                       Variadic<Tile_Any>:$scales, Variadic<I32>:$within, StrAttr:$instruction,
-                       OptionalAttr<ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<1>]>>:$half);
+// An op that multiplies A by B.
+class Tile_MultiplyOp<string mnemonic, dag attributes> : Tile_Op<mnemonic, [AttrSizedOperandSegments,
+    OptionalTypesMatchWith<"the accumulator has the result's type", "result", "acc", "$_self">]> {
+  let arguments = !con((ins Arg<Tile_Any, "", [MemRead]>:$a, Arg<Tile_Any, "", [MemRead]>:$b,
+                            Optional<Tile_Registers>:$acc, Variadic<Tile_Any>:$scales), attributes);
   let results = (outs Tile_Registers:$result);
-  let assemblyFormat = [{
-    $instruction (`half` $half^)? $a `,` $b (`plus` $sum^)?
-    (`scales` `(` $scales^ `:` type($scales) `)`)? (`within` `(` $within^ `)`)? attr-dict
-    `:` type($a) `,` type($b) `->` type($result)
+  string operandFormat = [{
+    $a `,` $b (`plus` $acc^)? (`scales` `(` $scales^ `:` type($scales) `)`)?
   }];
+  string typeFormat = "attr-dict `:` type($a) `,` type($b) `->` type($result)";
   let hasVerifier = 1;
+}
+
+def Tile_DotOp : Tile_MultiplyOp<"dot", (ins OptionalAttr<StrAttr>:$instruction)> {
+  let summary = "A matmul of two tiles, added to an accumulator if there is one";
+  let description = [{
+    Each operand is a stage or any tile in registers. Integers are signed. `using` names a row of the
+    target's table of matrix instructions. Without it the fastest that fits is chosen, and operands
+    are widened where they must be. M and N are multiples of 16.
+
+    Elements of 4 bits come packed in i8 along K, and each scale, an E8M0 exponent, covers 32
+    elements. Both need `using`.
+
+    ```mlir
+    %c = tile.dot %a, %b plus %acc : memref<64x32xf16>, memref<32x64xf16> -> tensor<64x64xf32>
+    ```
+  }];
+  let assemblyFormat = operandFormat # "(`using` $instruction^)?" # typeFormat;
 }
 
 include "dialect/tile/ScheduledOps.td"

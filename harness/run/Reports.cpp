@@ -1,7 +1,7 @@
 #include "harness/run/Reports.h"
 
 #include "dialect/rock/Views.h"
-#include "passes/import/Import.h"
+#include "passes/Pipelines.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -127,7 +127,7 @@ void printSummary(const RunFile &run, raw_ostream &os) {
 Expected<double> countOperations(const Source &source) {
   mlir::OwningOpRef<mlir::ModuleOp> module = source.module.get().clone();
   mlir::PassManager pm(module->getContext());
-  addImportStage(pm);
+  addImportPasses(pm);
   if (Error error = runPasses(pm, *module))
     return error;
   double count = 0;

@@ -102,7 +102,7 @@ Results expandFunction(Operation *operation, ArrayRef<Term> x) {
         return Results{x[0] * (isConstantFrom(x[1], 0) ? x[1].like(1) / x[1] : reciprocal(x[1]))};
       })
       .Case([&](arith::RemFOp) {
-        // NVPTX would round the quotient first, and AMDGPU has no remainder of bf16.
+        // LLVM's back ends would round the quotient first, or have no remainder of bf16.
         return x[0].bits() > 32 ? Results() : Results{remainder(x[0], x[1])};
       })
       .Default(Results());

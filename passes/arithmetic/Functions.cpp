@@ -26,10 +26,10 @@ Term isWhole(const Term &x) { return equals(x, floor(x)); }
 /// The minimum, except that a NaN `x` stays NaN.
 Term atMost(const Term &x, double limit) { return select(x > limit, x.like(limit), x); }
 
-Term instruction(const Term &x, StringRef amd, StringRef nvidia) {
+Term approximate(const Term &x, Approximation function) {
   Emitter &b = x.b();
   auto lanes = llvm::map_to_vector(x.lanes(), [&](const Term &lane) {
-    return b.intrinsic(b.isAmd() ? "amdgcn." + amd : "nvvm." + nvidia, lane.element(), lane);
+    return Term(b, b.target().approximate(b, function, lane));
   });
   return b.join(lanes, x);
 }
@@ -114,12 +114,12 @@ Term smallPower(const Term &x, const Term &y) {
 } // namespace
 
 Term reciprocal(const Term &x) {
-  return isDouble(x) ? x.like(1) / x : instruction(x, "rcp", "rcp.approx.ftz.f");
+  return isDouble(x) ? x.like(1) / x : approximate(x, Approximation::Reciprocal);
 }
 
 Term exp2(const Term &x) {
   if (!isDouble(x))
-    return instruction(x, "exp2", "ex2.approx.ftz");
+    return approximate(x, Approximation::Exp2);
   Term y = withSignOf(atMost(abs(x), 1100), x), n = nearest(y), half = floor(n * 0.5);
   return series((y - n) * ln2, 0, 14, inverseFactorial) * powerOfTwo(half) * powerOfTwo(n - half);
 }
@@ -133,8 +133,7 @@ Term expm1(const Term &x) {
 
 Term log2(const Term &x) {
   Term isTiny = x < (isDouble(x) ? 0x1p-1022 : 0x1p-126), normal = select(isTiny, x * 0x1p64, x);
-  Term y =
-      isDouble(x) ? log2OfNormalDouble(normal) : instruction(normal, "log", "lg2.approx.ftz.f");
+  Term y = isDouble(x) ? log2OfNormalDouble(normal) : approximate(normal, Approximation::Log2);
   return y - select(isTiny, x.like(64), 0);
 }
 
@@ -150,7 +149,7 @@ Term rsqrt(const Term &x) {
   if (isDouble(x))
     return reciprocal(sqrt(x));
   Term isTiny = x < 0x1p-126;
-  Term y = instruction(select(isTiny, x * 0x1p64, x), "rsq", "rsqrt.approx.ftz.f");
+  Term y = approximate(select(isTiny, x * 0x1p64, x), Approximation::Rsqrt);
   return select(isTiny, y * 0x1p32, y);
 }
 

@@ -94,11 +94,7 @@ constexpr int64_t magicBits = 0x4B000000;
 Term bytePlusMagic(const Term &word, int64_t byte) {
   Emitter &b = word.b();
   Term magic = b.integer(32, magicBits);
-  Term bits = b.isAmd() ? b.intrinsic("amdgcn.perm", word.element(),
-                                      {magic, word, b.integer(32, 0x07060500 + byte)})
-                        : b.intrinsic("nvvm.prmt", word.element(),
-                                      {word, magic, b.integer(32, 0x7650 + byte)});
-  return bits.as(b.getF32Type());
+  return Term(b, b.target().insertByte(b, magic, word, byte)).as(b.getF32Type());
 }
 
 /// For each field, the float 2^23 + (field - least), which is never below 2^23. Flipping the sign

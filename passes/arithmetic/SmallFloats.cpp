@@ -42,8 +42,8 @@ Term widenByBits(const Term &x, Type to) {
   int shift = wide.mantissaBits - small.mantissaBits;
   Term value = (code << shift).as(carrier);
   if (!small.hasInfinity) {
-    // The sign is applied last, since AMDGPU fuses a multiplication with the narrowing after it,
-    // and that loses a -0.
+    // The sign is applied last, since a back end may fuse a multiplication with the narrowing after
+    // it, and lose a -0.
     Term fields = (code & ((1 << (small.bits - 1)) - 1)) << shift;
     value =
         withSignOf(fields.as(carrier) * std::ldexp(1.0, wide.bias - small.bias), code.as(carrier));

@@ -36,12 +36,6 @@ Term Emitter::integer(unsigned bits, int64_t value) {
   return {*this, arith::ConstantIntOp::create(*this, value, bits)};
 }
 
-Term Emitter::intrinsic(const Twine &name, Type result, ArrayRef<Term> arguments) {
-  SmallVector<Value> values(arguments.begin(), arguments.end());
-  return {*this, LLVM::CallIntrinsicOp::create(*this, result, getStringAttr("llvm." + name), values)
-                     .getResult(0)};
-}
-
 Term Emitter::join(ArrayRef<Term> lanes, const Term &like) {
   auto type = dyn_cast<VectorType>(like.shaped(lanes[0].element()));
   if (!type)

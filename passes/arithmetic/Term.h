@@ -1,7 +1,7 @@
 // Formulas over scalars and 1-D vectors, written with C++'s operators.
 #pragma once
 
-#include "targets/Chip.h"
+#include "targets/Target.h"
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -17,9 +17,8 @@ struct Emitter : mlir::ImplicitLocOpBuilder {
   Emitter(mlir::Operation *before, const Chip &chip)
       : ImplicitLocOpBuilder(before->getLoc(), before), chip(chip) {}
 
-  bool isAmd() const { return chip.vendor == Vendor::Amd; }
+  const Target &target() const { return Target::of(chip); }
   Term integer(unsigned bits, int64_t value);
-  Term intrinsic(const llvm::Twine &name, mlir::Type result, llvm::ArrayRef<Term> arguments);
   /// A vector of the lanes, or the one lane itself if `like` is a scalar. Extra lanes are dropped.
   Term join(llvm::ArrayRef<Term> lanes, const Term &like);
 

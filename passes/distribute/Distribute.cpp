@@ -1,10 +1,11 @@
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "passes/analysis/Allocation.h"
 #include "passes/arithmetic/Arithmetic.h"
+#include "passes/distribute/Legality.h"
 #include "passes/distribute/Passes.h"
 #include "passes/distribute/Thread.h"
-#include "targets/amdgpu/Amdgpu.h"
-#include "targets/nvptx/Nvptx.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 
@@ -15,63 +16,49 @@ namespace chert {
 
 namespace {
 
-/// A scheduled kernel may have been edited, or scheduled for another chip.
-LogicalResult checkScheduled(func::FuncOp kernel, const Chip &chip) {
-  WalkResult walk = kernel.walk([&](Operation *op) -> WalkResult {
-    if (isa<tile::GridOp, tile::StageOp>(op) || llvm::any_of(op->getResultTypes(), [](Type type) {
-          return isa<TensorType>(type) && !tile::layoutAttrOf(type);
-        }))
-      return op->emitOpError("has not been scheduled");
-    auto dot = dyn_cast<tile::DotOp>(op);
-    if ((dot && !findInstruction(chip, dot.getInstruction())) ||
-        (isa<tile::CopyOp, tile::PriorityOp>(op) && !chip.has(Capability::DirectToLds)) ||
-        (isa<tile::RolesOp, tile::RingOp>(op) && !chip.has(Capability::TensorCopies)))
-      return op->emitOpError("cannot run on ") << chip.name;
-    return WalkResult::advance();
+Launch launchOf(TileKernel &kernel) {
+  bool isSpecialized = tile::contains<tile::WarpSpecializeOp>(kernel.op);
+  Launch launch{.grid = int64_t(*kernel.op.getWorkgroups()),
+                .block =
+                    isSpecialized ? kernel.mostThreads() : kernel.waves() * kernel.chip().waveSize,
+                .cluster = isSpecialized ? kernel.schedule.getCluster() : 1,
+                .occupancy = isSpecialized ? 1 : kernel.schedule.getOccupancy(),
+                .mayStartEarly = kernel.chip().has(Capability::EarlyLaunch)};
+  kernel.op.walk([&](Operation *op) {
+    TypeSwitch<Operation *>(op).Case<tile::SharedAllocOp, tile::PipelineOp>([&](auto allocated) {
+      launch.sharedBytes =
+          std::max(launch.sharedBytes, int64_t(*allocated.getOffset()) + allocatedBytes(op));
+    });
   });
-  return failure(walk.wasInterrupted());
+  return launch;
 }
 
-LogicalResult distribute(func::FuncOp kernel, const Chip &chip) {
-  std::optional<Launch> launch = launchFrom(kernel->getAttr(launchAttrName));
-  if (!launch)
-    return kernel.emitError("has not been scheduled");
-  if (failed(checkScheduled(kernel, chip)))
+LogicalResult distribute(TileKernel &kernel) {
+  if (failed(checkScheduled(kernel)))
     return failure();
-
-  Emitter b(kernel.getLoc(), kernel);
-  SmallVector<Type> buffers(kernel.getNumArguments(),
+  Emitter b(kernel.op.getLoc(), kernel.op);
+  SmallVector<Type> buffers(kernel.op.getNumArguments(),
                             LLVM::LLVMPointerType::get(b.getContext(), globalAddressSpace));
   auto function = LLVM::LLVMFuncOp::create(
-      b, kernel.getName(), LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), buffers));
-  Thread thread(kernel, function, chip, *launch);
-  // Roles set up their barriers first.
-  if (launch->mayStartEarly && kernel.getOps<tile::RolesOp>().empty())
-    nvptx::joinEarlierLaunch(thread.b);
-  thread.emitBlock(kernel.front());
-  if (kernel.walk([](tile::CopyOp) { return WalkResult::interrupt(); }).wasInterrupted())
-    amdgpu::separateFromCopies(function);
-  expandArithmetic(function, chip);
+      b, kernel.op.getName(),
+      LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), buffers));
+  Thread thread(kernel, function, launchOf(kernel));
+  // A warp-specialised kernel sets up its mbarriers first.
+  if (thread.launch.mayStartEarly && !tile::contains<tile::WarpSpecializeOp>(kernel.op))
+    thread.target.joinEarlierLaunch(thread.b);
+  thread.emitBlock(*kernel.op.getBody());
+  LLVM::ReturnOp::create(thread.b, ValueRange());
+  thread.target.finishKernel(function);
+  expandArithmetic(function, kernel.chip());
   function->setAttr(launchAttrName, toAttribute(thread.launch, b.getContext()));
-  kernel.erase();
+  kernel.op.erase();
   return success();
 }
 
-struct Distribute : impl::DistributePassBase<Distribute> {
+struct Distribute : TileKernelPass<impl::DistributePassBase<Distribute>, distribute> {
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<LLVM::LLVMDialect, vector::VectorDialect, scf::SCFDialect, math::MathDialect>();
     Target::registerDialects(registry);
-  }
-
-  void runOnOperation() override {
-    ModuleOp kernels = kernelsOf(getOperation());
-    std::optional<Machine> machine = machineOf(getOperation());
-    if (!machine)
-      return signalPassFailure();
-    if (kernels)
-      for (auto kernel : llvm::to_vector(kernels.getOps<func::FuncOp>()))
-        if (failed(distribute(kernel, machine->chip)))
-          return signalPassFailure();
   }
 };
 

@@ -27,32 +27,88 @@ Cells broadcastCells(Thread &thread, Value input, ArrayRef<Pair> places) {
   return cells;
 }
 
-Value combine(Emitter &b, StringRef name, Value x, Value y) {
-  return b.create(b.getLoc(), b.getStringAttr(name), {x, y}, x.getType())->getResult(0);
-}
+/// The scalar ops of a region, applied to vectors of one length.
+class Vectorized {
+public:
+  Vectorized(Emitter &b, Region &region, int64_t length)
+      : b(b), body(region.front()), length(length) {
+    for (auto constant : body.getOps<arith::ConstantOp>()) {
+      TypedAttr value = constant.getValue();
+      if (length > 1)
+        value = DenseElementsAttr::get(VectorType::get(length, value.getType()), Attribute(value));
+      mapping.map(constant.getResult(), arith::ConstantOp::create(b, value).getResult());
+    }
+  }
 
-/// In a few chains side by side, which hides latency and lets packed instructions form.
-Value combineCells(Emitter &b, StringRef name, ArrayRef<Cell> cells, int64_t chains) {
+  Value operator()(ValueRange arguments) {
+    mapping.map(body.getArguments(), arguments);
+    for (Operation &scalar : body.without_terminator())
+      if (!isa<arith::ConstantOp>(scalar))
+        for (Value result : b.clone(scalar, mapping)->getResults())
+          result.setType(groupType(result.getType(), length));
+    return mapping.lookup(body.getTerminator()->getOperand(0));
+  }
+
+private:
+  Emitter &b;
+  Block &body;
+  int64_t length;
+  IRMapping mapping;
+};
+
+/// In so many chains side by side.
+Value combineCells(Emitter &b, Region &combiner, ArrayRef<Cell> cells, int64_t chains) {
   chains = std::gcd(chains, int64_t(cells.size()));
   SmallVector<Value> groups = gatherAll(b, cells, chains);
+  Vectorized combine(b, combiner, chains);
   Value total = groups[0];
   for (Value group : llvm::drop_begin(groups))
-    total = combine(b, name, total, group);
-  return chains == 1 ? total : combineCells(b, name, cellsOf(total), chains / 2);
+    total = combine({total, group});
+  return chains == 1 ? total : combineCells(b, combiner, cellsOf(total), chains / 2);
 }
 
 /// Lanes exchange 32 bits at a time.
-Value exchange(Thread &thread, Value value, int64_t distance) {
+Value shuffleXor(Thread &thread, Value value, int64_t distance) {
   Emitter &b = thread.b;
   Type type = value.getType();
-  auto swap = [&](Value word) {
-    return thread.target.exchange(b, word, thread.lane, distance, thread.chip);
+  auto shuffle = [&](Value word) {
+    return thread.target.shuffleXor(b, word, thread.lane, distance, thread.chip);
   };
-  if (bytesOf(type) < 4)
-    return arith::TruncIOp::create(b, type, swap(arith::ExtUIOp::create(b, b.getI32Type(), value)));
-  SmallVector<Value> words =
-      gatherAll(b, cellsOf(reinterpret(b, value, bitsType(b, bytesOf(type)))), 1);
-  return reinterpret(b, gather(b, cellsOf(llvm::map_to_vector(words, swap))), type);
+  if (isa<VectorType>(type) || type.getIntOrFloatBitWidth() % 32 == 0)
+    return reinterpret(b, gather(b, cellsOf(llvm::map_to_vector(wordsOf(b, value), shuffle))),
+                       type);
+  Type bits = b.getIntegerType(type.getIntOrFloatBitWidth());
+  Type words = b.getIntegerType(llvm::alignTo(type.getIntOrFloatBitWidth(), 32));
+  Value wide = arith::ExtUIOp::create(b, words, b.createOrFold<arith::BitcastOp>(bits, value));
+  return b.createOrFold<arith::BitcastOp>(
+      type, arith::TruncIOp::create(b, bits, shuffleXor(thread, wide, distance)));
+}
+
+/// See `tile::staysInRegisters`.
+Cells moveRegisters(Thread &thread, Value source, const Layout &layout, Pair origin) {
+  Emitter &b = thread.b;
+  const Layout &from = layoutOf(source);
+  ArrayRef<Cell> own = thread.tileOf(source);
+  if (auto moves = registerMoves(from, layout, origin))
+    return llvm::map_to_vector<0>(*moves, [&](int64_t cell) { return own[cell]; });
+
+  int64_t half = thread.chip.waveSize / 2;
+  Value isLow =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.lane, constantI32(b, half));
+  int64_t size = from.fragmentSize();
+  std::map<int64_t, std::array<Value, 2>> shared;
+  return llvm::map_to_vector<0>(*registerMoves(from.pairedUp(), layout, origin), [&](int64_t cell) {
+    int64_t first = cell % int64_t(own.size()) / size * size;
+    auto &[low, high] = shared[first];
+    if (!low) {
+      Value fragment = gather(b, own.slice(first, size));
+      Value mine = reinterpret(b, fragment, bitsType(b, bytesOf(fragment.getType())));
+      Value theirs = shuffleXor(thread, mine, half);
+      low = reinterpret(b, arith::SelectOp::create(b, isLow, mine, theirs), fragment.getType());
+      high = reinterpret(b, arith::SelectOp::create(b, isLow, theirs, mine), fragment.getType());
+    }
+    return Cell{cell < int64_t(own.size()) ? low : high, cell % size};
+  });
 }
 
 /// Calls `compute` with the address of each of the lane's elements.
@@ -79,79 +135,50 @@ void emit(Thread &thread, tile::MapOp op) {
   SmallVector<Pair> places = layout.lanePlaces();
   auto inputs = llvm::map_to_vector(op.getInputs(),
                                     [&](Value v) { return broadcastCells(thread, v, places); });
-  Block &body = op.getRegion().front();
-  IRMapping mapping;
-  for (auto constant : body.getOps<arith::ConstantOp>()) {
-    TypedAttr value = constant.getValue();
-    if (size > 1)
-      value = DenseElementsAttr::get(VectorType::get(size, value.getType()), Attribute(value));
-    mapping.map(constant.getResult(), arith::ConstantOp::create(b, value).getResult());
-  }
-
-  constexpr int64_t opsInStretch = 512;
-  int64_t stretch = llvm::divideCeil(opsInStretch, size * body.getOperations().size());
+  Vectorized compute(b, op.getRegion(), size);
+  // A long epilogue in one scheduling region would take the back end quadratic time.
+  constexpr int64_t opsInRegion = 512;
+  int64_t together =
+      llvm::divideCeil(opsInRegion, size * op.getRegion().front().getOperations().size());
   SmallVector<Value> fragments;
   for (size_t first = 0; first < places.size(); first += size) {
-    if (first != 0 && fragments.size() % stretch == 0)
-      thread.target.endStretch(b);
-    for (auto [argument, cells] : llvm::zip(body.getArguments(), inputs))
-      mapping.map(argument, gather(b, ArrayRef(cells).slice(first, size)));
-    for (Operation &scalar : body.without_terminator())
-      if (!isa<arith::ConstantOp>(scalar))
-        for (Value result : b.clone(scalar, mapping)->getResults())
-          result.setType(groupType(result.getType(), size));
-    fragments.push_back(mapping.lookup(body.getTerminator()->getOperand(0)));
+    if (first != 0 && fragments.size() % together == 0)
+      thread.target.schedulingBarrier(b);
+    fragments.push_back(compute(llvm::map_to_vector(
+        inputs, [&](ArrayRef<Cell> cells) { return gather(b, cells.slice(first, size)); })));
   }
   thread.define(op, cellsOf(fragments));
 }
 
+/// Each lane combines its own elements, and then a butterfly of shuffles those of the other lanes.
 void emit(Thread &thread, tile::ReduceOp op) {
   Emitter &b = thread.b;
-  std::map<int64_t, Cells> rows;
-  for (auto [place, cell] :
-       llvm::zip(layoutOf(op.getSource()).lanePlaces(), thread.tileOf(op.getSource())))
-    rows[place[0]].push_back(cell);
-  SmallVector<int64_t> distances;
-  int64_t distance = 1;
-  for (const Digit &digit : layoutOf(op.getLike().value_or(op.getSource().getType())).lanes)
-    for (int64_t size = digit.size; size > 1; size /= 2, distance *= 2)
-      if (digit.axis == 1 && digit.stride != 0 && op.getScope() != tile::Scope::Registers)
-        distances.push_back(distance);
-
+  const Layout &from = layoutOf(op.getSource()), &to = layoutOf(op.getType());
+  auto axis = unsigned(op.getAxis());
+  std::map<int64_t, Cells> lines;
+  for (auto [place, cell] : llvm::zip(from.lanePlaces(), thread.tileOf(op.getSource())))
+    lines[place[axis ^ 1]].push_back(cell);
+  const Costs &costs = thread.chip.costs;
+  int64_t chains = tile::contains<arith::AddFOp>(op) ? costs.sumChains : costs.otherChains;
   SmallVector<Value> totals;
-  for (Pair place : layoutOf(op.getType()).lanePlaces())
-    totals.push_back(combineCells(b, op.getCombiner(), rows[place[0]],
-                                  thread.chip.has(Capability::Wgmma) ? 4 : 2));
-  for (int64_t apart : distances)
-    for (Value &total : totals)
-      total = combine(b, op.getCombiner(), total, exchange(thread, total, apart));
+  for (Pair place : to.lanePlaces())
+    totals.push_back(combineCells(b, op.getRegion(), lines[place[axis ^ 1]], chains));
+
+  Vectorized combine(b, op.getRegion(), 1);
+  for (int64_t distance = 1; distance < thread.chip.waveSize; distance *= 2)
+    if (placeOf(from.lanes, distance)[axis] != 0 && placeOf(to.lanes, distance)[axis] == 0)
+      for (Value &total : totals)
+        total = combine({total, shuffleXor(thread, total, distance)});
   thread.define(op, cellsOf(totals));
 }
 
-Cells readRegisters(Thread &thread, Value source, const Layout &layout, Pair origin) {
-  Emitter &b = thread.b;
-  const Layout &from = layoutOf(source);
-  ArrayRef<Cell> own = thread.tileOf(source);
-  if (auto moves = registerMoves(from, layout, origin))
-    return llvm::map_to_vector<0>(*moves, [&](int64_t cell) { return own[cell]; });
+void emit(Thread &thread, tile::ExtractSliceOp op) {
+  thread.define(op, moveRegisters(thread, op.getSource(), layoutOf(op.getType()),
+                                  {op.getOrigin()[0], op.getOrigin()[1]}));
+}
 
-  int64_t half = thread.chip.waveSize / 2;
-  Value isLow =
-      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.lane, constantI32(b, half));
-  int64_t size = from.fragmentSize();
-  std::map<int64_t, std::array<Value, 2>> shared;
-  return llvm::map_to_vector<0>(*registerMoves(from.pairedUp(), layout, origin), [&](int64_t cell) {
-    int64_t first = cell % int64_t(own.size()) / size * size;
-    auto &[low, high] = shared[first];
-    if (!low) {
-      Value fragment = gather(b, own.slice(first, size));
-      Value mine = reinterpret(b, fragment, bitsType(b, bytesOf(fragment.getType())));
-      Value theirs = exchange(thread, mine, half);
-      low = reinterpret(b, arith::SelectOp::create(b, isLow, mine, theirs), fragment.getType());
-      high = reinterpret(b, arith::SelectOp::create(b, isLow, theirs, mine), fragment.getType());
-    }
-    return Cell{cell < int64_t(own.size()) ? low : high, cell % size};
-  });
+void emit(Thread &thread, tile::ConvertLayoutOp op) {
+  thread.define(op, moveRegisters(thread, op.getSource(), layoutOf(op.getType()), {}));
 }
 
 void emit(Thread &thread, tile::IndexOp op) {

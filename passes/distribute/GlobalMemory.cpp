@@ -1,7 +1,6 @@
-#include "passes/distribute/Pieces.h"
+#include "passes/analysis/Transfers.h"
 #include "passes/distribute/Thread.h"
-#include "passes/schedule/Schedules.h"
-#include "targets/amdgpu/Amdgpu.h"
+#include "passes/distribute/VectorAccess.h"
 
 #include <numeric>
 
@@ -37,23 +36,23 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
 /// tiles that are clear of it get a branch of their own. `transfer` gives the values that leave a
 /// branch.
 template <typename Op>
-ValueRange withPieces(Thread &thread, Op op, Type type, TypeRange results,
-                      function_ref<SmallVector<Value>(ArrayRef<Piece>, bool)> transfer) {
+ValueRange withVectors(Thread &thread, Op op, Type type, TypeRange results,
+                       function_ref<SmallVector<Value>(ArrayRef<VectorAccess>, bool)> transfer) {
   Emitter &b = thread.b;
   Access access = op.getAccess().getValue();
   Pair shape = tileShape(type);
-  auto piecesFor = [&](std::optional<unsigned> wholeAxis) {
-    return joinPieces(layoutOf(type), thread.placeIn(layoutOf(type)), tile::elementBytes(type),
-                      !thread.chip.has(Capability::UnalignedAccess),
-                      [&](const IndexPair &place) { return access.at(shape, place, wholeAxis); });
+  auto vectorsFor = [&](std::optional<unsigned> wholeAxis) {
+    return vectorize(layoutOf(type), thread.placeIn(layoutOf(type)), tile::elementBytes(type),
+                     !thread.chip.has(Capability::UnalignedAccess),
+                     [&](const IndexPair &place) { return access.at(shape, place, wholeAxis); });
   };
-  std::vector<Piece> anywhere = piecesFor(std::nullopt);
+  std::vector<VectorAccess> anywhere = vectorsFor(std::nullopt);
   for (unsigned axis : {1, 0}) {
     int64_t extent = access.shape[axis + 1];
     if (extent % shape[axis] == 0 || extent < shape[axis] || extent % 16 == 0 ||
         access.step(axis) > 1)
       continue;
-    std::vector<Piece> inside = piecesFor(axis);
+    std::vector<VectorAccess> inside = vectorsFor(axis);
     if (2 * inside.size() > anywhere.size())
       continue;
     Value isWhole =
@@ -61,9 +60,9 @@ ValueRange withPieces(Thread &thread, Op op, Type type, TypeRange results,
                               constantI32(b, extent / shape[axis]));
     auto branch =
         scf::IfOp::create(b, results, isWhole, /*addThenBlock=*/false, /*addElseBlock=*/false);
-    for (auto [region, pieces] : llvm::zip(branch->getRegions(), std::array{&inside, &anywhere})) {
+    for (auto [region, vectors] : llvm::zip(branch->getRegions(), std::array{&inside, &anywhere})) {
       b.createBlock(&region);
-      scf::YieldOp::create(b, transfer(*pieces, true));
+      scf::YieldOp::create(b, transfer(*vectors, true));
     }
     b.setInsertionPointAfter(branch);
     return branch.getResults();
@@ -78,44 +77,58 @@ void emit(Thread &thread, tile::LoadOp op) {
   Emitter &b = thread.b;
   const Layout &layout = layoutOf(op.getType());
   Cells cells;
-  auto transfer = [&](ArrayRef<Piece> pieces, bool inBranch) {
+  auto transfer = [&](ArrayRef<VectorAccess> vectors, bool inBranch) {
     IndexEmitter indices = thread.indices(op.getBlock());
-    cells = scatterPieces(
-        b, pieces, layout.fragmentSize() * layout.fragmentCount(), op.getType().getElementType(),
-        [&](const Piece &piece, Type bits) {
+    cells = scatterVectors(
+        b, vectors, layout.fragmentSize() * layout.fragmentCount(), op.getType().getElementType(),
+        [&](const VectorAccess &vector, Type bits) {
           Value &loaded = thread.loads[{b.getBlock(), op.getBuffer(), op.getBatch(), op.getRow(),
-                                        op.getColumn(), bits}][keyOf(piece.address)];
+                                        op.getColumn(), bits}][keyOf(vector.address)];
           if (!loaded)
             loaded = thread.target.load(
-                b, bits, emitAddress(thread, indices, op.getBuffer(), piece.address), thread.chip);
+                b, bits, emitAddress(thread, indices, op.getBuffer(), vector.address), thread.chip);
           return loaded;
         });
     return inBranch ? toCarriers(b, cells, op.getType()) : SmallVector<Value>();
   };
-  ValueRange merged = withPieces(thread, op, op.getType(), carrierTypes(b, op.getType()), transfer);
+  ValueRange merged =
+      withVectors(thread, op, op.getType(), carrierTypes(b, op.getType()), transfer);
   thread.define(op, merged.empty() ? cells : fromCarriers(b, merged, op.getType()));
 }
 
+/// Of the waves that hold the same elements, only the first stores them. That keeps an update from
+/// reading what another wave has already stored.
 void emit(Thread &thread, tile::StoreOp op) {
   thread.loads.clear();
-  withPieces(thread, op, op.getValue().getType(), {}, [&](ArrayRef<Piece> pieces, bool) {
-    IndexEmitter indices = thread.indices(op.getBlock());
-    for (const Piece &piece : pieces) {
-      Value bits = gatherPiece(thread.b, piece, thread.tileOf(op.getValue()));
-      thread.target.store(thread.b, bits,
-                          emitAddress(thread, indices, op.getBuffer(), piece.address), thread.chip);
-    }
-    return SmallVector<Value>();
+  Position isFirst;
+  Index wave = thread.waveIndex();
+  for (const Digit &digit : layoutOf(op.getValue()).waves) {
+    if (digit.stride == 0)
+      isFirst.require(wave % digit.size, 1);
+    wave = wave / digit.size;
+  }
+  emitIf(thread.b, thread.indices().allHold(isFirst.bounds), [&] {
+    withVectors(thread, op, op.getValue().getType(), {}, [&](ArrayRef<VectorAccess> vectors, bool) {
+      IndexEmitter indices = thread.indices(op.getBlock());
+      for (const VectorAccess &vector : vectors) {
+        Value bits = gatherVector(thread.b, vector, thread.tileOf(op.getValue()));
+        thread.target.store(thread.b, bits,
+                            emitAddress(thread, indices, op.getBuffer(), vector.address),
+                            thread.chip);
+      }
+      return SmallVector<Value>();
+    });
   });
 }
 
 /// Lanes land side by side, so each fetches the element that the swizzle puts in its place.
-void emit(Thread &thread, tile::CopyOp op) {
+void emit(Thread &thread, tile::AsyncCopyOp op) {
   Emitter &b = thread.b;
   Type shared = op.getTarget().getType();
   const Layout &layout = layoutOf(shared);
   Access access = op.getAccess().getValue();
-  int64_t bytes = directLoadBytes(access, op.getBuffer().getType(), shared, thread.chip);
+  const AsyncCopy &row = *asyncCopyFor(access, op.getBuffer(), shared, thread.chip);
+  int64_t bytes = row.bytes;
   int64_t element = tile::elementBytes(shared);
   int64_t rowBytes = layout.elements[0].size * element;
   int64_t waveBytes = bytes * thread.chip.waveSize;
@@ -137,10 +150,13 @@ void emit(Thread &thread, tile::CopyOp op) {
       IndexPair place =
           placeOf(layout.elements, (own / rowBytes * rowBytes + inRow * bytes) / element);
       IndexEmitter indices = thread.indices(op.getBlock(), position);
-      Address address = access.at(tileShape(shared), place);
-      amdgpu::copyToShared(b, offsetPointer(b, thread.valueOf(op.getTarget()), plain.emit(start)),
-                           emitAddress(thread, indices, op.getBuffer(), address), bytes,
-                           thread.chip);
+      GlobalAddress source =
+          emitAddress(thread, indices, op.getBuffer(), access.at(tileShape(shared), place));
+      if (Value condition = op.getCondition() ? thread.valueOf(op.getCondition()) : Value())
+        source.exists =
+            source.exists ? arith::AndIOp::create(b, source.exists, condition) : condition;
+      row.emit(b, row, offsetPointer(b, thread.valueOf(op.getTarget()), plain.emit(start)),
+               thread.lane, source, thread.chip);
     });
   }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialect/rock/Views.h"
-#include "targets/Target.h"
+#include "targets/Emitter.h"
 
 #include <map>
 

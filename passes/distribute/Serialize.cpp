@@ -1,7 +1,7 @@
 #include "passes/distribute/Serialize.h"
 
 #include "dialect/rock/Rock.h"
-#include "passes/Kernel.h"
+#include "passes/common/Module.h"
 #include "passes/distribute/Passes.h"
 #include "support/Failure.h"
 #include "targets/Backend.h"
@@ -39,13 +39,13 @@ struct Serialize : impl::SerializePassBase<Serialize> {
       return;
     llvm::Expected<std::string> object = generate(kernels, machine->id, std::nullopt);
     if (!object) {
-      reportInternal(kernels, llvm::toString(object.takeError()));
+      std::ignore = reportInternal(kernels, llvm::toString(object.takeError()));
       return signalPassFailure();
     }
     SymbolTable symbols(kernels);
     getOperation().walk([&](rock::LaunchOp launch) {
-      if (Operation *kernel = symbols.lookup(launch.getKernel()))
-        launch.setSettingsAttr(kernel->getAttrOfType<DictionaryAttr>(launchAttrName));
+      if (Operation *kernel = symbols.lookup(launch.getKernel().getLeafReference()))
+        launch.setLaunchAttr(kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName));
     });
     OpBuilder b(kernels);
     const Target &target = Target::of(machine->chip);
@@ -53,7 +53,8 @@ struct Serialize : impl::SerializePassBase<Serialize> {
         target.describe(&getContext(), machine->id),
         target.shipsAssembly() ? gpu::CompilationTarget::Assembly : gpu::CompilationTarget::Binary,
         b.getStringAttr(*object), DictionaryAttr(), gpu::KernelTableAttr());
-    gpu::BinaryOp::create(b, kernels.getLoc(), kernelsName, Attribute(), b.getArrayAttr(attribute));
+    gpu::BinaryOp::create(b, kernels.getLoc(), rock::kernelsName, Attribute(),
+                          b.getArrayAttr(attribute));
     kernels.erase();
   }
 };
@@ -82,8 +83,8 @@ llvm::Expected<std::string> generate(ModuleOp kernels, const TargetId &id,
     return fail(Status::Internal, "the kernels cannot be translated to LLVM IR");
   module->setTargetTriple(machine->getTargetTriple());
   for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
-    if (std::optional<Launch> launch = launchFrom(kernel->getAttr(launchAttrName)))
-      target.markKernel(*module->getFunction(kernel.getName()), *launch, *id.chip);
+    if (auto launch = kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName))
+      target.markKernel(*module->getFunction(kernel.getName()), launchFrom(launch), *id.chip);
   optimize(*module, *machine);
   if (listing == Listing::Llvm)
     return llvm::formatv("{0}", *module).str();
@@ -93,7 +94,7 @@ llvm::Expected<std::string> generate(ModuleOp kernels, const TargetId &id,
 }
 
 std::optional<StringRef> objectOf(ModuleOp module) {
-  auto binary = module.lookupSymbol<gpu::BinaryOp>(kernelsName);
+  auto binary = module.lookupSymbol<gpu::BinaryOp>(rock::kernelsName);
   if (!binary)
     return std::nullopt;
   return cast<gpu::ObjectAttr>(binary.getObjects()[0]).getObject().getValue();

@@ -1,9 +1,13 @@
 // From the thread level to what a driver loads.
 #pragma once
 
-#include "passes/Pipelines.h"
+#include "targets/Chip.h"
+
+#include "mlir/IR/BuiltinOps.h"
 
 namespace chert {
+
+enum class Listing : uint8_t { Llvm, Assembly };
 
 /// The LLVM dialect's translations, and the dialect of `gpu.binary`.
 void registerBinaryDialects(mlir::DialectRegistry &registry);

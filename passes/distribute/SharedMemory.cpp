@@ -1,7 +1,5 @@
-#include "passes/distribute/Pieces.h"
 #include "passes/distribute/Thread.h"
-#include "targets/amdgpu/Amdgpu.h"
-#include "targets/nvptx/Nvptx.h"
+#include "passes/distribute/VectorAccess.h"
 
 using namespace mlir;
 using chert::tile::layoutOf;
@@ -16,21 +14,53 @@ public:
       : thread(thread), b(thread.b), indices(thread.indices()), base(base), type(type),
         layout(layoutOf(type)), origin(origin), element(getElementTypeOrSelf(type)) {}
 
-  std::vector<Piece> piecesOf(const Layout &registers) {
-    return joinPieces(registers, thread.placeIn(registers), tile::elementBytes(type),
-                      /*aligned=*/true, [&](const IndexPair &inPart) {
-                        Position place{{inPart[0] + origin[0], inPart[1] + origin[1]}};
-                        for (unsigned axis : {0, 1})
-                          place.require(place.coordinates[axis], tileShape(type)[axis]);
-                        return Address{
-                            layout.addressOf({place.coordinates[0], place.coordinates[1]}),
-                            place.bounds};
-                      });
+  Cells load(const Layout &registers) {
+    if (auto [row, pointers] = copyFor(registers, &SharedCopy::load); row)
+      return cellsOf(llvm::map_to_vector(pointers, [&, row = row](Value pointer) {
+        return reinterpret(b, row->load(b, *row, pointer), groupType(element, row->elements));
+      }));
+    size_t count = registers.fragmentSize() * registers.fragmentCount();
+    return scatterVectors(b, vectorsOf(registers), count, element,
+                          [&](const VectorAccess &access, Type bits) {
+                            Value pointer = pointerTo(access.address);
+                            // A lane that overhangs the tile may get anything, but must stay within
+                            // it.
+                            if (Value exists = indices.allHold(access.address.bounds))
+                              pointer = arith::SelectOp::create(b, exists, pointer, base);
+                            return LLVM::LoadOp::create(b, bits, pointer, bytesOf(bits));
+                          });
+  }
+
+  void store(ArrayRef<Cell> cells, const Layout &registers) {
+    if (auto [row, pointers] = copyFor(registers, &SharedCopy::store); row) {
+      for (auto [number, pointer] : llvm::enumerate(pointers))
+        row->store(b, *row, pointer, gather(b, cells.slice(number * row->elements, row->elements)));
+      return;
+    }
+    for (const VectorAccess &access : vectorsOf(registers)) {
+      Value bits = gatherVector(b, access, cells);
+      Value pointer = pointerTo(access.address);
+      emitIf(b, indices.allHold(access.address.bounds),
+             [&] { LLVM::StoreOp::create(b, bits, pointer, bytesOf(bits.getType())); });
+    }
+  }
+
+private:
+  Address addressOf(const IndexPair &inPart) const {
+    Position place{{inPart[0] + origin[0], inPart[1] + origin[1]}};
+    for (unsigned axis : {0, 1})
+      place.require(place.coordinates[axis], tileShape(type)[axis]);
+    return {layout.addressOf({place.coordinates[0], place.coordinates[1]}), place.bounds};
+  }
+
+  std::vector<VectorAccess> vectorsOf(const Layout &registers) const {
+    return vectorize(registers, thread.placeIn(registers), tile::elementBytes(type),
+                     /*aligned=*/true, [&](const IndexPair &place) { return addressOf(place); });
   }
 
   /// Whole periods of the swizzle become the instruction's own offset, and share one register.
-  Value pointerTo(const Piece &piece) {
-    Index bytes = piece.address.offset * tile::elementBytes(type);
+  Value pointerTo(const Address &address) {
+    Index bytes = address.offset * tile::elementBytes(type);
     int64_t period = layout.swizzle.period();
     int64_t outside = llvm::divideFloorSigned(bytes.constant(), period) * period;
     Value &pointer = pointers[bytes - outside];
@@ -40,72 +70,33 @@ public:
     return offsetPointer(b, pointer, constantI32(b, outside));
   }
 
-  Cells read(const Layout &registers) {
-    size_t count = registers.fragmentSize() * registers.fragmentCount();
-    if (std::optional<Layout> rows = asMatrices(registers)) {
-      SmallVector<Value> pairs;
-      for (const Piece &piece : piecesOf(*rows))
-        for (Value word : nvptx::loadMatrices(b, pointerTo(piece)))
-          pairs.push_back(reinterpret(b, word, groupType(element, 2)));
-      return cellsOf(pairs);
-    }
-    if (std::optional<Layout> across = asTransposed(registers)) {
-      SmallVector<Value> quads;
-      for (const Piece &piece : piecesOf(*across))
-        quads.push_back(
-            reinterpret(b, amdgpu::readTransposed(b, pointerTo(piece)), groupType(element, 4)));
-      return cellsOf(quads);
-    }
-    return scatterPieces(b, piecesOf(registers), count, element,
-                         [&](const Piece &piece, Type bits) {
-                           return LLVM::LoadOp::create(b, bits, pointerTo(piece), bytesOf(bits));
-                         });
-  }
-
-  void write(ArrayRef<Cell> cells, const Layout &registers) {
-    if (std::optional<Layout> rows = asMatrices(registers)) {
-      for (auto [number, piece] : llvm::enumerate(piecesOf(*rows))) {
-        auto words =
-            llvm::map_to_vector(gatherAll(b, cells.slice(8 * number, 8), 2),
-                                [&](Value pair) { return reinterpret(b, pair, b.getI32Type()); });
-        nvptx::storeMatrices(b, pointerTo(piece), words);
-      }
-      return;
-    }
-    for (const Piece &piece : piecesOf(registers)) {
-      Value bits = gatherPiece(b, piece, cells);
-      Value pointer = pointerTo(piece);
-      emitIf(b, indices.allHold(piece.address.bounds),
-             [&] { LLVM::StoreOp::create(b, bits, pointer, bytesOf(bits.getType())); });
-    }
-  }
-
-private:
-  /// Where two fragments of a sum are four 8x8 matrices: the rows that the lanes then point at.
-  std::optional<Layout> asMatrices(const Layout &registers) const {
-    auto pairs = splitDigits(registers.registers, 2);
-    if (!thread.chip.has(Capability::Wgmma) || tile::elementBytes(type) != 2 ||
-        tile::innerAxis(type) != 1 || registers.elements != Digits{{2, 1, 1}, {2, 0, 8}} ||
-        registers.lanes != Digits{{4, 1, 2}, {8, 0, 1}} || !pairs ||
-        pairs->first != Digits{{2, 1, 8}})
-      return std::nullopt;
-    return Layout{{{8, 1, 1}}, pairs->second, {{16, 0, 1}, {2, 1, 8}}, registers.waves};
-  }
-
-  /// Where 16 lanes lie along a row and each wants four rows: what they point at to get that.
-  std::optional<Layout> asTransposed(const Layout &registers) const {
+  /// The widest copy instruction that moves more than a lane's plain vector, if any fits, and the
+  /// lane's pointer for each use of it.
+  template <typename Emit>
+  std::pair<const SharedCopy *, SmallVector<Value>> copyFor(const Layout &registers,
+                                                            Emit SharedCopy::*emit) {
     unsigned inner = tile::innerAxis(type);
-    auto lanes = splitDigits(registers.lanes, 16);
-    auto elements = splitDigits(registers.elements, 4);
-    if (!thread.chip.has(Capability::TransposingReads) || tile::elementBytes(type) != 2 || !lanes ||
-        !elements || lanes->first != Digits{{16, inner, 1}} ||
-        elements->first != Digits{{4, inner ^ 1, 1}})
-      return std::nullopt;
-    Layout across{
-        {{4, inner, 1}}, elements->second, {{4, inner, 4}, {4, inner ^ 1, 1}}, registers.waves};
-    across.registers.append(registers.registers);
-    across.lanes.append(lanes->second);
-    return across;
+    Digits own = registers.elements;
+    own.append(registers.registers);
+    own = simplify(own);
+    int64_t plain = !own.empty() && own[0].axis == inner && own[0].stride == 1 ? own[0].size : 1;
+    Pair extent = registers.extent(), shape = tileShape(type);
+    if (origin[0] + extent[0] > shape[0] || origin[1] + extent[1] > shape[1])
+      return {};
+    for (const SharedCopy &row : thread.kernel.instructions().sharedCopies) {
+      if (!(row.*emit) || row.elementBytes != tile::elementBytes(type) || row.elements <= plain)
+        continue;
+      std::optional<Layout> pointed = row.pointersFor(registers, inner);
+      if (!pointed || origin[inner] % pointed->fragmentSize() != 0 ||
+          tile::panelShape(type)[inner] % pointed->fragmentSize() != 0)
+        continue;
+      IndexPair first = thread.placeIn(*pointed);
+      return {&row, llvm::map_to_vector(llvm::seq(pointed->fragmentCount()), [&](int64_t number) {
+                Pair step = placeOf(pointed->registers, number);
+                return pointerTo(addressOf({first[0] + step[0], first[1] + step[1]}));
+              })};
+    }
+    return {};
   }
 
   Thread &thread;
@@ -129,30 +120,36 @@ Value applySwizzle(Emitter &b, Value bytes, const Swizzle &swizzle) {
                                arith::AndIOp::create(b, source, constantI32(b, swizzle.mask())));
 }
 
-void emit(Thread &thread, tile::ReadOp op) {
-  Value source = op.getSource();
-  Pair origin{op.getOrigin()[0], op.getOrigin()[1]};
-  const Layout &layout = layoutOf(op.getType());
-  thread.define(
-      op, isa<TensorType>(source.getType())
-              ? readRegisters(thread, source, layout, origin)
-              : SharedTile(thread, thread.valueOf(source), source.getType(), origin).read(layout));
-}
-
-void writeShared(Thread &thread, ArrayRef<Cell> cells, const Layout &layout, Value pointer,
+void storeShared(Thread &thread, ArrayRef<Cell> cells, const Layout &layout, Value pointer,
                  Type shared) {
-  SharedTile(thread, pointer, shared).write(cells, layout);
+  SharedTile(thread, pointer, shared).store(cells, layout);
 }
 
-/// Every wave clears them all, and so waits for no other. Whole rows need no swizzle.
-void clearRowsOutside(Thread &thread, Value tile, Value oldBegin, Value oldEnd) {
+void emit(Thread &thread, tile::SharedLoadOp op) {
+  SharedTile source(thread, thread.valueOf(op.getSource()), op.getSource().getType(),
+                    {op.getOrigin()[0], op.getOrigin()[1]});
+  thread.define(op, source.load(layoutOf(op.getType())));
+}
+
+void emit(Thread &thread, tile::SharedStoreOp op) {
+  storeShared(thread, thread.tileOf(op.getValue()), layoutOf(op.getValue()),
+              thread.valueOf(op.getTarget()), op.getTarget().getType());
+}
+
+/// Whole rows need no swizzle.
+void emit(Thread &thread, tile::ClearRowsOp op) {
+  Value tile = op.getTarget();
   Emitter &b = thread.b;
   constexpr int64_t chunkBytes = 16;
   auto [rows, columns] = tileShape(tile);
   int64_t bytes = tile::elementBytes(tile.getType());
   Value chunks = constantI32(b, columns * bytes / chunkBytes);
-  Value begin = thread.valueOf(oldBegin);
-  Value kept = arith::SubIOp::create(b, thread.valueOf(oldEnd), begin);
+  auto clamp = [&](Value old, Value low) -> Value {
+    return arith::MinSIOp::create(b, arith::MaxSIOp::create(b, thread.valueOf(old), low),
+                                  constantI32(b, tileShape(tile)[0]));
+  };
+  Value begin = clamp(op.getBegin(), constantI32(b, 0));
+  Value kept = arith::SubIOp::create(b, clamp(op.getEnd(), begin), begin);
   Value count =
       arith::MulIOp::create(b, arith::SubIOp::create(b, constantI32(b, rows), kept), chunks);
   emitIf(b, arith::CmpIOp::create(b, arith::CmpIPredicate::ne, count, constantI32(b, 0)), [&] {
@@ -170,14 +167,9 @@ void clearRowsOutside(Thread &thread, Value tile, Value oldBegin, Value oldEnd) 
         offsetPointer(b, thread.valueOf(tile), IndexEmitter(b, {row, chunk}).emit(offset)),
         chunkBytes);
     b.setInsertionPointAfter(loop);
-    nvptx::fenceEngines(b);
-    nvptx::waveBarrier(b);
+    thread.target.fenceAsyncProxy(b);
+    thread.tma().waveBarrier(b);
   });
-}
-
-void emit(Thread &thread, tile::WriteOp op) {
-  writeShared(thread, thread.tileOf(op.getValue()), layoutOf(op.getValue()),
-              thread.valueOf(op.getTarget()), op.getTarget().getType());
 }
 
 } // namespace chert

@@ -1,8 +1,7 @@
 #include "passes/distribute/Thread.h"
 
 #include "support/Check.h"
-#include "targets/amdgpu/Amdgpu.h"
-#include "targets/nvptx/Nvptx.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -32,7 +31,9 @@ void emit(Thread &thread, tile::ConstantOp op) {
 
 void emit(Thread &thread, tile::ScalarOp op) {
   Value value = gather(thread.b, thread.tileOf(op.getSource())[0]);
-  thread.define(op, thread.isAlone ? value : thread.target.makeUniform(thread.b, value));
+  thread.define(op, thread.partition == Thread::Partition::Producer
+                        ? value
+                        : thread.target.makeUniform(thread.b, value));
 }
 
 void emit(Thread &thread, tile::IdOp op) {
@@ -40,40 +41,58 @@ void emit(Thread &thread, tile::IdOp op) {
                                                      : thread.target.workgroupId(thread.b));
 }
 
-void emit(Thread &thread, tile::AllocOp op) {
-  thread.define(op, thread.sharedPointer(int64_t(op.getOffset())));
+void emit(Thread &thread, tile::SharedAllocOp op) {
+  thread.define(op, thread.sharedPointer(int64_t(*op.getOffset())));
 }
 
-void emit(Thread &thread, tile::SlotOp op) {
+void emit(Thread &thread, tile::SharedIndexOp op) {
   Emitter &b = thread.b;
   Value bytes = arith::MulIOp::create(b, thread.valueOf(op.getIndex()),
-                                      constantI32(b, tile::slotBytes(op.getType())));
+                                      constantI32(b, tile::bufferBytes(op.getType())));
   thread.define(op, offsetPointer(b, thread.valueOf(op.getFirst()), bytes));
 }
 
-void emit(Thread &thread, tile::BarrierOp op) {
-  if (thread.hasEngines)
-    nvptx::fenceEngines(thread.b);
-  thread.target.barrier(thread.b, op.getPinned());
+/// The layout is transposed with the tile, so each element stays where it is.
+void emit(Thread &thread, tile::TransposeOp op) {
+  thread.define(op, Cells(thread.tileOf(op.getSource())));
 }
 
-void emit(Thread &thread, tile::PriorityOp op) {
-  amdgpu::setPriority(thread.b, int64_t(op.getLevel()));
+void emit(Thread &thread, tile::BarrierOp op) {
+  Emitter &b = thread.b;
+  if (thread.asyncMma)
+    thread.target.fenceAsyncProxy(b);
+  if (op.getPinned())
+    thread.target.schedulingBarrier(b);
+  if (thread.partition == Thread::Partition::Consumer)
+    emitConsumerBarrier(thread);
+  else
+    thread.target.barrier(b);
+  if (op.getPinned())
+    thread.target.schedulingBarrier(b);
 }
-void emit(Thread &thread, tile::WaitCopiesOp) { amdgpu::waitForCopies(thread.b); }
+
+void emit(Thread &thread, tile::SetPriorityOp op) {
+  thread.target.setPriority(thread.b, int64_t(op.getLevel()));
+}
+
+void emit(Thread &thread, tile::AsyncCommitOp) { thread.target.commitCopies(thread.b); }
+
+void emit(Thread &thread, tile::AsyncWaitOp op) {
+  thread.target.waitForCopies(thread.b, int64_t(op.getPending()));
+}
 
 } // namespace
 
-Thread::Thread(func::FuncOp kernel, LLVM::LLVMFuncOp function, const Chip &chip, Launch launch)
-    : b(kernel.getLoc(), kernel.getContext()), chip(chip), target(Target::of(chip)),
-      function(function), launch(std::move(launch)),
+Thread::Thread(const TileKernel &kernel, LLVM::LLVMFuncOp function, Launch launch)
+    : b(function.getLoc(), function.getContext()), kernel(kernel), chip(kernel.chip()),
+      target(Target::of(chip)), function(function), launch(std::move(launch)),
       workingWaves(this->launch.block / chip.waveSize) {
   b.setInsertionPointToStart(function.addEntryBlock(b));
-  values.map(kernel.getArguments(), function.getArguments());
+  values.map(kernel.op->getRegion(0).getArguments(), function.getArguments());
   Value id = target.threadId(b);
   lane = arith::RemUIOp::create(b, id, constantI32(b, chip.waveSize));
   wave = target.makeUniform(b, arith::DivUIOp::create(b, id, constantI32(b, chip.waveSize)));
-  // This tells LLVM the range that the exchange hides.
+  // This tells LLVM the range that making it uniform hides.
   wave = arith::AndIOp::create(b, wave,
                                constantI32(b, int64_t(llvm::bit_ceil(uint64_t(workingWaves))) - 1));
   if (int64_t bytes = this->launch.sharedBytes) {
@@ -83,7 +102,9 @@ Thread::Thread(func::FuncOp kernel, LLVM::LLVMFuncOp function, const Chip &chip,
                   Attribute(), sharedAddressSpace);
     this->launch.sharedBytes = atLaunch ? bytes : 0;
   }
-  kernel.walk([&](tile::WaitDotsOp) { hasEngines = true; });
+  for (auto mma : tile::collect<tile::MmaOp>(kernel.op))
+    if (mma.isAsync())
+      asyncMma = kernel.instructions().find(mma.getInstruction())->async;
 }
 
 IndexPair Thread::placeIn(const Layout &layout) const {
@@ -104,6 +125,10 @@ IndexEmitter Thread::indices(ArrayRef<Value> block, ValueRange others) {
 Value Thread::sharedPointer(int64_t offset) {
   check(bool(sharedBase), "the launch has shared memory");
   return offsetPointer(b, sharedBase, constantI32(b, offset));
+}
+
+Value Thread::isFirstLane() {
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, lane, constantI32(b, 0));
 }
 
 SmallVector<Type> Thread::flatTypes(TypeRange types) {
@@ -183,14 +208,15 @@ void Thread::emitOp(Operation &op) {
   using namespace tile;
   b.setLoc(op.getLoc());
   TypeSwitch<Operation *>(&op)
-      .Case<MapOp, ReduceOp, IndexOp, InsideOp, LoadOp, StoreOp, CopyOp, ReadOp, WriteOp, DotOp,
-            WaitDotsOp, RolesOp, RingOp, AcquireOp, AwaitOp, ReleaseOp, SkipOp, TakeTurnOp,
-            PassTurnOp, TensorLoadOp, TensorStoreOp, ConstantOp, ScalarOp, IdOp, AllocOp, SlotOp,
-            BarrierOp, PriorityOp, WaitCopiesOp>([&](auto known) { emit(*this, known); })
+      .Case<ConstantOp, ScalarOp, IdOp, MapOp, TransposeOp, ReduceOp, IndexOp, InsideOp,
+            ExtractSliceOp, ConvertLayoutOp, LoadOp, StoreOp, MmaOp, MmaWaitOp, SetPriorityOp,
+            SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp, AsyncCopyOp,
+            AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp, ProducerAcquireOp, TmaLoadOp,
+            ConsumerWaitOp, ConsumerReleaseOp, ConsumerSkipOp, ClearRowsOp, PingPongWaitOp,
+            PingPongArriveOp, TmaStoreOp>([&](auto known) { emit(*this, known); })
       .Case([&](scf::ForOp loop) { emitLoop(loop); })
       .Case([&](scf::IfOp branch) { emitBranch(branch); })
       .Case([&](scf::YieldOp yield) { scf::YieldOp::create(b, flatten(yield.getOperands())); })
-      .Case([&](func::ReturnOp) { LLVM::ReturnOp::create(b, ValueRange()); })
       .Default([&](Operation *) { b.clone(op, values); });
 }
 

@@ -1,11 +1,10 @@
 // One thread's program while it is being built, and the ops' translations into it.
 #pragma once
 
-#include "passes/Kernel.h"
+#include "passes/common/TileKernel.h"
+#include "passes/distribute/Carriers.h"
 #include "passes/distribute/IndexEmitter.h"
-#include "passes/distribute/Registers.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -14,15 +13,15 @@ namespace chert {
 
 class Thread {
 public:
-  /// Starts `function`, whose parameters are the buffers of `kernel`.
-  Thread(mlir::func::FuncOp kernel, mlir::LLVM::LLVMFuncOp function, const Chip &chip,
-         Launch launch);
+  /// Starts `function`, whose parameters are the kernel's buffers.
+  Thread(const TileKernel &kernel, mlir::LLVM::LLVMFuncOp function, Launch launch);
 
   void emitBlock(mlir::Block &block);
 
   /// Scalars, and pointers for buffers and for tiles in shared memory.
   mlir::Value valueOf(mlir::Value old) const { return values.lookup(old); }
   void define(mlir::Value old, mlir::Value value) { values.map(old, value); }
+  /// The lane's elements, in the order of `Layout::lanePlaces`.
   const Cells &tileOf(mlir::Value old) const { return tiles.at(old); }
   void define(mlir::Value old, Cells cells) { tiles[old] = std::move(cells); }
 
@@ -36,8 +35,12 @@ public:
   /// `block` is old values, or empty.
   IndexEmitter indices(llvm::ArrayRef<mlir::Value> block = {}, mlir::ValueRange others = {});
   mlir::Value sharedPointer(int64_t offset);
+  mlir::Value isFirstLane();
+
+  const Tma &tma() const { return *kernel.instructions().tma; }
 
   Emitter b;
+  const TileKernel &kernel;
   const Chip &chip;
   const Target &target;
   mlir::LLVM::LLVMFuncOp function;
@@ -45,19 +48,18 @@ public:
   mlir::Value lane, wave;
   /// All but a producer's.
   int64_t workingWaves;
-  /// Set where only one lane runs, so that lanes cannot exchange values.
-  bool isAlone = false;
-  /// A matrix unit reads shared memory behind the threads' backs.
-  bool hasEngines = false;
-  /// While in a `tile.roles`.
-  int64_t teams = 0;
+  /// Where in a `tile.warp_specialize` the ops are. The producer is one lane, which has no others
+  /// to shuffle with.
+  enum class Partition : uint8_t { None, Producer, Consumer } partition = Partition::None;
+  /// Null unless the kernel has asynchronous matrix instructions.
+  const AsyncMma *asyncMma = nullptr;
   /// What has been loaded since the last store: by block, buffer, tile and width, then by address.
-  /// The windows of a stencil overlap, and ptxas joins no loads that are predicated.
+  /// The windows of a stencil overlap, and no back end joins loads that are predicated.
   llvm::DenseMap<
       std::tuple<mlir::Block *, mlir::Value, mlir::Value, mlir::Value, mlir::Value, mlir::Type>,
       std::map<std::vector<Index>, mlir::Value>>
       loads;
-  /// For each ring: where this thread is in it.
+  /// For each pipeline: where this thread is in it.
   llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> cursors;
 
 private:
@@ -79,35 +81,40 @@ void emit(Thread &thread, tile::MapOp op);
 void emit(Thread &thread, tile::ReduceOp op);
 void emit(Thread &thread, tile::IndexOp op);
 void emit(Thread &thread, tile::InsideOp op);
-Cells readRegisters(Thread &thread, mlir::Value source, const Layout &layout, Pair origin);
+void emit(Thread &thread, tile::ExtractSliceOp op);
+void emit(Thread &thread, tile::ConvertLayoutOp op);
 
 // GlobalMemory.cpp
 void emit(Thread &thread, tile::LoadOp op);
 void emit(Thread &thread, tile::StoreOp op);
-void emit(Thread &thread, tile::CopyOp op);
+void emit(Thread &thread, tile::AsyncCopyOp op);
 
 // SharedMemory.cpp
 mlir::Value applySwizzle(Emitter &b, mlir::Value bytes, const Swizzle &swizzle);
-void emit(Thread &thread, tile::ReadOp op);
-void emit(Thread &thread, tile::WriteOp op);
-void clearRowsOutside(Thread &thread, mlir::Value tile, mlir::Value begin, mlir::Value end);
-void writeShared(Thread &thread, llvm::ArrayRef<Cell> cells, const Layout &layout,
+void storeShared(Thread &thread, llvm::ArrayRef<Cell> cells, const Layout &layout,
                  mlir::Value pointer, mlir::Type shared);
+void emit(Thread &thread, tile::SharedLoadOp op);
+void emit(Thread &thread, tile::SharedStoreOp op);
+void emit(Thread &thread, tile::ClearRowsOp op);
 
-// Products.cpp
-void emit(Thread &thread, tile::DotOp op);
-void emit(Thread &thread, tile::WaitDotsOp op);
+// Mma.cpp
+void emit(Thread &thread, tile::MmaOp op);
+void emit(Thread &thread, tile::MmaWaitOp op);
 
-// Roles.cpp
-void emit(Thread &thread, tile::RolesOp op);
-void emit(Thread &thread, tile::RingOp op);
-void emit(Thread &thread, tile::AcquireOp op);
-void emit(Thread &thread, tile::AwaitOp op);
-void emit(Thread &thread, tile::ReleaseOp op);
-void emit(Thread &thread, tile::SkipOp op);
-void emit(Thread &thread, tile::TakeTurnOp op);
-void emit(Thread &thread, tile::PassTurnOp op);
-void emit(Thread &thread, tile::TensorLoadOp op);
-void emit(Thread &thread, tile::TensorStoreOp op);
+// WarpSpecialization.cpp
+void emitConsumerBarrier(Thread &thread);
+mlir::Value fullMbarrier(Thread &thread, mlir::Value pipeline, mlir::Value stage);
+void emit(Thread &thread, tile::WarpSpecializeOp op);
+void emit(Thread &thread, tile::PipelineOp op);
+void emit(Thread &thread, tile::ProducerAcquireOp op);
+void emit(Thread &thread, tile::ConsumerWaitOp op);
+void emit(Thread &thread, tile::ConsumerReleaseOp op);
+void emit(Thread &thread, tile::ConsumerSkipOp op);
+void emit(Thread &thread, tile::PingPongWaitOp op);
+void emit(Thread &thread, tile::PingPongArriveOp op);
+
+// TmaCopies.cpp
+void emit(Thread &thread, tile::TmaLoadOp op);
+void emit(Thread &thread, tile::TmaStoreOp op);
 
 } // namespace chert

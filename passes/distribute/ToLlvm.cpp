@@ -1,4 +1,4 @@
-#include "passes/Kernel.h"
+#include "passes/common/Module.h"
 #include "passes/distribute/Passes.h"
 #include "targets/Target.h"
 
@@ -52,7 +52,7 @@ struct ToLlvm : impl::ToLlvmPassBase<ToLlvm> {
     ConversionConfig config{.allowPatternRollback = false,
                             .foldingMode = DialectConversionFoldingMode::Never};
     if (failed(applyFullConversion(kernels, legal, std::move(patterns), config))) {
-      reportInternal(kernels, "the kernels cannot be lowered to the LLVM dialect");
+      std::ignore = reportInternal(kernels, "the kernels cannot be lowered to the LLVM dialect");
       signalPassFailure();
     }
   }

@@ -1,7 +1,9 @@
-// The copy engine brings one tap of a convolution at a time, so a tap should be whole rows.
-#include "dialect/tile/Tile.h"
+// TMA brings one tap of a convolution at a time, so a tap should be whole rows.
+#include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
+#include "passes/fuse/RewritePass.h"
 #include "passes/fuse/Rewrites.h"
+#include "passes/planning/Instructions.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -22,10 +24,10 @@ constexpr int64_t shortestRowBytes = 32;
 constexpr double leastWork = 1e8, leastReuse = 128;
 
 /// Whether the operands are in memory, in types that the matrix instructions take as they are.
-bool suitsCopyEngine(ConvOp conv, const Chip &chip) {
+bool couldUseTma(ConvOp conv, const Chip &chip) {
   Type image = getElementTypeOrSelf(conv.getLhs()), filter = getElementTypeOrSelf(conv.getRhs());
-  auto choices = suitableInstructions(chip, image, filter, 64, /*scaled=*/false);
-  return chip.has(Capability::TensorCopies) && !choices.empty() &&
+  auto choices = suitableInstructions(chip, image, filter, usualSize(chip), /*scaled=*/false);
+  return InstructionSet::of(chip).tma && !choices.empty() &&
          typeOf(choices[0]->typeA, conv.getContext()) == image &&
          typeOf(choices[0]->typeB, conv.getContext()) == filter &&
          llvm::all_of(conv.getOperands(), [](Value operand) {
@@ -66,7 +68,9 @@ void joinLastTaps(OpBuilder &b, ConvOp conv) {
   conv.setPadding(padding);
 }
 
-void fitChannels(ConvOp conv) {
+void fitChannels(ConvOp conv, const Machine &machine) {
+  if (conv.getDirection() != Direction::Forward || !couldUseTma(conv, machine.chip))
+    return;
   ArrayRef<int64_t> filter = conv.getFilterShape();
   int64_t shortest = shortestRowBytes / tile::elementBytes(conv.getLhs().getType());
   int64_t channels = filter[channelAxis];
@@ -80,7 +84,7 @@ void fitChannels(ConvOp conv) {
       work < std::max(leastWork, leastReuse * copied))
     return;
 
-  emitRemark(conv.getLoc()) << "the copy engine cannot fetch " << channels
+  emitRemark(conv.getLoc()) << "TMA cannot fetch " << channels
                             << " channels at once, so a launch repacks each operand first";
   OpBuilder b(conv);
   if (joins)
@@ -94,17 +98,7 @@ void fitChannels(ConvOp conv) {
   }
 }
 
-struct FitChannels : impl::FitChannelsPassBase<FitChannels> {
-  void runOnOperation() override {
-    getOperation().walk([&](ConvOp conv) {
-      std::optional<Machine> machine = machineOf(conv);
-      if (!machine)
-        return signalPassFailure();
-      if (conv.getDirection() == Direction::Forward && suitsCopyEngine(conv, machine->chip))
-        fitChannels(conv);
-    });
-  }
-};
+struct FitChannels : RewritePass<impl::FitChannelsPassBase<FitChannels>, ConvOp, fitChannels> {};
 
 } // namespace
 } // namespace chert

@@ -1,8 +1,8 @@
-#include "passes/Kernel.h"
-#include "passes/Source.h"
-#include "passes/fuse/Flow.h"
+#include "dialect/rock/Launch.h"
+#include "passes/analysis/Epilogues.h"
+#include "passes/common/Module.h"
+#include "passes/common/Source.h"
 #include "passes/fuse/Passes.h"
-#include "passes/fuse/Storage.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
@@ -35,7 +35,7 @@ struct Kernel {
 class Partitioner {
 public:
   Partitioner(func::FuncOp host, ModuleOp kernels, llvm::StringSet<> &names)
-      : host(host), block(host.front()), flow(block), kernels(kernels), names(names) {}
+      : host(host), block(host.front()), epilogues(block), kernels(kernels), names(names) {}
 
   void run() {
     collectOutputs();
@@ -53,7 +53,7 @@ public:
 
 private:
   Operation *anchorOf(Value value) const {
-    const Origin *origin = flow.originOf(value);
+    const Origin *origin = epilogues.originOf(value);
     return origin ? origin->root.getDefiningOp() : nullptr;
   }
 
@@ -69,7 +69,7 @@ private:
   }
 
   void collectOutputs() {
-    for (Value cut : flow.cuts())
+    for (Value cut : epilogues.cuts())
       addOutput({cut, cut}, nullptr);
     for (auto op : block.getOps<rock::MaterializeOp>())
       addOutput({op.getSource(), op.getResult()}, op);
@@ -143,8 +143,8 @@ private:
 
     b.setInsertionPoint(block.getTerminator());
     auto launch = rock::LaunchOp::create(
-        b, loc, function.getResultTypes(), function.getName(),
-        llvm::map_to_vector(inputs, [&](Value v) { return buffers.at(v); }), DictionaryAttr());
+        b, loc, function.getResultTypes(), rock::kernelSymbol(function.getNameAttr()),
+        llvm::map_to_vector(inputs, [&](Value v) { return buffers.at(v); }), rock::LaunchAttr());
     for (auto [number, output] : llvm::enumerate(kernel.outputs)) {
       if (output.readAs)
         buffers[output.readAs] = launch.getResult(number);
@@ -158,7 +158,7 @@ private:
 
   func::FuncOp host;
   Block &block;
-  Flow flow;
+  EpilogueAnalysis epilogues;
   ModuleOp kernels;
   llvm::StringSet<> &names;
   int64_t suffix = 0;
@@ -174,21 +174,20 @@ private:
 struct Partition : impl::PartitionPassBase<Partition> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (Operation *taken = module.lookupSymbol(kernelsName)) {
+    if (Operation *taken = module.lookupSymbol(rock::kernelsName)) {
       taken->emitError("this name is for the kernels that are yet to be made");
       return signalPassFailure();
     }
     recordSource(module);
     auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
     auto b = OpBuilder::atBlockEnd(module.getBody());
-    auto kernels = ModuleOp::create(b, module.getLoc(), kernelsName);
+    auto kernels = ModuleOp::create(b, module.getLoc(), rock::kernelsName);
     llvm::StringSet<> names;
     for (func::FuncOp function : functions) {
       if (function.isExternal())
         continue;
       if (failed(checkKernelLevel(function)))
         return signalPassFailure();
-      legalizeStorage(function);
       Partitioner(function, kernels, names).run();
     }
   }

@@ -16,7 +16,7 @@ def UntanglePass : Pass<"rock-untangle", "::mlir::ModuleOp"> {
 }
 
 def FitChannelsPass : Pass<"rock-fit-channels", "::mlir::ModuleOp"> {
-  let summary = "Give large convolutions as many channels as a copy engine can fetch at once";
+  let summary = "Give large convolutions as many channels as TMA can fetch at once";
   let description = [{
     Both operands are stored with their channels last and padded with zeros. Where there are very few,
     a whole row of the filter's taps first becomes the channels of one.
@@ -24,36 +24,81 @@ def FitChannelsPass : Pass<"rock-fit-channels", "::mlir::ModuleOp"> {
 }
 
 def ConvToGemmPass : Pass<"rock-conv-to-gemm", "::mlir::ModuleOp"> {
-  let summary = "Rewrite convolutions as products over views";
+  let summary = "Rewrite convolutions as matmuls over views";
   let description = [{
     Pixels become M, filters N, and taps times channels K. A strided data gradient becomes one batch
-    for each phase of the stride, so that no product multiplies by the holes between outputs.
+    for each phase of the stride, so that no matmul multiplies by the holes between outputs.
   }];
 }
 
-def ReshapeWorkPass : Pass<"rock-reshape-work", "::mlir::ModuleOp"> {
-  let summary = "Restate products and reductions in the form that the chip does best";
+def FoldScalesPass : Pass<"rock-fold-scales", "::mlir::ModuleOp"> {
+  let summary = "Multiply block scales into the operands, unless the chip's instructions take them";
+}
+
+def ExpandDepthwisePass : Pass<"rock-expand-depthwise", "::mlir::ModuleOp"> {
+  let summary = "Make depthwise convolutions plain sums";
   let description = [{
-    Folds block scales into the operands where no instruction takes them, packs the query heads that
-    share their keys into one tile, trades batches for rows and rows for columns, makes depthwise
-    products plain sums, cuts long reductions in two levels, and repacks large operands that a copy
-    engine could not address.
+    A batch of windows times vectors would fill one column of each matrix instruction. A small filter
+    becomes a map over one view for each tap, and a large one a reduction.
   }];
   let dependentDialects = ["::mlir::math::MathDialect"];
 }
 
-def ConfigurePass : Pass<"rock-configure", "::mlir::ModuleOp"> {
-  let summary = "Complete the perf_config of each product, and carry out its split";
+def MergeBatchesPass : Pass<"rock-merge-batches", "::mlir::ModuleOp"> {
+  let summary = "Make short batches that share their B the rows of one matmul";
+}
+
+def OrientGemmPass : Pass<"rock-orient-gemm", "::mlir::ModuleOp"> {
+  let summary = "Transpose the matmuls that TMA and a warpgroup's instruction would serve badly";
   let description = [{
-    The cost model chooses what the user has not. A split becomes more batches and a merge, so the
-    rest of the compiler never sees one.
+    These have few rows, or rows that are contiguous in memory, as a 1x1 convolution's are in NCHW.
+  }];
+}
+
+def PackHeadsPass : Pass<"rock-pack-heads", "::mlir::ModuleOp"> {
+  let summary = "With few queries, make the heads that share keys and values the rows of one tile";
+}
+
+def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
+  let summary = "Give large operands that TMA cannot address a launch that lays them out anew";
+}
+
+def SplitReductionsPass : Pass<"rock-split-reductions", "::mlir::ModuleOp"> {
+  let summary = "Reduce in two levels where one would leave most of the chip idle";
+}
+
+def PlanPass : Pass<"rock-plan", "::mlir::ModuleOp"> {
+  let summary = "Give each matmul its `#rock.plan`";
+  let description = [{
+    The cost model chooses what the user's `perf_config` leaves open. No later pass reads that string.
+  }];
+}
+
+def SplitKPass : Pass<"rock-split-k", "::mlir::ModuleOp"> {
+  let summary = "Carry out the split of each plan";
+  let description = [{
+    The parts of the sum, or of the keys, become more batches, and a merge follows. So the rest of the
+    compiler never sees a split.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect"];
+}
+
+def StoreOperandsPass : Pass<"rock-store-operands", "::mlir::ModuleOp"> {
+  let summary = "Store the operands that a plan has TMA bring, where they would be computed";
+}
+
+def LegalizeStoragePass : Pass<"rock-legalize-storage", "::mlir::ModuleOp"> {
+  let summary = "Leave each function storing only whole bytes";
+  let description = [{
+    Results of 4 bits are packed in pairs, and such values pass between kernels as bytes. A
+    `rock.expand_strides` into a tensor that has values becomes a select.
   }];
 }
 
 def PartitionPass : Pass<"rock-partition", "::mlir::ModuleOp"> {
   let summary = "Cut each function into kernels, and leave launches in its place";
   let description = [{
-    A kernel is one product or reduction, the views and maps that feed it, and those after it that use
+    A kernel is one matmul or reduction, the views and maps that feed it, and those after it that use
     each of its elements once. What remains goes into element-wise kernels.
   }];
 }

@@ -1,4 +1,4 @@
-#include "passes/Source.h"
+#include "passes/common/Source.h"
 #include "passes/fuse/Passes.h"
 
 namespace chert {

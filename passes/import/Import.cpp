@@ -2,14 +2,12 @@
 
 #include "dialect/migraphx/MIGraphX.h"
 #include "dialect/rock/Rock.h"
-#include "passes/fuse/Passes.h"
 #include "passes/import/Attributes.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Pass/PassRegistry.h"
 
 using namespace mlir;
 
@@ -102,22 +100,6 @@ void registerSourceDialects(DialectRegistry &registry) {
                   func::FuncDialect, math::MathDialect>();
   registerLinalgSource(registry);
   registerTosaSource(registry);
-}
-
-void registerImportStagePasses() {
-  registerImportPasses();
-  PassPipelineRegistration<>("rock-import", "The import stage: from any source to rock",
-                             [](OpPassManager &pm) { addImportStage(pm); });
-}
-
-void addImportStage(OpPassManager &pm, bool forChip) {
-  pm.addPass(createSourceToRockPass());
-  pm.addPass(createUntanglePass());
-  if (forChip)
-    pm.addPass(createFitChannelsPass());
-  pm.addPass(createConvToGemmPass());
-  pm.addPass(createComputeLiteralsPass());
-  pm.addPass(createRecognizeAttentionPass());
 }
 
 } // namespace chert

@@ -9,13 +9,8 @@ namespace chert {
 
 /// The dialects of the source level, and what their conversions need.
 void registerSourceDialects(mlir::DialectRegistry &registry);
-void registerImportStagePasses();
 /// Respells `arch`, `mhal.arch`, `num_cu` and their like as `rock.arch`..., on the module and its
 /// functions, and drops the empty names and zero counts that MIGraphX prints for "not known".
 void modernizeAttributes(mlir::ModuleOp module);
-/// Afterwards, functions hold only rock ops and `arith.constant`, on tensors. With `forChip` it
-/// also pads channels to suit the module's chip; without, it needs no chip and keeps the count of
-/// operations.
-void addImportStage(mlir::OpPassManager &pm, bool forChip = false);
 
 } // namespace chert

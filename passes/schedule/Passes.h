@@ -1,7 +1,8 @@
-// The passes that give tiles layouts, and say when data moves: see Passes.td.
+// The passes from a program on tiles to one that says when data moves: see Passes.td.
 #pragma once
 
-#include "mlir/IR/BuiltinOps.h"
+#include "passes/common/TileKernel.h"
+
 #include "mlir/Pass/Pass.h"
 
 namespace chert {

@@ -3,31 +3,149 @@
 
 include "mlir/Pass/PassBase.td"
 
-def AssignLayoutsPass : Pass<"tile-assign-layouts", "::mlir::ModuleOp"> {
+class TilePass<string name> : Pass<"tile-" # name, "::mlir::ModuleOp">;
+
+def NormalizeLoopsPass : TilePass<"normalize-loops"> {
+  let summary = "Make each loop that stages or multiplies count from 0 by 1, and at least once";
+  let description = [{
+    A loop that may be empty goes into an `scf.if`. A pipeline can then start its first loads
+    unguarded.
+  }];
+}
+
+def SelectInstructionsPass : TilePass<"select-instructions"> {
+  let summary = "Give each dot a matrix instruction";
+  let description = [{
+    A dot that names none gets the fastest that fits its shape and the schedule's waves. If that takes
+    wider types, the operands are converted. A named instruction is checked.
+  }];
+}
+
+def AssignLayoutsPass : TilePass<"assign-layouts"> {
   let summary = "Give each tile a layout";
   let description = [{
-    Around a product, tiles take the layout of its result. Inside a stage, and in a kernel with no
-    product, they take the one in which memory is read and written in the widest pieces.
+    Dots anchor the layout of their accumulators, and then loads and stores anchor those in which
+    memory moves in the widest vectors. Layouts spread from there, and `tile.convert_layout` stands
+    where two meet. A tile that is cheap to make again is made in both layouts instead.
   }];
 }
 
-def SliceProductsPass : Pass<"tile-slice-products", "::mlir::ModuleOp"> {
-  let summary = "Bring the operands of products into the registers that their instruction wants";
+def BypassSharedPass : TilePass<"bypass-shared"> {
+  let summary = "Keep a computed A in registers, where an asynchronous dot is narrow";
   let description = [{
-    A product becomes a read of each operand and a smaller product for each slice of K. The result of
-    another product is used where it is if the layouts allow, else it passes through shared memory.
+    The stage computes A, such as dequantised weights, in the instruction's own layout. K is permuted in
+    both operands, so that each lane still loads whole vectors.
   }];
 }
 
-def PipelinePass : Pass<"tile-pipeline", "::mlir::ModuleOp"> {
-  let summary = "Generate the kernel's schedule";
+def DeferReductionsPass : TilePass<"defer-reductions"> {
+  let summary = "Move the shuffles of a running sum out of its loop";
   let description = [{
-    Replaces the grid by a choice of tiles, and each stage by loads that run ahead of their use, with
-    the barriers and waits that follow from that. Then places everything in shared memory.
+    Where a loop only scales a carried sum and adds a `tile.reduce` to it, each lane keeps its own
+    share, and one reduction after the loop brings the shares together.
   }];
 }
 
-def DrawLayoutsPass : Pass<"tile-draw-layouts", "::mlir::ModuleOp"> {
+def SplitWaveReductionsPass : TilePass<"split-wave-reductions"> {
+  let summary = "Reduce first within each wave, then across them";
+  let description = [{
+    Between the two steps stands a `tile.convert_layout` that gives each wave all the partial results.
+  }];
+}
+
+def SliceDotsPass : TilePass<"slice-dots"> {
+  let summary = "Turn each dot into `tile.mma` on operands that lie as the instruction wants";
+  let description = [{
+    A dot becomes a load of each operand and a `tile.mma` for each slice of K. An A in registers is used
+    where it is if the layouts allow. Other operands in registers pass through shared memory.
+  }];
+}
+
+def LowerConversionsPass : TilePass<"lower-conversions"> {
+  let summary = "Pass the layout conversions that cross lanes through shared memory";
+}
+
+def InsertMmaWaitsPass : TilePass<"insert-mma-waits"> {
+  let summary = "Follow each asynchronous `tile.mma` by a wait for it";
+  let description = [{
+    Later passes move the waits as far as dependences allow.
+  }];
+}
+
+def UseTmaPass : TilePass<"use-tma"> {
+  let summary = "Have TMA bring the stages, through mbarrier pipelines";
+  let description = [{
+    Each group of plain loads whose place one thread can compute gets a pipeline. As far as shared
+    memory lasts, stores and the other whole tiles that the kernel loads go by TMA too, and pipelines
+    get deeper. The program stays sequential until `--tile-specialize-warps`.
+  }];
+}
+
+def MapGridPass : TilePass<"map-grid"> {
+  let summary = "Replace the grid by each workgroup's choice of tiles";
+  let description = [{
+    A workgroup has one tile, in an order that suits the caches. A kernel with pipelines is persistent:
+    it has a workgroup for each compute unit, which loops over tiles.
+  }];
+}
+
+def SpecializeWarpsPass : TilePass<"specialize-warps"> {
+  let summary = "Move the TMA loads to a producer warp";
+  let description = [{
+    The producer gets a copy of the loops, branches and scalars that they depend on.
+  }];
+}
+
+def PingPongWavesPass : TilePass<"ping-pong-waves"> {
+  let summary = "Pipeline loops so that one half of the waves loads while the other multiplies";
+  let description = [{
+    It applies, with `ping_pong` and without TMA, to the innermost loops that pass nothing but their
+    stages through shared memory.
+  }];
+}
+
+def PipelineLoopsPass : TilePass<"pipeline-loops"> {
+  let summary = "Start the loads of each loop's stages some steps before their use";
+  let description = [{
+    A stage whose place depends on what the loop computes is left where it is.
+  }];
+}
+
+def LowerStagesPass : TilePass<"lower-stages"> {
+  let summary = "Load and store the remaining stages where they stand";
+}
+
+def DeferMmaWaitsPass : TilePass<"defer-mma-waits"> {
+  let summary = "Leave accumulators in flight from one step of a loop to the next";
+  let description = [{
+    It applies where a loop's asynchronous `tile.mma` only add to values that it carries.
+  }];
+}
+
+def OverlapDotsPass : TilePass<"overlap-dots"> {
+  let summary = "Delay a loop's last dot by a step, so that it overlaps the work that feeds it";
+  let description = [{
+    In attention, the softmax of one block then runs while the values of the block before are
+    multiplied, as in FlashAttention-3. Warpgroups also start their dots in ping-pong order.
+  }];
+}
+
+def PingPongWarpgroupsPass : TilePass<"ping-pong-warpgroups"> {
+  let summary = "Give two consumer warpgroups alternate tiles";
+  let description = [{
+    One runs its epilogue while the other has the matrix units.
+  }];
+}
+
+def AllocateSharedPass : TilePass<"allocate-shared"> {
+  let summary = "Give each buffer its place in shared memory, by liveness";
+}
+
+def InsertBarriersPass : TilePass<"insert-barriers"> {
+  let summary = "Place the barriers that hazards in shared memory call for";
+}
+
+def DrawLayoutsPass : TilePass<"draw-layouts"> {
   let summary = "Print each layout as a picture, on standard error";
   let description = [{
     A cell shows the thread and, after a dot, which of its elements holds it; in shared memory, the

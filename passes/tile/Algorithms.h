@@ -1,31 +1,45 @@
-// The four kinds of kernel, as programs on tiles.
+// The kinds of kernel, as programs on tiles. Each is written once, for every chip.
 #pragma once
 
-#include "passes/config/Plan.h"
+#include "passes/common/Module.h"
 #include "passes/tile/Fusion.h"
+#include "targets/MatrixInstruction.h"
 
 namespace chert {
 
-void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const Product &product, const Plan &plan);
-void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const Product &product,
-                   const Plan &plan);
+/// A `#rock.plan`, with its instructions looked up.
+struct DotPlan {
+  /// M, N and K of the first dot.
+  Triple tile;
+  /// N of the second.
+  int64_t width = 0;
+  llvm::SmallVector<const MatrixInstruction *, 2> instructions;
+  rock::ScheduleAttr schedule;
+};
+
+void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
+              const Machine &machine);
+void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan);
 void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine);
 /// For a kernel with no anchor.
-void emitSweep(KernelBuilder &kernel, const Machine &machine);
+void emitElementwise(KernelBuilder &kernel, const Machine &machine);
 /// For a kernel that returns a `rock.pack`.
 void emitPacking(KernelBuilder &kernel, rock::PackOp pack);
 
-// What the two products share.
+// What the algorithms share.
 
 /// A tile of an operand on its way to shared memory, in the instruction's type and with zeros
-/// beyond the end of the sum, which runs along `depthAxis`. `adjust` may change it further.
-mlir::Value stageOperand(KernelBuilder &kernel, mlir::Value matrices, Pair tile,
-                         std::array<mlir::Value, 3> block, unsigned depthAxis, Element type,
-                         llvm::function_ref<mlir::Value(mlir::Value, const Window &)> adjust = {});
+/// beyond the end of K, which runs along `depthAxis`.
+tile::StageOp stageOperand(KernelBuilder &kernel, mlir::Value matrices, Pair tile,
+                           std::array<mlir::Value, 3> block, unsigned depthAxis, Element type);
 
-/// The tile of the product of the op's first two operands at a batch, a row and a column of tiles.
-mlir::Value emitProduct(KernelBuilder &kernel, mlir::Operation *op, const Plan &plan,
-                        std::array<mlir::Value, 3> block);
+/// The K loop of the op's first two operands, for the tile at a batch, a row and a column of tiles.
+mlir::Value emitKLoop(KernelBuilder &kernel, mlir::Operation *op, const DotPlan &plan,
+                      std::array<mlir::Value, 3> block);
+
+/// `acc` may be null.
+mlir::Value emitDot(Emitter &b, const MatrixInstruction &instruction, mlir::Value lhs,
+                    mlir::Value rhs, mlir::Value acc, mlir::ValueRange scales = {});
 
 /// `body` gets the step and the carried values, and gives their next ones.
 using LoopBody = llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::Value, mlir::ValueRange)>;

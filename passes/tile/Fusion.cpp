@@ -44,13 +44,13 @@ void Fusion::bind(Value root, Value tile, ArrayRef<Index> coordinates) {
 }
 
 Position Fusion::positionOf(Value value) const {
-  return kernel.flow.originOf(value)->position.substitute(boundAt);
+  return kernel.epilogues.originOf(value)->position.substitute(boundAt);
 }
 
 Fusion::Request &Fusion::request(Value value, const Position &position) {
   std::vector<Request> &known = requests[value];
   // What follows the anchor has one position, however its users arrive at it.
-  bool follows = kernel.flow.originOf(value);
+  bool follows = kernel.epilogues.originOf(value);
   for (Request &one : known)
     if (follows || one.position == position)
       return one;
@@ -150,7 +150,7 @@ Value Fusion::compute(Value value, const Position &position) {
   Value root = value;
   while (isView(root.getDefiningOp()))
     root = root.getDefiningOp()->getOperand(0);
-  if (kernel.bufferOf(root) || kernel.flow.originOf(value))
+  if (kernel.bufferOf(root) || kernel.epilogues.originOf(value))
     return operands[0];
   SmallVector<Bound> bounds = positionInSource(op, {position.coordinates}).bounds;
   if (bounds.empty())

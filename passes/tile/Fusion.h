@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "passes/fuse/Flow.h"
+#include "passes/analysis/Epilogues.h"
 #include "passes/tile/MapBuilder.h"
 
 namespace chert {
@@ -19,7 +19,7 @@ struct Window {
 /// A kernel on tensors, and the kernel on buffers that is being built from it.
 class KernelBuilder {
 public:
-  KernelBuilder(mlir::func::FuncOp source, mlir::func::FuncOp target);
+  KernelBuilder(mlir::func::FuncOp source, tile::KernelOp target);
 
   /// The buffer of an argument or of a constant, or null.
   mlir::Value bufferOf(mlir::Value tensor);
@@ -47,8 +47,8 @@ public:
   std::array<mlir::Value, 3> enterGrid(Triple extents, int64_t band, bool uneven = false);
 
   mlir::func::FuncOp source;
-  mlir::func::FuncOp target;
-  Flow flow;
+  tile::KernelOp target;
+  EpilogueAnalysis epilogues;
   Emitter b;
 
 private:

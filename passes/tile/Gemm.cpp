@@ -31,10 +31,10 @@ bool readsZeroOutside(KernelBuilder &kernel, Value matrices) {
   return kernel.bufferOf(root) && getElementTypeOrSelf(root).getIntOrFloatBitWidth() >= 8;
 }
 
-Value stageTile(KernelBuilder &kernel, function_ref<Value()> emit) {
+tile::StageOp stageTile(KernelBuilder &kernel, function_ref<Value()> emit) {
   Emitter &b = kernel.b;
   OpBuilder::InsertionGuard guard(b);
-  auto stage = tile::StageOp::create(b, MemRefType::get({1, 1}, b.getI8Type()));
+  auto stage = tile::StageOp::create(b, MemRefType::get({1, 1}, b.getI8Type()), ValueRange());
   b.createBlock(&stage.getRegion());
   Value tile = emit();
   tile::YieldOp::create(b, tile);
@@ -69,9 +69,8 @@ ValueRange emitLoop(Emitter &b, Value begin, Value end, ValueRange carried, Loop
   return loop.getResults();
 }
 
-Value stageOperand(KernelBuilder &kernel, Value matrices, Pair tile, std::array<Value, 3> block,
-                   unsigned depthAxis, Element type,
-                   function_ref<Value(Value, const Window &)> adjust) {
+tile::StageOp stageOperand(KernelBuilder &kernel, Value matrices, Pair tile,
+                           std::array<Value, 3> block, unsigned depthAxis, Element type) {
   Window window = windowOn(matrices, tile, block);
   if (type == Element::E2M1) {
     window.tile[depthAxis] /= 2;
@@ -86,21 +85,26 @@ Value stageOperand(KernelBuilder &kernel, Value matrices, Pair tile, std::array<
     Value values = type == Element::E2M1 ? packedTile(kernel, matrices, window, depthAxis)
                                          : kernel.tileOf(matrices, window, window.everything(),
                                                          typeOf(type, kernel.b.getContext()));
-    if (!readsZeroOutside(kernel, matrices))
-      values = kernel.clearBeyond(values, window, depthAxis);
-    return adjust ? adjust(values, window) : values;
+    return readsZeroOutside(kernel, matrices) ? values
+                                              : kernel.clearBeyond(values, window, depthAxis);
   });
 }
 
-Value emitProduct(KernelBuilder &kernel, Operation *op, const Plan &plan,
-                  std::array<Value, 3> block) {
+Value emitDot(Emitter &b, const MatrixInstruction &instruction, Value lhs, Value rhs, Value acc,
+              ValueRange scales) {
+  auto type = RankedTensorType::get({tile::tileShape(lhs)[0], tile::tileShape(rhs)[1]},
+                                    typeOf(instruction.typeC, b.getContext()));
+  return tile::DotOp::create(b, type, lhs, rhs, acc, scales, b.getStringAttr(instruction.name));
+}
+
+Value emitKLoop(KernelBuilder &kernel, Operation *op, const DotPlan &plan,
+                std::array<Value, 3> block) {
   Emitter &b = kernel.b;
-  auto [m, n, k] = plan.config.tile;
+  auto [m, n, k] = plan.tile;
   auto [batch, row, column] = block;
-  const MatrixInstruction &instruction = *plan.first;
+  const MatrixInstruction &instruction = *plan.instructions[0];
   int64_t depth = shapeOf(op->getOperand(0))[2];
   Type element = typeOf(instruction.typeC, b.getContext());
-  auto type = RankedTensorType::get({m, n}, element);
   bool sumsOutside = instruction.longestSum && depth > instruction.longestSum;
 
   auto step = [&](Value index, ValueRange carried) -> SmallVector<Value> {
@@ -112,8 +116,7 @@ Value emitProduct(KernelBuilder &kernel, Operation *op, const Plan &plan,
     if (auto gemm = dyn_cast<rock::GemmOp>(op); gemm && gemm.getScaleA())
       scales = {stageScales(kernel, gemm.getScaleA(), {m, k}, {batch, row, index}, 1),
                 stageScales(kernel, gemm.getScaleB(), {k, n}, {batch, index, column}, 0)};
-    Value product = tile::DotOp::create(b, type, lhs, rhs, sumsOutside ? Value() : carried[0],
-                                        scales, ValueRange(), instruction.name, IntegerAttr());
+    Value product = emitDot(b, instruction, lhs, rhs, sumsOutside ? Value() : carried[0], scales);
     if (!sumsOutside)
       return {product};
     return {mapTiles(b, {carried[0], product}, [](Emitter &body, ValueRange x) {
@@ -124,16 +127,18 @@ Value emitProduct(KernelBuilder &kernel, Operation *op, const Plan &plan,
   return emitLoop(b, constantI32(b, 0), constantI32(b, divideCeilSigned(depth, k)), zero, step)[0];
 }
 
-void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const Product &product, const Plan &plan) {
-  auto [m, n, k] = plan.config.tile;
-  Window window{{product.batches, product.m, product.n}, {m, n}};
+void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
+              const Machine &machine) {
+  auto [m, n, k] = plan.tile;
+  Window window = windowOn(gemm, {m, n}, {});
   // The tiles that run at once should cover a square of the result: that reads the least.
-  double together = double(product.computeUnits * plan.resident) / double(product.chip.chiplets);
+  double together =
+      double(machine.computeUnits * plan.schedule.getOccupancy()) / double(machine.chip.chiplets);
   int64_t band = llvm::bit_ceil(uint64_t(std::sqrt(together * double(n) / double(m) / 2)));
   window.block =
       kernel.enterGrid(Access{window.shape}.blocks(window.tile), std::max<int64_t>(band, 2));
-  Value sum = emitProduct(kernel, gemm, plan, window.block);
-  kernel.storeResults(gemm, sum, window, window.everything().coordinates);
+  Value acc = emitKLoop(kernel, gemm, plan, window.block);
+  kernel.storeResults(gemm, acc, window, window.everything().coordinates);
 }
 
 } // namespace chert

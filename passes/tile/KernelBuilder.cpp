@@ -10,7 +10,7 @@ namespace chert {
 namespace {
 
 /// Flat, in bytes for the types of fewer bits, and as integers, which hold any bit pattern.
-ElementsAttr flatConstant(DenseElementsAttr value) {
+DenseIntElementsAttr flatConstant(DenseElementsAttr value) {
   Type stored = storageType(value.getElementType());
   unsigned bits = stored.getIntOrFloatBitWidth();
   SmallVector<APInt> elements;
@@ -21,7 +21,8 @@ ElementsAttr flatConstant(DenseElementsAttr value) {
     for (const APFloat &element : value.getValues<APFloat>())
       elements.push_back(element.bitcastToAPInt().zext(bits));
   Type integer = IntegerType::get(value.getContext(), bits);
-  return DenseElementsAttr::get(RankedTensorType::get(value.getNumElements(), integer), elements);
+  return DenseIntElementsAttr::get(RankedTensorType::get(value.getNumElements(), integer),
+                                   elements);
 }
 
 /// The window's rows or columns alone.
@@ -40,9 +41,9 @@ Op createAccess(Emitter &b, const Window &window, const Access &access, Operands
 
 } // namespace
 
-KernelBuilder::KernelBuilder(func::FuncOp source, func::FuncOp target)
-    : source(source), target(target), flow(source.front()),
-      b(Emitter::atBlockTerminator(source.getLoc(), &target.front())) {
+KernelBuilder::KernelBuilder(func::FuncOp source, tile::KernelOp target)
+    : source(source), target(target), epilogues(source.front()),
+      b(Emitter::atBlockEnd(source.getLoc(), target.getBody())) {
   for (auto [tensor, buffer] : llvm::zip(source.getArguments(), target.getArguments()))
     buffers[tensor] = buffer;
   for (auto constant : source.getOps<arith::ConstantOp>())
@@ -100,7 +101,7 @@ Value KernelBuilder::clearBeyond(Value tile, const Window &window, unsigned axis
 void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
                                  ArrayRef<Index> coordinates) {
   for (auto [number, result] : llvm::enumerate(source.front().getTerminator()->getOperands())) {
-    if (flow.originOf(result)->root != root)
+    if (epilogues.originOf(result)->root != root)
       continue;
     Fusion fusion(*this, window);
     fusion.bind(root, tile, coordinates);

@@ -66,19 +66,13 @@ Value KeyMask::apply(Value scores, const Window &window) {
   return branch.getResult(0);
 }
 
-Value KeyMask::clearUnused(Value values, const Window &window) {
-  MapBuilder map(b);
-  Value kept = map.zeroUnless(sees(map, kernel.coordinates(window, 0), last), map.input(values));
-  return map.finish(kept, window.tile, getElementTypeOrSelf(values));
-}
-
 SmallVector<Value, 2> KeyMask::usedRows(Value block) {
   Value left = arith::MulIOp::create(b, block, constantI32(b, step));
-  auto inBlock = [&](Value key) { return clamp(arith::SubIOp::create(b, key, left), 0, step); };
-  Value begin = first ? inBlock(first) : constantI32(b, 0);
+  Value begin = first ? arith::SubIOp::create(b, first, left) : constantI32(b, 0);
   Value end =
-      last ? inBlock(arith::AddIOp::create(b, last, constantI32(b, 1))) : constantI32(b, step);
-  return {begin, arith::MaxSIOp::create(b, begin, end)};
+      last ? arith::SubIOp::create(b, arith::AddIOp::create(b, last, constantI32(b, 1)), left)
+           : constantI32(b, step);
+  return {begin, end};
 }
 
 Value KeyMask::clamp(Value value, int64_t low, int64_t high) {

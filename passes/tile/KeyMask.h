@@ -13,9 +13,7 @@ public:
   std::pair<mlir::Value, mlir::Value> blocks();
   /// Only the blocks on an edge pay for the comparisons.
   mlir::Value apply(mlir::Value scores, const Window &window);
-  /// The values, with zero for the keys that no query sees.
-  mlir::Value clearUnused(mlir::Value values, const Window &window);
-  /// Where in a block the other keys begin and end.
+  /// Where in a block the keys that any query sees begin and end.
   llvm::SmallVector<mlir::Value, 2> usedRows(mlir::Value block);
 
 private:

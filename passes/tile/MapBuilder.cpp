@@ -108,6 +108,18 @@ Value mapTiles(Emitter &b, ValueRange inputs, ScalarFunction compute) {
   return map.finish(result, broadcastShape(inputs), result.getType());
 }
 
+Value reduceTile(Emitter &b, Value source, unsigned axis, ScalarFunction combine) {
+  Pair shape = tile::tileShape(source);
+  shape[axis] = 1;
+  Type element = getElementTypeOrSelf(source);
+  auto reduce = tile::ReduceOp::create(b, RankedTensorType::get(shape, element), source, axis);
+  OpBuilder::InsertionGuard guard(b);
+  Block *body =
+      b.createBlock(&reduce.getRegion(), {}, {element, element}, {b.getLoc(), b.getLoc()});
+  tile::YieldOp::create(b, combine(b, body->getArguments()));
+  return reduce;
+}
+
 Value fillTile(Emitter &b, Pair shape, TypedAttr element) {
   MapBuilder map(b);
   return map.finish(arith::ConstantOp::create(map.body, element), shape, element.getType());

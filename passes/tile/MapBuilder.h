@@ -3,7 +3,7 @@
 
 #include "dialect/rock/Scalars.h"
 #include "dialect/tile/Tile.h"
-#include "targets/Target.h"
+#include "targets/Emitter.h"
 
 namespace chert {
 
@@ -43,6 +43,8 @@ Pair broadcastShape(mlir::ValueRange inputs);
 using ScalarFunction = llvm::function_ref<mlir::Value(Emitter &, mlir::ValueRange)>;
 /// A map whose result has the type that `compute` gives.
 mlir::Value mapTiles(Emitter &b, mlir::ValueRange inputs, ScalarFunction compute);
+/// `combine` gets two elements.
+mlir::Value reduceTile(Emitter &b, mlir::Value source, unsigned axis, ScalarFunction combine);
 mlir::Value fillTile(Emitter &b, Pair shape, mlir::TypedAttr element);
 mlir::Value convertTile(Emitter &b, mlir::Value tile, mlir::Type element);
 

@@ -48,7 +48,7 @@ void emitPacking(KernelBuilder &kernel, rock::PackOp pack) {
   Emitter &b = kernel.b;
   Value source = pack.getSource();
   Box box(source);
-  Window window{{1, 1, shapeOf(pack)[0]}, {1, sweepThreads * bytesPerThread}};
+  Window window{{1, 1, shapeOf(pack)[0]}, {1, defaultThreads * bytesPerThread}};
   window.block = kernel.enterGrid(Access{window.shape}.blocks(window.tile), 1);
   Index byte = window.everything().coordinates[2];
   // One of a byte's halves is an element if its high half is at most one past the end of a row.

@@ -6,8 +6,8 @@ include "mlir/Pass/PassBase.td"
 def TileKernelsPass : Pass<"rock-to-tile", "::mlir::ModuleOp"> {
   let summary = "Turn each kernel into one workgroup's program on tiles";
   let description = [{
-    Each algorithm is written here once, for every chip: the product, attention, the reduction and the
-    element-wise sweep. Views become the accesses of loads and stores, and a run of maps one `tile.map`.
+    Each algorithm is written here once, for every chip: the matmul, attention, the reduction and
+    the element-wise kernel. Views become the accesses of loads and stores, and a run of maps one `tile.map`.
   }];
   let dependentDialects = ["::chert::tile::TileDialect"];
 }

@@ -18,8 +18,17 @@ constexpr double hugeMaximum = 0x1p28;
 
 Value exp2(Emitter &b, Value x) { return math::Exp2Op::create(b, x, arith::FastMathFlags::afn); }
 
+Value larger(Emitter &b, ValueRange x) { return arith::MaxNumFOp::create(b, x[0], x[1]); }
+Value add(Emitter &b, ValueRange x) { return arith::AddFOp::create(b, x[0], x[1]); }
 /// x[0] x[1] + x[2]
 Value multiplyAdd(Emitter &b, ValueRange x) { return math::FmaOp::create(b, x[0], x[1], x[2]); }
+
+/// Whether it lies within 1 of zero, as a soft cap's does.
+bool isBounded(Value score) {
+  while (isa_and_present<arith::ExtFOp, arith::TruncFOp>(score.getDefiningOp()))
+    score = score.getDefiningOp()->getOperand(0);
+  return isa_and_present<math::TanhOp, math::ErfOp>(score.getDefiningOp());
+}
 
 } // namespace
 
@@ -30,51 +39,41 @@ OnlineSoftmax::State OnlineSoftmax::start(int64_t rows, Type element) {
   APFloat lowest =
       APFloat::getLargest(cast<FloatType>(element).getFloatSemantics(), /*Negative=*/true);
   return {.maximum = fillTile(b, {rows, 1}, b.getFloatAttr(element, lowest)),
-          .residue = fillTile(b, {rows, 1}, b.getZeroAttr(element)),
           .sum = fillTile(b, {rows, 1}, b.getZeroAttr(element))};
 }
 
 OnlineSoftmax::Step OnlineSoftmax::step(Value scores, const State &state) {
-  Value maximum = mapTiles(
-      b, {state.maximum, reduce<arith::MaxNumFOp>(scores, tile::Scope::All)},
-      [](Emitter &e, ValueRange x) -> Value { return arith::MaxNumFOp::create(e, x[0], x[1]); });
-  Value factor = mapTiles(b, maximum, [&](Emitter &e, ValueRange x) { return factorFor(e, x[0]); });
-  Value minusBase = mapTiles(b, {maximum, factor}, [](Emitter &e, ValueRange x) -> Value {
-    return arith::NegFOp::create(e, arith::MulFOp::create(e, x[0], x[1]));
+  Value maximum = mapTiles(b, {state.maximum, reduceTile(b, scores, 1, larger)}, larger);
+  auto [factor, minusBase] = baseOf(maximum);
+  // The old base must be rounded again just as it was, so this is no FMA.
+  Value rescale = mapTiles(b, {state.maximum, factor, minusBase}, [](Emitter &e, ValueRange x) {
+    return exp2(e, arith::AddFOp::create(e, arith::MulFOp::create(e, x[0], x[1]), x[2]));
   });
-  Value residue = mapTiles(b, {maximum, factor, minusBase}, multiplyAdd);
-  // The weight that the old maximum would get now, over the one that it got.
-  Value rescale =
-      mapTiles(b, {state.maximum, factor, minusBase, state.residue}, [](Emitter &e, ValueRange x) {
-        return exp2(e, arith::SubFOp::create(e, multiplyAdd(e, x), x[3]));
-      });
   Value weights = mapTiles(b, {scores, factor, minusBase},
                            [](Emitter &e, ValueRange x) { return exp2(e, multiplyAdd(e, x)); });
-  Value share = reduce<arith::AddFOp>(weights, tile::Scope::Registers);
-  Value sum = mapTiles(b, {state.sum, rescale, share}, multiplyAdd);
-  return {{maximum, residue, sum}, weights, rescale};
-}
-
-Value OnlineSoftmax::total(Value sum, Type scores) {
-  return tile::ReduceOp::create(b, sum.getType(), arith::AddFOp::getOperationName(),
-                                tile::Scope::Lanes, sum, TypeAttr::get(scores));
+  Value added = reduceTile(b, weights, 1, add);
+  Value sum = mapTiles(b, {state.sum, rescale, added}, multiplyAdd);
+  return {{maximum, sum}, weights, rescale};
 }
 
 std::array<Value, 2> OnlineSoftmax::logSumExp(const State &state) {
   Value largest = mapTiles(b, state.maximum, [&](Emitter &e, ValueRange x) -> Value {
     return arith::MulFOp::create(e, x[0], numberLike(e, x[0], scale));
   });
-  Value rest = mapTiles(b, {state.sum, state.residue}, [](Emitter &e, ValueRange x) -> Value {
+  auto [factor, minusBase] = baseOf(state.maximum);
+  Value residue = mapTiles(b, {state.maximum, factor, minusBase}, multiplyAdd);
+  Value rest = mapTiles(b, {state.sum, residue}, [](Emitter &e, ValueRange x) -> Value {
     Value inBaseTwo = arith::SubFOp::create(e, math::Log2Op::create(e, x[0]), x[1]);
     return arith::MulFOp::create(e, inBaseTwo, numberLike(e, x[0], std::numbers::ln2));
   });
   return {largest, rest};
 }
 
-template <typename Op>
-Value OnlineSoftmax::reduce(Value source, tile::Scope scope) {
-  auto type = RankedTensorType::get({tile::tileShape(source)[0], 1}, getElementTypeOrSelf(source));
-  return tile::ReduceOp::create(b, type, Op::getOperationName(), scope, source, TypeAttr());
+std::array<Value, 2> OnlineSoftmax::baseOf(Value maximum) {
+  Value factor = mapTiles(b, maximum, [&](Emitter &e, ValueRange x) { return factorFor(e, x[0]); });
+  return {factor, mapTiles(b, {maximum, factor}, [](Emitter &e, ValueRange x) -> Value {
+            return arith::NegFOp::create(e, arith::MulFOp::create(e, x[0], x[1]));
+          })};
 }
 
 /// The power of two is at most 1, so that no finite score overflows.
@@ -95,8 +94,9 @@ double takeFinalScale(Region &region) {
   while (Operation *op = yielded->get().getDefiningOp()) {
     FloatAttr factor;
     Type type = op->getResult(0).getType();
-    if (isa<arith::ExtFOp, arith::TruncFOp>(op) && op->hasOneUse() &&
-        type.getIntOrFloatBitWidth() >= 16) {
+    auto narrowing = dyn_cast<arith::TruncFOp>(op);
+    if ((isa<arith::ExtFOp>(op) || (narrowing && !narrowing.getRoundingmode())) &&
+        op->hasOneUse() && type.getIntOrFloatBitWidth() >= 16) {
       yielded = &op->getOpOperand(0);
       continue;
     }
@@ -106,7 +106,7 @@ double takeFinalScale(Region &region) {
     if (!matchPattern(op->getOperand(side), m_Constant(&factor)))
       break;
     double next = scale * factor.getValueAsDouble();
-    if (!(next > 1e-20 && next <= 1))
+    if (!(next > 1e-20 && next <= (isBounded(op->getOperand(1 - side)) ? 1e6 : 1)))
       break;
     scale = next;
     yielded->set(op->getOperand(1 - side));

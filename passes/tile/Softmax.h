@@ -8,8 +8,8 @@
 //   m f = 1000.00002     base = 1000          r = 0.00002
 //   m f = 1.44e30        base = 1.44e30       r is up to 7e22, and every weight overflows
 //
-// So a row whose maximum is huge takes a power of two for f, and has no residue. That changes no
-// weight by more than 2^-16 of the largest, since neighbouring floats are then far apart.
+// So a row whose maximum is huge takes a power of two for f, and has no residue. Neighbouring
+// floats are then so far apart that only the largest scores have any weight, whichever f it is.
 #pragma once
 
 #include "passes/tile/MapBuilder.h"
@@ -18,12 +18,12 @@ namespace chert {
 
 class OnlineSoftmax {
 public:
-  /// The softmax of the scores times `scale`, which is at most 1.
+  /// The softmax of the scores times `scale`, as `takeFinalScale` gives it.
   OnlineSoftmax(Emitter &b, double scale);
 
   /// One column for each row of scores.
   struct State {
-    mlir::Value maximum, residue, sum;
+    mlir::Value maximum, sum;
   };
   struct Step {
     State next;
@@ -33,15 +33,13 @@ public:
   };
 
   State start(int64_t rows, mlir::Type element);
-  /// Each lane keeps its own share of the sum, until `total` brings them together.
   Step step(mlir::Value scores, const State &state);
-  mlir::Value total(mlir::Value sum, mlir::Type scores);
   /// The log-sum-exp as two terms: the largest scaled score, and the rest.
   std::array<mlir::Value, 2> logSumExp(const State &state);
 
 private:
-  template <typename Op>
-  mlir::Value reduce(mlir::Value source, tile::Scope scope);
+  /// Gives f and minus the base.
+  std::array<mlir::Value, 2> baseOf(mlir::Value maximum);
   mlir::Value factorFor(Emitter &e, mlir::Value maximum) const;
 
   Emitter &b;
@@ -49,7 +47,8 @@ private:
 };
 
 /// Removes the positive constant factors that the region ends with, and gives their product. The
-/// softmax has to multiply by a constant anyway.
+/// softmax has to multiply by a constant anyway. The product is above 1 only if the scores are
+/// bounded.
 double takeFinalScale(mlir::Region &region);
 
 } // namespace chert

@@ -1,6 +1,8 @@
-#include "passes/fuse/Storage.h"
 #include "passes/tile/Algorithms.h"
 #include "passes/tile/Passes.h"
+#include "targets/Target.h"
+
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -22,11 +24,40 @@ Type bufferType(Type type) {
 /// Hand-written input may hold what partitioning never makes.
 LogicalResult checkShape(KernelBuilder &kernel, ArrayRef<Operation *> anchors) {
   ValueRange results = kernel.source.front().getTerminator()->getOperands();
-  bool follow = llvm::all_of(results, [&](Value result) { return kernel.flow.originOf(result); });
-  if (kernel.flow.cuts().empty() && kernel.source.getOps<rock::MaterializeOp>().empty() &&
+  bool follow =
+      llvm::all_of(results, [&](Value result) { return kernel.epilogues.originOf(result); });
+  if (kernel.epilogues.cuts().empty() && kernel.source.getOps<rock::MaterializeOp>().empty() &&
       (anchors.empty() ? results.size() == 1 : anchors.size() == 1 && follow))
     return success();
   return kernel.source.emitError("does not fit one kernel: run --rock-partition first");
+}
+
+/// Reports a plan that is missing, or that was not made for this op and this chip.
+std::optional<DotPlan> readPlan(rock::MatmulOpInterface op, const Chip &chip) {
+  rock::PlanAttr attr = op.getPlanAttr();
+  if (!attr || attr.getSplit() != 1 ||
+      attr.getInstructions().size() + 1 != op.getMatrices().size()) {
+    op.emitOpError("needs the plan that --rock-plan and --rock-split-k give");
+    return std::nullopt;
+  }
+  ArrayRef<int64_t> tile = attr.getTile();
+  DotPlan plan{{tile[0], tile[1], tile[2]}, tile.back(), {}, attr.getSchedule()};
+  for (auto [number, name] :
+       llvm::enumerate(attr.getInstructions().getAsValueRange<StringAttr>())) {
+    const MatrixInstruction *row = InstructionSet::of(chip).find(name);
+    auto holds = [&](Element taken, size_t operand) {
+      return canHold(typeOf(taken, op.getContext()),
+                     getElementTypeOrSelf(op.getMatrices()[operand].get()));
+    };
+    if (!row || !holds(row->typeB, number + 1) || (number == 0 && !holds(row->typeA, 0)) ||
+        tile[2 - number] % row->k != 0) {
+      op.emitOpError("has a plan with an instruction that ")
+          << chip.name << " lacks, or that does not fit its types and its tile: " << name;
+      return std::nullopt;
+    }
+    plan.instructions.push_back(row);
+  }
+  return plan;
 }
 
 LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
@@ -38,23 +69,21 @@ LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
     if (auto pack = kernel.source.front().back().getOperand(0).getDefiningOp<rock::PackOp>())
       emitPacking(kernel, pack);
     else
-      emitSweep(kernel, machine);
+      emitElementwise(kernel, machine);
     return success();
   }
   if (auto reduce = dyn_cast<rock::ReduceOp>(anchors[0])) {
     emitReduction(kernel, reduce, machine);
     return success();
   }
-  Product product(anchors[0], machine);
-  std::optional<Plan> plan = planOf(anchors[0], product);
+  std::optional<DotPlan> plan = readPlan(cast<rock::MatmulOpInterface>(anchors[0]), machine.chip);
   if (!plan)
     return failure();
-  kernel.target->setAttr(configAttrName, kernel.b.getStringAttr(plan->config.str()));
-  kernel.target->setAttr(residentAttrName, kernel.b.getI64IntegerAttr(plan->resident));
+  kernel.target.setScheduleAttr(plan->schedule);
   if (auto gemm = dyn_cast<rock::GemmOp>(anchors[0]))
-    emitGemm(kernel, gemm, product, *plan);
+    emitGemm(kernel, gemm, *plan, machine);
   else
-    emitAttention(kernel, cast<rock::AttentionOp>(anchors[0]), product, *plan);
+    emitAttention(kernel, cast<rock::AttentionOp>(anchors[0]), *plan);
   return success();
 }
 
@@ -65,10 +94,11 @@ LogicalResult tileKernel(func::FuncOp source) {
   Emitter b(source.getLoc(), source);
   auto types = llvm::map_to_vector(
       llvm::concat<const Type>(source.getArgumentTypes(), source.getResultTypes()), bufferType);
-  auto target = func::FuncOp::create(b, source.getName(), b.getFunctionType(types, {}));
+  auto target =
+      tile::KernelOp::create(b, source.getName(), b.getFunctionType(types, {}), ArrayAttr(),
+                             ArrayAttr(), rock::ScheduleAttr(), IntegerAttr());
   target->setDiscardableAttrs(source->getDiscardableAttrDictionary());
-  b.setInsertionPointToStart(target.addEntryBlock());
-  func::ReturnOp::create(b);
+  target.addEntryBlock();
   KernelBuilder kernel(source, target);
   if (failed(emitBody(kernel, *machine)))
     return failure();
@@ -80,7 +110,7 @@ struct TileKernels : impl::TileKernelsPassBase<TileKernels> {
   void runOnOperation() override {
     if (ModuleOp kernels = kernelsOf(getOperation()))
       for (auto kernel : llvm::to_vector(kernels.getOps<func::FuncOp>()))
-        if (kernel.getNumResults() > 0 && failed(tileKernel(kernel)))
+        if (failed(tileKernel(kernel)))
           return signalPassFailure();
   }
 };

@@ -50,7 +50,7 @@ void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Ch
         "flat-scratch-init", "workitem-id-y", "workitem-id-z", "workgroup-id-y", "workgroup-id-z",
         "cluster-id-x", "cluster-id-y", "cluster-id-z"})
     function.addFnAttr(("amdgpu-no-" + input).str());
-  int64_t wavesPerSimd = divideCeil(launch.block / chip.waveSize * launch.resident, 4);
+  int64_t wavesPerSimd = divideCeil(launch.block / chip.waveSize * launch.occupancy, 4);
   function.addFnAttr("amdgpu-waves-per-eu", std::to_string(std::max<int64_t>(
                                                 std::min<int64_t>(wavesPerSimd, 2),
                                                 divideCeil(launch.block / chip.waveSize, 4))));

@@ -1,7 +1,7 @@
 // For the single instructions that MLIR and LLVM lack.
 #pragma once
 
-#include "targets/Target.h"
+#include "targets/Emitter.h"
 
 namespace chert::nvptx {
 

@@ -35,7 +35,7 @@ public:
   Matcher(Address address, unsigned inner, int64_t elementBytes)
       : rest(std::move(address)), copy{.map = {.elementBytes = elementBytes}, .inner = inner} {}
 
-  /// The one bound on the variable, which the copy engine then checks as an axis's size.
+  /// The one bound on the variable, which TMA then checks as an axis's size.
   std::optional<Bound> takeBound(unsigned variable) {
     std::optional<Bound> found;
     llvm::erase_if(rest.bounds, [&](const Bound &bound) {
@@ -78,7 +78,7 @@ public:
     return rest.offset - least;
   }
 
-  std::optional<TensorCopy> finish() {
+  std::optional<TmaCopy> finish() {
     Index start = termsWithin(copy.coordinates[0], ~withinTile) + copy.coordinates[0].constant();
     if (failed || !rest.bounds.empty() || start.divisor() * copy.map.elementBytes % alignment != 0)
       return std::nullopt;
@@ -86,7 +86,7 @@ public:
   }
 
   Address rest;
-  TensorCopy copy;
+  TmaCopy copy;
   bool failed = false;
 };
 
@@ -95,8 +95,8 @@ IndexPair placeVariables(Pair tile) {
 }
 
 /// Three axes: the tile's two, and one for all else that the offset depends on.
-std::optional<TensorCopy> matchBox(const Access &access, Pair tile, unsigned inner,
-                                   int64_t elementBytes) {
+std::optional<TmaCopy> matchBox(const Access &access, Pair tile, unsigned inner,
+                                int64_t elementBytes) {
   IndexPair place = placeVariables(tile);
   Matcher matcher(access.at(tile, place), inner, elementBytes);
   for (unsigned axis : {inner, inner ^ 1}) {
@@ -153,8 +153,8 @@ Index fromDigits(ArrayRef<int64_t> sizes, unsigned first) {
 }
 
 /// The outer axis of the tile counts through up to three spatial digits, then through images.
-std::optional<TensorCopy> matchPixels(const Access &access, Pair tile, unsigned inner,
-                                      int64_t elementBytes) {
+std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inner,
+                                   int64_t elementBytes) {
   unsigned outer = inner ^ 1;
   Position position{{access.address.offset}, access.address.bounds};
   auto sizes = digitSizes(position, outer + 1, access.shape[outer + 1]);
@@ -185,7 +185,7 @@ std::optional<TensorCopy> matchPixels(const Access &access, Pair tile, unsigned 
   }
 
   Matcher matcher({position.coordinates[0], position.bounds}, inner, elementBytes);
-  TensorCopy &copy = matcher.copy;
+  TmaCopy &copy = matcher.copy;
   std::optional<Bound> channels = matcher.takeBound(placeVariable + inner);
   matcher.push(1, 1);
   copy.coordinates.emplace_back();
@@ -237,8 +237,8 @@ std::optional<TensorCopy> matchPixels(const Access &access, Pair tile, unsigned 
 /// The parts of a split sum are batches that continue each other along its axis, which may be that
 /// of the pixels or that of the taps.
 template <unsigned Axis>
-std::optional<TensorCopy> matchParts(const Access &access, Pair tile, unsigned inner,
-                                     int64_t elementBytes) {
+std::optional<TmaCopy> matchParts(const Access &access, Pair tile, unsigned inner,
+                                  int64_t elementBytes) {
   int64_t length = access.shape[Axis + 1];
   if (access.shape[0] == 1 || length % tile[Axis] != 0)
     return std::nullopt;
@@ -251,7 +251,7 @@ std::optional<TensorCopy> matchParts(const Access &access, Pair tile, unsigned i
   if (joined.dependsOnBatch())
     return std::nullopt;
   shape[0] = 1;
-  // A last part that is short reads images that do not exist, which the engine fills with zero.
+  // A last part that is short reads images that do not exist, which TMA fills with zero.
   if (Axis != inner)
     for (const Bound &bound : joined.address.bounds)
       if (bound.index == along)
@@ -278,16 +278,7 @@ bool hasRows(Pair tile, unsigned inner, int64_t elementBytes) {
 
 } // namespace
 
-TensorMap TensorCopy::withBox(Pair box) const {
-  TensorMap result = map;
-  result.box = {box[inner], box[inner ^ 1]};
-  if (taps.empty())
-    result.box.resize(map.sizes.size(), 1);
-  result.swizzleBytes = box[inner] * map.elementBytes;
-  return result;
-}
-
-std::optional<TensorCopy> matchTensorLoad(const Access &access, Pair tile, int64_t elementBytes) {
+std::optional<TmaCopy> matchTensorLoad(const Access &access, Pair tile, int64_t elementBytes) {
   for (auto match : {matchBox, matchPixels, matchParts<0>, matchParts<1>})
     for (unsigned inner : {1, 0})
       if (hasRows(tile, inner, elementBytes) && access.shape[inner + 1] > 1)
@@ -296,7 +287,7 @@ std::optional<TensorCopy> matchTensorLoad(const Access &access, Pair tile, int64
   return std::nullopt;
 }
 
-std::optional<TensorCopy> matchTensorStore(const Access &access, Pair tile, int64_t elementBytes) {
+std::optional<TmaCopy> matchTensorStore(const Access &access, Pair tile, int64_t elementBytes) {
   if (!hasRows({8, tile[1]}, 1, elementBytes))
     return std::nullopt;
   auto copy = matchBox(access, tile, 1, elementBytes);

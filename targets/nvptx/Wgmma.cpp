@@ -3,7 +3,7 @@
 #include "targets/nvptx/Nvptx.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -49,17 +49,67 @@ void passThrough(Emitter &b, StringRef text, MutableArrayRef<Value> registers) {
   llvm::copy(inlinePtx(b, text, values.getTypes(), values, values.size()), registers.begin());
 }
 
+class Wgmma final : public AsyncMma {
+  /// ptxas holds each single instruction to the registers that a thread starts with.
+  int64_t widestTile(const Chip &chip, int64_t threads) const override {
+    int64_t warpgroups = llvm::divideCeilSigned(threads, wavesPerWarpgroup * chip.waveSize);
+    return std::min<int64_t>(256, 2 * (chip.registersPerSimd / warpgroups / 8 * 8 - 32));
+  }
+
+  void begin(Emitter &b, MutableArrayRef<Value> registers) const override {
+    passThrough(b, "wgmma.fence.sync.aligned;", registers);
+  }
+
+  void start(Emitter &b, const MatrixInstruction &row,
+             const std::variant<Value, SharedOperand> &lhs, const SharedOperand &rhs,
+             MutableArrayRef<Value> acc, bool accumulates) const override {
+    SmallVector<Value> inputs(accumulates ? acc : MutableArrayRef<Value>());
+    size_t tied = inputs.size();
+    const auto *sharedLhs = std::get_if<SharedOperand>(&lhs);
+    if (sharedLhs)
+      inputs.push_back(descriptorOf(b, *sharedLhs));
+    else
+      llvm::append_range(inputs,
+                         vector::ToElementsOp::create(b, std::get<Value>(lhs)).getResults());
+    size_t lhsCount = inputs.size() - tied;
+    inputs.push_back(descriptorOf(b, rhs));
+
+    std::string text = llvm::formatv(
+        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2} {3}, {4}, ${5}, {6}", 2 * acc.size(), row.k,
+        row.name.substr(prefix.size()), registerList(0, acc.size()),
+        sharedLhs ? "$" + std::to_string(acc.size()) : registerList(acc.size(), lhsCount),
+        acc.size() + lhsCount, int(accumulates));
+    if (row.typeC == F32)
+      text += ", 1, 1";
+    // Only 16-bit operands can be transposed.
+    if (row.k == 16)
+      for (const SharedOperand *operand : {sharedLhs, &rhs})
+        if (operand)
+          text += operand->panelBytes ? ", 1" : ", 0";
+    SmallVector<Type> types(acc.size(), typeOf(row.typeC, b.getContext()));
+    llvm::copy(inlinePtx(b, text + ";", types, inputs, tied), acc.begin());
+  }
+
+  void commit(Emitter &b) const override { NVVM::WgmmaGroupSyncAlignedOp::create(b); }
+
+  void wait(Emitter &b, int64_t pendingGroups, MutableArrayRef<Value> registers) const override {
+    passThrough(b, llvm::formatv("wgmma.wait_group.sync.aligned {0};", pendingGroups).str(),
+                registers);
+  }
+};
+
 } // namespace
 
-/// A row is 8 columns wide; `startProduct` joins those of a wave into one instruction.
-std::vector<MatrixInstruction> NvptxTarget::matrixInstructions(const Chip &) const {
+/// A row is 8 columns wide; `start` joins those of a wave into one instruction.
+std::vector<MatrixInstruction> wgmmaInstructions() {
+  static const Wgmma emitter;
   std::vector<MatrixInstruction> all;
   for (const Row &row : rows) {
     int64_t run = row.k / 8;
     Digits waves{{4, 0, 16}};
     all.push_back(
         {.name = (prefix + row.types).str(),
-         .kind = MatrixInstruction::Kind::Shared,
+         .kind = MatrixInstruction::Kind::Async,
          .typeA = row.a,
          .typeB = row.b,
          .typeC = row.a == I8 ? I32 : F32,
@@ -69,46 +119,11 @@ std::vector<MatrixInstruction> NvptxTarget::matrixInstructions(const Chip &) con
          .cycles = 4,
          .a = {{{run, 1, 1}, {2, 0, 8}, {2, 1, 4 * run}}, {}, {{4, 1, run}, {8, 0, 1}}, waves},
          .c = {{{2, 1, 1}, {2, 0, 8}}, {}, {{4, 1, 2}, {8, 0, 1}}, waves},
-         .longestSum = row.a == E4M3 || row.a == E5M2 ? 128 : 0});
+         .keepsDepthOrder = true,
+         .longestSum = row.a == E4M3 || row.a == E5M2 ? 128 : 0,
+         .async = &emitter});
   }
   return all;
-}
-
-void beginProducts(Emitter &b, MutableArrayRef<Value> registers) {
-  passThrough(b, "wgmma.fence.sync.aligned;", registers);
-}
-
-void startProduct(Emitter &b, const MatrixInstruction &instruction,
-                  const std::variant<Value, SharedOperand> &lhs, const SharedOperand &rhs,
-                  MutableArrayRef<Value> sum, bool accumulate) {
-  SmallVector<Value> inputs(accumulate ? sum : MutableArrayRef<Value>());
-  size_t tied = inputs.size();
-  const auto *sharedLhs = std::get_if<SharedOperand>(&lhs);
-  if (sharedLhs)
-    inputs.push_back(descriptorOf(b, *sharedLhs));
-  else
-    llvm::append_range(inputs, vector::ToElementsOp::create(b, std::get<Value>(lhs)).getResults());
-  size_t lhsCount = inputs.size() - tied;
-  inputs.push_back(descriptorOf(b, rhs));
-
-  std::string text = llvm::formatv(
-      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2} {3}, {4}, ${5}, {6}", 2 * sum.size(),
-      instruction.k, instruction.name.substr(prefix.size()), registerList(0, sum.size()),
-      sharedLhs ? "$" + std::to_string(sum.size()) : registerList(sum.size(), lhsCount),
-      sum.size() + lhsCount, int(accumulate));
-  if (instruction.typeC == F32)
-    text += ", 1, 1";
-  // Only 16-bit operands can be transposed.
-  if (instruction.k == 16)
-    for (const SharedOperand *operand : {sharedLhs, &rhs})
-      if (operand)
-        text += operand->panelBytes ? ", 1" : ", 0";
-  SmallVector<Type> types(sum.size(), typeOf(instruction.typeC, b.getContext()));
-  llvm::copy(inlinePtx(b, text + ";", types, inputs, tied), sum.begin());
-}
-
-void waitForProducts(Emitter &b, int64_t pending, MutableArrayRef<Value> registers) {
-  passThrough(b, llvm::formatv("wgmma.wait_group.sync.aligned {0};", pending).str(), registers);
 }
 
 } // namespace chert::nvptx

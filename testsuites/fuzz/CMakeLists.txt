@@ -12,7 +12,7 @@ function(chert_fuzzer name main)
 endfunction()
 
 chert_fuzzer(flags Flags.cpp harness/problems/*.cpp)
-chert_fuzzer(perf-config PerfConfig.cpp passes/config/*.cpp)
+chert_fuzzer(perf-config PerfConfig.cpp passes/planning/*.cpp targets/TuningConfig.cpp targets/amdgpu/RocmlirConfig.cpp)
 chert_fuzzer(suite Suite.cpp harness/suites/C*.cpp harness/suites/*Suite.cpp)
 chert_fuzzer(shaped-type ShapedType.cpp dialect/migraphx/StridedType.cpp)
 chert_fuzzer(tensor-file TensorFile.cpp harness/tensors/RunFile.cpp harness/tensors/HostTensor.cpp)

@@ -1,18 +1,18 @@
 // Settings are refused, or print as text that parses back and give a plan or a reason.
 #include "harness/problems/Problem.h"
 #include "passes/Pipelines.h"
-#include "passes/config/Config.h"
 #include "support/Check.h"
+#include "targets/TuningConfig.h"
 
 using namespace chert;
 
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   const Chip &chip = allChips()[size % allChips().size()];
-  std::optional<Config> config = expectedToOptional(Config::parse({data, size}, chip));
+  std::optional<Config> config = expectedToOptional(TuningConfig::parse({data, size}, chip));
   if (!config)
     return 0;
-  if (config->author == Config::Author::Chert)
-    check(cantFail(Config::parse(config->str(), chip)).str() == config->str(),
+  if (config->author == TuningConfig::Author::Chert)
+    check(cantFail(TuningConfig::parse(config->str(), chip)).str() == config->str(),
           "settings parse back");
   Session session(llvm::nulls());
   for (const char *flags : {"-t f16 -m 300 -n 200 -k 4000",

@@ -5,7 +5,7 @@
 #include "harness/reference/numeric/Evaluation.h"
 #include "harness/run/Runner.h"
 #include "harness/tensors/Buffers.h"
-#include "passes/import/Import.h"
+#include "passes/Pipelines.h"
 #include "testsuites/unit/import/Routes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -50,7 +50,7 @@ void expectSameMeaning(llvm::StringRef text, Route route) {
   Source source = must(Source::parse(text)), imported = must(Source::parse(text));
   mlir::PassManager pm(&imported.session->context());
   addRoute(pm, route);
-  addImportStage(pm);
+  addImportPasses(pm);
   ASSERT_TRUE(succeeded(pm.run(*imported.module)));
   imported.signatures = must(signaturesOf(*imported.module));
 

@@ -57,12 +57,12 @@ TEST(Chips, HaveWhatLlvmSaysTheyHave) {
 
 TEST(Instructions, CoverTheirShapesWithOneWaveEach) {
   for (const Chip &chip : allChips())
-    for (const MatrixInstruction &row : instructionsOf(chip)) {
+    for (const MatrixInstruction &row : InstructionSet::of(chip).matrix) {
       SCOPED_TRACE(chip.name.str() + " " + row.name);
       auto bytesDeep = [&](Element type) { return type == Element::E2M1 ? row.k / 2 : row.k; };
       EXPECT_EQ(row.a.extent(), (Pair{row.m, bytesDeep(row.typeA)}));
       EXPECT_EQ(row.c.extent(), (Pair{row.m, row.n}));
-      if (row.kind != MatrixInstruction::Kind::Shared)
+      if (row.kind != MatrixInstruction::Kind::Async)
         EXPECT_EQ(row.b.extent(), (Pair{bytesDeep(row.typeB), row.n}));
       EXPECT_TRUE(row.a.isComplete() && row.b.isComplete() && row.c.isComplete());
       EXPECT_EQ(countOf(row.c.lanes), chip.waveSize);

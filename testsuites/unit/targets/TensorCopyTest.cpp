@@ -18,7 +18,7 @@ Source sourceOf(const Access &access, Triple element) {
 }
 
 /// Row `row` of a box, and element `column` in that.
-Source fetch(const TensorCopy &copy, Triple block, int64_t row, int64_t column) {
+Source fetch(const TmaCopy &copy, Triple block, int64_t row, int64_t column) {
   std::array<int64_t, 5> corner{block[0], block[1], block[2]};
   auto at =
       llvm::map_to_vector(copy.coordinates, [&](const Index &i) { return i.evaluate(corner); });
@@ -46,7 +46,7 @@ Source fetch(const TensorCopy &copy, Triple block, int64_t row, int64_t column) 
 }
 
 void expectCopied(const Access &access, Pair tile) {
-  std::optional<TensorCopy> copy = matchTensorLoad(access, tile, bytes);
+  std::optional<TmaCopy> copy = matchTensorLoad(access, tile, bytes);
   ASSERT_TRUE(copy);
   for (int64_t batch = 0; batch < access.shape[0]; ++batch)
     for (int64_t row = 0; row < access.shape[1]; ++row)

@@ -1,0 +1,78 @@
+#include "dialect/rock/Rock.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/rock/attrdefs.cpp.inc"
+
+namespace chert::rock {
+namespace {
+
+using EmitError = function_ref<InFlightDiagnostic()>;
+
+bool areWithin(ArrayRef<int64_t> numbers, int64_t largest) {
+  return llvm::all_of(numbers, [&](int64_t number) { return number >= 1 && number <= largest; });
+}
+
+} // namespace
+
+void RockDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialect/rock/attrdefs.cpp.inc"
+      >();
+}
+
+LogicalResult ScheduleAttr::verify(EmitError emitError, DenseI64ArrayAttr waves, LoadPath loads,
+                                   int64_t stages, bool, int64_t cluster, int64_t occupancy) {
+  if (waves.size() != 2 || !areWithin(waves, 64))
+    return emitError() << "a schedule has from 1 to 64 waves along each of two axes";
+  if (!areWithin({stages, cluster, occupancy}, 16))
+    return emitError() << "stages, cluster and occupancy are from 1 to 16";
+  if (loads != LoadPath::Registers && stages < 2)
+    return emitError() << "loads that bypass the registers need at least 2 stages";
+  if (loads != LoadPath::Tma && cluster > 1)
+    return emitError() << "a cluster needs loads = tma";
+  return success();
+}
+
+LogicalResult PlanAttr::verify(EmitError emitError, DenseI64ArrayAttr tile, ArrayAttr instructions,
+                               int64_t split, ScheduleAttr) {
+  if (instructions.empty() || !llvm::all_of(instructions, llvm::IsaPred<StringAttr>))
+    return emitError() << "a plan names an instruction for each dot";
+  if (size_t(tile.size()) != 2 + instructions.size() || !areWithin(tile, 8192))
+    return emitError() << "a plan's tile has M, N and K, and an N for each further dot, up to 8192";
+  if (!areWithin(split, 4096))
+    return emitError() << "a split is from 1 to 4096";
+  return success();
+}
+
+LogicalResult TensorMapAttr::verify(EmitError emitError, int64_t buffer, int64_t, int64_t,
+                                    DenseI64ArrayAttr sizes, DenseI64ArrayAttr strides,
+                                    DenseI64ArrayAttr box, DenseI64ArrayAttr elementStrides,
+                                    int64_t, DenseI64ArrayAttr lowerCorner,
+                                    DenseI64ArrayAttr upperCorner) {
+  auto length = [](DenseI64ArrayAttr list) { return list ? list.size() : 0; };
+  int64_t rank = length(sizes);
+  int64_t corners = lowerCorner ? rank - 2 : 0;
+  if (buffer < 0 || rank == 0 || length(strides) != rank - 1 || length(elementStrides) != rank ||
+      length(box) != (lowerCorner ? 2 : rank) || length(lowerCorner) != corners ||
+      length(upperCorner) != corners)
+    return emitError() << "the lists of a tensor map do not agree on its rank";
+  return success();
+}
+
+LogicalResult LaunchAttr::verify(EmitError emitError, int64_t grid, int64_t block, int64_t cluster,
+                                 int64_t occupancy, int64_t sharedBytes, bool,
+                                 ArrayAttr tensorMaps) {
+  if (!areWithin({grid, block, cluster, occupancy}, UINT32_MAX) || sharedBytes < 0)
+    return emitError() << "the sizes of a launch are positive, and fit 32 bits";
+  if (tensorMaps && !llvm::all_of(tensorMaps, llvm::IsaPred<TensorMapAttr>))
+    return emitError() << "tensor_maps is a list of #rock.tensor_map";
+  return success();
+}
+
+} // namespace chert::rock

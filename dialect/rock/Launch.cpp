@@ -1,0 +1,113 @@
+#include "dialect/rock/Launch.h"
+
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+using namespace mlir;
+
+namespace chert::rock {
+namespace {
+
+/// A dictionary of version 1. What is missing reads as a value that the verifiers refuse.
+struct Fields {
+  Attribute find(StringRef name) const { return all ? all.get(name) : Attribute(); }
+  DenseI64ArrayAttr list(StringRef name) const {
+    return dyn_cast_if_present<DenseI64ArrayAttr>(find(name));
+  }
+  int64_t number(StringRef name) const {
+    auto attr = dyn_cast_if_present<IntegerAttr>(find(name));
+    return attr ? int64_t(attr.getValue().getLimitedValue(INT64_MAX)) : -1;
+  }
+
+  DictionaryAttr all;
+};
+
+LaunchAttr upgradeLaunch(OpAsmParser &parser, SMLoc loc, const Fields &launch) {
+  MLIRContext *context = parser.getContext();
+  SmallVector<Attribute> maps;
+  if (auto old = dyn_cast_if_present<ArrayAttr>(launch.find("tensor_maps")))
+    for (Attribute element : old) {
+      Fields map{dyn_cast<DictionaryAttr>(element)};
+      maps.push_back(parser.getChecked<TensorMapAttr>(
+          loc, context, map.number("buffer"), map.number("offset"), map.number("element_bytes"),
+          map.list("sizes"), map.list("strides"), map.list("box"), map.list("element_strides"),
+          map.number("swizzle_bytes"), map.list("lower_corner"), map.list("upper_corner")));
+      if (!maps.back())
+        return {};
+    }
+  return parser.getChecked<LaunchAttr>(loc, context, launch.number("grid"), launch.number("block"),
+                                       launch.number("cluster"), launch.number("resident"),
+                                       launch.number("shared_bytes"),
+                                       bool(launch.find("may_start_early")),
+                                       maps.empty() ? ArrayAttr() : ArrayAttr::get(context, maps));
+}
+
+/// Two elements of 4 bits share a byte, and an i1 has one to itself.
+int64_t bytesOf(Type type) {
+  auto shaped = cast<ShapedType>(type);
+  int64_t bits = shaped.getElementTypeBitWidth();
+  return llvm::divideCeilSigned(shaped.getNumElements() * (bits == 1 ? 8 : bits), 8);
+}
+
+} // namespace
+
+SymbolRefAttr kernelSymbol(StringAttr name) {
+  return SymbolRefAttr::get(name.getContext(), kernelsName, FlatSymbolRefAttr::get(name));
+}
+
+ParseResult parseKernel(OpAsmParser &parser, SymbolRefAttr &kernel) {
+  std::string name;
+  if (failed(parser.parseOptionalString(&name)))
+    return parser.parseAttribute(kernel, parser.getBuilder().getNoneType());
+  kernel = kernelSymbol(parser.getBuilder().getStringAttr(name));
+  return success();
+}
+
+void printKernel(OpAsmPrinter &printer, LaunchOp, SymbolRefAttr kernel) { printer << kernel; }
+
+ParseResult parseLaunch(OpAsmParser &parser, LaunchAttr &launch) {
+  if (succeeded(parser.parseOptionalKeyword("with")))
+    return parser.parseCustomAttributeWithFallback(launch);
+  SMLoc loc = parser.getCurrentLocation();
+  NamedAttrList old;
+  if (parser.parseOptionalAttrDict(old))
+    return failure();
+  if (!old.empty())
+    launch = upgradeLaunch(parser, loc, {old.getDictionary(parser.getContext())});
+  return success(old.empty() || launch);
+}
+
+void printLaunch(OpAsmPrinter &printer, LaunchOp, LaunchAttr launch) {
+  if (!launch)
+    return;
+  printer << " with ";
+  printer.printStrippedAttrOrType(launch);
+}
+
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  Operation *kernels = symbols.lookupNearestSymbolFrom(*this, getKernel().getRootReference());
+  if (!kernels || getKernel().getNestedReferences().size() != 1)
+    return emitOpError("needs a kernel inside @") << kernelsName;
+  // A binary does not list its kernels.
+  if (!kernels->hasTrait<OpTrait::SymbolTable>())
+    return success();
+  auto kernel = symbols.lookupNearestSymbolFrom<FunctionOpInterface>(*this, getKernel());
+  if (!kernel)
+    return emitOpError("names no kernel: ") << getKernel();
+
+  // A kernel on tensors returns its results, one on tiles takes their buffers, and one on threads
+  // has only pointers.
+  SmallVector<Type> taken(kernel.getArgumentTypes()), given(getOperandTypes());
+  llvm::append_range(taken, kernel.getResultTypes());
+  llvm::append_range(given, getResultTypes());
+  auto isBuffer = [](Type type) {
+    auto shaped = dyn_cast<ShapedType>(type);
+    return shaped && shaped.hasStaticShape() && shaped.getElementType().isIntOrFloat();
+  };
+  if (llvm::all_of(taken, isBuffer) &&
+      !llvm::equal(llvm::map_range(taken, bytesOf), llvm::map_range(given, bytesOf)))
+    return emitOpError("has inputs and results of other sizes than the kernel's buffers: ")
+           << taken;
+  return success();
+}
+
+} // namespace chert::rock

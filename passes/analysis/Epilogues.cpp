@@ -1,0 +1,76 @@
+#include "passes/analysis/Epilogues.h"
+
+using namespace mlir;
+
+namespace chert {
+
+std::optional<Position> forwardPosition(Operation *op, const Position &position) {
+  if (auto view = dyn_cast<rock::ViewOp>(op))
+    return rock::resultPosition(view, position);
+  return isa<rock::ExpandStridesOp>(op) ? std::optional(position) : std::nullopt;
+}
+
+EpilogueAnalysis::EpilogueAnalysis(Block &block) {
+  for (Operation &op : block.without_terminator())
+    visit(&op);
+}
+
+const Origin *EpilogueAnalysis::originOf(Value value) const {
+  auto found = origins.find(value);
+  return found == origins.end() ? nullptr : &found->second;
+}
+
+/// A view is cheaper to apply when reading than when writing.
+void EpilogueAnalysis::cut(Value value) {
+  if (!originOf(value))
+    return;
+  while (isa<rock::ViewOp, rock::ExpandStridesOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  stored.insert(value);
+}
+
+/// A map joins the last anchor among its inputs, if all else is in memory by then.
+std::optional<Origin> EpilogueAnalysis::originOfMap(rock::MapOp map) const {
+  const Origin *last = nullptr;
+  for (Value input : map.getInputs())
+    if (const Origin *origin = originOf(input))
+      if (!last || ready.lookup(origin->root) > ready.lookup(last->root))
+        last = origin;
+  auto joins = [&](Value input) {
+    const Origin *origin = originOf(input);
+    return ready.lookup(input) < ready.lookup(last->root) ||
+           (origin && origin->root == last->root && origin->position == last->position);
+  };
+  return last && llvm::all_of(map.getInputs(), joins) ? std::optional(*last) : std::nullopt;
+}
+
+void EpilogueAnalysis::visit(Operation *op) {
+  ++visited;
+  int64_t latest = 0;
+  for (Value operand : op->getOperands())
+    latest = std::max(latest, ready.lookup(operand));
+  const Origin *source = op->getNumOperands() ? originOf(op->getOperand(0)) : nullptr;
+  if (isa<rock::MaterializeOp>(op)) {
+    ready[op->getResult(0)] = source ? latest : visited;
+    return;
+  }
+
+  std::optional<Origin> origin;
+  if (auto map = dyn_cast<rock::MapOp>(op))
+    origin = originOfMap(map);
+  else if (source)
+    if (std::optional<Position> position = forwardPosition(op, source->position))
+      origin = {source->root, *position};
+  for (Value operand : op->getOperands())
+    if (const Origin *own = originOf(operand); own && (!origin || own->root != origin->root))
+      cut(operand);
+  for (Value result : op->getResults()) {
+    ready[result] = isAnchor(op) ? visited : latest;
+    if (isAnchor(op))
+      origins[result] = {result, {Index::variables(rock::shapeOf(result))}};
+    else if (origin)
+      origins[result] = *origin;
+  }
+}
+
+} // namespace chert

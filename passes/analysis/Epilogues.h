@@ -1,0 +1,52 @@
+// Which values can be computed in the epilogue of a matmul or a reduction, while its result is
+// still in registers, and which of them must be stored because another kernel reads them.
+//
+//   %p = gemm %a, %b          an anchor
+//   %q = map %p, %bias        follows %p element by element: in its epilogue
+//   %r = view %q (transpose)  likewise, at other coordinates
+//   %s = map %q, %r           needs two elements of %p at once, so %q is a cut
+#pragma once
+
+#include "dialect/rock/Views.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace chert {
+
+/// The ops that a kernel is built round.
+inline bool isAnchor(mlir::Operation *op) {
+  return llvm::isa<rock::GemmOp, rock::AttentionOp, rock::ReduceOp>(op);
+}
+
+/// Each element of a value follows from one element of an anchor's result, and no other of them.
+struct Origin {
+  mlir::Value root;
+  /// In the value, in terms of `Index::variables(shapeOf(root))`.
+  Position position;
+};
+
+/// Where `position` in the source of a view or of `rock.expand_strides` ends up, if in one place.
+std::optional<Position> forwardPosition(mlir::Operation *op, const Position &position);
+
+class EpilogueAnalysis {
+public:
+  explicit EpilogueAnalysis(mlir::Block &block);
+
+  /// Null for a value that is computed from memory wherever it is needed.
+  const Origin *originOf(mlir::Value value) const;
+  /// The values with an origin that some other kernel reads.
+  llvm::ArrayRef<mlir::Value> cuts() const { return stored.getArrayRef(); }
+
+private:
+  void visit(mlir::Operation *op);
+  std::optional<Origin> originOfMap(rock::MapOp map) const;
+  void cut(mlir::Value value);
+
+  llvm::DenseMap<mlir::Value, Origin> origins;
+  /// The number of the last op whose kernel must have run, or be running, for the value to exist.
+  llvm::DenseMap<mlir::Value, int64_t> ready;
+  llvm::SetVector<mlir::Value> stored;
+  int64_t visited = 0;
+};
+
+} // namespace chert

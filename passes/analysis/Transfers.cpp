@@ -1,0 +1,93 @@
+#include "passes/analysis/Transfers.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using chert::tile::elementBytes;
+using chert::tile::tileShape;
+
+namespace chert {
+
+const AsyncCopy *asyncCopyFor(const Access &access, Value buffer, Type shared, const Chip &chip) {
+  unsigned inner = tile::innerAxis(shared);
+  int64_t element = elementBytes(shared);
+  int64_t reach = std::max(tile::tileBytes(buffer.getType()),
+                           access.at(tileShape(shared), {}).offset.max() * element);
+  for (const AsyncCopy &row : InstructionSet::of(chip).asyncCopies) {
+    int64_t run = row.bytes / element;
+    if (run > 0 && tile::panelShape(shared)[inner] % run == 0 &&
+        access.shape[inner + 1] % run == 0 && access.step(inner) == 1 &&
+        access.run(inner, run, /*aligned=*/true) == run &&
+        tile::tileBytes(shared) % (row.bytes * chip.waveSize) == 0 && reach < row.largestBuffer)
+      return &row;
+  }
+  return nullptr;
+}
+
+std::optional<TmaCopy> tmaLoadFor(const Access &access, Value buffer, Type shared,
+                                  const Chip &chip) {
+  const Tma *tma = InstructionSet::of(chip).tma;
+  if (!tma || !isa<BlockArgument>(buffer) || !tile::hasSwizzledRows(shared))
+    return std::nullopt;
+  std::optional<TmaCopy> copy = tma->matchLoad(access, tileShape(shared), elementBytes(shared));
+  return copy && copy->inner == tile::innerAxis(shared) ? copy : std::nullopt;
+}
+
+Pair fragmentShape(const Layout &registers) {
+  return Layout{registers.elements, {}, registers.lanes}.extent();
+}
+
+std::optional<TmaCopy> tmaStoreFor(const Access &access, Type registers, const Chip &chip) {
+  const Tma *tma = InstructionSet::of(chip).tma;
+  const Layout &layout = tile::layoutOf(registers);
+  Pair shape = tileShape(registers), block = fragmentShape(layout);
+  int64_t own = layout.fragmentSize() * layout.fragmentCount();
+  int64_t bytes = elementBytes(registers);
+  bool coversOnce = layout.extent() == shape &&
+                    own * countOf(layout.lanes) * countOf(layout.waves) == shape[0] * shape[1];
+  bool isBlock = block[0] * block[1] == layout.fragmentSize() * countOf(layout.lanes) &&
+                 block[0] % 8 == 0 && longestRowBytes % (block[1] * bytes) == 0;
+  if (!tma || !coversOnce || !isBlock || layout.registers.empty())
+    return std::nullopt;
+  auto [count, axis, stride] = layout.registers[0];
+  if (axis != 1 || stride != block[1] || count * stride * bytes % 32 != 0)
+    return std::nullopt;
+  return tma->matchStore(access, shape, bytes);
+}
+
+llvm::SetVector<Value> sourcesOf(Value value) {
+  llvm::SetVector<Value> sources;
+  sources.insert(value);
+  for (size_t next = 0; next < sources.size(); ++next)
+    if (Operation *op = sources[next].getDefiningOp();
+        isa_and_present<rock::MapOp, rock::ViewOp>(op))
+      sources.insert_range(op->getOperands());
+  return sources;
+}
+
+bool isStored(Value value) {
+  return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
+         llvm::any_of(sourcesOf(value), [](Value source) {
+           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ConvOp, rock::ReduceOp>(
+               source.getDefiningOp());
+         });
+}
+
+std::optional<Access> plainAccess(Value matrices) {
+  ArrayRef<int64_t> shape = rock::shapeOf(matrices);
+  Position position{Index::variables(shape)};
+  Value root = rock::lookThroughViews(matrices, position);
+  if (!isStored(root) || getElementTypeOrSelf(root).getIntOrFloatBitWidth() < 8)
+    return std::nullopt;
+  return Access::of({shape[0], shape[1], shape[2]}, position, rock::shapeOf(root));
+}
+
+bool suitsTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
+              const Chip &chip) {
+  const Tma *tma = InstructionSet::of(chip).tma;
+  std::optional<TmaCopy> copy = tma ? tma->matchLoad(access, tile, elementBytes) : std::nullopt;
+  return copy && (elementBytes == 2 || copy->inner == depthAxis);
+}
+
+} // namespace chert

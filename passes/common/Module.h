@@ -1,0 +1,47 @@
+// What every stage knows about the module that it works on.
+#pragma once
+
+#include "dialect/rock/Rock.h"
+#include "targets/Chip.h"
+#include "targets/Program.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace chert {
+
+/// On a host function: the `perf_config` that its first matmul ended up with, for reports.
+constexpr llvm::StringLiteral chosenConfigAttrName = "rock.perf_config";
+/// On a kernel at the thread level: its `#rock.launch`.
+constexpr llvm::StringLiteral launchAttrName = "rock.launch";
+
+/// The threads of a kernel that has no schedule.
+constexpr int64_t defaultThreads = 256;
+
+/// Null before the fuse stage and after the last.
+mlir::ModuleOp kernelsOf(mlir::ModuleOp module);
+
+/// Reports what no kernel can hold: other ops than rock's, and other values than static tensors.
+mlir::LogicalResult checkKernelLevel(mlir::func::FuncOp function);
+
+/// Erases the ops under `root` that have no effect and no user.
+void eraseDeadOps(mlir::Operation *root);
+
+struct Machine {
+  TargetId id;
+  const Chip &chip;
+  int64_t computeUnits;
+};
+
+/// What `op`, or the nearest op around it that says so, is compiled for. Reports a failure at `op`.
+std::optional<Machine> machineOf(mlir::Operation *op);
+
+/// For a failure of a pass that is chert's own fault, and so ends in status 3.
+mlir::LogicalResult reportInternal(mlir::Operation *op, const llvm::Twine &message);
+bool isInternal(mlir::Diagnostic &diagnostic);
+
+/// All but the kernel's name and its buffers. Tensor maps count the kernel's own parameters.
+rock::LaunchAttr toAttribute(const Launch &launch, mlir::MLIRContext *context);
+Launch launchFrom(rock::LaunchAttr attribute);
+
+} // namespace chert

@@ -1,0 +1,54 @@
+// What the passes on tile IR know about the kernel that they work on.
+#pragma once
+
+#include "dialect/tile/Tile.h"
+#include "passes/common/Module.h"
+#include "targets/Target.h"
+
+namespace chert {
+
+struct TileKernel {
+  tile::KernelOp op;
+  Machine machine;
+  /// The kernel's own, or the default. The chip can follow it.
+  rock::ScheduleAttr schedule;
+
+  const Chip &chip() const { return machine.chip; }
+  const InstructionSet &instructions() const { return InstructionSet::of(chip()); }
+  /// Those that share a tile.
+  int64_t waves() const { return schedule.getWaveCount(); }
+  /// Those that work beside the producer, if the kernel is warp-specialised.
+  int64_t consumerWarpgroups() const {
+    return waves() / wavesPerWarpgroup * (schedule.getPingPong() ? 2 : 1);
+  }
+  /// With the producer's, if the schedule asks for one.
+  int64_t mostThreads() const;
+};
+
+/// Calls `visit` for each `tile.kernel`.
+mlir::LogicalResult forEachTileKernel(mlir::ModuleOp module,
+                                      llvm::function_ref<mlir::LogicalResult(TileKernel &)> visit);
+
+/// Reports a tile without a layout, or with one for other threads than the kernel has.
+mlir::LogicalResult checkLayouts(const TileKernel &kernel);
+
+/// Reports a tile in shared memory, or a pipeline, that has no place there yet.
+mlir::LogicalResult checkAllocated(const TileKernel &kernel);
+
+/// A pass that runs one function on each kernel. Each such pass leaves alone what it, or a later
+/// one, has already done, so the IR after any of them can be compiled again from the first.
+template <typename Base, mlir::LogicalResult (*Run)(TileKernel &)>
+struct TileKernelPass : Base {
+  void runOnOperation() override {
+    if (mlir::failed(forEachTileKernel(this->getOperation(), Run)))
+      this->signalPassFailure();
+  }
+};
+
+/// For such a pass that needs layouts.
+template <mlir::LogicalResult (*Run)(TileKernel &)>
+mlir::LogicalResult withLayouts(TileKernel &kernel) {
+  return mlir::succeeded(checkLayouts(kernel)) ? Run(kernel) : mlir::failure();
+}
+
+} // namespace chert

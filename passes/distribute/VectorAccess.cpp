@@ -1,0 +1,84 @@
+#include "passes/distribute/VectorAccess.h"
+
+#include <map>
+
+namespace chert {
+
+std::vector<Index> keyOf(const Address &address) {
+  std::vector<Index> key{address.offset};
+  for (const Bound &bound : address.bounds)
+    key.insert(key.end(), {bound.index, bound.extent});
+  return key;
+}
+
+std::vector<VectorAccess> vectorize(const Layout &layout, const IndexPair &first,
+                                    int64_t elementBytes, bool aligned,
+                                    llvm::function_ref<Address(const IndexPair &)> addressOf) {
+  // Elements can be joined only if they differ in nothing but the constant of their offset.
+  struct Group {
+    Address common;
+    std::map<int64_t, llvm::SmallVector<unsigned, 1>> cellsAt;
+  };
+  std::vector<Group> groups;
+  std::map<std::vector<Index>, size_t> numbers;
+  for (auto [cell, place] : llvm::enumerate(layout.lanePlaces())) {
+    Address address = addressOf({first[0] + place[0], first[1] + place[1]});
+    if (llvm::any_of(address.bounds,
+                     [](const Bound &b) { return b.index.min() >= b.extent || b.index.max() < 0; }))
+      continue;
+    int64_t constant = address.offset.constant();
+    address.offset = address.offset - constant;
+    for (Bound &bound : address.bounds)
+      bound = reduced(bound);
+    auto [entry, isNew] = numbers.try_emplace(keyOf(address), groups.size());
+    if (isNew)
+      groups.push_back({std::move(address)});
+    groups[entry->second].cellsAt[constant].push_back(cell);
+  }
+
+  std::vector<VectorAccess> vectors;
+  for (const auto &[common, cellsAt] : groups)
+    for (auto next = cellsAt.begin(); next != cellsAt.end();) {
+      VectorAccess vector{{common.offset + next->first, common.bounds}};
+      int64_t length = 1;
+      while (length * elementBytes < 16 && cellsAt.contains(next->first + length))
+        ++length;
+      length = int64_t(llvm::bit_floor(uint64_t(length)));
+      while (aligned && vector.address.offset.divisor() % length != 0)
+        length /= 2;
+      for (; vector.size() < length; ++next)
+        vector.cells.push_back(next->second);
+      vectors.push_back(std::move(vector));
+    }
+  // In the order of the registers, which is that of their use.
+  llvm::stable_sort(vectors, [](const VectorAccess &a, const VectorAccess &b) {
+    return a.cells[0][0] < b.cells[0][0];
+  });
+  return vectors;
+}
+
+Cells scatterVectors(Emitter &b, llvm::ArrayRef<VectorAccess> vectors, size_t count,
+                     mlir::Type element,
+                     llvm::function_ref<mlir::Value(const VectorAccess &, mlir::Type)> load) {
+  Cells cells(count);
+  for (const VectorAccess &vector : vectors) {
+    mlir::Type type = groupType(element, vector.size());
+    mlir::Value value = reinterpret(b, load(vector, bitsType(b, bytesOf(type))), type);
+    for (auto [index, sharers] : llvm::enumerate(vector.cells))
+      for (unsigned cell : sharers)
+        cells[cell] = {value, int64_t(index)};
+  }
+  if (llvm::is_contained(cells, Cell())) {
+    mlir::Value zero = constantLike(b, b.getIntegerType(element.getIntOrFloatBitWidth()), 0);
+    std::ranges::replace(cells, Cell(), Cell{reinterpret(b, zero, element)});
+  }
+  return cells;
+}
+
+mlir::Value gatherVector(Emitter &b, const VectorAccess &vector, llvm::ArrayRef<Cell> cells) {
+  mlir::Value value =
+      gather(b, llvm::map_to_vector(vector.cells, [&](const auto &own) { return cells[own[0]]; }));
+  return reinterpret(b, value, bitsType(b, bytesOf(value.getType())));
+}
+
+} // namespace chert

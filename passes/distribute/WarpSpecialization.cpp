@@ -1,0 +1,198 @@
+// Producers, consumers, and the mbarrier pipelines between them.
+#include "passes/distribute/Thread.h"
+
+using namespace mlir;
+using arith::CmpIPredicate;
+
+namespace chert {
+namespace {
+
+/// Named barrier 0 is the workgroup's, and those for ping-pong follow it.
+constexpr int64_t consumerBarrier = mostConsumerWarpgroups + 1;
+
+Value compare(Emitter &b, CmpIPredicate predicate, Value value, int64_t constant) {
+  return arith::CmpIOp::create(b, predicate, value, constantI32(b, constant));
+}
+
+/// A pipeline has a full mbarrier for each stage, then an empty one for each. A thread's place in
+/// it lives in variables, which LLVM turns into loop-carried values.
+class Pipeline {
+public:
+  Pipeline(Thread &thread, Value pipeline)
+      : thread(thread), b(thread.b), op(pipeline.getDefiningOp<tile::PipelineOp>()),
+        stages(int64_t(op.getStages())), variables(thread.cursors.at(pipeline)) {}
+
+  enum Variable : uint8_t { Next, Phase, Oldest };
+  Value get(Variable which) { return LLVM::LoadOp::create(b, b.getI32Type(), variables[which]); }
+  void set(Variable which, Value value) { LLVM::StoreOp::create(b, value, variables[which]); }
+
+  Value full(Value stage) { return barrier(0, stage); }
+  Value empty(Value stage) { return barrier(stages, stage); }
+
+  /// Gives the stage that the cursor was at.
+  Value advance(Variable cursor) {
+    Value stage = get(cursor);
+    Value wraps = compare(b, CmpIPredicate::eq, stage, stages - 1);
+    set(cursor, arith::SelectOp::create(b, wraps, constantI32(b, 0),
+                                        arith::AddIOp::create(b, stage, constantI32(b, 1))));
+    if (cursor == Next)
+      flipPhase(arith::ExtUIOp::create(b, b.getI32Type(), wraps));
+    return stage;
+  }
+
+  void flipPhase(Value bit) { set(Phase, arith::XOrIOp::create(b, get(Phase), bit)); }
+
+  int64_t receivers() { return op.getMulticast() ? thread.launch.cluster : 1; }
+
+  Thread &thread;
+  Emitter &b;
+  tile::PipelineOp op;
+  int64_t stages;
+
+private:
+  Value barrier(int64_t first, Value stage) {
+    return offsetPointer(b, thread.sharedPointer(int64_t(*op.getOffset()) + first * mbarrierBytes),
+                         arith::MulIOp::create(b, stage, constantI32(b, mbarrierBytes)));
+  }
+
+  std::array<Value, 3> variables;
+};
+
+/// A warpgroup waits at its own barrier until the one before it arrives there.
+void pingPongBarrier(Thread &thread, Value warpgroup, bool waits) {
+  Emitter &b = thread.b;
+  thread.tma().namedBarrier(b, b.createOrFold<arith::AddIOp>(warpgroup, constantI32(b, 1)),
+                            2 * wavesPerWarpgroup * thread.chip.waveSize, waits);
+}
+
+Value warpgroupAhead(Thread &thread, int64_t distance) {
+  return thread.indices().emit((thread.waveIndex() / wavesPerWarpgroup + distance) %
+                               thread.kernel.consumerWarpgroups());
+}
+
+} // namespace
+
+void emitConsumerBarrier(Thread &thread) {
+  thread.tma().namedBarrier(thread.b, constantI32(thread.b, consumerBarrier),
+                            thread.workingWaves * thread.chip.waveSize, /*waits=*/true);
+}
+
+Value fullMbarrier(Thread &thread, Value pipeline, Value stage) {
+  return Pipeline(thread, pipeline).full(stage);
+}
+
+void emit(Thread &thread, tile::WarpSpecializeOp op) {
+  Emitter &b = thread.b;
+  const Tma &tma = thread.tma();
+  auto warpgroups = int64_t(op.getWarpgroups());
+  int64_t consumers = thread.workingWaves = warpgroups * wavesPerWarpgroup;
+  tma.publishMbarriers(b, thread.launch.cluster > 1);
+  if (thread.launch.mayStartEarly)
+    thread.target.joinEarlierLaunch(b);
+
+  auto branch = scf::IfOp::create(b, compare(b, CmpIPredicate::uge, thread.wave, consumers),
+                                  /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  thread.partition = Thread::Partition::Producer;
+  tma.redistributeRegisters(b, warpgroups, /*isProducer=*/true, thread.chip);
+  emitIf(b, compare(b, CmpIPredicate::eq, thread.wave, consumers),
+         [&] { emitIf(b, tma.electLane(b), [&] { thread.emitBlock(op.getProducer().front()); }); });
+
+  b.setInsertionPointToStart(branch.elseBlock());
+  thread.partition = Thread::Partition::Consumer;
+  tma.redistributeRegisters(b, warpgroups, /*isProducer=*/false, thread.chip);
+  // The last warpgroup lets the first begin.
+  if (tile::contains<tile::PingPongWaitOp>(op))
+    emitIf(b, compare(b, CmpIPredicate::uge, thread.wave, consumers - wavesPerWarpgroup),
+           [&] { pingPongBarrier(thread, constantI32(b, 0), /*waits=*/false); });
+  thread.emitBlock(op.getConsumer().front());
+  // Shared memory must outlive the stores that read it, and the arrivals of the other workgroups.
+  emitIf(b, thread.isFirstLane(), [&] { tma.waitForBoxStores(b, 0); });
+  b.setInsertionPointAfter(branch);
+  thread.partition = Thread::Partition::None;
+  if (thread.launch.cluster > 1)
+    tma.clusterBarrier(b);
+}
+
+void emit(Thread &thread, tile::PipelineOp op) {
+  Emitter &b = thread.b;
+  {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(&thread.function.front());
+    for (Value &variable : thread.cursors[op]) {
+      variable = LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()),
+                                        b.getI32Type(), constantI32(b, 1));
+      LLVM::StoreOp::create(b, constantI32(b, 0), variable);
+    }
+  }
+  Pipeline pipeline(thread, op);
+  emitIf(b, compare(b, CmpIPredicate::ult, thread.target.threadId(b), pipeline.stages), [&] {
+    thread.tma().initMbarrier(b, pipeline.full(thread.lane), 1);
+    thread.tma().initMbarrier(b, pipeline.empty(thread.lane),
+                              thread.kernel.waves() * pipeline.receivers());
+  });
+}
+
+void emit(Thread &thread, tile::ProducerAcquireOp op) {
+  Emitter &b = thread.b;
+  Pipeline pipeline(thread, op.getPipeline());
+  // A new mbarrier counts the phase before its first as complete, so the first round does not wait.
+  Value parity = arith::XOrIOp::create(b, pipeline.get(Pipeline::Phase), constantI32(b, 1));
+  Value stage = pipeline.advance(Pipeline::Next);
+  thread.tma().waitForPhase(b, pipeline.empty(stage), parity);
+  thread.tma().arriveExpecting(b, pipeline.full(stage), int64_t(op.getBytes()));
+  thread.define(op, stage);
+}
+
+void emit(Thread &thread, tile::ConsumerWaitOp op) {
+  Pipeline pipeline(thread, op.getPipeline());
+  Value parity = pipeline.get(Pipeline::Phase);
+  Value stage = pipeline.advance(Pipeline::Next);
+  thread.tma().waitForPhase(thread.b, pipeline.full(stage), parity);
+  thread.define(op, stage);
+}
+
+/// Lane `i` tells workgroup `i` of the cluster.
+void emit(Thread &thread, tile::ConsumerReleaseOp op) {
+  Emitter &b = thread.b;
+  Pipeline pipeline(thread, op.getPipeline());
+  if (op.getAfterLoads()) {
+    thread.target.fenceAsyncProxy(b);
+    thread.tma().waveBarrier(b);
+  }
+  Value stage = pipeline.advance(Pipeline::Oldest);
+  Value tells = compare(b, CmpIPredicate::ult, thread.lane, pipeline.receivers());
+  if (op.getCondition()) {
+    Value condition = thread.valueOf(op.getCondition());
+    pipeline.set(Pipeline::Oldest,
+                 arith::SelectOp::create(b, condition, pipeline.get(Pipeline::Oldest), stage));
+    tells = arith::AndIOp::create(b, tells, condition);
+  }
+  Value rank = pipeline.receivers() > 1
+                   ? thread.indices().emit(thread.laneIndex() % pipeline.receivers())
+                   : Value();
+  thread.tma().arrive(b, pipeline.empty(stage), rank, tells);
+}
+
+void emit(Thread &thread, tile::ConsumerSkipOp op) {
+  Emitter &b = thread.b;
+  Pipeline pipeline(thread, op.getPipeline());
+  Value ahead =
+      arith::AddIOp::create(b, pipeline.get(Pipeline::Next), thread.valueOf(op.getCount()));
+  Value stages = constantI32(b, pipeline.stages);
+  Value stage = arith::RemUIOp::create(b, ahead, stages);
+  pipeline.set(Pipeline::Next, stage);
+  pipeline.set(Pipeline::Oldest, stage);
+  pipeline.flipPhase(
+      arith::AndIOp::create(b, arith::DivUIOp::create(b, ahead, stages), constantI32(b, 1)));
+}
+
+void emit(Thread &thread, tile::PingPongWaitOp) {
+  pingPongBarrier(thread, warpgroupAhead(thread, 0), /*waits=*/true);
+}
+
+void emit(Thread &thread, tile::PingPongArriveOp) {
+  pingPongBarrier(thread, warpgroupAhead(thread, 1), /*waits=*/false);
+}
+
+} // namespace chert

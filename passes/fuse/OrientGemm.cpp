@@ -1,0 +1,66 @@
+#include "passes/analysis/Transfers.h"
+#include "passes/fuse/Passes.h"
+#include "passes/fuse/RewritePass.h"
+#include "passes/fuse/Rewrites.h"
+#include "passes/planning/Instructions.h"
+
+using namespace mlir;
+using namespace chert::rock;
+
+namespace chert {
+
+#define GEN_PASS_DEF_ORIENTGEMMPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+constexpr int64_t longSum = 512, smallTile = 8192;
+
+/// How many rows follow each other in memory, if the matrix is plain blocks of such. Else 0.
+int64_t contiguousRows(Value matrices) {
+  std::optional<Access> access = plainAccess(matrices);
+  if (!access || !access->address.bounds.empty())
+    return 0;
+  for (const auto &[atom, coefficient] : access->address.offset.terms()) {
+    int64_t rows = atom->modulus;
+    if (coefficient != 1 || rows == 0 || access->shape[1] % rows != 0)
+      continue;
+    SmallVector<Index> at = Index::variables({access->shape[1] / rows, rows, access->shape[2]});
+    auto steps =
+        access->address.offset.substitute({0, at[0] * rows + at[1], at[2]}).linearCoefficients(3);
+    if (steps && (*steps)[1] == 1)
+      return rows;
+  }
+  return 0;
+}
+
+void orient(GemmOp gemm, const Machine &machine) {
+  if (gemm.getScaleA() || !InstructionSet::of(machine.chip).tma)
+    return;
+  auto transposeSince = [&](StringRef reason) {
+    emitRemark(gemm.getLoc()) << reason << ", so it is computed, and tiled, as its transpose";
+    transpose(gemm);
+  };
+  // TMA cannot cross from one such block, an image of a 1x1 convolution, to the next.
+  if (int64_t rows = contiguousRows(gemm.getA());
+      shapeOf(gemm)[0] == 1 && rows >= 256 && rows % 8 == 0) {
+    gemm = rebatch(gemm, shapeOf(gemm)[1] / rows);
+    // Its transpose is stored faster, but has only a few good widths with which to fill the chip.
+    bool isFewLongSums = shapeOf(gemm.getA())[2] >= longSum &&
+                         gemm.getType().getNumElements() < smallTile * machine.computeUnits;
+    if (!isFewLongSums)
+      transposeSince("this matmul's rows are contiguous");
+    return;
+  }
+  // An instruction with many rows and few columns would mostly multiply padding.
+  int64_t least = usualSize(machine.chip);
+  // A B that is computed, such as quantised weights, can then stay in registers.
+  bool computesB = !plainAccess(gemm.getB()) && plainAccess(gemm.getA());
+  if ((computesB ? 1 : 2) * shapeOf(gemm)[1] <= least && shapeOf(gemm)[2] > least)
+    transposeSince("this matmul has few rows");
+}
+
+struct OrientGemm : RewritePass<impl::OrientGemmPassBase<OrientGemm>, GemmOp, orient> {};
+
+} // namespace
+} // namespace chert

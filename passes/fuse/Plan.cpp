@@ -1,0 +1,83 @@
+#include "passes/fuse/Passes.h"
+#include "passes/planning/Search.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_PLANPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+llvm::Expected<Candidate> choose(rock::MatmulOpInterface op, const Workload &work) {
+  llvm::Expected<TuningConfig> wanted = requestedConfig(op, work.chip);
+  if (!wanted)
+    return wanted.takeError();
+  if (!wanted->meantFor.empty())
+    emitRemark(op.getLoc()) << "perf_config '" << op.getPerfConfigAttr().getValue() << "' is for "
+                            << wanted->meantFor << ", so " << work.chip.name
+                            << " takes its default";
+  llvm::Expected<std::vector<Candidate>> ranked = rankCandidates(work, *wanted, 1);
+  if (!ranked)
+    return ranked.takeError();
+  return ranked->front();
+}
+
+void explainChoice(rock::MatmulOpInterface op, const Workload &work, const Candidate &chosen) {
+  emitRemark(op.getLoc()) << chosen.config.str() << " on " << chosen.first->name << ": "
+                          << chosen.threads << " threads, about " << chosen.registers
+                          << " registers, at least " << chosen.sharedBytes / 1024
+                          << " KiB of shared memory";
+  for (auto [number, operand] : llvm::enumerate(work.operands)) {
+    Type given = getElementTypeOrSelf(operand.value);
+    Type taken = typeOf(chosen.typeOf(number), op.getContext());
+    if (taken != given)
+      emitRemark(op.getLoc()) << "operand " << number << " is widened from " << given << " to "
+                              << taken << ", for which " << work.chip.name << " has an instruction";
+  }
+  rock::ScheduleAttr schedule = op.getPlanAttr().getSchedule();
+  if (chosen.isAsync() && schedule.getLoads() == rock::LoadPath::Registers)
+    emitRemark(op.getLoc(), "the operands go through registers, and not by TMA");
+  else if (chosen.config.cluster > schedule.getCluster())
+    emitRemark(op.getLoc(), "no cluster is formed: the rows of tiles do not pair up");
+}
+
+LogicalResult plan(func::FuncOp function) {
+  std::optional<Machine> machine = machineOf(function);
+  if (!machine)
+    return failure();
+  auto ops = llvm::to_vector(function.getOps<rock::MatmulOpInterface>());
+  if (ops.empty())
+    function->removeAttr(chosenConfigAttrName);
+  for (rock::MatmulOpInterface op : ops) {
+    if (op.getPlanAttr())
+      continue;
+    Workload work(op, *machine);
+    llvm::Expected<Candidate> chosen = choose(op, work);
+    if (StringAttr given = op.getPerfConfigAttr(); !chosen)
+      return emitError(op.getLoc())
+             << (given ? "perf_config '" + given.getValue() + "': " : Twine("this matmul "))
+             << llvm::toString(chosen.takeError());
+    op.removePerfConfigAttr();
+    op.setPlanAttr(chosen->toPlan(work, op.getContext()));
+    explainChoice(op, work, *chosen);
+    if (op == ops.front())
+      function->setAttr(chosenConfigAttrName,
+                        StringAttr::get(op.getContext(), chosen->config.str()));
+  }
+  return success();
+}
+
+struct Plan : impl::PlanPassBase<Plan> {
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (failed(plan(function)))
+        return signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,128 @@
+// A copy in the right layout costs little beside a large matmul that runs without TMA.
+#include "passes/analysis/Transfers.h"
+#include "passes/fuse/Passes.h"
+#include "passes/fuse/RewritePass.h"
+#include "passes/fuse/Rewrites.h"
+#include "passes/planning/Workload.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace chert::rock;
+
+namespace chert {
+
+#define GEN_PASS_DEF_REPACKOPERANDSPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+/// Below so many multiply-adds another launch costs more than it saves, and below so many for each
+/// element that is copied, the copy does.
+struct BreakEven {
+  double work, reuse;
+};
+constexpr BreakEven againstWideLoads{4e8, 128}, againstNarrowLoads{8e7, 32};
+
+class Repacker {
+public:
+  Repacker(OpOperand &use, OpBuilder &b, const Chip &chip)
+      : use(use), b(b), chip(chip), loc(use.getOwner()->getLoc()) {
+    for (auto view = use.get().getDefiningOp<ViewOp>(); view;
+         view = view.getSource().getDefiningOp<ViewOp>()) {
+      views.push_back(view);
+      bool grows =
+          view.getType().getNumElements() > 2 * view.getSource().getType().getNumElements();
+      if (overlaps(view) || grows)
+        windowDepth = views.size();
+    }
+  }
+
+  bool isCopyable(Value matrices) const {
+    std::optional<Access> access = plainAccess(matrices);
+    int64_t bytes = tile::elementBytes(matrices.getType());
+    return access && llvm::any_of(std::array{64, 32}, [&](int64_t rowBytes) {
+             Pair tile{64, 64};
+             tile[depthAxis() - 1] = rowBytes / bytes;
+             return suitsTma(*access, depthAxis() - 1, tile, bytes, chip);
+           });
+  }
+
+  /// What would be copied: the image under a window, else the matrices themselves.
+  Value source() const {
+    return windowDepth ? ViewOp(views[windowDepth - 1]).getSource() : use.get();
+  }
+
+  bool repack() {
+    SmallVector<unsigned> axes(llvm::reverse(llvm::seq<unsigned>(shapeOf(source()).size())));
+    if (!windowDepth) {
+      unsigned other = 3 - depthAxis();
+      bool keepsOrder = plainAccess(use.get())->step(other - 1) == 1;
+      axes = {keepsOrder ? other : depthAxis(), depthAxis()};
+    }
+    // Attempts that fail are left unused, and so are never computed.
+    for (unsigned axis : axes) {
+      Value value = repacked(b, loc, source(), axis);
+      for (ViewOp view : llvm::reverse(ArrayRef(views).take_front(windowDepth)))
+        value = ViewOp::create(b, loc, view.getType(), value, view.getMap());
+      if (isCopyable(value)) {
+        use.set(value);
+        return true;
+      }
+    }
+    return false;
+  }
+
+private:
+  unsigned depthAxis() const { return use.getOperandNumber() == 0 ? 2 : 1; }
+
+  OpOperand &use;
+  OpBuilder &b;
+  const Chip &chip;
+  Location loc;
+  SmallVector<ViewOp> views;
+  size_t windowDepth = 0;
+};
+
+void repackOperands(MatmulOpInterface op, const Machine &machine) {
+  if (!InstructionSet::of(machine.chip).tma)
+    return;
+  Workload work(op, machine);
+  double multiplyAdds =
+      double(work.batches) * double(work.m) * double(work.n) * double(work.k + work.width);
+  InstructionChoices choices = suitableInstructions(work, usualSize(machine.chip));
+  bool isNarrow = llvm::any_of(work.operands, [](const Operand &o) { return o.loadBytes < 8; });
+  BreakEven least = isNarrow ? againstNarrowLoads : againstWideLoads;
+  if (multiplyAdds < least.work || choices[0].empty() || work.hasKeyRange)
+    return;
+
+  OpBuilder b(op);
+  SmallVector<Repacker, 3> misfits;
+  for (auto [number, use] : llvm::enumerate(op.getMatrices())) {
+    Value value = use.get();
+    Repacker operand(use, b, machine.chip);
+    Element taken = number == Lhs ? choices[0][0]->typeA : choices[number - 1][0]->typeB;
+    if (!plainAccess(value) || getElementTypeOrSelf(value) != typeOf(taken, b.getContext()))
+      return;
+    if (operand.isCopyable(value))
+      continue;
+    auto copied = double(cast<ShapedType>(operand.source().getType()).getNumElements());
+    if (multiplyAdds < least.reuse * copied)
+      return;
+    misfits.push_back(operand);
+  }
+  // One operand that stays behind keeps all from TMA.
+  SmallVector<Value> before(op->getOperands());
+  if (!llvm::all_of(misfits, [](Repacker &operand) { return operand.repack(); }))
+    op->setOperands(before);
+  else if (!misfits.empty())
+    emitRemark(op->getLoc()) << "TMA cannot address " << misfits.size()
+                             << " of the operands, so a launch repacks each first";
+}
+
+struct RepackOperands
+    : RewritePass<impl::RepackOperandsPassBase<RepackOperands>, MatmulOpInterface, repackOperands> {
+};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,82 @@
+#include "passes/fuse/Rewrites.h"
+
+#include "dialect/tile/Tile.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace chert::rock;
+
+namespace chert {
+
+bool ignores(Value tensor, BatchDigit digit) {
+  ArrayRef<int64_t> shape = shapeOf(tensor);
+  Position position{Index::variables(shape)};
+  constexpr unsigned variable = 3;
+  position.coordinates[0] =
+      digit.join(Index::variable(0, shape[0] / digit.size), Index::variable(variable, digit.size));
+  SmallVector<std::pair<Value, Position>> open{{tensor, position}};
+  // The search need not be complete, so it gives up on a large graph.
+  for (int budget = 64; !open.empty(); --budget) {
+    auto [value, at] = open.pop_back_val();
+    value = lookThroughViews(value, at);
+    auto depends = [](const Index &index) { return index.dependsOn(variable); };
+    if (budget == 0 || llvm::any_of(at.bounds, [&](const Bound &b) { return depends(b.index); }))
+      return false;
+    SplatElementsAttr splat;
+    if (llvm::none_of(at.coordinates, depends) || matchPattern(value, m_Constant(&splat)))
+      continue;
+    auto map = value.getDefiningOp<MapOp>();
+    if (!map)
+      return false;
+    for (Value input : map.getInputs())
+      open.emplace_back(input, at);
+  }
+  return true;
+}
+
+/// Replaces a matmul by that of other operands, which `restore` brings into the old one's shape.
+static GemmOp replaceGemm(GemmOp old, Value lhs, Value rhs, function_ref<Value(Value)> restore) {
+  OpBuilder b(old);
+  auto gemm = GemmOp::create(b, old.getLoc(), lhs, rhs, old.getType().getElementType());
+  gemm.setPerfConfigAttr(old.getPerfConfigAttr());
+  old.replaceAllUsesWith(restore(gemm));
+  old.erase();
+  return gemm;
+}
+
+GemmOp rebatch(GemmOp gemm, int64_t batches) {
+  OpBuilder b(gemm);
+  Location loc = gemm.getLoc();
+  ArrayRef<int64_t> old = shapeOf(gemm);
+  SmallVector<int64_t> shape{batches, shapeOf(gemm.getB())[1], old[2]};
+  SmallVector<Index> at = Index::variables(shape);
+  Value lhs = createReshape(b, loc, gemm.getA(), {batches, old[0] * old[1] / batches, shape[1]});
+  return replaceGemm(gemm, lhs, createView(b, loc, gemm.getB(), shape, {0, at[1], at[2]}),
+                     [&](Value rows) { return createReshape(b, loc, rows, old); });
+}
+
+void transpose(GemmOp gemm) {
+  OpBuilder b(gemm);
+  auto turn = [&, loc = gemm.getLoc()](Value matrices) {
+    return createTranspose(b, loc, matrices, {0, 2, 1});
+  };
+  Value lhs = turn(gemm.getB());
+  replaceGemm(gemm, lhs, turn(gemm.getA()), turn);
+}
+
+Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis) {
+  ArrayRef<int64_t> shape = shapeOf(tensor);
+  auto order = llvm::to_vector(llvm::seq<int64_t>(shape.size()));
+  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+  Value moved = createTranspose(b, loc, tensor, order);
+  SmallVector<int64_t> padded(shapeOf(moved));
+  padded.back() = int64_t(llvm::alignTo(padded.back(), 32 / tile::elementBytes(tensor.getType())));
+  Value stored =
+      MaterializeOp::create(b, loc, createView(b, loc, moved, padded, Index::variables(padded)));
+  SmallVector<Index> at = Index::variables(shape);
+  std::rotate(at.begin() + axis, at.begin() + axis + 1, at.end());
+  return createView(b, loc, stored, shape, at);
+}
+
+} // namespace chert

@@ -1,0 +1,271 @@
+#include "passes/planning/Candidate.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using llvm::alignTo;
+using llvm::divideCeil;
+
+namespace chert {
+namespace {
+
+using Kind = MatrixInstruction::Kind;
+
+constexpr int64_t maxThreads = 1024;
+/// For addresses, bounds and counters.
+constexpr int64_t spareRegisters = 24;
+/// For mbarriers, and for aligning each tile to its swizzle.
+constexpr int64_t pipelineOverheadBytes = 1024;
+
+/// The best that divides `k`, which is raised if there is none.
+const MatrixInstruction *pick(ArrayRef<const MatrixInstruction *> choices, int64_t &k) {
+  k = alignTo(k, (*llvm::min_element(choices, [](auto *a, auto *b) { return a->k < b->k; }))->k);
+  return *llvm::find_if(choices, [&](const MatrixInstruction *row) { return k % row->k == 0; });
+}
+
+/// What a lane holds of one slice of K, for each row or column of a wave's tile.
+double operandRegisters(const MatrixInstruction &row, bool isTransposed = false) {
+  int64_t elements = row.a.fragmentSize();
+  int64_t rows = row.kind == Kind::Lanewise ? elements / row.k : 1;
+  int64_t least = row.k == 1 && isTransposed ? 2 : 4;
+  return double(rows * std::max(least, elements / rows * bitsOf(row.typeA) / 32)) / double(row.m);
+}
+
+/// For a lane's bytes of the next tile. A narrow load fills a register, and has its own address.
+int64_t prefetchOf(const Candidate &candidate, const Workload &work, size_t number) {
+  const Operand &operand = work.operands[number];
+  int64_t bytes = candidate.tileBytes[number] / candidate.threads;
+  if (operand.loadBytes < 8)
+    return 7 * bytes / operand.loadBytes / 4;
+  Type stored = getElementTypeOrSelf(operand.value);
+  if (operand.ops > 4 || stored != typeOf(candidate.typeOf(number), stored.getContext()))
+    return bytes / 4 + spareRegisters;
+  bool isReadTransposed = candidate.first->keepsDepthOrder && stored.getIntOrFloatBitWidth() == 16;
+  if (candidate.config.schedule == Schedule::Direct && (!operand.isTransposed || isReadTransposed))
+    return 0;
+  return bytes / 4 + (operand.spansAxes ? bytes / 8 : 0);
+}
+
+int64_t stagesOf(const Candidate &candidate, const Chip &chip) {
+  switch (*candidate.config.schedule) {
+  case Schedule::Single:
+    return 1;
+  case Schedule::Direct:
+    return std::max<int64_t>(candidate.config.stages, 2);
+  case Schedule::PingPong:
+    return candidate.isSpecialized || 2 * llvm::sum_of(candidate.tileBytes) <= chip.sharedBytes ? 2
+                                                                                                : 1;
+  default:
+    return 2;
+  }
+}
+
+int64_t sharedBytesOf(const Candidate &candidate, const Workload &work) {
+  auto [a, b, v] = candidate.tileBytes;
+  int64_t overhead = candidate.isAsync() ? pipelineOverheadBytes : 0;
+  if (!work.isChain() || candidate.config.tile[2] < work.k)
+    return candidate.stages * (a + b + v) + candidate.scratchBytes + overhead;
+  // Queries that are kept in registers leave their buffer to the rest.
+  int64_t loop = candidate.stages * (b + v) + candidate.scratchBytes;
+  return (candidate.isAsync() ? a + loop : std::max(a, loop)) + overhead;
+}
+
+int64_t registersOf(const Candidate &candidate, const Workload &work) {
+  auto [m, n, k] = candidate.config.tile;
+  int64_t threads = candidate.alternates ? candidate.threads / 2 : candidate.threads;
+  int64_t words = bitsOf(candidate.first->typeC) / 32;
+  int64_t accumulator = m * n * words / threads;
+  int64_t count = spareRegisters + accumulator;
+  if (candidate.first->longestSum && work.k > candidate.first->longestSum)
+    count += accumulator;
+  bool keepsQueries = work.isChain() && k >= work.k;
+  count += candidate.prefetchRegisters;
+  int64_t rows = m / candidate.config.waves[0];
+  if (!candidate.isAsync()) {
+    int64_t columns = std::min<int64_t>(n / candidate.config.waves[1], work.isChain() ? 64 : n);
+    count += int64_t(
+        operandRegisters(*candidate.first, work.operands[Lhs].isTransposed) * double(rows) +
+        operandRegisters(*candidate.first, work.operands[Rhs].isTransposed) * double(columns));
+    // What is not kept is pipelined in a loop of its own, inside the loop that loads the values.
+    if (work.isChain() && !keepsQueries)
+      count += spareRegisters;
+    if (keepsQueries)
+      count += rows / candidate.first->m * candidate.first->a.fragmentSize() *
+               (k / candidate.first->k) * bitsOf(candidate.first->typeA) / 32;
+  }
+  // Of many tiles that an epilogue reads, only some are in flight at once.
+  int64_t extras = m * n * std::min<int64_t>(work.extraBytes, 8) / 4 / threads;
+  if (!work.isChain())
+    return std::max(count, spareRegisters + accumulator +
+                               std::max(extras, std::min(work.epilogueOps, spareRegisters)));
+  // The weights wait beside the scores, and each further block of rows has its own maxima and sums.
+  int64_t waiting = accumulator / 2 + 4;
+  if (candidate.isSpecialized)
+    waiting += spareRegisters * (rows / candidate.first->m - 1);
+  else if (!candidate.isAsync())
+    waiting += (work.isCausal ? 8 : 4) * (rows / candidate.first->m) +
+               int64_t(operandRegisters(*candidate.first) * 32);
+  return count + extras + m * candidate.width * words / threads + waiting;
+}
+
+int64_t widestTile(const Candidate &candidate, const Chip &chip) {
+  int64_t producer = candidate.isSpecialized ? wavesPerWarpgroup * chip.waveSize : 0;
+  return candidate.first->async->widestTile(chip, candidate.threads + producer);
+}
+
+bool fitsSchedule(const Candidate &candidate, const Workload &work) {
+  const Chip &chip = work.chip;
+  int64_t groups = candidate.config.waves[0] * candidate.config.waves[1];
+  switch (*candidate.config.schedule) {
+  case Schedule::Direct:
+    return !InstructionSet::of(chip).asyncCopies.empty();
+  case Schedule::Specialized:
+    return candidate.isSpecialized;
+  case Schedule::PingPong:
+    return !work.isChain() &&
+           (candidate.isSpecialized ? groups == 1 : chip.has(Capability::PingPong) && groups == 8);
+  default:
+    return true;
+  }
+}
+
+} // namespace
+
+Candidate::Candidate(const Workload &work, const TuningConfig &complete,
+                     const InstructionChoices &choices)
+    : config(complete) {
+  const Chip &chip = work.chip;
+  auto &[m, n, k] = config.tile;
+  k = std::min<int64_t>(
+      k, alignTo(divideCeil(work.k, work.isChain() ? 1 : config.split), choices[0].front()->k));
+  if (int64_t longest = choices[0].front()->longestSum)
+    k = std::min(k, longest);
+  first = pick(choices[0], k);
+  const Tma *tma = InstructionSet::of(chip).tma;
+  isSpecialized =
+      isAsync() && tma &&
+      (config.schedule == Schedule::Specialized || config.schedule == Schedule::PingPong);
+  alternates = isSpecialized && config.schedule == Schedule::PingPong;
+  mayBypassShared = isAsync() && work.operands[Lhs].isComputed && !work.isChain() &&
+                    config.waves[1] == 1 && n <= widestBypass;
+  int64_t groups = config.waves[0] * config.waves[1] * (alternates ? 2 : 1);
+  threads = groups * first->waves() * chip.waveSize;
+
+  auto padded = [](int64_t bits) { return int64_t(alignTo(bits / 8, 1024)); };
+  int64_t scaleBits = work.isScaled ? 8 * k / elementsPerScale : 0;
+  tileBytes[Lhs] = padded(m * k * bitsOf(first->typeA)) + padded(m * scaleBits);
+  tileBytes[Rhs] = padded(n * k * bitsOf(first->typeB)) + padded(n * scaleBits);
+  if (work.isChain()) {
+    second = pick(choices[1], n);
+    int64_t widest = bitsOf(second->typeB) > 16 || !isAsync() ? 128 : 256;
+    width = alignTo(divideCeil(work.width, divideCeil(work.width, widest)), columnUnit(*second));
+    tileBytes[SecondRhs] = padded(n * width * bitsOf(second->typeB));
+    scratchBytes = chainsInRegisters(*first, *second) ? 0 : padded(m * n * bitsOf(second->typeA));
+  }
+  stages = stagesOf(*this, chip);
+  sharedBytes = sharedBytesOf(*this, work);
+  bool keepsQueries = work.isChain() && k >= work.k;
+  for (size_t i = keepsQueries ? 1 : 0; !isSpecialized && i < work.operands.size(); ++i)
+    prefetchRegisters += prefetchOf(*this, work, i);
+  registers = registersOf(*this, work);
+
+  int64_t wavesPerSimd = divideCeil(threads / chip.waveSize, 4);
+  // Beyond 256, registers hold only accumulators, at the price of moves.
+  registerLimit =
+      isSpecialized
+          ? tma->consumerRegisters(groups)
+          : std::min({chip.registersPerLane, chip.registersPerSimd / wavesPerSimd, int64_t(256)});
+  if (!isSpecialized)
+    occupancy = std::clamp<int64_t>(
+        std::min(chip.sharedBytesPerUnit / (sharedBytes + chip.reservedSharedBytes),
+                 chip.registersPerSimd / (registers + 16) * 4 * chip.waveSize / threads),
+        1, 8);
+}
+
+Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
+  auto [m, n, k] = candidate.config.tile;
+  auto [wavesM, wavesN] = candidate.config.waves;
+  if (m % (wavesM * candidate.first->m) != 0 || n % (wavesN * columnUnit(*candidate.first)) != 0 ||
+      (work.isChain() && wavesN != 1))
+    return Obstacle::Division;
+  if (candidate.threads > (candidate.isAsync() ? 512 : maxThreads))
+    return Obstacle::Threads;
+  if (!fitsSchedule(candidate, work) || (candidate.isSpecialized && candidate.scratchBytes))
+    return Obstacle::Schedule;
+  if (int64_t stages = candidate.config.stages;
+      stages && (candidate.config.schedule != Schedule::Direct || stages < 2 ||
+                 stages > work.chip.mostCopyStages))
+    return Obstacle::Stages;
+  if (candidate.config.cluster > (candidate.isSpecialized ? largestCluster : 1))
+    return Obstacle::Cluster;
+  // Registers can spill, but not those of an asynchronous dot, and not without end.
+  if (candidate.isAsync()
+          ? std::max(n / wavesN, candidate.width) > widestTile(candidate, work.chip) ||
+                candidate.registers - candidate.prefetchRegisters >
+                    candidate.registerLimit + spareRegisters / 2
+          : m * n / candidate.threads > 1024)
+    return Obstacle::Size;
+  return candidate.sharedBytes > work.chip.sharedBytes ? Obstacle::SharedMemory : Obstacle::None;
+}
+
+std::string explain(Obstacle obstacle, const Candidate &candidate, const Workload &work) {
+  auto [m, n, k] = candidate.config.tile;
+  auto [wavesM, wavesN] = candidate.config.waves;
+  StringRef chip = work.chip.name;
+  switch (obstacle) {
+  case Obstacle::Division:
+    if (work.isChain() && wavesN != 1)
+      return "needs waves=Nx1: in attention a wave keeps whole rows of scores";
+    return llvm::formatv("cannot divide a {0}x{1} tile among {2}x{3} waves in blocks of {4}x{5}", m,
+                         n, wavesM, wavesN, candidate.first->m, columnUnit(*candidate.first));
+  case Obstacle::Threads:
+    return llvm::formatv("needs {0} threads, which is too many for {1}", candidate.threads, chip);
+  case Obstacle::Schedule:
+    return llvm::formatv(
+        "asks for a schedule that {0} lacks here: direct needs asynchronous copies; "
+        "specialized TMA and an asynchronous matrix instruction; pingpong one "
+        "matmul on 8 waves of a chip with ping_pong, or on waves=1x1 with TMA",
+        chip);
+  case Obstacle::Stages:
+    return llvm::formatv("asks for stages, which only schedule=direct has: from 2 to {0} on {1}",
+                         work.chip.mostCopyStages, chip);
+  case Obstacle::Cluster:
+    return "asks for a cluster, which has at most 2 workgroups and needs TMA";
+  case Obstacle::Size:
+    return llvm::formatv(
+        "gives each wave too large a tile: about {0} registers a lane; {1} has {2}",
+        candidate.registers, chip, candidate.registerLimit);
+  default:
+    return llvm::formatv(
+        "needs {0} KiB of {1}; {2} has {3}", divideCeil(candidate.sharedBytes, 1024),
+        Target::of(work.chip).sharedMemoryName(), chip, work.chip.sharedBytes / 1024);
+  }
+}
+
+rock::PlanAttr Candidate::toPlan(const Workload &work, MLIRContext *context) const {
+  Builder b(context);
+  bool usesTma = isSpecialized && !givesWay;
+  rock::LoadPath loads = usesTma                               ? rock::LoadPath::Tma
+                         : config.schedule == Schedule::Direct ? rock::LoadPath::AsyncCopy
+                                                               : rock::LoadPath::Registers;
+  // The workgroups of a cluster take neighbouring rows of tiles, and the same number of steps.
+  bool pairsUp = usesTma && config.cluster > 1 && !work.isCausal &&
+                 divideCeil(work.m, config.tile[0]) % config.cluster == 0 &&
+                 work.computeUnits >= config.cluster;
+  auto schedule = b.getAttr<rock::ScheduleAttr>(
+      b.getDenseI64ArrayAttr({config.waves[0] * first->waves(), config.waves[1]}), loads,
+      usesTma ? mostTmaStages : stages, config.schedule == Schedule::PingPong && !givesWay,
+      pairsUp ? config.cluster : 1, occupancy);
+
+  SmallVector<int64_t> tile(config.tile.begin(), config.tile.end());
+  SmallVector<StringRef> names{first->name};
+  if (second) {
+    tile.push_back(width);
+    names.push_back(second->name);
+  }
+  return b.getAttr<rock::PlanAttr>(b.getDenseI64ArrayAttr(tile), b.getStrArrayAttr(names),
+                                   config.split, schedule);
+}
+
+} // namespace chert

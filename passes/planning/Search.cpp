@@ -1,0 +1,271 @@
+#include "passes/planning/Search.h"
+
+#include "passes/analysis/Transfers.h"
+#include "passes/planning/CostModel.h"
+#include "support/Failure.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+using llvm::divideCeil;
+
+namespace chert {
+namespace {
+
+using Kind = MatrixInstruction::Kind;
+using Numbers = SmallVector<int64_t, 16>;
+
+/// A merge of attention reads each part's log-sum-exp as an operand of its own.
+constexpr int64_t maxKeySplit = 32;
+/// A shorter sum is never parted from its epilogue unasked.
+constexpr int64_t deepSum = 1024;
+
+Numbers givenOr(int64_t given, Numbers others) { return given ? Numbers{given} : others; }
+
+/// Up to the first that covers the problem.
+Numbers upTo(int64_t extent, ArrayRef<int64_t> sizes, int64_t multiple) {
+  Numbers kept;
+  for (int64_t size : sizes)
+    if (size % multiple == 0 && (kept.empty() || kept.back() < extent))
+      kept.push_back(size);
+  return kept;
+}
+
+/// With an axis cut into equal parts, which become batches.
+Access inParts(const Access &whole, unsigned axis, int64_t parts) {
+  Triple shape = whole.shape;
+  shape[0] *= parts;
+  shape[axis] /= parts;
+  SmallVector<Index> at = Index::variables(shape);
+  at[axis] = at[axis] + at[0] % parts * shape[axis];
+  at[0] = at[0] / parts;
+  return whole.substitute(shape, at);
+}
+
+class Search {
+public:
+  Search(const Workload &work, const TuningConfig &wanted) : work(work), wanted(wanted) {
+    bool hasTma = InstructionSet::of(work.chip).tma;
+    for (const Operand &operand : work.operands)
+      accesses.push_back(hasTma ? plainAccess(operand.value) : std::nullopt);
+  }
+
+  /// False if no instruction of this size takes the types.
+  bool explore(int64_t size) {
+    choices = suitableInstructions(work, size);
+    if (choices[0].empty())
+      return false;
+    const MatrixInstruction &row = *choices[0].front();
+    isAsync = row.kind == Kind::Async;
+    Numbers sizes{16, 32, 48, 64, 96, 128, 160, 192, 256};
+    Numbers widths =
+        isAsync ? Numbers(llvm::map_range(llvm::seq(1, 17), [](int i) { return 16 * i; })) : sizes;
+    TuningConfig config{.matrixOff = size == 0, .instruction = size};
+    for (int64_t m : givenOr(wanted.tile[0], upTo(work.m, sizes, row.m)))
+      for (int64_t n : givenOr(wanted.tile[1], upTo(work.n, widths, row.n)))
+        for (int64_t k : givenOr(wanted.tile[2], depths(row))) {
+          config.tile = {m, n, k};
+          exploreTile(config, row);
+        }
+    return true;
+  }
+
+  llvm::Expected<std::vector<Candidate>> best(size_t count) {
+    if (ranked.empty())
+      return badInput("{0}", explain(obstacle, *nearest, work));
+    llvm::stable_sort(ranked, llvm::less_first());
+    std::vector<Candidate> candidates;
+    llvm::StringSet<> seen;
+    for (const auto &[cycles, number] : ranked)
+      if (candidates.size() < count && seen.insert(found[number].config.str()).second)
+        candidates.push_back(found[number]);
+    return candidates;
+  }
+
+private:
+  Numbers depths(const MatrixInstruction &row) const {
+    int64_t line =
+        128 * 8 / typeOf(row.typeA, work.operands[Lhs].value.getContext()).getIntOrFloatBitWidth();
+    if (work.isChain())
+      return work.k <= 256 ? Numbers{int64_t(llvm::alignTo(work.k, row.k)), line / 2}
+                           : Numbers{line, line / 2};
+    Numbers depths{line, line / 2, 2 * line};
+    // Rows this short meet bank conflicts when they are written transposed.
+    bool conflicts = llvm::any_of(work.operands, std::mem_fn(&Operand::isTransposed)) ||
+                     work.chip.costs.shortRowsConflict;
+    if (isAsync || row.k == 1 || work.k <= line || !conflicts)
+      depths.push_back(line / 4);
+    if (std::min(work.m, work.n) <= 32)
+      depths.push_back(4 * line);
+    return depths;
+  }
+
+  SmallVector<Pair> waveGrids(const TuningConfig &config, const MatrixInstruction &row) const {
+    if (wanted.waves[0])
+      return {wanted.waves};
+    SmallVector<Pair> grids;
+    int64_t lanes = work.chip.waveSize * row.waves();
+    for (int64_t m : {1, 2, 3, 4, 8})
+      for (int64_t n : {1, 2, 4, 8}) {
+        bool usual = isAsync ? m * n <= 3 : m != 3 && m * n <= 8;
+        if (config.tile[0] % (m * row.m) == 0 && config.tile[1] % (n * row.n) == 0 &&
+            (wanted.threads ? m * n * lanes == wanted.threads : usual) &&
+            (n == 1 || !work.isChain()))
+          grids.push_back({m, n});
+      }
+    return grids.empty() ? SmallVector<Pair>{{1, 1}} : grids;
+  }
+
+  /// TMA cannot follow a filter's taps through every cut of the sum.
+  bool staysCopyable(int64_t parts, int64_t step) {
+    auto [entry, isNew] = copyableCuts.try_emplace({parts, step}, true);
+    for (unsigned i = 0; isNew && isAsync && !work.isChain() && i < 2; ++i) {
+      if (!work.operands[i].spansAxes || work.operands[i].isTransposed || !accesses[i])
+        continue;
+      Pair tile = i == 0 ? Pair{64, step} : Pair{step, 64};
+      int64_t bytes = tile::elementBytes(work.operands[i].value.getType());
+      auto suits = [&](const Access &access) {
+        return suitsTma(access, work.operands[i].depthAxis, tile, bytes, work.chip);
+      };
+      entry->second &= !suits(*accesses[i]) ||
+                       (work.k % (parts * step) == 0 && suits(inParts(*accesses[i], 2 - i, parts)));
+    }
+    return entry->second;
+  }
+
+  Numbers splits(const TuningConfig &config) {
+    auto [m, n, k] = config.tile;
+    int64_t steps = work.isChain() ? divideCeil(work.n, n) : divideCeil(work.k, k);
+    if (work.isChain())
+      steps = std::min(steps, 2 * maxKeySplit);
+    if (wanted.split)
+      return {std::min({wanted.split, steps, work.isChain() ? maxKeySplit : steps})};
+    int64_t tiles =
+        work.batches * divideCeil(work.m, m) * (work.isChain() ? 1 : divideCeil(work.n, n));
+    Numbers parts{1};
+    if (work.hasSoftmax || (!work.isChain() && (work.epilogueOps == 0 || work.k >= deepSum)))
+      for (int64_t halfRounds : {2, 1, 4, 8}) {
+        int64_t count =
+            std::min({halfRounds * work.computeUnits / tiles / 2, steps / 2, int64_t(256)});
+        // No part is empty.
+        count = count > 1 ? divideCeil(steps, divideCeil(steps, count)) : 1;
+        while (count > 1 && !staysCopyable(count, k))
+          --count;
+        if (count > 1 && !llvm::is_contained(parts, count))
+          parts.push_back(count);
+      }
+    return parts;
+  }
+
+  /// Only a window's channels constrain M and N, so a few matches serve the whole search.
+  bool areCopyable(const Candidate &candidate) {
+    auto [m, n, k] = candidate.config.tile;
+    auto across = [&](unsigned i, int64_t extent) {
+      return work.operands[i].spansAxes && work.operands[i].isTransposed ? extent : 64;
+    };
+    Triple key{across(0, m), across(1, n), k};
+    const std::array<Pair, 3> tiles{{{key[0], k}, {k, key[1]}, {64, 64}}};
+    auto [entry, isNew] =
+        copyable.try_emplace(key, !work.hasKeyRange || work.operands[SecondRhs].isTransposed);
+    for (unsigned i = 0; isNew && i < accesses.size(); ++i) {
+      Type type = getElementTypeOrSelf(work.operands[i].value);
+      entry->second &= accesses[i] && type == typeOf(candidate.typeOf(i), type.getContext()) &&
+                       suitsTma(*accesses[i], work.operands[i].depthAxis, tiles[i],
+                                tile::elementBytes(type), work.chip);
+    }
+    return entry->second;
+  }
+
+  /// Each with its number of stages, or 0.
+  SmallVector<std::pair<Schedule, int64_t>> schedules() const {
+    using enum Schedule;
+    SmallVector<std::pair<Schedule, int64_t>> all;
+    for (Schedule schedule : {Double, Single, Direct, PingPong, Specialized}) {
+      // Where TMA cannot feed an asynchronous instruction, wide copies cannot either.
+      bool isUsual = schedule != Direct || !isAsync || wanted.stages;
+      if (wanted.schedule ? schedule != wanted.schedule : !isUsual)
+        continue;
+      all.emplace_back(schedule, wanted.stages);
+      for (int64_t stages : {3, 4, 5})
+        if (schedule == Direct && !wanted.stages && stages <= work.chip.mostCopyStages)
+          all.emplace_back(schedule, stages);
+    }
+    return all;
+  }
+
+  void exploreTile(TuningConfig config, const MatrixInstruction &row) {
+    bool pairsUp = isAsync && divideCeil(work.m, config.tile[0]) % 2 == 0 && !work.isCausal;
+    Numbers parts = splits(config);
+    for (Pair waves : waveGrids(config, row))
+      for (auto [schedule, stages] : schedules())
+        for (int64_t cluster : givenOr(wanted.cluster, pairsUp ? Numbers{1, 2} : Numbers{1}))
+          for (int64_t split : parts) {
+            config.waves = waves;
+            config.schedule = schedule;
+            config.stages = stages;
+            config.cluster = cluster > 1 ? cluster : 0;
+            config.split = split;
+            if (!consider(Candidate(work, config, choices)))
+              break;
+          }
+  }
+
+  bool consider(Candidate candidate) {
+    Obstacle own = obstacleTo(candidate, work);
+    if (own != Obstacle::None) {
+      if (!nearest || own > obstacle ||
+          (own == obstacle && candidate.sharedBytes < nearest->sharedBytes)) {
+        nearest.emplace(candidate);
+        obstacle = own;
+      }
+      return false;
+    }
+    // Loads are shared out by powers of two.
+    if (!candidate.isSpecialized && candidate.config.waves[0] == 3 && !wanted.waves[0] &&
+        !wanted.tile[0])
+      return false;
+    // Warp specialisation that was asked for gives way if it must, with a remark.
+    candidate.givesWay = candidate.isSpecialized && !areCopyable(candidate);
+    if (candidate.givesWay && !wanted.schedule && !wanted.cluster)
+      return false;
+    ranked.emplace_back(estimateCycles(candidate, work) * (candidate.givesWay ? 4 : 1),
+                        found.size());
+    found.push_back(candidate);
+    return true;
+  }
+
+  const Workload &work;
+  const TuningConfig &wanted;
+  SmallVector<std::optional<Access>, 3> accesses;
+  std::map<Triple, bool> copyable;
+  std::map<Pair, bool> copyableCuts;
+  InstructionChoices choices;
+  bool isAsync = false;
+
+  std::vector<Candidate> found;
+  std::vector<std::pair<double, size_t>> ranked;
+  std::optional<Candidate> nearest;
+  Obstacle obstacle = Obstacle::None;
+};
+
+} // namespace
+
+llvm::Expected<TuningConfig> requestedConfig(rock::MatmulOpInterface op, const Chip &chip) {
+  StringAttr text = op.getPerfConfigAttr();
+  return TuningConfig::parse(text ? text.getValue() : "", chip);
+}
+
+llvm::Expected<std::vector<Candidate>> rankCandidates(const Workload &work,
+                                                      const TuningConfig &wanted, size_t count) {
+  Search search(work, wanted);
+  int64_t usual = usualSize(work.chip);
+  bool hasMatrix = !wanted.matrixOff && !suitableInstructions(work, usual)[0].empty();
+  if (!search.explore(!hasMatrix ? 0 : wanted.instruction ? wanted.instruction : usual))
+    return hasMatrix ? badInput("asks for a matrix instruction of size {0}, which {1} lacks",
+                                wanted.instruction, work.chip.name)
+                     : badInput("has types that no instruction of {0} multiplies", work.chip.name);
+  return search.best(count);
+}
+
+} // namespace chert

@@ -1,0 +1,51 @@
+#include "passes/planning/TmaBudget.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace chert {
+
+void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
+  auto take = [&](int64_t wanted) {
+    bool fits = wanted <= bytes;
+    bytes -= fits ? wanted : 0;
+    return fits;
+  };
+  auto least = [&](const Buffers &pipeline) { return pipeline.isInLoop || alternates ? 2 : 1; };
+  // Deepens the pipelines in loops, or the others, as long as all of them can have it.
+  auto deepen = [&](bool inLoop, int64_t stages, int64_t step) {
+    for (int64_t count = step; count <= std::min(stages, mostStages); count += step) {
+      llvm::SmallVector<Buffers *> wanting;
+      int64_t wanted = 0;
+      for (Buffers &pipeline : llvm::concat<Buffers>(operands, loads))
+        if (pipeline.isInLoop == inLoop && pipeline.count > 0 && pipeline.count < count) {
+          wanting.push_back(&pipeline);
+          wanted += (count - pipeline.count) * pipeline.bytesEach;
+        }
+      if (!take(wanted))
+        return;
+      for (Buffers *pipeline : wanting)
+        pipeline->count = count;
+    }
+  };
+  auto growStores = [&] {
+    for (Buffers &store : stores)
+      store.count += take(store.bytesEach);
+  };
+
+  for (Buffers &pipeline : operands) {
+    pipeline.count = least(pipeline);
+    bytes -= pipeline.count * pipeline.bytesEach;
+  }
+  // Where a step has several pipelines, they already hide each other's latency.
+  bool hasSeveral = operands.size() > 1;
+  growStores();
+  deepen(/*inLoop=*/true, hasSeveral ? 2 : 3, 1);
+  for (Buffers &load : loads)
+    load.count = take(least(load) * load.bytesEach) ? least(load) : 0;
+  growStores();
+  deepen(/*inLoop=*/true, hasSeveral ? 2 : 4, 1);
+  deepen(/*inLoop=*/false, hasSeveral ? 2 : 4, 2);
+  deepen(/*inLoop=*/true, mostStages, 1);
+}
+
+} // namespace chert

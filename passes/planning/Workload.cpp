@@ -1,0 +1,119 @@
+#include "passes/planning/Workload.h"
+
+#include "passes/analysis/Transfers.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace chert {
+namespace {
+
+/// Roughly, in multiply-adds.
+int64_t costOf(Region &region) {
+  int64_t cost = 0;
+  for (Operation &op : region.front().without_terminator())
+    cost += isa<math::MathDialect>(op.getDialect()) ? 10 : !isa<arith::ConstantOp>(op);
+  return cost;
+}
+
+/// The size of an element, or 0 if few are broadcast to all.
+int64_t denseBytes(Value value) {
+  Position position{Index::variables(rock::shapeOf(value))};
+  auto root = cast<ShapedType>(rock::lookThroughViews(value, position).getType());
+  bool isDense = 4 * root.getNumElements() > cast<ShapedType>(value.getType()).getNumElements();
+  return isDense && !matchPattern(value, m_Constant()) ? tile::elementBytes(root) : 0;
+}
+
+void measureEpilogue(Value result, Workload &work) {
+  llvm::SetVector<Value> epilogue;
+  epilogue.insert(result);
+  for (size_t next = 0; next < epilogue.size(); ++next)
+    for (Operation *user : epilogue[next].getUsers()) {
+      if (isa<rock::MapOp, rock::ViewOp>(user))
+        epilogue.insert(user->getResult(0));
+      else
+        work.resultBytes += tile::elementBytes(epilogue[next].getType());
+    }
+  llvm::SetVector<Value> extras;
+  for (Value value : epilogue)
+    if (auto map = value.getDefiningOp<rock::MapOp>()) {
+      work.epilogueOps += costOf(map.getRegion());
+      for (Value input : map.getInputs())
+        if (!epilogue.contains(input) && extras.insert(input))
+          work.extraBytes += denseBytes(input);
+    }
+}
+
+Operand measureOperand(Value matrices, unsigned depthAxis, const Chip &chip) {
+  Operand operand{matrices, depthAxis};
+  int64_t bytes = tile::elementBytes(matrices.getType());
+  double opsPerLoad = 3;
+  if (std::optional<Access> access = plainAccess(matrices)) {
+    operand.isTransposed = access->step(depthAxis) != 1 && access->step(depthAxis ^ 1) == 1;
+    operand.loadBytes = bytes * access->run(depthAxis ^ unsigned(operand.isTransposed), 16 / bytes,
+                                            !chip.has(Capability::UnalignedAccess));
+    operand.spansAxes =
+        llvm::any_of(access->address.offset.terms(),
+                     [&](const Index::Term &term) {
+                       return !term.atom->variable && term.atom->base.dependsOn(depthAxis + 1);
+                     }) ||
+        llvm::any_of(access->address.bounds,
+                     [&](const Bound &b) { return b.index.dependsOn(depthAxis + 1); });
+    opsPerLoad += 2 * double(access->address.bounds.size());
+  } else {
+    operand.isComputed = true;
+    for (Value source : sourcesOf(matrices))
+      if (auto map = source.getDefiningOp<rock::MapOp>())
+        operand.ops += double(costOf(map.getRegion()));
+  }
+  operand.ops += opsPerLoad * double(bytes) / double(operand.loadBytes);
+  return operand;
+}
+
+} // namespace
+
+Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
+    : chip(machine.chip), computeUnits(machine.computeUnits) {
+  for (OpOperand &use : matmul.getMatrices())
+    operands.push_back(measureOperand(use.get(), use.getOperandNumber() == Lhs ? 1 : 0, chip));
+  ArrayRef<int64_t> lhs = rock::shapeOf(operands[Lhs].value);
+  std::tie(batches, m, k) = std::tie(lhs[0], lhs[1], lhs[2]);
+  n = rock::shapeOf(operands[Rhs].value)[2];
+  Operation *op = matmul;
+  measureEpilogue(op->getResult(0), *this);
+  auto attention = dyn_cast<rock::AttentionOp>(op);
+  if (!attention) {
+    isScaled = bool(cast<rock::GemmOp>(op).getScaleA());
+    return;
+  }
+  width = rock::shapeOf(attention.getValues())[2];
+  hasSoftmax = !attention.getNoSoftmax();
+  isCausal = bool(attention.getDiagonal());
+  hasKeyRange = attention.getFirst() || attention.getLast();
+  scoreOps = costOf(attention.getRegion());
+  extraBytes = 0;
+  for (Value extra : attention.getExtras())
+    extraBytes += denseBytes(extra);
+}
+
+InstructionChoices suitableInstructions(const Workload &work, int64_t size) {
+  auto types = llvm::map_to_vector(work.operands,
+                                   [](const Operand &o) { return getElementTypeOrSelf(o.value); });
+  InstructionChoices choices;
+  choices[0] = suitableInstructions(work.chip, types[Lhs], types[Rhs], size, work.isScaled);
+  if (!work.isChain())
+    return choices;
+  // Most probabilities would vanish in 8 bits.
+  Type values = types[SecondRhs];
+  if (isa<FloatType>(values) && values.getIntOrFloatBitWidth() < 16)
+    values = Float16Type::get(values.getContext());
+  choices[1] = suitableInstructions(work.chip, values, values, size, false);
+  return choices[1].empty() ? InstructionChoices() : choices;
+}
+
+} // namespace chert

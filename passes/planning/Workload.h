@@ -1,0 +1,57 @@
+// A matmul, or two chained ones, as the planner sees it: sizes, and the cost of what is fused in.
+#pragma once
+
+#include "passes/common/Module.h"
+#include "passes/planning/Instructions.h"
+
+namespace chert {
+
+/// The matrices that come from memory: A and B of the first dot, and B of the second.
+enum OperandNumber : uint8_t { Lhs, Rhs, SecondRhs };
+
+/// What it takes to bring an operand from memory.
+struct Operand {
+  mlir::Value value;
+  /// The axis of its tiles that the dot sums over.
+  unsigned depthAxis;
+  /// Memory runs along M or N, and not along K.
+  bool isTransposed = false;
+  /// K counts through several axes of memory, as it does through a filter's taps.
+  bool spansAxes = false;
+  /// It has a prologue.
+  bool isComputed = false;
+  /// What one load of a lane fetches.
+  int64_t loadBytes = 16;
+  /// Scalar ops for each element, loads and their addresses included.
+  double ops = 0;
+};
+
+struct Workload {
+  Workload(rock::MatmulOpInterface op, const Machine &machine);
+
+  const Chip &chip;
+  int64_t computeUnits;
+  int64_t batches, m, n, k;
+  /// The N of the second dot, or 0 if there is none.
+  int64_t width = 0;
+  llvm::SmallVector<Operand, 3> operands;
+  bool isScaled = false;
+  bool hasSoftmax = false;
+  bool isCausal = false;
+  /// Some keys are left out by a value that is known only at run time.
+  bool hasKeyRange = false;
+  /// Of all that is stored or loaded for each element of the result, or for each score.
+  int64_t resultBytes = 0;
+  int64_t extraBytes = 0;
+  /// Scalar ops for each element of the result, and for each score.
+  int64_t epilogueOps = 0;
+  int64_t scoreOps = 0;
+
+  bool isChain() const { return width != 0; }
+};
+
+/// For the first and for the second dot. Both are empty unless each has one.
+using InstructionChoices = std::array<Instructions, 2>;
+InstructionChoices suitableInstructions(const Workload &work, int64_t size);
+
+} // namespace chert

@@ -1,0 +1,116 @@
+#include "passes/analysis/Dependences.h"
+#include "passes/schedule/AsyncMma.h"
+#include "passes/schedule/Passes.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_DEFERMMAWAITSPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+/// The instructions that add to one carried value, if nothing else in the loop touches it.
+SmallVector<tile::MmaOp> chainOf(scf::ForOp loop, BlockArgument carried) {
+  SmallVector<tile::MmaOp> chain;
+  Value value = carried;
+  while (value.hasOneUse()) {
+    if (&*value.use_begin() == loop.getTiedLoopYieldedValue(carried))
+      return chain;
+    auto mma = dyn_cast<tile::MmaOp>(*value.user_begin());
+    if (!mma || mma.getAcc() != value || mma->getParentOp() != loop || !ownWait(mma))
+      break;
+    chain.push_back(mma);
+    value = ownWait(mma).getResult(0);
+  }
+  return {};
+}
+
+/// Whether the next step leaves the operand alone.
+bool outlastsStep(scf::ForOp loop, Value operand) {
+  tile::SharedAllocOp alloc = tile::inSharedMemory(operand) ? tile::allocationOf(operand) : nullptr;
+  if (!alloc || loop->isAncestor(alloc))
+    return false;
+  if (!loop.isDefinedOutsideOfLoop(operand))
+    return alloc.getBuffers() > 1;
+  return llvm::none_of(operand.getUsers(), [&](Operation *user) {
+    return isa<tile::SharedStoreOp>(user) && loop->isAncestor(user);
+  });
+}
+
+/// Has the values pass through a new wait.
+void waitFor(Emitter &b, ArrayRef<OpOperand *> uses, size_t pending) {
+  auto values = llvm::map_to_vector(uses, [](OpOperand *use) { return use->get(); });
+  auto wait = tile::MmaWaitOp::create(b, ValueRange(values).getTypes(), uint64_t(pending), values);
+  for (auto [use, result] : llvm::zip(uses, wait.getResults()))
+    use->set(result);
+}
+
+/// A step starts its own instructions, and only then waits for those of the step before and
+/// releases their stages.
+void releaseLate(scf::ForOp loop, ArrayRef<OpOperand *> yielded, size_t started,
+                 ArrayRef<tile::ConsumerReleaseOp> releases, Emitter &after) {
+  Emitter b(loop.getLoc(), loop.getBody()->getTerminator());
+  waitFor(b, yielded, started);
+  Value hasEarlier = arith::CmpIOp::create(b, arith::CmpIPredicate::ne, loop.getInductionVar(),
+                                           loop.getLowerBound());
+  for (tile::ConsumerReleaseOp release : releases) {
+    after.clone(*release);
+    release->moveBefore(loop.getBody()->getTerminator());
+    release.getConditionMutable().assign(hasEarlier);
+  }
+}
+
+void defer(scf::ForOp loop) {
+  SmallVector<tile::MmaOp> mmas = tile::collect<tile::MmaOp>(loop);
+  SmallVector<OpOperand *> entering, yielded;
+  SmallVector<Value> results;
+  size_t chained = 0;
+  for (BlockArgument carried : loop.getRegionIterArgs())
+    if (SmallVector<tile::MmaOp> chain = chainOf(loop, carried); !chain.empty()) {
+      chained += chain.size();
+      entering.push_back(&*carried.use_begin());
+      yielded.push_back(loop.getTiedLoopYieldedValue(carried));
+      results.push_back(loop.getTiedLoopResult(carried));
+    }
+  if (mmas.empty() || chained != mmas.size() || !isNonEmpty(loop) ||
+      !llvm::all_of(mmas, [&](tile::MmaOp mma) {
+        return outlastsStep(loop, mma.getA()) && outlastsStep(loop, mma.getB());
+      }))
+    return;
+
+  llvm::SmallPtrSet<Operation *, 4> pipelines;
+  for (tile::MmaOp mma : mmas) {
+    pipelines.insert({pipelineOf(mma.getA()), pipelineOf(mma.getB())});
+    tile::MmaWaitOp wait = ownWait(mma);
+    wait.replaceAllUsesWith(mma);
+    wait.erase();
+  }
+  Emitter after(loop.getLoc(), loop.getContext());
+  after.setInsertionPointAfter(loop);
+  auto last = tile::MmaWaitOp::create(after, ValueRange(results).getTypes(), uint64_t(0), results);
+  for (auto [result, finished] : llvm::zip(results, last.getResults()))
+    result.replaceAllUsesExcept(finished, last);
+
+  auto releases = llvm::filter_to_vector(loop.getOps<tile::ConsumerReleaseOp>(), [&](auto release) {
+    return pipelines.contains(release.getPipeline().getDefiningOp());
+  });
+  if (!releases.empty())
+    return releaseLate(loop, yielded, mmas.size(), releases, after);
+  // The instructions run on while the lanes store the next tile to the other buffer. A copy goes to
+  // the one that they read, so it must wait too.
+  Emitter b(loop.getLoc(),
+            &*llvm::find_if(*loop.getBody(), llvm::IsaPred<tile::MmaOp, tile::AsyncCopyOp>));
+  waitFor(b, entering, 0);
+}
+
+LogicalResult deferMmaWaits(TileKernel &kernel) {
+  llvm::for_each(tile::collect<scf::ForOp>(kernel.op), defer);
+  return success();
+}
+
+struct DeferMmaWaits : TileKernelPass<impl::DeferMmaWaitsPassBase<DeferMmaWaits>, deferMmaWaits> {};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,83 @@
+#include "passes/schedule/DotLayouts.h"
+
+#include "passes/planning/Instructions.h"
+
+#include <numeric>
+
+using llvm::ArrayRef;
+
+namespace chert {
+
+static Digits onAxis(ArrayRef<Digit> digits, unsigned axis) {
+  Digits kept(digits);
+  llvm::erase_if(kept, [&](const Digit &digit) { return digit.axis != axis || digit.stride == 0; });
+  return kept;
+}
+
+const MatrixInstruction &instructionOf(const TileKernel &kernel, tile::DotOp dot) {
+  return *kernel.instructions().find(*dot.getInstruction());
+}
+
+Pair waveGrid(const TileKernel &kernel, const MatrixInstruction &instruction, Pair shape) {
+  int64_t groups = kernel.waves() / instruction.waves();
+  int64_t alongM = kernel.schedule.getWaves()[0];
+  int64_t wanted = alongM % instruction.waves() == 0 ? alongM / instruction.waves() : groups;
+  int64_t rows = shape[0] / instruction.m, columns = shape[1] / columnUnit(instruction);
+  int64_t alongN = std::gcd(columns, groups / std::gcd(rows, wanted));
+  return {std::gcd(rows, groups / alongN), alongN};
+}
+
+Layout accumulatorLayout(const TileKernel &kernel, const MatrixInstruction &instruction,
+                         Pair shape) {
+  Pair grid = waveGrid(kernel, instruction, shape);
+  Pair own{shape[0] / grid[0], shape[1] / grid[1]};
+  Layout layout = instruction.c;
+  layout.registers = {{own[1] / instruction.n, 1, instruction.n},
+                      {own[0] / instruction.m, 0, instruction.m}};
+  layout.waves.append({{grid[1], 1, own[1]}, {grid[0], 0, own[0]}});
+  layout.waves.push_back({kernel.waves() / countOf(layout.waves), 0, 0});
+  return layout.simplified();
+}
+
+DepthOrder DepthOrder::hardware(const Layout &operand, int64_t steps) {
+  int64_t length = operand.extent()[1];
+  Digits lanes = onAxis(operand.lanes, 1);
+  return {onAxis(operand.elements, 1),
+          {{steps, 1, length}},
+          lanes.empty() ? 0 : lanes[0].stride,
+          steps * length};
+}
+
+DepthOrder DepthOrder::wide(const MatrixInstruction &instruction, int64_t depth,
+                            int64_t elementBytes) {
+  int64_t own = countOf(onAxis(instruction.a.elements, 1));
+  int64_t steps = std::gcd(std::max<int64_t>(16 / (own * elementBytes), 1), depth / instruction.k);
+  return {{{own, 1, 1}}, {{steps, 1, own}}, own * steps, steps * instruction.k};
+}
+
+std::optional<DepthOrder> DepthOrder::chained(const MatrixInstruction &instruction) {
+  int64_t length = std::max(instruction.n, instruction.k);
+  Digits own = onAxis(instruction.c.elements, 1);
+  own.push_back({length / instruction.n, 1, instruction.n});
+  auto parts = splitDigits(own, countOf(onAxis(instruction.a.elements, 1)));
+  Digits lanes = onAxis(instruction.c.lanes, 1);
+  if (instruction.keepsDepthOrder || !parts ||
+      countOf(lanes) != countOf(onAxis(instruction.a.lanes, 1)))
+    return std::nullopt;
+  return DepthOrder{parts->first, parts->second, lanes[0].stride, length};
+}
+
+Layout operandLayout(const Layout &atom, const Layout &accumulator, const DepthOrder &order) {
+  Layout layout{order.elements, order.steps, atom.lanes, accumulator.collapsed(1).waves};
+  layout.elements.append(onAxis(atom.elements, 0));
+  // Where the order of K is the hardware's own, so is the place of the rows among its digits.
+  if (order.elements == onAxis(atom.elements, 1))
+    layout.elements = atom.elements;
+  layout.registers.append(onAxis(accumulator.registers, 0));
+  for (Digit &digit : layout.lanes)
+    if (digit.axis == 1 && digit.stride != 0)
+      digit.stride = order.laneStride;
+  return layout.simplified();
+}
+
+} // namespace chert

@@ -1,0 +1,152 @@
+#include "passes/schedule/MemoryLayouts.h"
+
+#include "passes/schedule/DotLayouts.h"
+
+#include <numeric>
+
+using namespace mlir;
+using chert::tile::tileShape;
+
+namespace chert {
+namespace {
+
+using Kind = MatrixInstruction::Kind;
+
+int64_t laneShare(const Layout &layout) { return layout.fragmentSize() * layout.fragmentCount(); }
+
+/// Cuts the runs to what divides the tile and leaves work for every thread; axis `first` has first
+/// call.
+Pair fitRuns(Pair run, Pair shape, unsigned first, int64_t threads) {
+  auto share =
+      int64_t(llvm::bit_floor(uint64_t(std::max<int64_t>(shape[0] * shape[1] / threads, 1))));
+  for (unsigned axis : {first, first ^ 1}) {
+    run[axis] = std::gcd(std::min(run[axis], share), shape[axis]);
+    share /= run[axis];
+  }
+  return run;
+}
+
+/// Each lane holds a block that it loads along `contiguous` and writes along `inner`.
+Pair blockOfLane(const Contiguity &memory, Pair shape, unsigned contiguous, unsigned inner,
+                 int64_t bytes, int64_t threads) {
+  Pair run{1, 1};
+  run[contiguous] =
+      std::max(memory.run[contiguous], contiguous == inner ? std::max<int64_t>(4 / bytes, 1) : 1);
+  if (contiguous != inner)
+    run[inner] = vectorBytes / bytes;
+  if (contiguous != inner && run[0] * run[1] * threads > shape[0] * shape[1])
+    run[contiguous] =
+        std::max<int64_t>(std::min(run[contiguous], 4 / bytes),
+                          std::min(run[contiguous], shape[0] * shape[1] / threads * bytes / 8));
+  return fitRuns(run, shape, contiguous, threads);
+}
+
+/// Among the rows of `shared`, puts those that are `distance` apart at `distance` / `by`.
+void bringRowsCloser(Layout &shared, int64_t distance, int64_t by) {
+  auto [rows, axis, stride] = shared.elements[1];
+  if (by < 2 || rows % (2 * distance) != 0)
+    return;
+  shared.elements[1].size = distance / by;
+  shared.elements.insert(
+      shared.elements.begin() + 2,
+      {{2, axis, distance}, {by, axis, distance / by}, {rows / distance / 2, axis, 2 * distance}});
+}
+
+/// Whether a tile whose rows run across K can still be read fast.
+bool readsTransposed(const TileKernel &kernel, const MatrixInstruction &instruction,
+                     int64_t bytes) {
+  if (instruction.kind == Kind::Async)
+    return bytes == 2;
+  return instruction.k == 1 ||
+         (instruction.kind == Kind::Registers &&
+          llvm::any_of(kernel.instructions().sharedCopies, [&](const SharedCopy &row) {
+            return row.elementBytes == bytes && row.pointersFor(instruction.a, /*inner=*/0);
+          }));
+}
+
+} // namespace
+
+Layout coalescedLayout(const TileKernel &kernel, Pair shape, const Contiguity &memory,
+                       std::optional<unsigned> reducedAxis) {
+  unsigned inner = memory.axis.value_or(1);
+  int64_t lanes = kernel.chip().waveSize, waves = kernel.waves();
+  // Lanes cannot share out an odd factor, and a few long rows have most in common within a lane.
+  Pair even{shape[0] & -shape[0], shape[1] & -shape[1]};
+  if (shape[0] < waves && shape[1] >= waves * lanes)
+    even[0] = 1;
+  Pair run = fitRuns(memory.run, even, inner, waves * lanes);
+  for (unsigned axis : {0, 1})
+    run[axis] *= shape[axis] / even[axis];
+  Layout layout = blockedLayout(shape, run, inner, lanes, lanes, waves);
+  if (reducedAxis && shape[*reducedAxis ^ 1] >= waves) {
+    unsigned kept = *reducedAxis ^ 1;
+    Pair own = shape;
+    own[kept] = llvm::divideCeilSigned(shape[kept], waves);
+    layout = blockedLayout(own, fitRuns(run, own, inner, lanes), inner, lanes, lanes, 1);
+    layout.waves = {{waves, kept, layout.extent()[kept]}};
+  }
+  // Large odd factors would leave most lanes idle. Then one that overhangs the tile does better.
+  Layout overhanging = blockedLayout(shape, fitRuns(memory.run, shape, inner, waves * lanes), inner,
+                                     lanes, lanes, waves);
+  return (laneShare(layout) > 4 * laneShare(overhanging) ? overhanging : layout).fitted(shape);
+}
+
+StageLayouts stageLayouts(const TileKernel &kernel, OpOperand &use) {
+  const Chip &chip = kernel.chip();
+  auto stage = use.get().getDefiningOp<tile::StageOp>();
+  auto dot = cast<tile::DotOp>(use.getOwner());
+  const MatrixInstruction &instruction = instructionOf(kernel, dot);
+  bool isAsync = instruction.kind == Kind::Async;
+  bool isLeft = &use == &dot.getAMutable() ||
+                (!dot.getScales().empty() && &use == &dot.getScalesMutable()[0]);
+  unsigned depth = isLeft ? 1 : 0;
+  Pair shape = tileShape(stage.getType());
+  int64_t bytes = tile::elementBytes(stage.getType());
+  Contiguity memory(stage, chip);
+  unsigned contiguous = memory.axis.value_or(depth);
+  if (auto load = tile::plainLoad(stage); load && isAsync && kernel.instructions().tma)
+    if (auto copy = kernel.instructions().tma->matchLoad(load.getAccess().getValue(), shape, bytes))
+      contiguous = copy->inner;
+
+  // Rows run along K, unless the instruction can do with them as they are in memory.
+  unsigned inner = readsTransposed(kernel, instruction, bytes) ? contiguous : depth;
+  int64_t length = shape[inner];
+  if (isAsync && inner != depth)
+    length /= waveGrid(kernel, instruction, tileShape(dot.getType()))[inner];
+  int64_t rowBytes = std::gcd(length * bytes, longestRowBytes);
+  Layout shared = sharedLayout(shape, inner, bytes, rowBytes,
+                               inner == depth ? chip.bankBytes : longestRowBytes);
+  Pair run = blockOfLane(memory, shape, contiguous, inner, bytes, kernel.waves() * chip.waveSize);
+  if (instruction.kind == Kind::Lanewise && contiguous == inner) {
+    // Lanes read one row together, or else every second or fourth.
+    if (inner != depth)
+      shared.swizzle = {};
+    else if (shared.swizzle.bits)
+      shared.swizzle.from = std::max(shared.swizzle.from, llvm::Log2_64(2 * rowBytes));
+  } else if (!instruction.keepsDepthOrder || instruction.kind == Kind::Scaled) {
+    // The rows that one pass over the banks serves must be neighbours. A transposing read takes two
+    // sets of four, and a write of short rows one from each of two blocks.
+    if (inner != depth && tile::inSharedMemory(dot.getA()))
+      bringRowsCloser(shared, 8, 2);
+    else if (contiguous != inner && 2 * rowBytes == longestRowBytes && run[contiguous] <= 4)
+      bringRowsCloser(shared, run[contiguous], run[contiguous]);
+    else if (contiguous != inner && 2 * rowBytes == longestRowBytes)
+      ++shared.swizzle.bits;
+  }
+
+  // Lanes go along the rows of shared memory first, so that their writes meet no bank twice.
+  int64_t rowLanes = contiguous != inner && run[contiguous] == 1
+                         ? 1
+                         : std::max<int64_t>(rowBytes / bytes / run[inner], 1);
+  return {blockedLayout(shape, run, inner, std::min(rowLanes, chip.waveSize), chip.waveSize,
+                        kernel.waves()),
+          shared};
+}
+
+void setLayouts(tile::StageOp stage, const Layout &layout) {
+  for (Operation &op : stage.getOps())
+    for (Value result : llvm::make_filter_range(op.getResults(), tile::inRegisters))
+      result.setType(tile::withLayout(result.getType(), layout.fitted(tileShape(result))));
+}
+
+} // namespace chert

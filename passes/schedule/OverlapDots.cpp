@@ -1,0 +1,199 @@
+// A software pipeline of two stages. The last dot of a step, and what depends on it, run in the
+// next step, where nothing has to wait for them. For attention:
+//
+//   before   S = Q K(k); wait; P = softmax(S); O += P V(k); wait
+//   after    S = Q K(k); O += P V(k - 1); wait for S; P' = softmax(S); wait for O; P = P'
+#include "passes/analysis/Dependences.h"
+#include "passes/schedule/AsyncMma.h"
+#include "passes/schedule/Passes.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_OVERLAPDOTSPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+using Ops = SmallVector<Operation *>;
+
+/// The operands of the op and of those inside it.
+SmallVector<Value> inputsOf(Operation *root) {
+  SmallVector<Value> inputs;
+  root->walk([&](Operation *op) { llvm::append_range(inputs, op->getOperands()); });
+  return inputs;
+}
+
+/// The last instruction and all that depends on it, in this step or a later one. A pipeline that
+/// any of those read goes with them, its waits and releases included.
+struct Delayed {
+  Delayed(scf::ForOp loop, tile::MmaOp last) {
+    add(last);
+    for (size_t known = 0; known != values.size() + ops.size();) {
+      known = values.size() + ops.size();
+      for (Operation &op : loop.getBody()->without_terminator())
+        if (llvm::any_of(inputsOf(&op), [&](Value input) { return values.contains(input); }))
+          add(&op);
+      for (auto [carried, yielded] : llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues()))
+        if (values.contains(yielded))
+          values.insert(carried);
+    }
+  }
+
+  void add(Operation *op) {
+    ops.insert(op);
+    values.insert_range(op->getResults());
+    for (Value input : inputsOf(op))
+      if (tile::PipelineOp pipeline = pipelineOf(input);
+          pipeline && input.getParentBlock() == op->getBlock())
+        values.insert(pipeline);
+  }
+
+  llvm::SmallPtrSet<Operation *, 16> ops;
+  DenseSet<Value> values;
+};
+
+/// The parts of a loop's step, each in its old order.
+struct Step {
+  /// Up to the start of the last instruction that is not delayed.
+  Ops front;
+  /// From the wait for that on.
+  Ops middle;
+  /// The rounding and renaming of operands into the registers that the delayed instructions read.
+  /// Those of the step before must have finished by then.
+  Ops handover;
+  /// All that is delayed, up to the start of its last instruction, and after that.
+  Ops started, finished;
+  /// What the delayed ops take from the others.
+  llvm::SetVector<Value> crossing;
+};
+
+bool isHandover(Operation *op, const Delayed &delayed) {
+  if (!op->hasOneUse())
+    return false;
+  Operation *user = *op->user_begin();
+  if (auto map = dyn_cast<tile::MapOp>(op))
+    return llvm::hasNItemsOrLess(map.getRegion().front(), 4) && isa<tile::ExtractSliceOp>(user) &&
+           isHandover(user, delayed);
+  return isa<tile::ExtractSliceOp>(op) && delayed.ops.contains(user);
+}
+
+Step takeApart(scf::ForOp loop, const Delayed &delayed, Operation *early, Operation *last) {
+  Step step;
+  for (Operation &op : loop.getBody()->without_terminator()) {
+    if (!delayed.ops.contains(&op)) {
+      (!early->isBeforeInBlock(&op) ? step.front
+       : isHandover(&op, delayed)   ? step.handover
+                                    : step.middle)
+          .push_back(&op);
+      continue;
+    }
+    (last->isBeforeInBlock(&op) ? step.finished : step.started).push_back(&op);
+    for (Value input : inputsOf(&op))
+      if (input.getParentBlock() == loop.getBody() && !delayed.values.contains(input))
+        step.crossing.insert(input);
+  }
+  return step;
+}
+
+/// The new loop carries the old one's values, and then those that cross.
+void rotate(scf::ForOp loop, const Delayed &delayed, const Step &step, bool inPingPong) {
+  Emitter b(loop.getLoc(), loop);
+  auto emit = [&](ArrayRef<Operation *> ops, IRMapping &mapping) {
+    return llvm::map_to_vector(ops, [&](Operation *op) { return b.clone(*op, mapping); });
+  };
+  auto stepOf = [&](Value count, ValueRange carried) {
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), count);
+    mapping.map(loop.getRegionIterArgs(), carried);
+    return mapping;
+  };
+  auto stepBefore = [&](ValueRange carried) {
+    IRMapping mapping;
+    mapping.map(loop.getRegionIterArgs(), carried);
+    mapping.map(step.crossing, carried.take_back(step.crossing.size()));
+    return mapping;
+  };
+  // Replaces those of the loop's values that are delayed, or the others, by what a step yields.
+  auto advance = [&](MutableArrayRef<Value> values, bool isDelayed, IRMapping &mapping) {
+    for (auto [value, carried, yielded] :
+         llvm::zip(values, loop.getRegionIterArgs(), loop.getYieldedValues()))
+      if (delayed.values.contains(carried) == isDelayed)
+        value = mapping.lookupOrDefault(yielded);
+  };
+  auto carry = [&](SmallVector<Value> values, IRMapping &current) {
+    advance(values, /*isDelayed=*/false, current);
+    for (Value value : step.crossing)
+      values.push_back(current.lookup(value));
+    return values;
+  };
+
+  IRMapping current = stepOf(loop.getLowerBound(), loop.getInitArgs());
+  for (const Ops *part : {&step.front, &step.middle, &step.handover})
+    emit(*part, current);
+  Value second = b.createOrFold<arith::AddIOp>(loop.getLowerBound(), loop.getStep());
+  auto rotated = scf::ForOp::create(b, second, loop.getUpperBound(), loop.getStep(),
+                                    carry(loop.getInitArgs(), current),
+                                    [](OpBuilder &, Location, Value, ValueRange) {});
+
+  b.setInsertionPointToStart(rotated.getBody());
+  current = stepOf(rotated.getInductionVar(), rotated.getRegionIterArgs());
+  IRMapping before = stepBefore(rotated.getRegionIterArgs());
+  emit(ArrayRef(step.front).drop_back(), current);
+  if (inPingPong)
+    tile::PingPongWaitOp::create(b);
+  emit(step.front.back(), current);
+  emit(step.started, before);
+  if (inPingPong)
+    tile::PingPongArriveOp::create(b);
+  cast<tile::MmaWaitOp>(emit(step.middle, current).front()).setPending(1);
+  emit(step.finished, before);
+  emit(step.handover, current);
+  SmallVector<Value> values(loop.getNumResults());
+  advance(values, /*isDelayed=*/true, before);
+  scf::YieldOp::create(b, carry(values, current));
+
+  b.setInsertionPointAfter(rotated);
+  before = stepBefore(rotated.getResults());
+  emit(step.started, before);
+  emit(step.finished, before);
+  values = rotated.getResults().take_front(loop.getNumResults());
+  advance(values, /*isDelayed=*/true, before);
+  loop.replaceAllUsesWith(values);
+  loop.erase();
+}
+
+bool canRotate(scf::ForOp loop, ArrayRef<tile::MmaOp> mmas) {
+  // Of two steps, one would be left in the loop, and the assembler spills when it straightens that.
+  std::optional<APInt> steps = loop.getStaticTripCount();
+  auto isDirect = [&](Operation *op) { return op->getParentOp() == loop; };
+  return mmas.size() > 1 && isNonEmpty(loop) && !(steps && steps->ule(2)) &&
+         llvm::all_of(mmas, [&](tile::MmaOp mma) { return isDirect(mma) && ownWait(mma); }) &&
+         !tile::contains<tile::SharedStoreOp, tile::PingPongWaitOp>(loop) &&
+         llvm::all_of(tile::collect<tile::ConsumerWaitOp>(loop), [&](tile::ConsumerWaitOp wait) {
+           return isDirect(wait) &&
+                  wait.getPipeline().getDefiningOp<tile::PipelineOp>().getStages() > 1;
+         });
+}
+
+LogicalResult overlapDots(TileKernel &kernel) {
+  if (!tile::contains<tile::WarpSpecializeOp>(kernel.op) || kernel.schedule.getPingPong())
+    return success();
+  for (auto loop : tile::collect<scf::ForOp>(kernel.op)) {
+    SmallVector<tile::MmaOp> mmas = tile::collect<tile::MmaOp>(loop);
+    if (!canRotate(loop, mmas))
+      continue;
+    Delayed delayed(loop, mmas.back());
+    auto early = llvm::filter_to_vector(mmas, [&](auto mma) { return !delayed.ops.contains(mma); });
+    if (!early.empty())
+      rotate(loop, delayed, takeApart(loop, delayed, early.back(), mmas.back()),
+             kernel.consumerWarpgroups() > 1);
+  }
+  return success();
+}
+
+struct OverlapDots : TileKernelPass<impl::OverlapDotsPassBase<OverlapDots>, overlapDots> {};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,138 @@
+#include "passes/schedule/Builders.h"
+#include "passes/schedule/DotLayouts.h"
+#include "passes/schedule/Passes.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using chert::tile::layoutOf;
+using chert::tile::tileShape;
+
+namespace chert {
+
+#define GEN_PASS_DEF_SLICEDOTSPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+using Kind = MatrixInstruction::Kind;
+
+/// Lane `i` of each group has the scale of the `i`-th 32 elements.
+Layout scaleAtom(const MatrixInstruction &instruction) {
+  return {{}, {}, {{instruction.m, 0, 1}, {instruction.k / elementsPerScale, 1, 1}}};
+}
+
+/// Side 0 is A. For side 1, B, everything is transposed.
+class Slicer {
+public:
+  Slicer(const TileKernel &kernel, tile::DotOp dot)
+      : kernel(kernel), dot(dot), instruction(instructionOf(kernel, dot)), b(dot.getLoc(), dot),
+        accumulator(layoutOf(dot.getType())), depth(tileShape(dot.getA())[1]) {}
+
+  void run() {
+    std::optional<DepthOrder> inPlace = orderInRegisters();
+    Value lhs = inPlace ? dot.getA() : shared(dot.getA(), 0);
+    Value rhs = shared(dot.getB(), 1);
+    dot.replaceAllUsesWith(instruction.async
+                               ? multiply(inPlace ? slice(lhs, 0, instruction.a, *inPlace, 0) : lhs,
+                                          rhs, dot.getAcc(), {})
+                               : multiplySlices(lhs, rhs, inPlace));
+    dot.erase();
+  }
+
+private:
+  Value multiply(Value lhs, Value rhs, Value acc, ValueRange scales) {
+    return tile::MmaOp::create(b, dot.getType(), lhs, rhs, acc, scales, instruction.name,
+                               IntegerAttr());
+  }
+
+  Value multiplySlices(Value lhs, Value rhs, const std::optional<DepthOrder> &inPlace) {
+    std::array<DepthOrder, 2> orders{DepthOrder::hardware(instruction.a),
+                                     DepthOrder::hardware(instruction.b.transposed())};
+    if (inPlace && !instruction.keepsDepthOrder)
+      orders.fill(*inPlace);
+    else if (!instruction.keepsDepthOrder &&
+             (instruction.k > 1 || tile::innerAxis(lhs.getType()) == 1 ||
+              tile::innerAxis(rhs.getType()) == 0))
+      orders.fill(DepthOrder::wide(instruction, depth, tile::elementBytes(lhs.getType())));
+    SmallVector<Value> scales;
+    for (auto [side, source] : llvm::enumerate(dot.getScales()))
+      scales.push_back(shared(source, side));
+
+    Value result = dot.getAcc();
+    for (int64_t number = 0; number < depth / orders[0].length; ++number) {
+      Value left = slice(lhs, 0, instruction.a, orders[0], number);
+      Value right = slice(rhs, 1, instruction.b.transposed(), orders[1], number);
+      SmallVector<Value> own;
+      for (auto [side, source] : llvm::enumerate(scales))
+        own.push_back(slice(source, side, scaleAtom(instruction),
+                            DepthOrder::hardware(scaleAtom(instruction)), number));
+      result = multiply(left, right, result, own);
+    }
+    return result;
+  }
+
+  /// An order of K in which an A that is in registers can stay there.
+  std::optional<DepthOrder> orderInRegisters() {
+    if (!tile::inRegisters(dot.getA()))
+      return std::nullopt;
+    int64_t steps = instruction.async ? depth / instruction.k : 1;
+    for (const std::optional<DepthOrder> &order :
+         {DepthOrder::chained(instruction), {DepthOrder::hardware(instruction.a, steps)}}) {
+      if (!order || depth % order->length != 0)
+        continue;
+      Layout layout = operandLayout(instruction.a, accumulator, *order);
+      if (llvm::all_of(llvm::seq(depth / order->length), [&](int64_t number) {
+            return tile::staysInRegisters(dot.getA().getType(), layout,
+                                          {0, number * order->length});
+          }))
+        return order;
+    }
+    return std::nullopt;
+  }
+
+  /// Where a tile comes from outside a loop, so does what is made of it, and that stays in
+  /// registers.
+  Emitter builderFor(Value source) {
+    return {dot.getLoc(), source.getParentBlock()->findAncestorOpInBlock(*dot)};
+  }
+
+  Value shared(Value operand, unsigned side) {
+    Emitter early = builderFor(operand);
+    return tile::inRegisters(operand) ? storeToShared(early, operand, side ^ 1, kernel.chip())
+                                      : operand;
+  }
+
+  Value slice(Value source, unsigned side, const Layout &atom, const DepthOrder &order,
+              int64_t number) {
+    Layout layout = operandLayout(atom, side ? accumulator.transposed() : accumulator, order);
+    Pair shape = tileShape(source);
+    Pair origin{};
+    shape[side ^ 1] = order.length;
+    origin[side ^ 1] = number * order.length;
+    Type type = tile::withLayout(RankedTensorType::get(shape, getElementTypeOrSelf(source)),
+                                 side ? layout.transposed() : layout);
+    Emitter early = builderFor(source);
+    if (tile::inRegisters(source))
+      return tile::ExtractSliceOp::create(early, type, source, ArrayRef(origin));
+    return tile::SharedLoadOp::create(early, type, source, ArrayRef(origin));
+  }
+
+  const TileKernel &kernel;
+  tile::DotOp dot;
+  const MatrixInstruction &instruction;
+  Emitter b;
+  Layout accumulator;
+  int64_t depth;
+};
+
+LogicalResult sliceDots(TileKernel &kernel) {
+  for (auto dot : tile::collect<tile::DotOp>(kernel.op))
+    Slicer(kernel, dot).run();
+  return success();
+}
+
+struct SliceDots : TileKernelPass<impl::SliceDotsPassBase<SliceDots>, withLayouts<sliceDots>> {};
+
+} // namespace
+} // namespace chert

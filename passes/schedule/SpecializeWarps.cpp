@@ -1,0 +1,81 @@
+#include "passes/analysis/Dependences.h"
+#include "passes/schedule/Passes.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_SPECIALIZEWARPSPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+/// Loops and branches come without the values that they pass on, which no load may depend on.
+void cloneSlice(OpBuilder &b, Region &from, const BackwardSlice &slice, IRMapping &mapping) {
+  auto cloneInto = [&](Region &to, Region &source) {
+    if (source.empty())
+      return;
+    OpBuilder inside = OpBuilder::atBlockTerminator(&to.front());
+    cloneSlice(inside, source, slice, mapping);
+  };
+  for (Operation &op : from.getOps()) {
+    if (!slice.contains(&op))
+      continue;
+    if (auto loop = dyn_cast<scf::ForOp>(op)) {
+      auto copy = scf::ForOp::create(b, op.getLoc(), mapping.lookupOrDefault(loop.getLowerBound()),
+                                     mapping.lookupOrDefault(loop.getUpperBound()),
+                                     mapping.lookupOrDefault(loop.getStep()));
+      mapping.map(loop.getInductionVar(), copy.getInductionVar());
+      cloneInto(copy.getRegion(), loop.getRegion());
+    } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      auto copy = scf::IfOp::create(b, op.getLoc(), mapping.lookupOrDefault(branch.getCondition()),
+                                    /*withElseRegion=*/!branch.getElseRegion().empty());
+      cloneInto(copy.getThenRegion(), branch.getThenRegion());
+      cloneInto(copy.getElseRegion(), branch.getElseRegion());
+    } else {
+      b.clone(op, mapping);
+    }
+  }
+}
+
+LogicalResult specializeWarps(TileKernel &kernel) {
+  if (!tile::contains<tile::PipelineOp>(kernel.op) ||
+      tile::contains<tile::WarpSpecializeOp>(kernel.op))
+    return success();
+  if (tile::gridOf(kernel.op))
+    return kernel.op.emitError("still has its grid: run --tile-map-grid first");
+
+  // All that follows the pipelines and their buffers becomes the consumers' program.
+  Block *body = kernel.op.getBody();
+  auto lastShared =
+      llvm::find_if(llvm::reverse(*body), llvm::IsaPred<tile::PipelineOp, tile::SharedAllocOp>);
+  Emitter b(kernel.op.getLoc(), kernel.op.getContext());
+  b.setInsertionPointAfter(&*lastShared);
+  auto split = tile::WarpSpecializeOp::create(b, uint64_t(kernel.consumerWarpgroups()));
+  Block *consumer = b.createBlock(&split.getConsumer());
+  consumer->getOperations().splice(consumer->end(), body->getOperations(),
+                                   std::next(split->getIterator()), body->end());
+
+  auto loads = tile::collect<tile::TmaLoadOp>(split);
+  auto acquires = tile::collect<tile::ProducerAcquireOp>(split);
+  BackwardSlice slice(split);
+  for (tile::TmaLoadOp load : loads)
+    slice.add(load);
+  b.createBlock(&split.getProducer());
+  IRMapping mapping;
+  cloneSlice(b, split.getConsumer(), slice, mapping);
+
+  for (tile::TmaLoadOp load : loads)
+    load.erase();
+  eraseDeadOps(kernel.op);
+  for (tile::ProducerAcquireOp acquire : acquires)
+    if (acquire->use_empty())
+      acquire.erase();
+  return success();
+}
+
+struct SpecializeWarps
+    : TileKernelPass<impl::SpecializeWarpsPassBase<SpecializeWarps>, specializeWarps> {};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,238 @@
+// A stage becomes both sides of an mbarrier pipeline, as in CUTLASS:
+//
+//   %empty = producer_acquire     tma_load buffer[%empty]
+//   %full = consumer_wait         ... buffer[%full] ...        consumer_release
+//
+// The producer's ops and the consumer's keep the order of the program, so neither can wait for
+// something that the other will do only later.
+#include "passes/analysis/Allocation.h"
+#include "passes/analysis/Dependences.h"
+#include "passes/analysis/Transfers.h"
+#include "passes/planning/TmaBudget.h"
+#include "passes/schedule/AsyncMma.h"
+#include "passes/schedule/Builders.h"
+#include "passes/schedule/Passes.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using chert::tile::tileShape;
+
+namespace chert {
+
+#define GEN_PASS_DEF_USETMAPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+/// For mbarriers, and for aligning buffers to their swizzle.
+constexpr int64_t overheadBytes = 1024;
+
+using Group = SmallVector<tile::StageOp>;
+
+int64_t bytesOf(const Group &group, int64_t (*each)(Type)) {
+  return llvm::sum_of(llvm::map_range(group, [&](tile::StageOp s) { return each(s.getType()); }));
+}
+
+bool isInLoop(Operation *op) { return bool(op->getParentOfType<scf::ForOp>()); }
+
+class TmaScheduler {
+public:
+  explicit TmaScheduler(const TileKernel &kernel)
+      : kernel(kernel), chip(kernel.chip()), grid(tile::gridOf(kernel.op)), b(grid.getLoc(), grid) {
+    grid.walk([&](Block *block) {
+      groups.append(stageGroups(*block, [&](tile::StageOp stage) { return suitsTma(stage); }));
+    });
+    SmallVector<tile::StageOp> stages = tile::collect<tile::StageOp>(grid);
+    llvm::sort(groups, [&](const Group &x, const Group &y) {
+      return llvm::find(stages, x[0]) < llvm::find(stages, y[0]);
+    });
+    llvm::copy_if(stages, std::back_inserter(others), [&](auto stage) { return !suitsTma(stage); });
+  }
+
+  LogicalResult run() {
+    // Warpgroups with tiles of their own cannot share the work of loading through registers.
+    if (groups.empty() || (kernel.schedule.getPingPong() && !others.empty())) {
+      emitRemark(grid.getLoc(), "the operands go through registers, and not by TMA");
+      return success();
+    }
+    for (tile::StageOp stage : others)
+      emitRemark(stage.getLoc(), "an operand goes through registers, and not by TMA");
+    if (int64_t cluster = kernel.schedule.getCluster();
+        cluster > 1 && (grid.getExtents()[1] % cluster != 0 || grid.getBand() % cluster != 0 ||
+                        grid.getUneven() || kernel.machine.computeUnits < cluster))
+      return grid.emitOpError("must be even, with rows and a band that the cluster divides");
+
+    findLoadsAndStores();
+    TmaBudget budget = shareOut();
+    for (auto [group, buffers] : llvm::zip(groups, budget.operands))
+      addPipeline(group, buffers.count, /*mayMulticast=*/true);
+    for (auto [load, buffers] : llvm::zip(loads, budget.loads))
+      if (buffers.count > 0)
+        addPipeline({stageLoad(load)}, buffers.count, /*mayMulticast=*/false);
+    for (auto [store, buffers] : llvm::zip(stores, budget.stores))
+      if (buffers.count > 0)
+        storeByTma(store, buffers.count);
+    eraseDeadOps(kernel.op);
+    return success();
+  }
+
+private:
+  bool suitsTma(tile::LoadOp load, Type shared) const {
+    return tmaLoadFor(load.getAccess().getValue(), load.getBuffer(), shared, chip) &&
+           canRunAhead(load, grid);
+  }
+
+  /// Rows can be cleared only where they are whole.
+  bool suitsTma(tile::StageOp stage) const {
+    tile::LoadOp load = tile::plainLoad(stage);
+    return load && tile::inSharedMemory(stage) && suitsTma(load, stage.getType()) &&
+           (stage.getRows().empty() || tile::innerAxis(stage.getType()) == 1);
+  }
+
+  MemRefType sharedTypeOf(tile::LoadOp load) const {
+    return tile::sharedType(tileShape(load), load.getType().getElementType(), chip.bankBytes);
+  }
+
+  /// Each wave has a few columns of one row of its fragments there.
+  MemRefType stagingTypeOf(tile::StoreOp store) const {
+    const Layout &layout = tile::layoutOf(store.getValue());
+    Type element = getElementTypeOrSelf(store.getValue());
+    auto columns = uint64_t(layout.registers[0].size * layout.registers[0].stride);
+    return tile::sharedType(
+        {fragmentShape(layout)[0] * kernel.consumerWarpgroups() * wavesPerWarpgroup,
+         std::min<int64_t>(llvm::bit_floor(columns),
+                           longestRowBytes / tile::elementBytes(element))},
+        element, chip.bankBytes);
+  }
+
+  /// A whole tile that an epilogue or a score function reads can come ahead of time too. One in a
+  /// branch is seldom needed.
+  void findLoadsAndStores() {
+    grid.walk([&](tile::LoadOp load) {
+      if (!isa<tile::StageOp>(load->getParentOp()) && !load->getParentOfType<scf::IfOp>() &&
+          suitsTma(load, sharedTypeOf(load)))
+        loads.push_back(load);
+    });
+    grid.walk([&](tile::StoreOp store) {
+      if (tmaStoreFor(store.getAccess().getValue(), store.getValue().getType(), chip))
+        stores.push_back(store);
+    });
+  }
+
+  TmaBudget shareOut() const {
+    TmaBudget budget;
+    for (const Group &group : groups)
+      budget.operands.push_back({bytesOf(group, tile::bufferBytes), isInLoop(group[0])});
+    for (tile::LoadOp load : loads)
+      budget.loads.push_back({tile::bufferBytes(sharedTypeOf(load)), isInLoop(load)});
+    for (tile::StoreOp store : stores)
+      budget.stores.push_back({tile::bufferBytes(stagingTypeOf(store)), isInLoop(store)});
+    int64_t taken = Allocation(kernel.op).bytes + 2 * bytesOf(others, tile::bufferBytes);
+    budget.shareOut(chip.sharedBytes - taken - (taken ? 2 : 1) * overheadBytes,
+                    kernel.schedule.getStages(), kernel.schedule.getPingPong());
+    return budget;
+  }
+
+  tile::StageOp stageLoad(tile::LoadOp load) const {
+    Emitter here(load.getLoc(), load);
+    auto stage = tile::StageOp::create(here, sharedTypeOf(load), ValueRange());
+    load.replaceAllUsesWith(
+        tile::SharedLoadOp::create(here, load.getType(), stage, ArrayRef<int64_t>{0, 0})
+            .getResult());
+    Block *body = here.createBlock(&stage.getRegion());
+    load->moveBefore(body, body->end());
+    tile::YieldOp::create(here, load);
+    return stage;
+  }
+
+  /// The workgroups of a cluster have neighbouring rows of the grid. Each fetches a share of a
+  /// tile that they all need at the same point, and a share is whole groups of 8 swizzled rows.
+  bool isMulticast(tile::StageOp stage) const {
+    BackwardSlice slice(grid);
+    slice.add(tile::plainLoad(stage));
+    int64_t cluster = kernel.schedule.getCluster();
+    return cluster > 1 && !slice.uses(grid->getRegion(0).getArgument(1)) &&
+           tileShape(stage)[tile::innerAxis(stage.getType()) ^ 1] % (8 * cluster) == 0;
+  }
+
+  void addPipeline(const Group &group, int64_t stages, bool mayMulticast) {
+    auto multicast = llvm::map_to_vector(
+        group, [&](tile::StageOp stage) { return mayMulticast && isMulticast(stage); });
+    auto pipeline = tile::PipelineOp::create(b, uint64_t(stages),
+                                             llvm::is_contained(multicast, true), IntegerAttr());
+    auto buffers = llvm::map_to_vector(
+        group, [&](tile::StageOp stage) { return allocate(b, stage.getType(), stages); });
+
+    Emitter here(group.back()->getLoc(), group.back());
+    Value empty =
+        tile::ProducerAcquireOp::create(here, pipeline, uint64_t(bytesOf(group, tile::tileBytes)));
+    for (auto [number, stage] : llvm::enumerate(Group(group))) {
+      tile::LoadOp load = tile::plainLoad(stage);
+      IRMapping mapping;
+      auto at = llvm::map_to_vector(load.getBlock(), [&, scope = stage](Value index) {
+        return recompute(here, index, scope, mapping);
+      });
+      tile::TmaLoadOp::create(here, load.getBuffer(),
+                              tile::SharedIndexOp::create(here, buffers[number], empty), pipeline,
+                              empty, multicast[number], at[0], at[1], at[2], load.getAccess());
+    }
+    consume(here, group, pipeline, buffers);
+  }
+
+  static void consume(Emitter &here, Group group, Value pipeline, ValueRange buffers) {
+    Value full = tile::ConsumerWaitOp::create(here, pipeline);
+    Operation *lastUse = group.back();
+    bool isLoaded = false;
+    for (auto [stage, buffer] : llvm::zip(group, buffers)) {
+      Value filled = tile::SharedIndexOp::create(here, buffer, full);
+      if (!stage.getRows().empty())
+        tile::ClearRowsOp::create(here, filled, stage.getRows()[0], stage.getRows()[1]);
+      for (Operation *user : stage->getUsers()) {
+        isLoaded |= isa<tile::SharedLoadOp>(user);
+        // An asynchronous instruction reads until its wait.
+        Operation *end = isa<tile::MmaOp>(user) ? user->getNextNode() : user;
+        end = here.getBlock()->findAncestorOpInBlock(*end);
+        lastUse = lastUse->isBeforeInBlock(end) ? end : lastUse;
+      }
+      stage.replaceAllUsesWith(filled);
+    }
+    here.setInsertionPointAfter(lastUse);
+    tile::ConsumerReleaseOp::create(here, pipeline, Value(), isLoaded);
+  }
+
+  void storeByTma(tile::StoreOp store, int64_t buffers) {
+    Value staging = allocate(b, stagingTypeOf(store), buffers);
+    Emitter here(store.getLoc(), store);
+    tile::TmaStoreOp::create(here, store.getValue(), store.getBuffer(), staging, store.getBatch(),
+                             store.getRow(), store.getColumn(), store.getAccess());
+    store.erase();
+  }
+
+  const TileKernel &kernel;
+  const Chip &chip;
+  tile::GridOp grid;
+  /// Before the grid.
+  Emitter b;
+  /// The stages that TMA can bring, and those that it cannot.
+  SmallVector<Group> groups;
+  Group others;
+  SmallVector<tile::LoadOp> loads;
+  SmallVector<tile::StoreOp> stores;
+};
+
+LogicalResult useTma(TileKernel &kernel) {
+  if (kernel.schedule.getLoads() != rock::LoadPath::Tma || !tile::gridOf(kernel.op) ||
+      tile::contains<tile::PipelineOp>(kernel.op))
+    return success();
+  if (tile::contains<tile::DotOp>(kernel.op) ||
+      !llvm::all_of(tile::collect<tile::MmaOp>(kernel.op),
+                    [](tile::MmaOp mma) { return !mma.isAsync() || ownWait(mma); }))
+    return kernel.op.emitError("run --tile-slice-dots and --tile-insert-mma-waits first");
+  return TmaScheduler(kernel).run();
+}
+
+struct UseTma : TileKernelPass<impl::UseTmaPassBase<UseTma>, withLayouts<useTma>> {};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,260 @@
+// The kernels without a dot. They are bound by memory, so they walk it in order.
+#include "dialect/rock/Scalars.h"
+#include "passes/tile/Algorithms.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using chert::rock::shapeOf;
+using llvm::divideCeilSigned;
+
+namespace chert {
+namespace {
+
+using Axes = SmallVector<unsigned>;
+
+/// What the kernel reads for the elements of one tensor.
+struct Reads {
+  Reads(KernelBuilder &kernel, Value tensor) {
+    // One path to each buffer is enough for an estimate.
+    llvm::MapVector<Value, Position> reached;
+    reached.insert({tensor, {Index::variables(shapeOf(tensor))}});
+    for (size_t next = 0; next < reached.size(); ++next) {
+      auto [value, position] = *(reached.begin() + next);
+      value = rock::lookThroughViews(value, position);
+      if (auto map = value.getDefiningOp<rock::MapOp>()) {
+        for (Value input : map.getInputs())
+          reached.insert({input, position});
+      } else if (kernel.bufferOf(value)) {
+        offsets.push_back(linearize(position.coordinates, shapeOf(value)));
+        bytes += std::max<int64_t>(tile::elementBytes(value.getType()), 2);
+        int64_t size = cast<ShapedType>(value.getType()).getNumElements();
+        if (size > largest)
+          offset = offsets.back();
+        largest = std::max(largest, size);
+      }
+    }
+  }
+
+  SmallVector<Index> offsets;
+  /// Of the registers that they fill for one element.
+  int64_t bytes = 0;
+  int64_t largest = 0;
+  /// In the largest buffer.
+  Index offset;
+};
+
+int64_t stepAlong(const Index &offset, unsigned axis, size_t rank) {
+  SmallVector<int64_t> at(rank, 0);
+  int64_t start = offset.evaluate(at);
+  at[axis] = 1;
+  int64_t step = std::abs(offset.evaluate(at) - start);
+  return step ? step : INT64_MAX;
+}
+
+/// The axes longer than 1 that pass the filter, the one that moves least in memory last.
+Axes inMemoryOrder(const Index &offset, ArrayRef<int64_t> shape,
+                   function_ref<bool(unsigned)> filter) {
+  Axes axes;
+  for (unsigned axis = 0; axis < shape.size(); ++axis)
+    if (shape[axis] > 1 && filter(axis))
+      axes.push_back(axis);
+  llvm::stable_sort(axes, [&](unsigned a, unsigned b) {
+    return stepAlong(offset, a, shape.size()) > stepAlong(offset, b, shape.size());
+  });
+  return axes;
+}
+
+/// A tensor as one matrix, whose rows and columns each count through some of its axes.
+struct Matrix {
+  Matrix(ArrayRef<int64_t> tensor, const Axes &rows, const Axes &columns)
+      : coordinates(tensor.size()) {
+    for (auto [variable, axes] : {std::pair(1U, &rows), std::pair(2U, &columns)}) {
+      auto extents = llvm::map_to_vector(*axes, [&](unsigned axis) { return tensor[axis]; });
+      shape[variable] = ShapedType::getNumElements(extents);
+      for (auto [axis, index] :
+           llvm::zip(*axes, delinearize(Index::variable(variable, shape[variable]), extents)))
+        coordinates[axis] = index;
+    }
+  }
+
+  Triple shape{1, 1, 1};
+  SmallVector<Index> coordinates;
+};
+
+/// A vector of 16 bytes, unless that leaves the chip idle or takes too many registers.
+int64_t elementsPerThread(int64_t elements, Type type, int64_t readBytes, const Machine &machine) {
+  int64_t wanted = std::min({16 / tile::elementBytes(type), 400 / std::max<int64_t>(readBytes, 1),
+                             elements / (defaultThreads * machine.computeUnits)});
+  return int64_t(llvm::bit_floor(uint64_t(std::max<int64_t>(wanted, 1))));
+}
+
+int64_t covering(int64_t extent, int64_t limit) {
+  return std::min(int64_t(llvm::bit_ceil(uint64_t(extent))), limit);
+}
+
+/// For a kernel that reads along the rows and writes along the columns. Each thread turns a block,
+/// `own` columns wide, in its registers.
+Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
+  constexpr int64_t largestBlock = 100;
+  int64_t rows = own;
+  // Narrow loads are cheap only if a wave's lie side by side.
+  int64_t lanes = read.run(0, own, !chip.has(Capability::UnalignedAccess)) < own ? 2 : 8;
+  // Where only a few rows lie between columns, as a filter's taps do, a block takes them all.
+  if (auto between = int64_t(read.step(1));
+      between > 1 && 2 * between <= largestBlock && between < read.shape[1]) {
+    rows = between;
+    own = std::min<int64_t>(
+        own,
+        llvm::bit_floor(uint64_t(std::max(std::min(largestBlock, 2 * own * own), rows) / rows)));
+    lanes = 8;
+  }
+  int64_t across = covering(divideCeilSigned(read.shape[2], own), lanes);
+  return {defaultThreads / across * rows, across * own};
+}
+
+/// How many of the outer axes make rows that share most of many reads, as those of an image share
+/// its filter's taps. The other axes must fill a row of `columns`.
+size_t axesSharingReads(const Reads &reads, ArrayRef<int64_t> shape, ArrayRef<unsigned> axes,
+                        int64_t columns) {
+  for (int64_t length = 1; !axes.empty() && length < 2 * columns;)
+    length *= shape[axes.consume_back()];
+  size_t shared = llvm::count_if(reads.offsets, [&](const Index &offset) {
+    return llvm::none_of(axes, [&](unsigned axis) { return offset.dependsOn(axis); });
+  });
+  return shared > 4 && 3 * shared > reads.offsets.size() ? axes.size() : 0;
+}
+
+/// The last ops before a result that only place its elements, last first. The grid covers what
+/// lies under them: nothing of a gap, and otherwise the tensor whose axes are most finely cut.
+SmallVector<Operation *> placingOps(Value result) {
+  SmallVector<Operation *> ops;
+  size_t kept = 0;
+  auto best = cast<ShapedType>(result.getType());
+  for (Operation *op = result.getDefiningOp();
+       isa_and_present<rock::ViewOp, rock::ExpandStridesOp>(op);
+       op = op->getOperand(0).getDefiningOp()) {
+    auto source = cast<ShapedType>(op->getOperand(0).getType());
+    if (!forwardPosition(op, {Index::variables(source.getShape())}))
+      break;
+    ops.push_back(op);
+    if (isa<rock::ExpandStridesOp>(op) ||
+        (source.getNumElements() == best.getNumElements() && source.getRank() > best.getRank())) {
+      kept = ops.size();
+      best = source;
+    }
+  }
+  ops.truncate(kept);
+  return ops;
+}
+
+arith::AtomicRMWKind kindOf(rock::Combiner combiner, bool isFloat) {
+  using enum arith::AtomicRMWKind;
+  constexpr std::array floats{addf, mulf, maximumf, minimumf};
+  constexpr std::array integers{addi, muli, maxs, mins, maxu, minu};
+  return isFloat ? floats[llvm::to_underlying(combiner)] : integers[llvm::to_underlying(combiner)];
+}
+
+} // namespace
+
+void emitElementwise(KernelBuilder &kernel, const Machine &machine) {
+  Value result = kernel.source.front().getTerminator()->getOperand(0);
+  SmallVector<Operation *> placing = placingOps(result);
+  Value root = placing.empty() ? result : placing.back()->getOperand(0);
+  ArrayRef<int64_t> shape = shapeOf(root);
+  Position stored{Index::variables(shape)};
+  for (Operation *op : llvm::reverse(placing))
+    stored = *forwardPosition(op, stored);
+
+  Reads reads(kernel, root);
+  auto all = [](unsigned) { return true; };
+  Axes written = inMemoryOrder(linearize(stored.coordinates, shapeOf(result)), shape, all);
+  Axes read = inMemoryOrder(reads.offset, shape, all);
+  int64_t elements = ShapedType::getNumElements(shape);
+  bool transposes = !read.empty() && read.back() != written.back() &&
+                    2 * reads.largest > elements && shape[written.back()] >= 8;
+  if (transposes)
+    llvm::erase(read, written.back());
+
+  Type element = getElementTypeOrSelf(result);
+  int64_t own = elementsPerThread(elements, element, reads.bytes, machine);
+  Matrix matrix(shape, {}, written);
+  Pair tile{1, defaultThreads * own};
+  Pair block{4, defaultThreads * std::min<int64_t>(own, 4)};
+  if (transposes) {
+    matrix = Matrix(shape, read, {written.back()});
+    tile = transposingTile({matrix.shape, {reads.offset.substitute(matrix.coordinates)}},
+                           std::min<int64_t>(own, reads.offsets.size() > 2 ? 2 : 8), machine.chip);
+  } else if (size_t outer = axesSharingReads(reads, shape, written, block[1]);
+             outer > 0 && elements >= 4 * block[0] * block[1] * machine.computeUnits) {
+    matrix = Matrix(shape, Axes(ArrayRef(written).take_front(outer)),
+                    Axes(ArrayRef(written).drop_front(outer)));
+    tile = block;
+  }
+  Window window{matrix.shape, tile};
+  window.block = kernel.enterGrid(Access{window.shape}.blocks(window.tile), 1);
+  Fusion fusion(kernel, window);
+  Value values =
+      fusion.map.finish(fusion.element(root, {matrix.coordinates}), window.tile, element);
+  kernel.storeResult(0, values, window, stored.substitute(matrix.coordinates));
+}
+
+void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine) {
+  Emitter &b = kernel.b;
+  Value source = reduce.getSource();
+  ArrayRef<int64_t> shape = shapeOf(source);
+  Reads reads(kernel, source);
+  auto isKept = [&](unsigned axis) { return shapeOf(reduce)[axis] == shape[axis]; };
+  Matrix matrix(shape, inMemoryOrder(reads.offset, shape, isKept),
+                inMemoryOrder(reads.offset, shape, std::not_fn(isKept)));
+  auto [one, rows, columns] = matrix.shape;
+
+  // A wave has whole rows. Its lanes go along the rows if memory does, as far as there are enough.
+  Type element = getElementTypeOrSelf(source);
+  int64_t waveSize = machine.chip.waveSize;
+  Axes order = inMemoryOrder(reads.offset, shape, [](unsigned) { return true; });
+  bool alongRows = order.empty() || isKept(order.back());
+  int64_t own = elementsPerThread(8 * rows * columns, element, 4 * reads.bytes, machine);
+  int64_t wanted = alongRows ? divideCeilSigned(defaultThreads * machine.computeUnits * own, rows)
+                             : divideCeilSigned(columns, own);
+  int64_t lanes = covering(std::min(wanted, columns), alongRows ? 8 : waveSize);
+  Window window{matrix.shape,
+                {defaultThreads / lanes * (alongRows ? own : 1),
+                 lanes * (alongRows ? covering(divideCeilSigned(columns, lanes), 4) : own)}};
+  Triple blocks = Access{window.shape}.blocks(window.tile);
+  window.block = kernel.enterGrid({1, blocks[1], 1}, 1);
+
+  Type type = element.isInteger() ? element : rock::sumTypeOf(element);
+  arith::AtomicRMWKind kind = kindOf(reduce.getCombiner(), !element.isInteger());
+  TypedAttr identity = arith::getIdentityValueAttr(kind, type, b, b.getLoc());
+  auto step = [&](Value index, ValueRange carried) {
+    Window own = window;
+    own.block[2] = index;
+    Fusion fusion(kernel, own);
+    Emitter &body = fusion.map.body;
+    Value term = fusion.map.convert(fusion.element(source, {matrix.coordinates}), type);
+    if (columns % own.tile[1] != 0) {
+      Value column = fusion.map.input(kernel.coordinates(own, 1));
+      Value inside = arith::CmpIOp::create(body, arith::CmpIPredicate::ult, column,
+                                           constantI32(body, matrix.shape[2]));
+      term = arith::SelectOp::create(body, inside, term, arith::ConstantOp::create(body, identity));
+    }
+    Value next =
+        arith::getReductionOp(kind, body, body.getLoc(), fusion.map.input(carried[0]), term);
+    return SmallVector{fusion.map.finish(next, own.tile, type)};
+  };
+  Value partial = emitLoop(b, constantI32(b, 0), constantI32(b, blocks[2]),
+                           fillTile(b, window.tile, identity), step)[0];
+
+  Window column{{1, rows, 1}, {window.tile[0], 1}, window.block};
+  Value total = reduceTile(b, partial, 1, [&](Emitter &e, ValueRange x) {
+    return arith::getReductionOp(kind, e, e.getLoc(), x[0], x[1]);
+  });
+  for (auto [axis, coordinate] : llvm::enumerate(matrix.coordinates))
+    if (!isKept(axis))
+      coordinate = 0;
+  kernel.storeResults(reduce, total, column, matrix.coordinates);
+}
+
+} // namespace chert

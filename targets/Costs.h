@@ -1,0 +1,60 @@
+// The constants of the cost model, of which each architecture has a table. The defaults were fitted
+// to timings on an H200. Only the order of the model's estimates matters.
+#pragma once
+
+#include <cstdint>
+
+namespace chert {
+
+struct Costs {
+  /// Scalar ops of a compute unit in a cycle.
+  double lanesPerCycle = 128;
+  /// Independent chains in which a lane combines its elements of a sum, and of another reduction.
+  /// They hide latency and let packed instructions form, but each must be started and joined.
+  int64_t sumChains = 2;
+  int64_t otherChains = 1;
+  /// Operand rows of 32 bytes meet bank conflicts even when they are not transposed.
+  bool shortRowsConflict = false;
+
+  // Bytes for each compute unit and cycle.
+  double cacheBytes = 32;
+  double memoryBytes = 22;
+  double receivedBytes = 56;
+  double laneStoreBytes = 7;
+  double tmaStoreBytes = 19;
+  double partialSumBytes = 5;
+
+  // Latencies, in cycles.
+  double memoryLatency = 1500;
+  double barrierLatency = 50;
+  double launchLatency = 5000;
+  double stepLatency = 16;
+  double chainStepLatency = 200;
+  double epilogueLatency = 170;
+  /// Of one op on loaded values, in a wave that is alone on its SIMD.
+  double prologueLatency = 3;
+
+  /// The part of each shorter time that units working side by side fail to hide.
+  double unhidden = 0.065;
+  /// The part of the vector work that dots do not hide, with one warpgroup and with ping-pong.
+  double unhiddenAlone = 0.6;
+  double unhiddenInPingPong = 0.3;
+  /// The part of an idle unit's time that the others gain, as power and bandwidth.
+  double idleGain = 0.05;
+  /// How the cost of a byte grows as rows fall short of a cache line.
+  double shortRowPower = 0.4;
+  /// Stages of a TMA pipeline that are being read, and so are not filling.
+  double heldStages = 1.2;
+  /// The cost of moving a tile by asynchronous copies, over that of moving it through registers.
+  /// Narrow copies take more instructions than they save.
+  double asyncCopyShare = 0.3;
+  /// The part of the work on a computed operand that remains if it stays in registers.
+  double bypassShare = 0.5;
+
+  /// What a lanewise dot loses to each cycle of its reads and loads, and to each wave's step.
+  double lanewiseReadCost = 0.56;
+  double lanewiseLoadCost = 3.3;
+  double lanewiseStepCost = 33;
+};
+
+} // namespace chert

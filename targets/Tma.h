@@ -1,0 +1,80 @@
+// A tensor memory accelerator, with what a warp-specialised kernel needs beside it.
+#pragma once
+
+#include "dialect/tile/Access.h"
+#include "targets/Chip.h"
+#include "targets/Emitter.h"
+#include "targets/Program.h"
+
+namespace chert {
+
+/// How TMA moves the tiles of one access.
+struct TmaCopy {
+  /// Whole but for its buffer, its box and its swizzle.
+  TensorMap map;
+  /// The axis of the tile that is contiguous.
+  unsigned inner;
+  /// Of a box's corner, innermost first, in terms of the tile's number and the corner's place in
+  /// it.
+  llvm::SmallVector<Index> coordinates;
+  /// For im2col alone: what is added to each pixel's coordinates.
+  llvm::SmallVector<Index> taps;
+
+  /// The map for boxes of this shape, whose rows are swizzled over their whole length.
+  TensorMap withBox(Pair box) const;
+};
+
+constexpr int64_t wavesPerWarpgroup = 4;
+constexpr int64_t mostConsumerWarpgroups = 4;
+constexpr int64_t largestCluster = 2;
+constexpr int64_t mbarrierBytes = 8;
+
+class Tma {
+public:
+  virtual ~Tma() = default;
+
+  /// There is no answer if the access has no form that a tensor map can describe.
+  virtual std::optional<TmaCopy> matchLoad(const Access &access, Pair tile,
+                                           int64_t elementBytes) const = 0;
+  virtual std::optional<TmaCopy> matchStore(const Access &access, Pair tile,
+                                            int64_t elementBytes) const = 0;
+
+  /// Gives the address of a new last parameter of the `llvm.func`.
+  virtual mlir::Value addTensorMapParameter(mlir::Operation *kernel) const = 0;
+  virtual void prefetchTensorMap(Emitter &b, mlir::Value map) const = 0;
+  /// The box goes to the first `receivers` workgroups of the cluster.
+  virtual void loadBox(Emitter &b, mlir::Value target, mlir::Value map,
+                       mlir::ValueRange coordinates, mlir::ValueRange taps, mlir::Value mbarrier,
+                       int64_t receivers) const = 0;
+  virtual void storeBox(Emitter &b, mlir::Value source, mlir::Value map,
+                        mlir::ValueRange coordinates) const = 0;
+  /// Until at most `pending` of this thread's stores still read shared memory.
+  virtual void waitForBoxStores(Emitter &b, int64_t pending) const = 0;
+
+  // mbarriers, which lie in shared memory.
+
+  virtual void initMbarrier(Emitter &b, mlir::Value mbarrier, int64_t arrivals) const = 0;
+  /// Makes initialised ones usable by the workgroup, or by its whole cluster.
+  virtual void publishMbarriers(Emitter &b, bool toCluster) const = 0;
+  virtual void waitForPhase(Emitter &b, mlir::Value mbarrier, mlir::Value parity) const = 0;
+  virtual void arriveExpecting(Emitter &b, mlir::Value mbarrier, int64_t bytes) const = 0;
+  /// With a `rank`, at the mbarrier of that workgroup of the cluster.
+  virtual void arrive(Emitter &b, mlir::Value mbarrier, mlir::Value rank,
+                      mlir::Value condition) const = 0;
+
+  // Warpgroups that go their own ways.
+
+  virtual void clusterBarrier(Emitter &b) const = 0;
+  /// One of 16 barriers for some of the threads; the workgroup's own is 0.
+  virtual void namedBarrier(Emitter &b, mlir::Value id, int64_t threads, bool waits) const = 0;
+  virtual void waveBarrier(Emitter &b) const = 0;
+  /// True in one lane, the same each time.
+  virtual mlir::Value electLane(Emitter &b) const = 0;
+  /// What each lane of so many consumers has, once the producer has given up its own.
+  virtual int64_t consumerRegisters(int64_t warpgroups) const = 0;
+  /// Has this warpgroup, one of so many consumers or their producer, take its share of those.
+  virtual void redistributeRegisters(Emitter &b, int64_t warpgroups, bool isProducer,
+                                     const Chip &chip) const = 0;
+};
+
+} // namespace chert

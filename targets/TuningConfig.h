@@ -1,0 +1,46 @@
+// A tuning configuration for one matmul, and the text that users know as `perf_config`.
+#pragma once
+
+#include "dialect/tile/Access.h"
+#include "targets/Chip.h"
+
+namespace chert {
+
+enum class Schedule : uint8_t {
+  Single,      ///< One buffer in shared memory, and the next tile in registers.
+  Double,      ///< Two buffers, which saves a barrier.
+  Direct,      ///< Two or more, filled by asynchronous copies.
+  PingPong,    ///< Two groups of waves alternate at the matrix units.
+  Specialized, ///< A producer drives TMA, and consumer warpgroups share each tile.
+};
+
+/// A number that is 0 is left to the cost model.
+struct TuningConfig {
+  /// M, N and K. For attention: queries, keys and a chunk of the head.
+  Triple tile{};
+  /// Along M and N. Where an instruction takes a warpgroup, these count warpgroups.
+  Pair waves{};
+  /// For the forms that give only this, and not the waves.
+  int64_t threads = 0;
+  bool matrixOff = false;
+  /// The M of the matrix instruction.
+  int64_t instruction = 0;
+  /// Into how many parts the sum over K, or over the keys, is cut.
+  int64_t split = 0;
+  std::optional<Schedule> schedule;
+  /// Buffers of the schedule `Direct`.
+  int64_t stages = 0;
+  /// Workgroups that share their loads of B.
+  int64_t cluster = 0;
+  /// Set, with nothing else, if the text is well formed but is for something else: what that is.
+  llvm::StringRef meantFor;
+
+  static llvm::Expected<TuningConfig> parse(llvm::StringRef text, const Chip &chip);
+  /// In chert's own form.
+  std::string str() const;
+};
+
+/// No number in a configuration is larger.
+constexpr int64_t largestSetting = 4096;
+
+} // namespace chert

@@ -1,0 +1,131 @@
+// Buffer instructions, and the rows for copies into and out of LDS.
+#include "targets/amdgpu/Amdgpu.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+
+using namespace mlir;
+
+namespace chert::amdgpu {
+namespace {
+
+constexpr unsigned descriptorAddressSpace = 8;
+/// Past the end of every buffer that has a descriptor, and far from wrapping round.
+constexpr int64_t nowhere = 0x80000000;
+/// What the offset field of every chip's buffer instructions holds.
+constexpr int64_t immediateRange = 2048;
+
+/// A buffer instruction's operands. The hardware drops what is outside the descriptor.
+struct BufferOperands {
+  Value descriptor, varying, uniform, flags;
+};
+
+BufferOperands bufferOperands(Emitter &b, const GlobalAddress &address, const Chip &chip,
+                              bool useImmediate = true) {
+  int64_t format = chip.has(Capability::Mfma) ? 0x27000 : 0x31027000;
+  Value descriptor = ROCDL::MakeBufferRsrcOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), descriptorAddressSpace), address.buffer,
+      constantLike(b, b.getI16Type(), 0), constantLike(b, b.getI64Type(), address.bufferBytes),
+      constantI32(b, format));
+  int64_t immediate = address.ascends && useImmediate ? address.constant % immediateRange : 0;
+  Value uniform =
+      b.createOrFold<arith::AddIOp>(address.uniform, constantI32(b, address.constant - immediate));
+  Value varying = address.varying;
+  // Chips disagree on whether the range check covers the scalar offset, so both ways must be right.
+  if (!address.ascends)
+    varying = arith::AddIOp::create(b, varying, std::exchange(uniform, constantI32(b, 0)));
+  if (address.exists)
+    varying = arith::SelectOp::create(b, address.exists, varying, constantI32(b, nowhere));
+  varying = b.createOrFold<arith::AddIOp>(varying, constantI32(b, immediate),
+                                          arith::IntegerOverflowFlags::nuw);
+  return {descriptor, varying, uniform, constantI32(b, 0)};
+}
+
+bool needsPointer(const GlobalAddress &address) { return address.varying.getType().isInteger(64); }
+
+Value pointerTo(Emitter &b, const GlobalAddress &address) {
+  Value pointer =
+      offsetPointer(b, offsetPointer(b, address.buffer, address.uniform), address.varying);
+  return offsetPointer(b, pointer, constantLike(b, b.getI64Type(), address.constant));
+}
+
+void loadToLds(Emitter &b, const AsyncCopy &row, Value target, Value, const GlobalAddress &source,
+               const Chip &chip) {
+  // An immediate offset would move the target too.
+  auto [descriptor, varying, uniform, flags] = bufferOperands(b, source, chip, false);
+  ROCDL::RawPtrBufferLoadLdsOp::create(b, descriptor, target, constantI32(b, row.bytes), varying,
+                                       uniform, constantI32(b, 0), flags, ArrayAttr(), ArrayAttr(),
+                                       ArrayAttr());
+}
+
+Value readTransposed(Emitter &b, const SharedCopy &, Value pointer) {
+  return ROCDL::ds_read_tr16_b64::create(b, VectorType::get(4, b.getI16Type()), pointer,
+                                         ArrayAttr(), ArrayAttr(), ArrayAttr());
+}
+
+} // namespace
+
+InstructionSet AmdgpuTarget::listInstructions(const Chip &chip) const {
+  constexpr int64_t descriptorRange = int64_t(1) << 29;
+  InstructionSet set{matrixInstructions(chip)};
+  if (chip.has(Capability::TransposingReads))
+    set.sharedCopies.push_back({2, 4, "l0 l1", "l2 l3 e0 e1 l4 l5", readTransposed, nullptr});
+  if (chip.has(Capability::WideDirectToLds))
+    set.asyncCopies.push_back({16, descriptorRange, loadToLds});
+  if (chip.has(Capability::DirectToLds))
+    set.asyncCopies.push_back({4, descriptorRange, loadToLds});
+  return set;
+}
+
+Value AmdgpuTarget::load(Emitter &b, Type type, const GlobalAddress &address,
+                         const Chip &chip) const {
+  if (!needsPointer(address)) {
+    auto [descriptor, varying, uniform, flags] = bufferOperands(b, address, chip);
+    return ROCDL::RawPtrBufferLoadOp::create(b, type, descriptor, varying, uniform, flags,
+                                             ArrayAttr(), ArrayAttr(), ArrayAttr());
+  }
+  Value pointer = pointerTo(b, address);
+  if (!address.exists)
+    return LLVM::LoadOp::create(b, type, pointer, address.alignment);
+  pointer = arith::SelectOp::create(b, address.exists, pointer, address.buffer);
+  return arith::SelectOp::create(b, address.exists,
+                                 LLVM::LoadOp::create(b, type, pointer, address.alignment),
+                                 arith::ConstantOp::create(b, b.getZeroAttr(type)));
+}
+
+void AmdgpuTarget::store(Emitter &b, Value value, const GlobalAddress &address,
+                         const Chip &chip) const {
+  if (needsPointer(address))
+    return emitIf(b, address.exists, [&] {
+      LLVM::StoreOp::create(b, value, pointerTo(b, address), address.alignment);
+    });
+  auto [descriptor, varying, uniform, flags] = bufferOperands(b, address, chip);
+  ROCDL::RawPtrBufferStoreOp::create(b, value, descriptor, varying, uniform, flags, ArrayAttr(),
+                                     ArrayAttr(), ArrayAttr());
+}
+
+void AmdgpuTarget::waitForCopies(Emitter &b, int64_t) const {
+  constexpr uint32_t vectorMemoryAlone = 0x0f70;
+  ROCDL::SWaitcntOp::create(b, vectorMemoryAlone);
+}
+
+/// Tells the back end that accesses to LDS need not wait for the copies in flight, since the
+/// schedule does its own waiting.
+void AmdgpuTarget::finishKernel(Operation *root) const {
+  if (!root->walk([](ROCDL::RawPtrBufferLoadLdsOp) { return WalkResult::interrupt(); })
+           .wasInterrupted())
+    return;
+  Builder b(root->getContext());
+  auto name = b.getStringAttr("copies");
+  auto domain = LLVM::AliasScopeDomainAttr::get(b.getContext(), name, StringAttr());
+  ArrayAttr scopes =
+      b.getArrayAttr(LLVM::AliasScopeAttr::get(b.getContext(), name, domain, StringAttr()));
+  root->walk([&](LLVM::AliasAnalysisOpInterface op) {
+    if (isa<ROCDL::RawPtrBufferLoadLdsOp>(op))
+      op.setAliasScopes(scopes);
+    else
+      op.setNoAliasScopes(scopes);
+  });
+}
+
+} // namespace chert::amdgpu

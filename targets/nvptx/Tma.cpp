@@ -1,0 +1,160 @@
+// Hopper's TMA, mbarriers and warp specialisation.
+#include "targets/nvptx/InlinePtx.h"
+#include "targets/nvptx/Nvptx.h"
+#include "targets/nvptx/TensorCopy.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace chert::nvptx {
+namespace {
+
+constexpr unsigned clusterAddressSpace = 7;
+
+/// A workgroup's own shared memory has the same addresses in its cluster's.
+Value inCluster(Emitter &b, Value pointer) {
+  return LLVM::IntToPtrOp::create(b,
+                                  LLVM::LLVMPointerType::get(b.getContext(), clusterAddressSpace),
+                                  LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer).getResult());
+}
+
+class HopperTma final : public Tma {
+  std::optional<TmaCopy> matchLoad(const Access &access, Pair tile,
+                                   int64_t elementBytes) const override {
+    return matchTensorLoad(access, tile, elementBytes);
+  }
+
+  std::optional<TmaCopy> matchStore(const Access &access, Pair tile,
+                                    int64_t elementBytes) const override {
+    return matchTensorStore(access, tile, elementBytes);
+  }
+
+  void initMbarrier(Emitter &b, Value mbarrier, int64_t arrivals) const override {
+    NVVM::MBarrierInitOp::create(b, mbarrier, constantI32(b, arrivals), Value());
+  }
+
+  void publishMbarriers(Emitter &b, bool toCluster) const override {
+    NVVM::FenceMbarrierInitOp::create(b);
+    if (toCluster)
+      clusterBarrier(b);
+    else
+      NVVM::Barrier0Op::create(b);
+  }
+
+  void waitForPhase(Emitter &b, Value mbarrier, Value parity) const override {
+    constexpr int64_t nanosecondsPerTry = 10'000'000;
+    NVVM::MBarrierTryWaitParityOp::create(b, mbarrier, parity, constantI32(b, nanosecondsPerTry));
+  }
+
+  void arriveExpecting(Emitter &b, Value mbarrier, int64_t bytes) const override {
+    NVVM::MBarrierArriveExpectTxOp::create(b, Type(), mbarrier, constantI32(b, bytes),
+                                           NVVM::MemScopeKind::CTA, false, Value());
+  }
+
+  void arrive(Emitter &b, Value mbarrier, Value rank, Value condition) const override {
+    Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), mbarrier);
+    if (rank)
+      address = inlinePtx(b, "mapa.shared::cluster.u32 $0, $1, $2;", address.getType(),
+                          {address, rank})[0];
+    // MLIR's op has no predicate, and a branch while wgmma is in flight makes ptxas wait for it.
+    inlinePtx(
+        b,
+        llvm::formatv("@$1 mbarrier.arrive.shared::{0}.b64 _, [$0];", rank ? "cluster" : "cta")
+            .str(),
+        {}, {address, condition});
+  }
+
+  void clusterBarrier(Emitter &b) const override {
+    NVVM::ClusterArriveRelaxedOp::create(b, UnitAttr());
+    NVVM::ClusterWaitOp::create(b, UnitAttr());
+  }
+
+  void namedBarrier(Emitter &b, Value id, int64_t threads, bool waits) const override {
+    if (waits)
+      NVVM::BarrierOp::create(b, Type(), id, constantI32(b, threads), NVVM::BarrierReductionAttr(),
+                              Value());
+    else
+      NVVM::BarrierArriveOp::create(b, id, constantI32(b, threads));
+  }
+
+  void waveBarrier(Emitter &b) const override { NVVM::SyncWarpOp::create(b, constantI32(b, -1)); }
+
+  Value addTensorMapParameter(Operation *function) const override {
+    auto kernel = cast<LLVM::LLVMFuncOp>(function);
+    Builder b(kernel.getContext());
+    SmallVector<DictionaryAttr> attributes;
+    kernel.getAllArgAttrs(attributes);
+    // Anything but a grid constant would be copied to local memory, which TMA cannot read.
+    attributes.push_back(
+        b.getDictionaryAttr({{LLVM::LLVMDialect::getByValAttrName(),
+                              TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128))},
+                             {LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64)},
+                             {NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr()}}));
+    Value parameter =
+        kernel.front().addArgument(b.getType<LLVM::LLVMPointerType>(), kernel.getLoc());
+    kernel.setFunctionType(LLVM::LLVMFunctionType::get(
+        b.getType<LLVM::LLVMVoidType>(), llvm::to_vector(kernel.front().getArgumentTypes())));
+    kernel.setAllArgAttrs(attributes);
+    kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+    return parameter;
+  }
+
+  void prefetchTensorMap(Emitter &b, Value map) const override {
+    NVVM::PrefetchOp::create(b, NVVM::PrefetchCacheLevelAttr(), NVVM::CacheEvictionPriorityAttr(),
+                             map, Value(), /*tensormap=*/true);
+  }
+
+  void loadBox(Emitter &b, Value target, Value map, ValueRange coordinates, ValueRange taps,
+               Value mbarrier, int64_t receivers) const override {
+    SmallVector<Value> offsets;
+    for (Value tap : taps)
+      offsets.push_back(arith::TruncIOp::create(b, b.getI16Type(), tap));
+    Value mask = receivers > 1 ? constantLike(b, b.getI16Type(), (1 << receivers) - 1) : Value();
+    NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+        b, inCluster(b, target), map, coordinates, mbarrier, offsets, mask, Value(),
+        taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, false,
+        NVVM::CTAGroupKindAttr(), Value());
+  }
+
+  void storeBox(Emitter &b, Value source, Value map, ValueRange coordinates) const override {
+    NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(b, map, source, coordinates, Value(),
+                                                       NVVM::TMAStoreMode::TILE, Value());
+    NVVM::CpAsyncBulkCommitGroupOp::create(b);
+  }
+
+  void waitForBoxStores(Emitter &b, int64_t pending) const override {
+    NVVM::CpAsyncBulkWaitGroupOp::create(b, uint32_t(pending), b.getUnitAttr());
+  }
+
+  Value electLane(Emitter &b) const override {
+    return NVVM::ElectSyncOp::create(b, b.getI1Type(), Value());
+  }
+
+  int64_t consumerRegisters(int64_t warpgroups) const override {
+    constexpr std::array<int64_t, mostConsumerWarpgroups> byWarpgroups{248, 240, 160, 112};
+    return byWarpgroups[std::min(warpgroups, mostConsumerWarpgroups) - 1];
+  }
+
+  void redistributeRegisters(Emitter &b, int64_t warpgroups, bool isProducer,
+                             const Chip &chip) const override {
+    using Action = NVVM::SetMaxRegisterAction;
+    int64_t atStart = chip.registersPerSimd / (warpgroups + 1) / 8 * 8;
+    int64_t gain = consumerRegisters(warpgroups) - atStart;
+    if (gain > 0 && isProducer)
+      NVVM::SetMaxRegisterOp::create(b, uint32_t(atStart - warpgroups * gain), Action::decrease);
+    else if (gain > 0)
+      NVVM::SetMaxRegisterOp::create(b, uint32_t(atStart + gain), Action::increase);
+  }
+};
+
+} // namespace
+
+const Tma &hopperTma() {
+  static const HopperTma tma;
+  return tma;
+}
+
+} // namespace chert::nvptx

@@ -19,6 +19,7 @@ constexpr uint32_t with(Capabilities... capabilities) {
 constexpr int64_t KiB = 1024;
 constexpr uint32_t cdna = with(Mfma, Dot, DirectToLds, PingPong, UnalignedAccess);
 constexpr uint32_t rdna = with(Dot, UnalignedAccess);
+constexpr uint32_t ampere = with(MmaSync, Bf16Conversions);
 constexpr Vendor amd = Vendor::Amd, nvidia = Vendor::Nvidia;
 
 // No AMD chip has been timed: these differ from the defaults only where the hardware plainly does.
@@ -39,7 +40,11 @@ constexpr Architecture rdna2  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  25
 constexpr Architecture rdna3  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdnaCosts,  rdna | with(Wmma)};
 constexpr Architecture rdna3s {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1024,  0, rdnaCosts,  rdna | with(Wmma)};
 constexpr Architecture rdna4  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdna4Costs, rdna | with(Wmma, WmmaUnrepeated, Fp8Ocp)};
-constexpr Architecture hopper {nvidia, 32, 227 * KiB, 228 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, with(Wgmma, TensorCopies, EarlyLaunch, Fp8Ocp, Bf16Conversions)};
+constexpr Architecture a100   {nvidia, 32, 163 * KiB, 164 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(FullRateMma)};
+constexpr Architecture ga10x  {nvidia, 32,  99 * KiB, 100 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere};
+constexpr Architecture ada    {nvidia, 32,  99 * KiB, 100 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(Fp8Ocp)};
+constexpr Architecture hopper {nvidia, 32, 227 * KiB, 228 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(FullRateMma, Fp8Ocp,
+    Wgmma, TensorCopies, StoreMatrix, EarlyLaunch)};
 
 constexpr Chip chips[] = {
     {cdna1,  "gfx908",  120, 1},
@@ -49,17 +54,25 @@ constexpr Chip chips[] = {
     {rdna2,  "gfx1030",  40, 1},
     {rdna2,  "gfx1031",  20, 1},
     {rdna2,  "gfx1032",  16, 1},
+    {rdna2,  "gfx1033",   4, 1},
     {rdna2,  "gfx1034",   8, 1},
     {rdna2,  "gfx1035",   6, 1},
+    {rdna2,  "gfx1036",   1, 1},
     {rdna3,  "gfx1100",  48, 1},
     {rdna3,  "gfx1101",  30, 1},
     {rdna3s, "gfx1102",  16, 1},
     {rdna3s, "gfx1103",   6, 1},
     {rdna3s, "gfx1150",   8, 1},
     {rdna3,  "gfx1151",  20, 1},
+    {rdna3s, "gfx1152",   4, 1},
+    {rdna3s, "gfx1153",   2, 1},
     {rdna4,  "gfx1200",  16, 1},
     {rdna4,  "gfx1201",  32, 1},
+    {a100,   "sm_80",   108, 1},
+    {ga10x,  "sm_86",    82, 1},
+    {ada,    "sm_89",   128, 1},
     {hopper, "sm_90",   132, 1},
+    {ada,    "sm_120",  170, 1},
 };
 // clang-format on
 
@@ -84,6 +97,9 @@ StringRef capabilityName(Capability capability) {
                                                                    "wide_direct_to_lds",
                                                                    "transposing_reads",
                                                                    "tensor_copies",
+                                                                   "mma_sync",
+                                                                   "full_rate_mma",
+                                                                   "store_matrix",
                                                                    "ping_pong",
                                                                    "early_launch",
                                                                    "unaligned_access"};

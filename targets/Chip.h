@@ -30,6 +30,9 @@ enum class Capability : uint8_t {
   WideDirectToLds,    ///< The same with 16 bytes.
   TransposingReads,   ///< Shared-memory reads that transpose 16-bit elements between lanes.
   TensorCopies,       ///< TMA, with clusters and multicast.
+  MmaSync,            ///< NVIDIA's matrix instructions on registers, with ldmatrix and cp.async.
+  FullRateMma,        ///< They lose no speed to an f32 accumulator, as on data-centre chips.
+  StoreMatrix,        ///< stmatrix.
   PingPong,           ///< Waves of a SIMD alternate well at its matrix unit, given priorities.
   EarlyLaunch,        ///< A kernel may start while the one before it ends.
   UnalignedAccess,    ///< Wide global accesses need only their element's alignment.

@@ -31,10 +31,26 @@ bool runs(StringRef gpu, const TargetId &target) {
          all_of(target.settings, [&](StringRef setting) { return is_contained(fields, setting); });
 }
 
+/// The driver compiles PTX for any later GPU too, unless it has one chip's own instructions. That
+/// GPU must have as much shared memory.
+bool runsEarlierCode(StringRef gpu, const Chip &chip) {
+  auto generation = [](StringRef name) {
+    int number = 0;
+    return name.consume_front("sm_") && to_integer(name, number) ? number : 0;
+  };
+  const Chip *known = find_if(allChips(), [&](const Chip &row) { return row.name == gpu; });
+  return chip.vendor == Vendor::Nvidia && !chip.has(Capability::Wgmma) &&
+         generation(gpu) > generation(chip.name) &&
+         (known == allChips().end() || known->sharedBytes >= chip.sharedBytes);
+}
+
 /// This process's choice among GPUs with these target ids.
 std::optional<size_t> chooseGpu(ArrayRef<std::string> gpus, const TargetId &target) {
   auto matches =
       filter_to_vector(seq(gpus.size()), [&](size_t index) { return runs(gpus[index], target); });
+  if (matches.empty())
+    matches = filter_to_vector(
+        seq(gpus.size()), [&](size_t index) { return runsEarlierCode(gpus[index], *target.chip); });
   return matches.empty() ? std::nullopt : std::optional(matches[gpuSlot % matches.size()]);
 }
 
@@ -115,6 +131,10 @@ std::vector<std::string> findLocalArchs() {
     for (const std::string &gpu : inventory.targetIds)
       for (const Chip &chip : allChips())
         if (runs(gpu, {&chip}))
+          archs.push_back(chip.name.str());
+    for (const std::string &gpu : inventory.targetIds)
+      for (const Chip &chip : reverse(allChips()))
+        if (runsEarlierCode(gpu, chip))
           archs.push_back(chip.name.str());
   }
   return archs;

@@ -80,7 +80,7 @@ void setGpuSlot(unsigned slot);
 
 // For these two a child process asks the drivers, once, so that the caller may still fork.
 
-/// The chips of the local GPUs that chert can compile for. A note says why a driver is unusable.
+/// The chips whose code the local GPUs run, their own first. A note says why a driver is unusable.
 llvm::ArrayRef<std::string> localArchs();
 /// Of the GPU that `openDevice` would take, if there is one.
 std::optional<int64_t> localComputeUnits(const TargetId &target);

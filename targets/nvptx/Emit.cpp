@@ -26,8 +26,9 @@ void NvptxTarget::populateLowering(RewritePatternSet &patterns, ConversionTarget
 }
 
 Attribute NvptxTarget::describe(MLIRContext *context, const TargetId &id) const {
-  return NVVM::NVVMTargetAttr::get(context, 3, "nvptx64-nvidia-cuda", (id.chip->name + "a").str(),
-                                   "+ptx80");
+  PtxTarget target(*id.chip);
+  return NVVM::NVVMTargetAttr::get(context, 3, "nvptx64-nvidia-cuda", target.processor,
+                                   target.features);
 }
 
 Value NvptxTarget::threadId(Emitter &b) const {

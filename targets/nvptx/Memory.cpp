@@ -12,6 +12,15 @@ using namespace mlir;
 namespace chert::nvptx {
 namespace {
 
+/// A pointer, and what an instruction's own field adds to it.
+std::pair<Value, int64_t> pointerTo(Emitter &b, const GlobalAddress &address) {
+  Value pointer =
+      offsetPointer(b, offsetPointer(b, address.buffer, address.uniform), address.varying);
+  if (llvm::isInt<24>(address.constant))
+    return {pointer, address.constant};
+  return {offsetPointer(b, pointer, constantLike(b, b.getI64Type(), address.constant)), 0};
+}
+
 /// A predicated access to global memory. As a branch it would cost a block each, and LLVM would
 /// unpack a loaded value inside it, which waits for the load.
 struct Transfer {
@@ -20,11 +29,7 @@ struct Transfer {
     count = llvm::divideCeil(bytes, 4);
     word = b.getIntegerType(bytes < 4 ? 16 : 32);
     width = count > 1 ? llvm::formatv("v{0}.b32", count).str() : "b" + std::to_string(bytes * 8);
-    Value pointer =
-        offsetPointer(b, offsetPointer(b, address.buffer, address.uniform), address.varying);
-    int64_t immediate = llvm::isInt<24>(address.constant) ? address.constant : 0;
-    if (immediate != address.constant)
-      pointer = offsetPointer(b, pointer, constantLike(b, b.getI64Type(), address.constant));
+    auto [pointer, immediate] = pointerTo(b, address);
     place = llvm::formatv("[${0}+{1}]", count, immediate);
     operands.push_back(pointer);
     if (address.exists) {
@@ -62,13 +67,52 @@ void storeMatrices(Emitter &b, const SharedCopy &, Value pointer, Value bits) {
                            NVVM::LdStMatrixEltType::B16);
 }
 
+constexpr auto plain = loadMatrices<NVVM::MMALayout::row>;
+constexpr auto transposing = loadMatrices<NVVM::MMALayout::col>;
+
+// clang-format off
+constexpr SharedCopy matrixCopies[] = {
+    {2,  8, "e0 l0 l1",    "l2 l3 l4 e1 e2", plain,       storeMatrices},
+    {2,  8, "l2 l3 l4",    "e0 l0 l1 e1 e2", transposing, nullptr},
+    {1, 16, "e0 e1 l0 l1", "l2 l3 l4 e2 e3", plain,       nullptr},
+    {2,  4, "e0 l0 l1",    "l2 l3 l4 e1",    plain,       nullptr},
+    {2,  4, "l2 l3 l4",    "e0 l0 l1 e1",    transposing, nullptr},
+    {1,  8, "e0 e1 l0 l1", "l2 l3 l4 e2",    plain,       nullptr},
+};
+// clang-format on
+
+/// A copy of no bytes fills its place with zeros. Only the widest kind can skip the L1 cache.
+void copyAsync(Emitter &b, const AsyncCopy &row, Value target, Value lane,
+               const GlobalAddress &source, const Chip &) {
+  auto [pointer, immediate] = pointerTo(b, source);
+  Value own = arith::AddIOp::create(b, LLVM::PtrToIntOp::create(b, b.getI32Type(), target),
+                                    arith::MulIOp::create(b, lane, constantI32(b, row.bytes)));
+  SmallVector<Value> operands{own, pointer};
+  if (source.exists)
+    operands.push_back(
+        arith::SelectOp::create(b, source.exists, constantI32(b, row.bytes), constantI32(b, 0)));
+  std::string text = llvm::formatv("cp.async.{0}.shared.global [$0], [$1+{1}], {2}{3};",
+                                   row.bytes == 16 ? "cg" : "ca", immediate, row.bytes,
+                                   source.exists ? ", $2" : "");
+  inlinePtx(b, text, {}, operands);
+}
+
 } // namespace
 
 InstructionSet NvptxTarget::listInstructions(const Chip &chip) const {
-  constexpr auto plain = loadMatrices<NVVM::MMALayout::row>;
-  return {.matrix = wgmmaInstructions(),
-          .sharedCopies = {{2, 8, "e0 l0 l1", "l2 l3 l4 e1 e2", plain, storeMatrices}},
-          .tma = &hopperTma()};
+  InstructionSet set;
+  if (chip.has(Capability::Wgmma))
+    set.matrix = wgmmaInstructions();
+  llvm::append_range(set.matrix, mmaSyncInstructions(chip));
+  for (SharedCopy row : matrixCopies) {
+    row.store = chip.has(Capability::StoreMatrix) ? row.store : nullptr;
+    set.sharedCopies.push_back(row);
+  }
+  for (int64_t bytes : {16, 8, 4})
+    set.asyncCopies.push_back({bytes, INT64_MAX, copyAsync});
+  if (chip.has(Capability::TensorCopies))
+    set.tma = &hopperTma();
+  return set;
 }
 
 Value NvptxTarget::load(Emitter &b, Type type, const GlobalAddress &address, const Chip &) const {

@@ -43,6 +43,19 @@ public:
 
 void registerDialect(mlir::DialectRegistry &registry);
 
+/// What LLVM calls the chip, and the oldest version of PTX that has all that chert emits for it.
+struct PtxTarget {
+  explicit PtxTarget(const Chip &chip);
+  std::string processor, features;
+};
+
+/// One warp's 16 rows of A, and of the accumulator, for both kinds of matrix instruction.
+Layout warpOperandLayout(int64_t k);
+Layout warpAccumulatorLayout();
+/// The matrix units keep about 13 bits while they sum fp8 products.
+constexpr int64_t longestFp8Sum = 128;
+
+std::vector<MatrixInstruction> mmaSyncInstructions(const Chip &chip);
 std::vector<MatrixInstruction> wgmmaInstructions();
 const Tma &hopperTma();
 

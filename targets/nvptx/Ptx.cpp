@@ -2,6 +2,7 @@
 #include "targets/Backend.h"
 #include "targets/nvptx/Nvptx.h"
 
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -12,6 +13,16 @@ using namespace llvm;
 
 namespace chert::nvptx {
 
+/// The suffix unlocks the instructions that later chips do not promise to keep. A driver refuses
+/// any version newer than itself: 8.0 is the first with wgmma and TMA, and 8.4 with fp8 in
+/// mma.sync.
+PtxTarget::PtxTarget(const Chip &chip)
+    : processor((chip.name + (chip.has(Capability::Wgmma) ? "a" : "")).str()),
+      features(StringSwitch<const char *>(chip.name)
+                   .Case("sm_89", "+ptx84")
+                   .Case("sm_120", "+ptx87")
+                   .Default("+ptx80")) {}
+
 std::unique_ptr<TargetMachine> NvptxTarget::createMachine(const TargetId &id) const {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -20,9 +31,8 @@ std::unique_ptr<TargetMachine> NvptxTarget::createMachine(const TargetId &id) co
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
   });
-  // The suffix unlocks the instructions that later chips do not promise to keep.
-  // PTX 8.0 is the first with wgmma and TMA. A driver refuses any version newer than itself.
-  return createTargetMachine("nvptx64-nvidia-cuda", (id.chip->name + "a").str(), "+ptx80");
+  PtxTarget target(*id.chip);
+  return createTargetMachine("nvptx64-nvidia-cuda", target.processor, target.features);
 }
 
 void NvptxTarget::markKernel(Function &function, const Launch &launch, const Chip &) const {

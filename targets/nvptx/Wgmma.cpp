@@ -105,23 +105,22 @@ std::vector<MatrixInstruction> wgmmaInstructions() {
   static const Wgmma emitter;
   std::vector<MatrixInstruction> all;
   for (const Row &row : rows) {
-    int64_t run = row.k / 8;
-    Digits waves{{4, 0, 16}};
-    all.push_back(
-        {.name = (prefix + row.types).str(),
-         .kind = MatrixInstruction::Kind::Async,
-         .typeA = row.a,
-         .typeB = row.b,
-         .typeC = row.a == I8 ? I32 : F32,
-         .m = 64,
-         .n = 8,
-         .k = row.k,
-         .cycles = 4,
-         .a = {{{run, 1, 1}, {2, 0, 8}, {2, 1, 4 * run}}, {}, {{4, 1, run}, {8, 0, 1}}, waves},
-         .c = {{{2, 1, 1}, {2, 0, 8}}, {}, {{4, 1, 2}, {8, 0, 1}}, waves},
-         .keepsDepthOrder = true,
-         .longestSum = row.a == E4M3 || row.a == E5M2 ? 128 : 0,
-         .async = &emitter});
+    Layout lhs = warpOperandLayout(row.k), acc = warpAccumulatorLayout();
+    lhs.waves = acc.waves = {{wavesPerWarpgroup, 0, 16}};
+    all.push_back({.name = (prefix + row.types).str(),
+                   .kind = MatrixInstruction::Kind::Async,
+                   .typeA = row.a,
+                   .typeB = row.b,
+                   .typeC = row.a == I8 ? I32 : F32,
+                   .m = 64,
+                   .n = 8,
+                   .k = row.k,
+                   .cycles = 4,
+                   .a = lhs,
+                   .c = acc,
+                   .keepsDepthOrder = true,
+                   .longestSum = row.a == E4M3 || row.a == E5M2 ? longestFp8Sum : 0,
+                   .async = &emitter});
   }
   return all;
 }

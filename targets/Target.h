@@ -103,9 +103,12 @@ public:
   // Arithmetic.
 
   virtual mlir::Value approximate(Emitter &b, Approximation function, mlir::Value x) const = 0;
-  /// The i32 `upper`, with that byte of `source` in place of its lowest.
-  virtual mlir::Value insertByte(Emitter &b, mlir::Value upper, mlir::Value source,
-                                 int64_t byte) const = 0;
+  /// Picks the four bytes of an i32 from two others, as a selector says that may differ between
+  /// lanes.
+  virtual mlir::Value permuteBytes(Emitter &b, mlir::Value low, mlir::Value high,
+                                   mlir::Value selector) const = 0;
+  /// Bytes 0 to 3 are those of `low`, and 4 to 7 those of `high`. The result's lowest comes first.
+  virtual int64_t byteSelector(std::array<int64_t, 4> bytes) const = 0;
   virtual std::optional<PairConversion> conversionOf(mlir::Type small, const Chip &chip) const = 0;
 
   // The way to a binary.

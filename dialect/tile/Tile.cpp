@@ -55,8 +55,8 @@ int64_t tileBytes(Type type) {
 bool staysInRegisters(Type source, const Layout &to, Pair origin) {
   const Layout &from = layoutOf(source);
   int64_t bits = getElementTypeOrSelf(source).getIntOrFloatBitWidth();
-  return registerMoves(from, to, origin) || (bits >= 8 && from.fragmentSize() * bits % 32 == 0 &&
-                                             registerMoves(from.pairedUp(), to, origin));
+  bool isWords = llvm::is_contained({8, 16, 32}, bits) && from.fragmentSize() * bits % 32 == 0;
+  return registerMoves(from, to, origin) || (isWords && registerMoves(from.pairedUp(), to, origin));
 }
 
 MemRefType sharedType(Pair shape, Type element, int64_t bankBytes, unsigned inner) {

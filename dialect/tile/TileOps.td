@@ -80,7 +80,7 @@ def Tile_GridOp : Tile_Op<"grid", [NoTerminator, SingleBlock, RecursiveMemoryEff
 
 def Tile_ConstantOp : Tile_Op<"constant", [Pure, HasParent<"KernelOp">]> {
   let summary = "A buffer that is part of the program";
-  let description = [{ The value is a vector of integers with the elements' bits. }];
+  let description = [{ The value is a 1-D tensor of integers with the elements' bits. }];
   let arguments = (ins AnyIntElementsAttr:$value);
   let results = (outs Tile_Buffer:$result);
   let assemblyFormat = "$value attr-dict `->` type($result)";

@@ -192,9 +192,9 @@ LogicalResult GridOp::verify() {
 
 LogicalResult ConstantOp::verify() {
   ShapedType bits = getValue().getShapedType();
-  if (bits.getShape() != getType().getShape() ||
+  if (!isa<RankedTensorType>(bits) || bits.getShape() != getType().getShape() ||
       bits.getElementType() != IntegerType::get(getContext(), getType().getElementTypeBitWidth()))
-    return emitOpError("needs a value with the buffer's length and width");
+    return emitOpError("needs a tensor with the buffer's length and width");
   return success();
 }
 

@@ -94,7 +94,8 @@ constexpr int64_t magicBits = 0x4B000000;
 Term bytePlusMagic(const Term &word, int64_t byte) {
   Emitter &b = word.b();
   Term magic = b.integer(32, magicBits);
-  return Term(b, b.target().insertByte(b, magic, word, byte)).as(b.getF32Type());
+  Term selector = b.integer(32, b.target().byteSelector({byte, 5, 6, 7}));
+  return Term(b, b.target().permuteBytes(b, word, magic, selector)).as(b.getF32Type());
 }
 
 /// For each field, the float 2^23 + (field - least), which is never below 2^23. Flipping the sign

@@ -84,31 +84,58 @@ Value shuffleXor(Thread &thread, Value value, int64_t distance) {
       type, arith::TruncIOp::create(b, bits, shuffleXor(thread, wide, distance)));
 }
 
+/// The two halves of a wave exchange whole words, and each lane then picks the bytes that it needs
+/// from its own word and the other's. `moves` count the low half's elements, then the other's.
+Cells exchangeHalves(Thread &thread, ArrayRef<Cell> own, ArrayRef<int64_t> moves) {
+  Emitter &b = thread.b;
+  Type element = getElementTypeOrSelf(own[0].source);
+  int64_t bytes = bytesOf(element), perWord = 4 / bytes, half = thread.chip.waveSize / 2;
+  auto count = int64_t(own.size());
+  Value isLow =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.lane, constantI32(b, half));
+  std::map<int64_t, std::array<Value, 2>> exchanged;
+  // One word of the result, as far as it comes from this word of the source.
+  auto pick = [&](ArrayRef<int64_t> wanted, int64_t word) {
+    auto &[mine, theirs] = exchanged[word];
+    if (!mine) {
+      mine = reinterpret(b, gather(b, own.slice(word * perWord, perWord)), b.getI32Type());
+      theirs = shuffleXor(thread, mine, half);
+    }
+    auto selector = [&](bool forLow) {
+      std::array<int64_t, 4> picked{};
+      for (auto [place, cell] : llvm::enumerate(wanted))
+        for (int64_t byte = 0; byte < bytes; ++byte)
+          picked[place * bytes + byte] =
+              cell % perWord * bytes + byte + ((cell < count) == forLow ? 0 : 4);
+      return constantI32(b, thread.target.byteSelector(picked));
+    };
+    Value ofLow = selector(true);
+    Value chosen = arith::SelectOp::create(b, isLow, ofLow, selector(false));
+    return reinterpret(b, thread.target.permuteBytes(b, mine, theirs, chosen),
+                       groupType(element, perWord));
+  };
+
+  Cells cells;
+  for (; !moves.empty(); moves = moves.drop_front(std::min<size_t>(perWord, moves.size()))) {
+    ArrayRef<int64_t> wanted = moves.take_front(perWord);
+    std::map<int64_t, Value> words;
+    for (auto [place, cell] : llvm::enumerate(wanted)) {
+      int64_t word = cell % count / perWord;
+      if (!words.contains(word))
+        words[word] = pick(wanted, word);
+      cells.push_back({words[word], int64_t(place)});
+    }
+  }
+  return cells;
+}
+
 /// See `tile::staysInRegisters`.
 Cells moveRegisters(Thread &thread, Value source, const Layout &layout, Pair origin) {
-  Emitter &b = thread.b;
   const Layout &from = layoutOf(source);
   ArrayRef<Cell> own = thread.tileOf(source);
   if (auto moves = registerMoves(from, layout, origin))
     return llvm::map_to_vector<0>(*moves, [&](int64_t cell) { return own[cell]; });
-
-  int64_t half = thread.chip.waveSize / 2;
-  Value isLow =
-      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.lane, constantI32(b, half));
-  int64_t size = from.fragmentSize();
-  std::map<int64_t, std::array<Value, 2>> shared;
-  return llvm::map_to_vector<0>(*registerMoves(from.pairedUp(), layout, origin), [&](int64_t cell) {
-    int64_t first = cell % int64_t(own.size()) / size * size;
-    auto &[low, high] = shared[first];
-    if (!low) {
-      Value fragment = gather(b, own.slice(first, size));
-      Value mine = reinterpret(b, fragment, bitsType(b, bytesOf(fragment.getType())));
-      Value theirs = shuffleXor(thread, mine, half);
-      low = reinterpret(b, arith::SelectOp::create(b, isLow, mine, theirs), fragment.getType());
-      high = reinterpret(b, arith::SelectOp::create(b, isLow, theirs, mine), fragment.getType());
-    }
-    return Cell{cell < int64_t(own.size()) ? low : high, cell % size};
-  });
+  return exchangeHalves(thread, own, *registerMoves(from.pairedUp(), layout, origin));
 }
 
 /// Calls `compute` with the address of each of the lane's elements.

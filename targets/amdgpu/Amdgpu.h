@@ -27,8 +27,9 @@ public:
   bool sizesSharedMemoryAtLaunch() const override { return false; }
 
   mlir::Value approximate(Emitter &b, Approximation function, mlir::Value x) const override;
-  mlir::Value insertByte(Emitter &b, mlir::Value upper, mlir::Value source,
-                         int64_t byte) const override;
+  mlir::Value permuteBytes(Emitter &b, mlir::Value low, mlir::Value high,
+                           mlir::Value selector) const override;
+  int64_t byteSelector(std::array<int64_t, 4> bytes) const override;
   std::optional<PairConversion> conversionOf(mlir::Type small, const Chip &chip) const override;
 
   void finishKernel(mlir::Operation *function) const override;

@@ -44,9 +44,12 @@ Value AmdgpuTarget::approximate(Emitter &b, Approximation function, Value x) con
   return callIntrinsic(b, x.getType(), "llvm.amdgcn." + names[llvm::to_underlying(function)], x);
 }
 
-Value AmdgpuTarget::insertByte(Emitter &b, Value upper, Value source, int64_t byte) const {
-  return callIntrinsic(b, upper.getType(), "llvm.amdgcn.perm",
-                       {upper, source, constantI32(b, 0x07060500 + byte)});
+Value AmdgpuTarget::permuteBytes(Emitter &b, Value low, Value high, Value selector) const {
+  return callIntrinsic(b, low.getType(), "llvm.amdgcn.perm", {high, low, selector});
+}
+
+int64_t AmdgpuTarget::byteSelector(std::array<int64_t, 4> bytes) const {
+  return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24;
 }
 
 std::optional<PairConversion> AmdgpuTarget::conversionOf(Type small, const Chip &chip) const {

@@ -23,9 +23,12 @@ Value NvptxTarget::approximate(Emitter &b, Approximation function, Value x) cons
   return callIntrinsic(b, x.getType(), "llvm.nvvm." + names[llvm::to_underlying(function)], x);
 }
 
-Value NvptxTarget::insertByte(Emitter &b, Value upper, Value source, int64_t byte) const {
-  return callIntrinsic(b, upper.getType(), "llvm.nvvm.prmt",
-                       {source, upper, constantI32(b, 0x7650 + byte)});
+Value NvptxTarget::permuteBytes(Emitter &b, Value low, Value high, Value selector) const {
+  return callIntrinsic(b, low.getType(), "llvm.nvvm.prmt", {low, high, selector});
+}
+
+int64_t NvptxTarget::byteSelector(std::array<int64_t, 4> bytes) const {
+  return bytes[0] | bytes[1] << 4 | bytes[2] << 8 | bytes[3] << 12;
 }
 
 std::optional<PairConversion> NvptxTarget::conversionOf(Type small, const Chip &chip) const {

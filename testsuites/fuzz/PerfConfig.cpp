@@ -8,10 +8,10 @@ using namespace chert;
 
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   const Chip &chip = allChips()[size % allChips().size()];
-  std::optional<Config> config = expectedToOptional(TuningConfig::parse({data, size}, chip));
+  std::optional<TuningConfig> config = expectedToOptional(TuningConfig::parse({data, size}, chip));
   if (!config)
     return 0;
-  if (config->author == TuningConfig::Author::Chert)
+  if (StringRef(data, size).contains('='))
     check(cantFail(TuningConfig::parse(config->str(), chip)).str() == config->str(),
           "settings parse back");
   Session session(llvm::nulls());

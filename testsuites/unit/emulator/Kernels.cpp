@@ -23,7 +23,7 @@ std::unique_ptr<TargetMachine> machineFor(StringRef arch) {
   LLVMInitializeAMDGPUTargetMC();
   LLVMInitializeAMDGPUAsmPrinter();
   LLVMInitializeAMDGPUAsmParser();
-  Triple triple("amdgcn-amd-amdhsa");
+  llvm::Triple triple("amdgcn-amd-amdhsa");
   std::string error;
   return std::unique_ptr<TargetMachine>(
       TargetRegistry::lookupTarget(triple, error)

@@ -91,14 +91,13 @@ Error transform(mlir::ModuleOp module, const Options &options) {
   if (options.passes.hasAnyOccurrences()) {
     auto pm = mlir::PassManager::on<mlir::ModuleOp>(module.getContext(),
                                                     mlir::PassManager::Nesting::Implicit);
-    pm.enableVerifier(lowering.verifyEach);
     lowering.configure(pm);
     auto report = [&](const Twine &text) -> mlir::LogicalResult {
       return mlir::emitError(mlir::UnknownLoc::get(module.getContext()), text);
     };
     if (failed(options.passes.addToPipeline(pm, report)))
       return badInput("");
-    if (Error error = runPasses(pm, module))
+    if (Error error = runPasses(pm, module, lowering.verifyEach))
       return error;
   }
   return options.compile ? lowerTo(module, Level::Binary, lowering) : Error::success();

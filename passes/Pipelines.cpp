@@ -16,7 +16,9 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -95,14 +97,23 @@ constexpr Stage stages[] = {
      }},
 };
 
+/// The pass manager's own verifier fails just as a pass does that refuses its input.
+struct VerifyEach : PassInstrumentation {
+  void runAfterPass(Pass *pass, Operation *op) override {
+    if (succeeded(verify(op)))
+      return;
+    std::ignore = reportInternal(op, "--" + pass->getArgument() + " has left invalid IR");
+    signalPassFailure(pass);
+  }
+};
+
 llvm::Error run(ModuleOp module, const LowerOptions &options,
                 function_ref<void(OpPassManager &)> add) {
   auto pm = PassManager::on<ModuleOp>(module.getContext());
-  pm.enableVerifier(options.verifyEach);
   if (options.configure)
     options.configure(pm);
   add(pm);
-  return runPasses(pm, module);
+  return runPasses(pm, module, options.verifyEach);
 }
 
 llvm::Expected<OwningOpRef<ModuleOp>> parseSource(ModuleOp module) {
@@ -205,7 +216,10 @@ void addStages(OpPassManager &pm, Level from, Level to) {
     stages[level].add(pm);
 }
 
-llvm::Error runPasses(PassManager &pm, ModuleOp module) {
+llvm::Error runPasses(PassManager &pm, ModuleOp module, bool verifyEach) {
+  pm.enableVerifier(false);
+  if (verifyEach)
+    pm.addInstrumentation(std::make_unique<VerifyEach>());
   Status status = Status::BadInput;
   ScopedDiagnosticHandler watch(module.getContext(), [&](Diagnostic &diagnostic) {
     if (isInternal(diagnostic))

@@ -37,7 +37,8 @@ void addImportPasses(mlir::OpPassManager &pm, bool forChip = false);
 /// Adds the stages that lead from one level to another.
 void addStages(mlir::OpPassManager &pm, Level from, Level to);
 /// Runs `pm`. The reason for a failure is in MLIR's diagnostics; the Failure has only the status.
-llvm::Error runPasses(mlir::PassManager &pm, mlir::ModuleOp module);
+/// With `verifyEach`, a pass that leaves invalid IR is an internal fault.
+llvm::Error runPasses(mlir::PassManager &pm, mlir::ModuleOp module, bool verifyEach = false);
 
 struct LowerOptions {
   /// Verify the IR after each pass.

@@ -100,6 +100,11 @@ GridOp gridOf(KernelOp kernel) {
   return grids.empty() ? GridOp() : *grids.begin();
 }
 
+scf::ForOp loopCountedBy(Value value) {
+  scf::ForOp loop = scf::getForInductionVarOwner(value);
+  return loop && loop.getInductionVar() == value ? loop : nullptr;
+}
+
 bool isStoredTo(Value buffer) {
   return llvm::any_of(buffer.getUsers(), llvm::IsaPred<StoreOp, TmaStoreOp>);
 }

@@ -3,6 +3,7 @@
 
 #include "dialect/tile/Access.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
@@ -76,6 +77,9 @@ SharedAllocOp allocationOf(mlir::Value shared);
 
 /// Null once the grid has been mapped onto workgroups.
 GridOp gridOf(KernelOp kernel);
+/// The loop whose induction variable this is, or null. Upstream's function takes any of a loop's
+/// arguments for that.
+mlir::scf::ForOp loopCountedBy(mlir::Value value);
 /// Whether the kernel stores to the buffer.
 bool isStoredTo(mlir::Value buffer);
 /// The load that the stage consists of, if it is nothing more.

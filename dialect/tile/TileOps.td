@@ -59,8 +59,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [FunctionOpInterface, IsolatedFromAbove, N
   let hasRegionVerifier = 1;
 }
 
-def Tile_GridOp : Tile_Op<"grid", [NoTerminator, SingleBlock, RecursiveMemoryEffects,
-                                   HasParent<"KernelOp">]> {
+def Tile_GridOp : Tile_Op<"grid", [NoTerminator, SingleBlock, HasParent<"KernelOp">]> {
   let summary = "The independent tiles of a kernel's work";
   let description = [{
     The region runs once for each batch, row and column, in any order and side by side. Tiles that run

@@ -21,7 +21,7 @@ std::optional<Pair> reachedRange(Value index) {
   Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;
   if (auto grid = dyn_cast_if_present<GridOp>(owner))
     return Pair{0, grid.getExtents()[argument.getArgNumber()] - 1};
-  if (scf::ForOp loop = scf::getForInductionVarOwner(index)) {
+  if (scf::ForOp loop = loopCountedBy(index)) {
     std::optional<int64_t> begin = getConstantIntValue(loop.getLowerBound());
     std::optional<int64_t> end = getConstantIntValue(loop.getUpperBound());
     if (begin && end && *begin < *end && isOneInteger(loop.getStep()))

@@ -20,8 +20,7 @@ SmallVector<Value> inputsOf(Operation *op) {
 bool isRecomputable(Value value) {
   Operation *op = value.getDefiningOp();
   if (!op)
-    return scf::getForInductionVarOwner(value) ||
-           isa<tile::GridOp>(value.getParentBlock()->getParentOp());
+    return tile::loopCountedBy(value) || isa<tile::GridOp>(value.getParentBlock()->getParentOp());
   if (tile::inRegisters(value) && tile::tileShape(value) != Pair{1, 1})
     return false;
   if (auto load = dyn_cast<tile::LoadOp>(op))

@@ -36,7 +36,7 @@ std::optional<BufferIndex> indexOf(Value shared, int64_t count) {
       base = sum.getLhs();
       offset = *addend % count;
     }
-  if (!scf::getForInductionVarOwner(base))
+  if (!tile::loopCountedBy(base))
     return std::nullopt;
   return BufferIndex{base.getAsOpaquePointer(), offset};
 }

@@ -117,7 +117,7 @@ Results expandFloatOp(Emitter &b, Operation *op, ArrayRef<Term> operands) {
     return llvm::any_of(operands, [&](const Term &x) { return predicate(x.element()); }) ||
            predicate(getElementTypeOrSelf(op->getResult(0)));
   };
-  // For some comparisons of bf16, LLVM's NVPTX back end prints PTX that does not assemble.
+  // For some comparisons of bf16, one of LLVM's back ends prints code that does not assemble.
   bool mustWiden = hasElements(isSmallFloat) ||
                    (hasElements(llvm::IsaPred<BFloat16Type>) && isa<arith::CmpFOp>(op));
   if (!mustWiden && !isa<math::MathDialect>(op->getDialect()) &&
@@ -198,7 +198,7 @@ Results expand(Emitter &b, Operation *operation) {
           return Results{*codes};
         if (x[0].bits() > 1 || !isSigned)
           return expandFloatOp(b, op, x);
-        // NVPTX converts a signed true to +1 in bf16.
+        // One of LLVM's back ends converts a signed true to +1 in bf16.
         Term number = x[0].to<arith::ExtSIOp>(b.getI32Type()).to<arith::SIToFPOp>(b.getF32Type());
         return Results{convertFloat(number, type)};
       })

@@ -31,6 +31,12 @@ struct Machine {
   TargetId id;
   const Chip &chip;
   int64_t computeUnits;
+
+  /// A smaller product, or a partition, has whole chiplets fewer.
+  int64_t chiplets() const {
+    int64_t each = chip.computeUnits / chip.chiplets;
+    return computeUnits % each == 0 ? std::min(computeUnits / each, chip.chiplets) : chip.chiplets;
+  }
 };
 
 /// What `op`, or the nearest op around it that says so, is compiled for. Reports a failure at `op`.

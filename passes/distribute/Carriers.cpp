@@ -11,9 +11,15 @@ static Type fragmentType(Type tile) {
   return groupType(getElementTypeOrSelf(tile), tile::layoutOf(tile).fragmentSize());
 }
 
+/// LLVM has no types for the small floats, so those go as integers even if they fill no word.
 static Type inWords(Emitter &b, Type type) {
-  unsigned bits = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
-  return bits >= 8 && bits < 32 && bytesOf(type) % 4 == 0 ? bitsType(b, bytesOf(type)) : type;
+  Type element = getElementTypeOrSelf(type);
+  unsigned bits = element.getIntOrFloatBitWidth();
+  if (bits >= 8 && bits < 32 && bytesOf(type) % 4 == 0)
+    return bitsType(b, bytesOf(type));
+  if (auto vector = dyn_cast<VectorType>(type); bits <= 8)
+    return groupType(b.getIntegerType(bits), vector ? vector.getNumElements() : 1);
+  return type;
 }
 
 SmallVector<Type> carrierTypes(Emitter &b, Type tile) {

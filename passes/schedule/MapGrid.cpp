@@ -56,7 +56,7 @@ std::array<Value, 3> tileAt(Emitter &b, tile::GridOp grid, Value number) {
 /// The tile for a workgroup, such that each chiplet, with its own cache, gets runs of them.
 Value spreadOverChiplets(Emitter &b, Value workgroup, int64_t tiles, const Machine &machine) {
   // The hardware deals workgroups out to the chiplets one by one.
-  int64_t chiplets = machine.chip.chiplets;
+  int64_t chiplets = machine.chiplets();
   auto run = int64_t(llvm::bit_floor(uint64_t(std::min(machine.computeUnits, tiles) / chiplets)));
   if (chiplets == 1 || run < 2)
     return workgroup;

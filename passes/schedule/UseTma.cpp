@@ -58,10 +58,12 @@ public:
     }
     for (tile::StageOp stage : others)
       emitRemark(stage.getLoc(), "an operand goes through registers, and not by TMA");
-    if (int64_t cluster = kernel.schedule.getCluster();
-        cluster > 1 && (grid.getExtents()[1] % cluster != 0 || grid.getBand() % cluster != 0 ||
-                        grid.getUneven() || kernel.machine.computeUnits < cluster))
-      return grid.emitOpError("must be even, with rows and a band that the cluster divides");
+    int64_t cluster = kernel.schedule.getCluster();
+    if (cluster > 1 && (grid.getExtents()[1] % cluster != 0 || grid.getUneven() ||
+                        kernel.machine.computeUnits < cluster))
+      return grid.emitOpError("needs rows that the cluster divides, and cannot be `uneven`");
+    // A cluster's workgroups have consecutive tiles, which must lie in one column.
+    grid.setBand(llvm::alignTo(grid.getBand(), cluster));
 
     findLoadsAndStores();
     TmaBudget budget = shareOut();

@@ -133,7 +133,7 @@ void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
   Window window = windowOn(gemm, {m, n}, {});
   // The tiles that run at once should cover a square of the result: that reads the least.
   double together =
-      double(machine.computeUnits * plan.schedule.getOccupancy()) / double(machine.chip.chiplets);
+      double(machine.computeUnits * plan.schedule.getOccupancy()) / double(machine.chiplets());
   int64_t band = llvm::bit_ceil(uint64_t(std::sqrt(together * double(n) / double(m) / 2)));
   window.block =
       kernel.enterGrid(Access{window.shape}.blocks(window.tile), std::max<int64_t>(band, 2));

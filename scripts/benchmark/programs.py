@@ -11,7 +11,6 @@ from pathlib import Path
 
 from .records import DEFAULT, TUNED, BenchError, Entry, Problem, Variant
 
-ARCH = ["--arch", "sm_90"]
 COMPILE_SECONDS = 120
 
 
@@ -40,7 +39,7 @@ def read_problems(path: Path) -> list[Problem]:
 
 def read_list(path: Path) -> list[Problem]:
     """The lines of a rocMLIR problem list in f16, without those that are then the same."""
-    listed = call(["chert-gen", "--suite", str(path)] + ARCH).stdout.decode()
+    listed = call(["chert-gen", "--suite", str(path), "--arch", "sm_90"]).stdout.decode()
     untyped = re.sub(r" (-t|--fil_dtype|--in_dtype|--out_dtype) \S+", "", listed)
     return [Problem(f"{path.stem}-{number}", path.stem, shlex.split(line) + ["-t", "f16"])
             for number, line in enumerate(dict.fromkeys(untyped.splitlines()), 1)]
@@ -61,9 +60,13 @@ def assemble(ptx: bytes) -> tuple[bytes, str]:
         return cubin.read_bytes(), "; ".join(remarks)
 
 
+def generate(problem: Problem, *flags: str) -> bytes:
+    return call(["chert-gen", *problem.words, "--arch", problem.arch, *flags]).stdout
+
+
 def compile_variant(problem: Problem, variant: Variant, settings: list[str]) -> None:
     try:
-        source = call(["chert-gen"] + problem.words + ARCH).stdout
+        source = generate(problem)
         if flags := re.search(rb'chert\.problem = "([^"]*)"', source):
             problem.flags = shlex.split(flags[1].decode())
         binary = call(["chert-translate"] + settings, source).stdout
@@ -79,7 +82,7 @@ def tune_all(problems: list[Problem], database: Path | None) -> None:
     if not database:
         raise BenchError("--tune needs --tuning-db")
     for problem in problems:
-        source = call(["chert-gen"] + problem.words + ARCH).stdout
+        source = generate(problem)
         report = call(["chert-run", "--tune", "--tuning-db", str(database)], source).stdout
         print(f"{problem.name}: {report.decode().strip()}", file=sys.stderr, flush=True)
 
@@ -88,7 +91,7 @@ def best_by_model(problem: Problem, count: int) -> list[str]:
     if count == 0:
         return []
     try:
-        space = call(["chert-gen"] + problem.words + ARCH + ["--emit-tuning-space"]).stdout
+        space = generate(problem, "--emit-tuning-space")
     except BenchError:
         return []  # The default variant fails too, and says why.
     return space.decode().split()[:count]

@@ -40,6 +40,7 @@ class Problem:
     group: str
     # For chert-gen.
     words: list[str]
+    arch: str = "sm_90"
     with_peers: bool = True
     with_compiled_peers: bool = False
     trials: list[str] = field(default_factory=list)

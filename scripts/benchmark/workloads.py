@@ -10,9 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from . import triton_kernels
 from .records import BenchError
 
 Function = Callable[..., Tensor]
+PLAIN_TRITON = "Triton on mma.sync"
 
 
 def unchanged(*tensors: Tensor) -> Sequence[Tensor]:
@@ -61,6 +63,12 @@ class Flags:
             raise BenchError(f"the benchmark has no reference for --{given[0]}")
 
 
+def suits_plain_triton(plan: dict[str, Any], sizes: list[int]) -> bool:
+    """Those kernels take f16 squares of whole tiles, and are peers of the code before Hopper's."""
+    return bool(plan["arch"] != "sm_90" and plan["arguments"][0]["type"] == "f16"
+                and len(set(sizes)) == 1 and sizes[0] % 256 == 0)
+
+
 def gemm(flags: Flags, plan: dict[str, Any]) -> Workload:
     flags.refuse("scaledGemm", "store-method")
     is_swapped = "transC" in flags.values
@@ -78,8 +86,12 @@ def gemm(flags: Flags, plan: dict[str, Any]) -> Workload:
                     lambda a, b: (a, b, torch.ones((), device=a.device)))
     else:
         peer = Peer("cuBLAS", torch.matmul)
-    return Workload(2 * math.prod(flags.number(size, 1) for size in "gmnk"), torch.matmul, [peer],
-                    operands, lambda c: c.squeeze(0))
+    sizes = [flags.number(size, 1) for size in "gmnk"]
+    peers = [peer]
+    if suits_plain_triton(plan, sizes[1:]) and sizes[0] == 1 and not is_swapped:
+        peers.append(Peer(PLAIN_TRITON, triton_kernels.square_gemm(),
+                          lambda a, b: (a.contiguous(), b.mT.contiguous())))
+    return Workload(2 * math.prod(sizes), torch.matmul, peers, operands, lambda c: c.squeeze(0))
 
 
 def attend_by_head(q: Tensor, k: Tensor, v: Tensor, modify: Function) -> Tensor:
@@ -122,11 +134,14 @@ def attention(flags: Flags, plan: dict[str, Any]) -> Workload:
     queries, keys = flags.number("seq_len_q", 1), flags.number("seq_len_k", 1)
     scores = sum(min(row + 1, keys) for row in range(queries)) if is_causal else queries * keys
     features = flags.number("head_dim_qk", 1) + flags.number("head_dim_v", 1)
+    peers = [peer("cuDNN", SDPBackend.CUDNN_ATTENTION),
+             peer("FlashAttention-2", SDPBackend.FLASH_ATTENTION)]
+    if suits_plain_triton(plan, [queries, keys]) and not is_causal and heads == key_heads:
+        peers.append(Peer(PLAIN_TRITON, triton_kernels.self_attention(),
+                          lambda *qkv: [x.contiguous() for x in qkv]))
     return Workload(
         2 * flags.number("g", 1) * heads * scores * features,
-        lambda q, k, v: attend_by_head(q, k, v, mask),
-        [peer("cuDNN", SDPBackend.CUDNN_ATTENTION),
-         peer("FlashAttention-2", SDPBackend.FLASH_ATTENTION)],
+        lambda q, k, v: attend_by_head(q, k, v, mask), peers,
         operands, lambda out: flags.upright("transO", out).unflatten(0, (-1, heads)))
 
 

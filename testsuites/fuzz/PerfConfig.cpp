@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   std::optional<TuningConfig> config = expectedToOptional(TuningConfig::parse({data, size}, chip));
   if (!config)
     return 0;
-  if (StringRef(data, size).contains('='))
+  if (llvm::StringRef(data, size).contains('='))
     check(cantFail(TuningConfig::parse(config->str(), chip)).str() == config->str(),
           "settings parse back");
   Session session(llvm::nulls());

@@ -14,6 +14,9 @@ const MatrixUnit units[] = {
      .inexactness = 0x1p-21,
      .drift = 0x1p-4},
     {.chips = "gfx12", .alignsByExponents = true, .drift = 0x1p-5},
+    {.chips = "sm_89", .alignsByExponents = true, .drift = 0x1p-3, .hasShortFp8Sums = true},
+    {.chips = "sm_8", .alignsByExponents = true, .drift = 0x1p-3},
+    {.chips = "sm_120", .alignsByExponents = true, .drift = 0x1p-4},
     {.chips = "sm_90", .alignsByExponents = true, .drift = 0x1p-4, .hasShortFp8Sums = true},
 };
 

@@ -64,3 +64,108 @@ func.func @f(%small: memref<2xi8>, %big: memref<4xf32>) {
   rock.expand_strides %small into %big : memref<2xi8> into memref<4xf32>
   return
 }
+
+// -----
+
+// expected-error @+1 {{a schedule has from 1 to 64 waves along each of two axes}}
+#attribute = #rock.schedule<waves = [4]>
+
+// -----
+
+// expected-error @+1 {{stages, cluster and occupancy are from 1 to 16}}
+#attribute = #rock.schedule<waves = [4, 1], stages = 0>
+
+// -----
+
+// expected-error @+1 {{loads that bypass the registers need at least 2 stages}}
+#attribute = #rock.schedule<waves = [4, 1], loads = async_copy>
+
+// -----
+
+// expected-error @+1 {{a cluster needs loads = tma}}
+#attribute = #rock.schedule<waves = [4, 1], cluster = 2>
+
+// -----
+
+// expected-error @+1 {{a plan names an instruction for each dot}}
+#attribute = #rock.plan<tile = [16, 16, 16], instructions = [16], schedule = <waves = [1, 1]>>
+
+// -----
+
+// expected-error @+1 {{a plan's tile has M, N and K, and an N for each further dot}}
+#attribute = #rock.plan<tile = [16, 16, 16], instructions = ["fma.f32", "fma.f32"], schedule = <waves = [1, 1]>>
+
+// -----
+
+// expected-error @+1 {{a split is from 1 to 4096}}
+#attribute = #rock.plan<tile = [16, 16, 16], instructions = ["fma.f32"], split = 0, schedule = <waves = [1, 1]>>
+
+// -----
+
+// expected-error @+1 {{the lists of a tensor map do not agree on its rank}}
+#attribute = #rock.tensor_map<buffer = 0, element_bytes = 2, sizes = [64, 64], box = [64, 8], element_strides = [1, 1]>
+
+// -----
+
+// expected-error @+1 {{the sizes of a launch are positive, and fit 32 bits}}
+#attribute = #rock.launch<grid = 4294967296, block = 64>
+
+// -----
+
+// expected-error @+1 {{tensor_maps is a list of #rock.tensor_map}}
+#attribute = #rock.launch<grid = 1, block = 64, tensor_maps = [1]>
+
+// -----
+
+func.func @f(%x: tensor<8xi8>) {
+  // expected-error @+1 {{needs elements of 4 bits}}
+  %y = rock.pack %x : tensor<8xi8> to tensor<4xi8>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<7xi4>) {
+  // expected-error @+1 {{needs a result}}
+  %y = rock.pack %x : tensor<7xi4> to tensor<3xi8>
+  return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @+1 {{needs a kernel inside @chert.kernels}}
+  rock.launch @f() : () -> ()
+  return
+}
+
+// -----
+
+module @chert.kernels {
+  func.func private @kernel(tensor<8xf32>)
+}
+func.func @f() {
+  // expected-error @+1 {{names no kernel: @chert.kernels::@other}}
+  rock.launch @chert.kernels::@other() : () -> ()
+  return
+}
+
+// -----
+
+module @chert.kernels {
+  func.func private @kernel(tensor<8xf32>)
+}
+func.func @f(%x: tensor<8xf16>) {
+  // expected-error @+1 {{has inputs and results of other sizes than the kernel's buffers}}
+  rock.launch @chert.kernels::@kernel(%x) : (tensor<8xf16>) -> ()
+  return
+}
+
+// -----
+
+// The syntax of version 1, without the size of a workgroup.
+func.func @f() {
+  // expected-error @+1 {{the sizes of a launch are positive}}
+  rock.launch "kernel"() {grid = 1} : () -> ()
+  return
+}

@@ -1,0 +1,70 @@
+// RUN: chert-opt %s --arch sm_90 --tile-map-grid --canonicalize --split-input-file --verify-diagnostics \
+// RUN:   | FileCheck %s --implicit-check-not=tile.grid --implicit-check-not=scf.for
+
+#x = #tile.access<[1, 512, 512], (g, m, n) -> (m * 512 + n)>
+!buffer = memref<262144xi32>
+!tile = tensor<16x16xi32>
+
+// Workgroups go along the rows.
+// CHECK-LABEL: @one_tile_each
+// CHECK-SAME: workgroups = 20
+// CHECK: %[[ID:.*]] = tile.id workgroup
+// CHECK-DAG: %[[ROW:.*]] = arith.divui %[[ID]], %c5_i32
+// CHECK-DAG: %[[COLUMN:.*]] = arith.remui %[[ID]], %c5_i32
+// CHECK: tile.store {{.*}}[%c0_i32, %[[ROW]], %[[COLUMN]]]
+tile.kernel @one_tile_each(%x: !buffer) {
+  tile.grid [1, 4, 5] {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+    %t = tile.index #x[%g, %m, %n] : !tile
+    tile.store %t, %x as #x[%g, %m, %n] : !tile -> !buffer
+  }
+}
+
+// With a band, they go down 2 rows before they go to the next column.
+// CHECK-LABEL: @banded
+// CHECK: %[[IN_BAND:.*]] = arith.remui %{{.*}}, %c10_i32
+// CHECK: %[[COLUMN:.*]] = arith.divui %[[IN_BAND]], %c2_i32
+// CHECK: tile.store {{.*}}, %[[COLUMN]]]
+tile.kernel @banded(%x: !buffer) {
+  tile.grid [1, 4, 5] band 2 {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+    %t = tile.index #x[%g, %m, %n] : !tile
+    tile.store %t, %x as #x[%g, %m, %n] : !tile -> !buffer
+  }
+}
+
+// With a pipeline, 132 workgroups share 400 tiles: each has 3, and the first 4 have one more.
+// CHECK-LABEL: @persistent
+// CHECK-SAME: workgroups = 132
+// CHECK: %[[ID:.*]] = tile.id workgroup
+// CHECK: arith.cmpi ult, %[[ID]], %c4_i32
+// CHECK: %[[ROUNDS:.*]] = arith.addi %{{.*}}, %c3_i32
+// CHECK: scf.for %[[ROUND:.*]] = %c0_i32 to %[[ROUNDS]]
+// CHECK: %[[BEFORE:.*]] = arith.muli %[[ROUND]], %c132_i32
+// CHECK: arith.addi %[[BEFORE]], %[[ID]]
+// CHECK: tile.store
+tile.kernel @persistent(%x: !buffer) {
+  %pipeline = tile.pipeline 2
+  tile.grid [1, 20, 20] {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+    %t = tile.index #x[%g, %m, %n] : !tile
+    tile.store %t, %x as #x[%g, %m, %n] : !tile -> !buffer
+  }
+}
+
+// A kernel without a grid is mapped already.
+// CHECK-LABEL: @mapped
+// CHECK-SAME: workgroups = 7
+// CHECK-NEXT: tile.barrier
+tile.kernel @mapped() attributes {workgroups = 7} {
+  tile.barrier
+}
+
+// -----
+
+// expected-error @+1 {{needs more than 2^32 threads in one launch}}
+tile.kernel @too_many() {
+  tile.grid [4096, 4096, 1] {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+  }
+}

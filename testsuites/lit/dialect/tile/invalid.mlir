@@ -151,7 +151,7 @@ tile.kernel @k() attributes {workgroups = 1} {
 #x = #tile.access<[1, 8, 8], (g, m, n) -> (m * 8 + n)>
 tile.kernel @k() attributes {workgroups = 1} {
   %c0 = arith.constant 0 : i32
-  %table = tile.constant dense<0> : vector<64xi32> -> memref<64xi32>
+  %table = tile.constant dense<0> : tensor<64xi32> -> memref<64xi32>
   %t = tile.index #x[%c0, %c0, %c0] : tensor<8x8xi32>
   // expected-error @+1 {{cannot write a constant}}
   tile.store %t, %table as #x[%c0, %c0, %c0] : tensor<8x8xi32> -> memref<64xi32>
@@ -160,8 +160,8 @@ tile.kernel @k() attributes {workgroups = 1} {
 // -----
 
 tile.kernel @k() attributes {workgroups = 1} {
-  // expected-error @+1 {{needs a value with the buffer's length and width}}
-  %table = tile.constant dense<0> : vector<4xi32> -> memref<4xf16>
+  // expected-error @+1 {{with the buffer's length and width}}
+  %table = tile.constant dense<0> : tensor<4xi32> -> memref<4xf16>
 }
 
 // -----

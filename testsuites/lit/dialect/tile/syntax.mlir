@@ -17,8 +17,8 @@
 // CHECK: tile.kernel @tile_level(%[[IN:.*]]: memref<8192xf16>, %[[OUT:.*]]: memref<8192xf32>)
 // CHECK-SAME: attributes {schedule = #rock.schedule<waves = [2, 2], stages = 2>}
 tile.kernel @tile_level(%x: !buffer, %y: memref<8192xf32>) attributes {schedule = #rock.schedule<waves = [2, 2], stages = 2>} {
-  // CHECK: tile.constant dense<[15360, 16384]> : vector<2xi16> -> memref<2xf16>
-  %table = tile.constant dense<[0x3C00, 0x4000]> : vector<2xi16> -> memref<2xf16>
+  // CHECK: tile.constant dense<[15360, 16384]> : tensor<2xi16> -> memref<2xf16>
+  %table = tile.constant dense<[0x3C00, 0x4000]> : tensor<2xi16> -> memref<2xf16>
   // CHECK: tile.grid [2, 1, 1] band 4 uneven {
   // CHECK-NEXT: ^bb0(%[[G:.*]]: i32, %[[M:.*]]: i32, %[[N:.*]]: i32):
   tile.grid [2, 1, 1] band 4 uneven {

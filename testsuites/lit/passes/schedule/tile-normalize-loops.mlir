@@ -64,6 +64,17 @@ tile.kernel @copy(%x: !buffer, %y: !buffer) {
   }
 }
 
+// Dead ops go, but a kernel that stores nothing keeps its grid.
+// CHECK-LABEL: @no_store
+// CHECK: tile.grid [1, 1, 16]
+// CHECK-NOT: tile.load
+tile.kernel @no_store(%x: !buffer) {
+  tile.grid [1, 1, 16] {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+    %a = tile.load %x as #x[%g, %m, %n] : !buffer -> !tile
+  }
+}
+
 // -----
 
 tile.kernel @backwards() attributes {workgroups = 1} {

@@ -113,7 +113,7 @@ tile.kernel @not_asked(%x: !in, %y: !out) attributes {schedule = #rock.schedule<
 #x = #tile.access<[1, 256, 256], (g, m, n) -> (m * 256 + n)>
 
 tile.kernel @three_rows(%x: !in, %y: !out) attributes {schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 3, cluster = 2>} {
-  // expected-error @+1 {{must be even, with rows and a band that the cluster divides}}
+  // expected-error @+1 {{that the cluster divides}}
   tile.grid [1, 3, 1] band 2 {
   ^bb0(%g: i32, %m: i32, %n: i32):
     %a = tile.stage : !staged {

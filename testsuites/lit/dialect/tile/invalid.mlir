@@ -160,7 +160,7 @@ tile.kernel @k() attributes {workgroups = 1} {
 // -----
 
 tile.kernel @k() attributes {workgroups = 1} {
-  // expected-error @+1 {{with the buffer's length and width}}
+  // expected-error @+1 {{needs a tensor with the buffer's length and width}}
   %table = tile.constant dense<0> : tensor<4xi32> -> memref<4xf16>
 }
 

@@ -13,10 +13,11 @@
 #odd_rows = #tile.access<[1, 256, 255], (g, m, n) -> (m * 255 + n)>
 
 // Both stages share one pipeline, which is released once the mma has finished. The cluster's workgroups have
-// neighbouring rows, so B, which does not depend on the row, is multicast.
+// neighbouring rows, which takes a band. So B, which does not depend on the row, is multicast.
 // CHECK-LABEL: @matmul
 // CHECK: %[[P:.*]] = tile.pipeline 3 multicast
 // CHECK-COUNT-2: tile.shared_alloc 3
+// CHECK: tile.grid [1, 2, 2] band 2
 // CHECK: scf.for
 // CHECK: %[[EMPTY:.*]] = tile.producer_acquire %[[P]] for 16384
 // CHECK: tile.tma_load %{{.*}} of %[[P]][%[[EMPTY]]]
@@ -32,7 +33,7 @@ tile.kernel @matmul(%x: !in, %y: !out) attributes {schedule = #rock.schedule<wav
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
   %c4 = arith.constant 4 : i32
-  tile.grid [1, 2, 2] band 2 {
+  tile.grid [1, 2, 2] {
   ^bb0(%g: i32, %m: i32, %n: i32):
     %zeros = tile.map : () -> !acc {
       %zero = arith.constant 0.0 : f32
@@ -61,7 +62,7 @@ tile.kernel @matmul(%x: !in, %y: !out) attributes {schedule = #rock.schedule<wav
 // CHECK: tile.clear_rows %[[A:.*]] outside %{{.*}}, %c50_i32
 // CHECK: tile.mma "{{.*}}" %[[A]]
 tile.kernel @rows(%x: !in, %y: !out) attributes {schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 3>} {
-  tile.grid [1, 2, 1] band 2 {
+  tile.grid [1, 2, 1] {
   ^bb0(%g: i32, %m: i32, %n: i32):
     %c50 = arith.constant 50 : i32
     %a = tile.stage rows(%m, %c50) : !staged {
@@ -77,7 +78,7 @@ tile.kernel @rows(%x: !in, %y: !out) attributes {schedule = #rock.schedule<waves
 // CHECK-LABEL: @misaligned
 // CHECK: tile.stage
 tile.kernel @misaligned(%x: !in, %y: !out) attributes {schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 3>} {
-  tile.grid [1, 2, 1] band 2 {
+  tile.grid [1, 2, 1] {
   ^bb0(%g: i32, %m: i32, %n: i32):
     %a = tile.stage : !staged {
       %t = tile.load %x as #odd_rows[%g, %m, %n] : !in -> !tile
@@ -92,7 +93,7 @@ tile.kernel @misaligned(%x: !in, %y: !out) attributes {schedule = #rock.schedule
 // CHECK-LABEL: @not_asked
 // CHECK: tile.stage
 tile.kernel @not_asked(%x: !in, %y: !out) attributes {schedule = #rock.schedule<waves = [4, 1]>} {
-  tile.grid [1, 2, 1] band 2 {
+  tile.grid [1, 2, 1] {
   ^bb0(%g: i32, %m: i32, %n: i32):
     %a = tile.stage : !staged {
       %t = tile.load %x as #x[%g, %m, %n] : !in -> !tile
@@ -113,8 +114,8 @@ tile.kernel @not_asked(%x: !in, %y: !out) attributes {schedule = #rock.schedule<
 #x = #tile.access<[1, 256, 256], (g, m, n) -> (m * 256 + n)>
 
 tile.kernel @three_rows(%x: !in, %y: !out) attributes {schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 3, cluster = 2>} {
-  // expected-error @+1 {{that the cluster divides}}
-  tile.grid [1, 3, 1] band 2 {
+  // expected-error @+1 {{needs rows that the cluster divides}}
+  tile.grid [1, 3, 1] {
   ^bb0(%g: i32, %m: i32, %n: i32):
     %a = tile.stage : !staged {
       %t = tile.load %x as #x[%g, %m, %n] : !in -> !tile

@@ -111,7 +111,8 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
 
 int64_t widestTile(const Candidate &candidate, const Chip &chip) {
   int64_t producer = candidate.isSpecialized ? wavesPerWarpgroup * chip.waveSize : 0;
-  return candidate.first->async->widestTile(chip, candidate.threads + producer);
+  return candidate.first->async->widestTile(chip,
+                                            candidate.threads * candidate.occupancy + producer);
 }
 
 bool fitsSchedule(const Candidate &candidate, const Workload &work) {

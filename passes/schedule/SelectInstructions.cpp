@@ -31,9 +31,14 @@ std::string misfitOf(const TileKernel &kernel, tile::DotOp dot, const MatrixInst
                          columnUnit(row), row.k);
   if (kernel.waves() % row.waves() != 0)
     return llvm::formatv("waves in groups of {0}", row.waves());
-  if (int64_t widest = row.async ? row.async->widestTile(kernel.chip(), kernel.mostThreads()) : 0;
-      widest && shape[1] / waveGrid(kernel, row, shape)[1] > widest)
-    return llvm::formatv("at most {0} columns for each warpgroup", widest);
+  if (row.async) {
+    // The registers are shared with the other workgroups on the compute unit.
+    int64_t threads = std::max(kernel.mostThreads(), kernel.waves() * kernel.chip().waveSize *
+                                                         kernel.schedule.getOccupancy());
+    int64_t widest = std::max<int64_t>(row.async->widestTile(kernel.chip(), threads), 0);
+    if (shape[1] / waveGrid(kernel, row, shape)[1] > widest)
+      return llvm::formatv("at most {0} columns for each warpgroup", widest);
+  }
   if (dot.getScales().empty())
     return "";
   Pair lhs{shape[0], depth / elementsPerScale}, rhs{depth / elementsPerScale, shape[1]};

@@ -30,7 +30,7 @@ struct PtxModule : Module {
 
 int load(Handle *handle, StringRef ptx, ArrayRef<int> options, void **values) {
   require(currentContext == &context, "the thread has a context");
-  if (!ptx.contains(".target sm_90")) {
+  if (!ptx.contains(".target sm_")) {
     require(options == ArrayRef{5, 6}, "there is a buffer for errors");
     strncpy(static_cast<char *>(values[0]), "ptxas fatal: no target",
             reinterpret_cast<uintptr_t>(values[1]));

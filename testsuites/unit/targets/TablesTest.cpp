@@ -3,7 +3,9 @@
 
 #include "llvm/IR/Intrinsics.h"
 #include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/TargetParser.h"
 
 #include <gtest/gtest.h>
 
@@ -53,6 +55,18 @@ TEST(Chips, HaveWhatLlvmSaysTheyHave) {
         << chip.name.str();
     EXPECT_EQ(chip.registersPerSimd == 1536, holds("+allocate1_5xvgprs")) << chip.name.str();
   }
+}
+
+TEST(Chips, IncludeEveryRdnaChipSinceTheSecondGeneration) {
+  llvm::SmallVector<llvm::StringRef> known;
+  llvm::AMDGPU::fillValidArchListAMDGCN(known);
+  llvm::erase_if(known, [](llvm::StringRef name) {
+    return !llvm::Regex("^gfx(103|11.|120).$").match(name);
+  });
+  EXPECT_GE(known.size(), 17U);
+  for (llvm::StringRef name : known)
+    EXPECT_TRUE(llvm::any_of(allChips(), [&](const Chip &chip) { return chip.name == name; }))
+        << name.str();
 }
 
 TEST(Instructions, CoverTheirShapesWithOneWaveEach) {

@@ -1,6 +1,7 @@
 #include "dialect/rock/Launch.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 
 using namespace mlir;
 
@@ -107,6 +108,12 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
       !llvm::equal(llvm::map_range(taken, bytesOf), llvm::map_range(given, bytesOf)))
     return emitOpError("has inputs and results of other sizes than the kernel's buffers: ")
            << taken;
+  if (kernel.isExternal())
+    return success();
+  for (Value input : kernel.getArguments().take_front(getNumOperands()))
+    for (Operation *user : input.getUsers())
+      if (hasEffect<MemoryEffects::Write>(user, input))
+        return user->emitOpError("writes a buffer that its launch passes as an input");
   return success();
 }
 

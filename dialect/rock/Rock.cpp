@@ -63,10 +63,14 @@ Type yieldedType(Region &region) { return region.front().back().getOperand(0).ge
 } // namespace
 
 LogicalResult verifyScalarOps(Block &block) {
-  for (Operation &op : block.without_terminator())
+  for (Operation &op : block.without_terminator()) {
     if (!isa_and_present<arith::ArithDialect, math::MathDialect>(op.getDialect()) ||
         !llvm::all_of(op.getResultTypes(), [](Type type) { return type.isIntOrFloat(); }))
       return op.emitOpError("is not a scalar integer or float op of arith or math");
+    for (Type type : op.getResultTypes())
+      if (type.getIntOrFloatBitWidth() > 64 || type.getIntOrFloatBitWidth() == 0 || type.isTF32())
+        return op.emitOpError("gives ") << type << ", in which no chip computes";
+  }
   return success();
 }
 

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -17,6 +18,10 @@ bool isScalar(Type type) { return type.isSignlessInteger() && type.getIntOrFloat
 std::optional<Pair> reachedRange(Value index) {
   if (std::optional<int64_t> constant = getConstantIntValue(index))
     return Pair{*constant, *constant};
+  if (auto add = index.getDefiningOp<arith::AddIOp>())
+    if (std::optional<int64_t> shift = getConstantIntValue(add.getRhs()))
+      if (auto range = isa<BlockArgument>(add.getLhs()) ? reachedRange(add.getLhs()) : std::nullopt)
+        return Pair{(*range)[0] + *shift, (*range)[1] + *shift};
   auto argument = dyn_cast<BlockArgument>(index);
   Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;
   if (auto grid = dyn_cast_if_present<GridOp>(owner))
@@ -172,6 +177,10 @@ LogicalResult KernelOp::verifyRegions() {
   };
   if (!llvm::all_of(getArgumentTypes(), isBuffer) || getFunctionType().getNumResults() != 0)
     return emitOpError("takes flat buffers of whole bytes, and returns nothing");
+  auto isPlain = [](char c) { return llvm::isAlnum(c) || c == '_'; };
+  if (StringRef name = getSymName();
+      name.empty() || !llvm::isAlpha(name[0]) || !llvm::all_of(name, isPlain))
+    return emitOpError("needs a name of letters, digits and underscores that starts with a letter");
   GridOp grid = gridOf(*this);
   if (bool(grid) == getWorkgroups().has_value())
     return emitOpError("needs either a tile.grid or a number of workgroups");

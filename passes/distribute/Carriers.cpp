@@ -15,7 +15,7 @@ static Type fragmentType(Type tile) {
 static Type inWords(Emitter &b, Type type) {
   Type element = getElementTypeOrSelf(type);
   unsigned bits = element.getIntOrFloatBitWidth();
-  if (bits >= 8 && bits < 32 && bytesOf(type) % 4 == 0)
+  if ((bits == 8 || bits == 16) && bytesOf(type) % 4 == 0)
     return bitsType(b, bytesOf(type));
   if (auto vector = dyn_cast<VectorType>(type); bits <= 8)
     return groupType(b.getIntegerType(bits), vector ? vector.getNumElements() : 1);

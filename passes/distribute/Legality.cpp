@@ -1,6 +1,8 @@
 #include "passes/distribute/Legality.h"
 
 #include "passes/analysis/Transfers.h"
+#include "passes/planning/Instructions.h"
+#include "passes/schedule/DotLayouts.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -10,26 +12,47 @@ using chert::tile::layoutOf;
 namespace chert {
 namespace {
 
-/// Whether the operands have the fragments of the instruction, in the numbers that the result
-/// needs.
-bool fitsInstruction(tile::MmaOp op, const MatrixInstruction &row) {
+/// The order of K in an operand that is seen as an A, if its layout is one that `operandLayout`
+/// gives.
+std::optional<DepthOrder> orderOf(const Layout &layout, const Layout &atom, const Layout &acc) {
+  DepthOrder order = DepthOrder::of(layout);
+  bool fits = layout.isComplete() && layout.fragmentSize() == atom.fragmentSize() &&
+              layout.simplified() == operandLayout(atom, acc, order);
+  return fits ? std::optional(order) : std::nullopt;
+}
+
+/// Whether each lane holds the elements that the instruction takes from it.
+bool fitsInstruction(const TileKernel &kernel, tile::MmaOp op, const MatrixInstruction &row) {
   const Layout &result = layoutOf(op.getType());
-  auto takes = [&](Value operand, const Layout &atom, Element type, unsigned axis) {
+  Pair shape = tile::tileShape(op.getType());
+  if (bool(row.async) != op.isAsync() ||
+      op.getType().getElementType() != typeOf(row.typeC, op.getContext()) ||
+      shape[0] % row.m != 0 || shape[1] % columnUnit(row) != 0 ||
+      kernel.waves() % row.waves() != 0 ||
+      result.simplified() != accumulatorLayout(kernel, row, shape) ||
+      !llvm::all_of(op.getScales(), tile::inRegisters))
+    return false;
+
+  // Side 0 is A. For side 1, B, everything is transposed.
+  std::optional<DepthOrder> agreed;
+  auto takes = [&](Value operand, Layout atom, Element type, unsigned side) {
     int64_t bits = getElementTypeOrSelf(operand).getIntOrFloatBitWidth();
     if (bits != std::max<int64_t>(bitsOf(type), 8))
       return false;
     if (tile::inSharedMemory(operand))
       return row.async && tile::hasSwizzledRows(operand.getType()) &&
-             (bits == 16 || tile::innerAxis(operand.getType()) != axis);
-    const Layout &layout = layoutOf(operand);
-    return layout.fragmentSize() == atom.fragmentSize() &&
-           countOf(layout.collapsed(axis ^ 1).registers) ==
-               countOf(result.collapsed(axis ^ 1).registers);
+             (bits == 16 || tile::innerAxis(operand.getType()) != side);
+    auto asLhs = [&](const Layout &layout) { return side ? layout.transposed() : layout; };
+    atom = asLhs(atom);
+    std::optional<DepthOrder> order = orderOf(asLhs(layoutOf(operand)), atom, asLhs(result));
+    if (!order || order->length != tile::tileShape(operand)[side ^ 1])
+      return false;
+    if (row.keepsDepthOrder)
+      agreed = DepthOrder::of(
+          operandLayout(atom, asLhs(result), DepthOrder::hardware(atom, countOf(order->steps))));
+    return *order == std::exchange(agreed, order).value_or(*order);
   };
-  return bool(row.async) == op.isAsync() && simplify(result.elements) == simplify(row.c.elements) &&
-         op.getType().getElementType() == typeOf(row.typeC, op.getContext()) &&
-         takes(op.getA(), row.a, row.typeA, 0) && takes(op.getB(), row.b, row.typeB, 1) &&
-         llvm::all_of(op.getScales(), tile::inRegisters);
+  return takes(op.getA(), row.a, row.typeA, 0) && takes(op.getB(), row.b, row.typeB, 1);
 }
 
 bool canDo(const TileKernel &kernel, Operation *operation) {
@@ -39,7 +62,7 @@ bool canDo(const TileKernel &kernel, Operation *operation) {
   return TypeSwitch<Operation *, bool>(operation)
       .Case([&](tile::MmaOp op) {
         const MatrixInstruction *row = instructions.find(op.getInstruction());
-        return row && fitsInstruction(op, *row);
+        return row && fitsInstruction(kernel, op, *row);
       })
       .Case([&](tile::MmaWaitOp) {
         return llvm::any_of(tile::collect<tile::MmaOp>(kernel.op),

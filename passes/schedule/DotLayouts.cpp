@@ -39,6 +39,12 @@ Layout accumulatorLayout(const TileKernel &kernel, const MatrixInstruction &inst
   return layout.simplified();
 }
 
+DepthOrder DepthOrder::of(const Layout &operand) {
+  Digits lanes = onAxis(operand.lanes, 1);
+  return {simplify(onAxis(operand.elements, 1)), simplify(onAxis(operand.registers, 1)),
+          lanes.empty() ? 0 : lanes[0].stride, operand.extent()[1]};
+}
+
 DepthOrder DepthOrder::hardware(const Layout &operand, int64_t steps) {
   int64_t length = operand.extent()[1];
   Digits lanes = onAxis(operand.lanes, 1);

@@ -29,6 +29,10 @@ struct DepthOrder {
   int64_t laneStride = 0;
   int64_t length = 0;
 
+  bool operator==(const DepthOrder &) const = default;
+
+  /// That of a whole operand, seen as an A.
+  static DepthOrder of(const Layout &operand);
   /// `operand` is one instruction's A, or its B transposed.
   static DepthOrder hardware(const Layout &operand, int64_t steps = 1);
   static DepthOrder wide(const MatrixInstruction &instruction, int64_t depth, int64_t elementBytes);

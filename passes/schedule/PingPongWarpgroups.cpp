@@ -21,6 +21,10 @@ FailureOr<scf::ForOp> findKLoop(scf::ForOp rounds) {
   scf::ForOp steps;
   for (auto wait : tile::collect<tile::ConsumerWaitOp>(rounds)) {
     auto loop = dyn_cast<scf::ForOp>(wait->getParentOp());
+    // Nothing orders the waits outside that loop, so a stage must always serve the same warpgroup.
+    auto pipeline = wait.getPipeline().getDefiningOp<tile::PipelineOp>();
+    if (loop == rounds && pipeline.getStages() % 2 != 0)
+      return pipeline.emitOpError("needs an even number of stages, for ping-pong outside a loop");
     if (loop == rounds)
       continue;
     if (!loop || loop->getParentOp() != rounds || !loop.getStaticTripCount() ||

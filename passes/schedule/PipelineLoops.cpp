@@ -78,7 +78,9 @@ LogicalResult pipelineLoops(TileKernel &kernel) {
   for (auto loop : tile::collect<scf::ForOp>(kernel.op)) {
     // In a single step, one group of loads has nothing to run ahead of.
     bool isOneGroup = stageGroups(*loop.getBody(), [](tile::StageOp) { return true; }).size() <= 1;
-    if (isOneGroup && succeeded(loop.promoteIfSingleIteration(rewriter)))
+    // Warpgroups in ping-pong keep their order by this loop, and their pipelines rely on that.
+    bool givesOrder = kernel.schedule.getPingPong() && tile::contains<tile::ConsumerWaitOp>(loop);
+    if (isOneGroup && !givesOrder && succeeded(loop.promoteIfSingleIteration(rewriter)))
       continue;
     if (SmallVector<tile::StageOp> stages = prefetchableStages(loop); !stages.empty())
       pipeline(kernel, loop, stages);

@@ -119,6 +119,8 @@ struct Multiplication {
   NumberType d{"f32"};
   /// Which byte of each scale register counts, for a scaled instruction.
   std::optional<std::array<unsigned, 2>> scaleBytes;
+  /// The bits of neg_lo and neg_hi, for floats.
+  std::array<unsigned, 2> negations{};
 };
 
 class Trial {
@@ -166,8 +168,11 @@ private:
 
   double expected(unsigned row, unsigned column) const {
     double sum = values.at({'D', row, column});
+    sum = op.negations[1] & 4 ? std::abs(sum) : sum;
+    sum = op.negations[0] & 4 ? -sum : sum;
+    auto sign = [&](unsigned k) { return llvm::popcount(op.negations[k % 2] & 3) == 1 ? -1 : 1; };
     for (unsigned k = 0; k < op.depth; ++k)
-      sum += values.at({'A', row, k}) * scale(0, row, k) * values.at({'B', k, column}) *
+      sum += sign(k) * values.at({'A', row, k}) * scale(0, row, k) * values.at({'B', k, column}) *
              scale(1, column, k);
     return sum;
   }
@@ -265,6 +270,18 @@ TEST(Matrix, PutsHalvesWhereOpSelSays) {
   for (Placement &place : layout)
     place.bit += place.matrix == 'D' ? 16 : 0;
   Trial(op, layout).check();
+}
+
+TEST(Matrix, NegatesWhatItsModifiersName) {
+  for (StringRef arch : {"gfx1100", "gfx1201"})
+    for (auto [low, high] : {std::pair{4U, 0U}, {0U, 4U}, {4U, 4U}, {1U, 0U}, {0U, 2U}, {3U, 1U}}) {
+      Multiplication op(arch, "v_wmma_f32_16x16x16_f16");
+      op.negations = {low, high};
+      op.modifiers = formatv("neg_lo:[{0},{1},{2}] neg_hi:[{3},{4},{5}]", low & 1, low >> 1 & 1,
+                             low >> 2, high & 1, high >> 1 & 1, high >> 2);
+      SCOPED_TRACE(op.modifiers);
+      Trial(op, op.documentedLayout()).check();
+    }
 }
 
 TEST(Matrix, ReportsInputsThatDoNotRepeatOnRdna3) {

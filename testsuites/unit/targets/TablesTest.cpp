@@ -60,9 +60,8 @@ TEST(Chips, HaveWhatLlvmSaysTheyHave) {
 TEST(Chips, IncludeEveryRdnaChipSinceTheSecondGeneration) {
   llvm::SmallVector<llvm::StringRef> known;
   llvm::AMDGPU::fillValidArchListAMDGCN(known);
-  llvm::erase_if(known, [](llvm::StringRef name) {
-    return !llvm::Regex("^gfx(103|11.|120).$").match(name);
-  });
+  llvm::erase_if(
+      known, [](llvm::StringRef name) { return !llvm::Regex("^gfx(103|11.|120).$").match(name); });
   EXPECT_GE(known.size(), 17U);
   for (llvm::StringRef name : known)
     EXPECT_TRUE(llvm::any_of(allChips(), [&](const Chip &chip) { return chip.name == name; }))

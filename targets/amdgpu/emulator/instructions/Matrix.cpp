@@ -52,6 +52,8 @@ public:
     if (isScaled)
       addScales();
     addResult();
+    if (isa.isRdna && product.format != Format::I32)
+      addSigns();
     if (product.format == Format::F32 && !isScaled && product.a.bits <= 16 && wantsChipRounding())
       product.rounding = {isa.generation, leastExponent(product.a), leastExponent(product.b),
                           product.a.bits <= 8};
@@ -116,6 +118,17 @@ private:
         scale.uniform = Uniform(assembly, 4 + i);
       (i ? product.b : product.a).scale = scale;
     }
+  }
+
+  /// Bits 0 and 1 of each modifier are for A and B, and bit 2 for C.
+  void addSigns() {
+    unsigned low = assembly.bits("neg_lo"), high = assembly.bits("neg_hi");
+    if (product.a.bits != 16 && (low | high) & 3)
+      assembly.refuse("only inputs of 16 bits can be negated");
+    product.a.negates = {bool(low & 1), bool(high & 1)};
+    product.b.negates = {bool(low & 2), bool(high & 2)};
+    product.keptBits = high & 4 ? INT32_MAX : ~0U;
+    product.flippedBits = low & 4 ? 1U << 31 : 0;
   }
 
   void addResult() {

@@ -44,7 +44,7 @@ template <unsigned Size, Factor::Type Type>
       if (Type == Factor::Type::Table && bit % 32 + factor.bits > 32)
         row |= rowAt(registers[bit / 32 + 1], first) << (32 - bit % 32);
       widen<Type>(row, factor.bits);
-      rowAt(plane, first) = row;
+      rowAt(plane, first) = row ^ uint32_t(factor.negates[element % 2]) << 31;
     }
     if constexpr (Type == Factor::Type::Table)
       for (unsigned lane = 0; lane < Size; ++lane)
@@ -125,15 +125,16 @@ std::array<double, maxLanes> scalesOf(Wave &wave, const Factor::Scale &scale) {
 
 /// Adds C to a row of sums, and leaves it in the format of D.
 template <Format Type>
-[[gnu::always_inline]] inline void accumulate(Row &sums, Row &addend, bool saturates) {
+[[gnu::always_inline]] inline void accumulate(Row &sums, Row &addend, const Product &product) {
   auto floats = __builtin_bit_cast(FloatRow, sums);
   if constexpr (Type == Format::I32) {
     auto integers = __builtin_convertvector(floats, SignedRow);
     auto saturated = __builtin_elementwise_add_sat(integers, __builtin_bit_cast(SignedRow, addend));
-    sums =
-        saturates ? __builtin_bit_cast(Row, saturated) : __builtin_bit_cast(Row, integers) + addend;
+    sums = product.saturates ? __builtin_bit_cast(Row, saturated)
+                             : __builtin_bit_cast(Row, integers) + addend;
   } else {
     widenFloats(addend, Type);
+    addend = (addend & product.keptBits) ^ product.flippedBits;
     sums = __builtin_bit_cast(Row, floats + __builtin_bit_cast(FloatRow, addend));
     narrowFloats(sums, Type);
   }
@@ -153,7 +154,7 @@ template <unsigned Size, Format Type>
     for (unsigned first = 0; first < Size; first += rowLanes) {
       Row result = rowAt(sums.lanes[element], first), &stored = rowAt(d[bit / 32], first);
       Row addend = c ? rowAt(c[bit / 32], first) >> bit % 32 : uniform;
-      accumulate<Type>(result, addend, product.saturates);
+      accumulate<Type>(result, addend, product);
       stored = is16Bit(Type) ? (stored & ~(0xFFFFU << bit % 32)) | result << bit % 32 : result;
     }
   }
@@ -179,7 +180,7 @@ void computeAsChip(Wave &wave, const Product &product, const ChipRounding &round
                        : product.addend(wave);
       sums.data()[place] =
           rounding.dot({rows[row].data(), product.depth}, {columns[column].data(), product.depth},
-                       std::bit_cast<float>(c));
+                       std::bit_cast<float>((c & product.keptBits) ^ product.flippedBits));
     }
   for (unsigned element = 0; element < product.side * product.side / wave.size; ++element)
     std::copy_n(sums.lanes[element].data(), wave.size,

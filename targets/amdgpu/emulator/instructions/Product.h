@@ -38,6 +38,8 @@ struct Factor {
   /// For each k, where its M values start once the elements are unpacked into a plane each.
   std::array<uint16_t, maxDepth> starts{};
   std::optional<Scale> scale;
+  /// WMMA on 16-bit floats: whether the low and the high half of each register is negated.
+  std::array<bool, 2> negates{};
 };
 
 struct Product {
@@ -53,6 +55,8 @@ struct Product {
   /// C is these registers, or else the same `addend` everywhere.
   std::optional<unsigned> accumulator;
   Uniform addend;
+  /// WMMA on floats may take C's magnitude, and then negate it. These are masks on an f32.
+  uint32_t keptBits = ~0U, flippedBits = 0;
   /// Where the elements of C and D lie in a lane: `stride` bits apart, from `shift`.
   unsigned stride = 32;
   unsigned shift = 0;

@@ -462,3 +462,52 @@ func.func @f(%t: tensor<4x4xf32, #rows>) {
   %u = tile.extract_slice %t [0, 0] : tensor<4x4xf32, #rows> -> tensor<4x4xf32, #columns>
   return
 }
+
+// -----
+
+// expected-error @+1 {{needs a name of letters, digits and underscores}}
+tile.kernel @my.kernel() attributes {workgroups = 1} {
+  tile.barrier
+}
+
+// -----
+
+func.func @f() {
+  %t = tile.map : () -> tensor<4x4xf128> {
+    // expected-error @+1 {{gives 'f128', in which no chip computes}}
+    %x = arith.constant 1.0 : f128
+    tile.yield %x : f128
+  }
+  return
+}
+
+// -----
+
+#x = #tile.access<[1, 8, 4], (g, m, n) -> (m * 4 + n)>
+tile.kernel @next_block(%x: memref<32xf32>) {
+  %c1 = arith.constant 1 : i32
+  tile.grid [1, 2, 1] {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+    %next = arith.addi %m, %c1 : i32
+    // expected-error @+1 {{has an index 1 that runs from 1 to 2, but its access has 2 such blocks}}
+    %t = tile.load %x as #x[%g, %next, %n] : memref<32xf32> -> tensor<4x4xf32>
+  }
+}
+
+// -----
+
+#x = #tile.access<[1, 4, 4], (g, m, n) -> (m * 4 + n)>
+func.func @f(%x: tensor<16xf32>) -> tensor<16xf32> {
+  %y = rock.launch @chert.kernels::@backwards(%x) : (tensor<16xf32>) -> tensor<16xf32>
+  return %y : tensor<16xf32>
+}
+module @chert.kernels {
+  tile.kernel @backwards(%x: memref<16xf32>, %y: memref<16xf32>) {
+    tile.grid [1, 1, 1] {
+    ^bb0(%g: i32, %m: i32, %n: i32):
+      %t = tile.load %y as #x[%g, %m, %n] : memref<16xf32> -> tensor<4x4xf32>
+      // expected-error @+1 {{writes a buffer that its launch passes as an input}}
+      tile.store %t, %x as #x[%g, %m, %n] : tensor<4x4xf32> -> memref<16xf32>
+    }
+  }
+}

@@ -27,3 +27,17 @@ tile.kernel @synchronous() attributes {workgroups = 1} {
   }
   %c = tile.mma "fma.f32" %a, %a : !acc, !acc -> !acc
 }
+
+// A wait that is there stays, and does not stand in for one that is missing.
+// CHECK-LABEL: @edited
+// CHECK: %[[FIRST:.*]] = tile.mma
+// CHECK-NEXT: tile.mma_wait 1, %[[FIRST]]
+// CHECK-NEXT: %[[SECOND:.*]] = tile.mma
+// CHECK-NEXT: tile.mma_wait 0, %[[SECOND]]
+tile.kernel @edited() attributes {workgroups = 1} {
+  %a = tile.shared_alloc 1 : !shared
+  %first = tile.mma "wgmma.f32.f16.f16" %a, %a : !shared, !shared -> !acc
+  %awaited = tile.mma_wait 1, %first : !acc
+  %second = tile.mma "wgmma.f32.f16.f16" %a, %a : !shared, !shared -> !acc
+  %used = tile.transpose %second : !acc -> !acc
+}

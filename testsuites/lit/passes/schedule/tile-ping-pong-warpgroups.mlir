@@ -103,3 +103,22 @@ tile.kernel @no_loop() attributes {workgroups = 1, schedule = #rock.schedule<wav
     %full = tile.consumer_wait %pipeline
   }
 }
+
+// -----
+
+// The second warpgroup's wait for tile 3 would be satisfied by the phase before tile 0.
+tile.kernel @odd() attributes {workgroups = 1, schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 3, ping_pong = true>} {
+  // expected-error @+1 {{needs an even number of stages}}
+  %pipeline = tile.pipeline 3
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c8 = arith.constant 8 : i32
+  tile.warp_specialize 2 producer {
+    %empty = tile.producer_acquire %pipeline for 8192
+  } consumer {
+    scf.for %tile = %c0 to %c8 step %c1 : i32 {
+      %full = tile.consumer_wait %pipeline
+      tile.consumer_release %pipeline
+    }
+  }
+}

@@ -27,7 +27,7 @@ namespace chert {
 namespace {
 
 constexpr StringLiteral settingName = "perf_config";
-/// Enough for a tuner, and for a fuzzer to draw from.
+/// The most configurations that `tuningSpace` lists.
 constexpr size_t largestTuningSpace = 400;
 
 struct Stage {
@@ -36,7 +36,7 @@ struct Stage {
   void (*add)(OpPassManager &);
 };
 
-/// Up to where the matmuls have the form that is planned for.
+/// The passes before planning, which give the matmuls their final shapes.
 void addRewrites(OpPassManager &pm) {
   addImportPasses(pm, /*forChip=*/true);
   pm.addPass(createFoldScalesPass());
@@ -48,7 +48,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createSplitReductionsPass());
 }
 
-/// Stage `i` leaves level `i`.
+/// Stage `i` lowers level `i` to level `i + 1`.
 constexpr Stage stages[] = {
     {"chert-fuse", "The stage from any source to kernels and launches",
      [](OpPassManager &pm) {
@@ -64,7 +64,7 @@ constexpr Stage stages[] = {
      [](OpPassManager &pm) { pm.addPass(createTileKernelsPass()); }},
     {"chert-schedule", "The stage that gives tiles layouts and a schedule",
      [](OpPassManager &pm) {
-       // Who holds which element.
+       // Instructions and layouts.
        pm.addPass(createNormalizeLoopsPass());
        pm.addPass(createSelectInstructionsPass());
        pm.addPass(createAssignLayoutsPass());
@@ -74,7 +74,7 @@ constexpr Stage stages[] = {
        pm.addPass(createSliceDotsPass());
        pm.addPass(createLowerConversionsPass());
        pm.addPass(createInsertMmaWaitsPass());
-       // Who loads, and when.
+       // Pipelining and warp specialisation.
        pm.addPass(createUseTmaPass());
        pm.addPass(createMapGridPass());
        pm.addPass(createSpecializeWarpsPass());
@@ -84,7 +84,7 @@ constexpr Stage stages[] = {
        pm.addPass(createDeferMmaWaitsPass());
        pm.addPass(createOverlapDotsPass());
        pm.addPass(createPingPongWarpgroupsPass());
-       // Where tiles lie, and who waits for whom.
+       // Allocation of shared memory, and barriers.
        pm.addPass(createAllocateSharedPass());
        pm.addPass(createInsertBarriersPass());
      }},
@@ -97,7 +97,8 @@ constexpr Stage stages[] = {
      }},
 };
 
-/// The pass manager's own verifier fails just as a pass does that refuses its input.
+/// Reports invalid IR after a pass as an internal fault. With the pass manager's own verifier, that
+/// could not be told from a pass refusing its input.
 struct VerifyEach : PassInstrumentation {
   void runAfterPass(Pass *pass, Operation *op) override {
     if (succeeded(verify(op)))
@@ -194,7 +195,7 @@ llvm::Error setPerfConfig(ModuleOp module, StringRef perfConfig) {
     return badInput(
         "the input has been lowered with other settings: give --perf_config to the first stage");
   }
-  // The import stage hands a function's settings to each of its products.
+  // The import stage copies a function's perf_config to each of its matmuls.
   module.walk([](Operation *op) { op->removeAttr(settingName); });
   for (auto function : module.getOps<func::FuncOp>())
     function->setAttr(settingName, text);

@@ -19,8 +19,8 @@ void registerPasses();
 
 enum class Level : uint8_t { Source, Kernel, Tile, Scheduled, Thread, Binary };
 
-/// A `tile.kernel` is at the tile level, however far it has been scheduled: that stage's passes
-/// leave alone what is done.
+/// A `tile.kernel` counts as `Level::Tile` however far it has been scheduled, since the scheduling
+/// passes can run again on their own output.
 Level levelOf(mlir::ModuleOp module);
 
 /// The architecture that the module or its functions name, or empty.
@@ -31,8 +31,8 @@ llvm::Error setArch(mlir::ModuleOp module, const TargetId &target);
 llvm::Error setPerfConfig(mlir::ModuleOp module, llvm::StringRef perfConfig);
 
 /// The first part of the first stage. Afterwards, functions hold only rock ops and
-/// `arith.constant`, on tensors. With `forChip` it also pads channels to suit the module's chip;
-/// without, it needs no chip and keeps the count of operations.
+/// `arith.constant`, on tensors. With `forChip` it also pads channels for the module's chip.
+/// Without, it needs no chip, and adds no multiply-adds.
 void addImportPasses(mlir::OpPassManager &pm, bool forChip = false);
 /// Adds the stages that lead from one level to another.
 void addStages(mlir::OpPassManager &pm, Level from, Level to);

@@ -119,7 +119,7 @@ Index Index::operator+(const Index &other) const {
   return isConstant() || other.isConstant() ? sum : std::move(sum).joinDigits();
 }
 
-/// Two neighbouring digits of one base, weighted by their place values, are one wider digit.
+/// Merges adjacent digits of one base: `4 (x / 4 % 2) + x % 4` becomes `x % 8`.
 Index Index::joinDigits() && {
   for (const Term &low : parts) {
     if (!low.atom->modulus)
@@ -160,8 +160,8 @@ struct Index::Split {
   Index low;
 };
 
-/// `high` takes the terms that `factor` divides, and so much of the constant that the least value
-/// of `low` is in [0, factor).
+/// `high` takes the terms whose coefficients `factor` divides. The constant is shared out so that
+/// the least value of `low` is in [0, factor).
 Index::Split Index::splitBy(int64_t factor) const {
   Split split{factor, 0, offset};
   for (const Term &term : parts) {
@@ -175,7 +175,8 @@ Index::Split Index::splitBy(int64_t factor) const {
   return split;
 }
 
-/// A split at a proper factor of `of` whose low part never carries.
+/// A split at a factor of `of` for which `low` stays below that factor. For `8x + r` with r in [0,
+/// 8), and `of` = 16, the factor is 8.
 std::optional<Index::Split> Index::splitAtCommonFactor(int64_t of) const {
   auto sizes = llvm::map_to_vector(parts, [](const Term &t) { return std::abs(t.coefficient); });
   llvm::sort(sizes, std::greater<>());

@@ -8,7 +8,8 @@ using namespace mlir;
 namespace chert::rock {
 namespace {
 
-/// A dictionary of version 1. What is missing reads as a value that the verifiers refuse.
+/// A launch dictionary of format version 1. A missing field reads as a value that the attribute's
+/// verifier refuses.
 struct Fields {
   Attribute find(StringRef name) const { return all ? all.get(name) : Attribute(); }
   DenseI64ArrayAttr list(StringRef name) const {

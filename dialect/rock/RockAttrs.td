@@ -59,7 +59,7 @@ def Rock_ScheduleAttr : Rock_Attr<"Schedule", "schedule"> {
     DefaultValuedParameter<"LoadPath", "LoadPath::Registers",
                            "`registers`, `async_copy` or `tma`">:$loads,
     Rock_Number<"1", "buffers in shared memory for each tile that a loop stages">:$stages,
-    Rock_Flag<"">:$ping_pong,
+    Rock_Flag<"two groups of waves alternate at the matrix units">:$ping_pong,
     Rock_Number<"1", "workgroups that share their TMA loads by multicast">:$cluster,
     Rock_Number<"1", "workgroups that should fit one compute unit">:$occupancy);
   let extraClassDeclaration = [{
@@ -80,7 +80,7 @@ def Rock_PlanAttr : Rock_Attr<"Plan", "plan"> {
   let parameters = (ins
     Rock_List<"M, N and K of the first dot; for attention, then N of the second">:$tile,
     AttrParameter<"::mlir::ArrayAttr", "the name of each dot's matrix instruction">:$instructions,
-    Rock_Number<"1", "the parts into which `--rock-split-k` is yet to cut the sum">:$split,
+    Rock_Number<"1", "the parts into which `--rock-split-k` is yet to cut the K loop">:$split,
     "ScheduleAttr":$schedule);
 }
 

@@ -102,7 +102,7 @@ def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments, Rock_MatmulOp
   let summary = "A batch of matmuls";
   let description = [{
     `[G, M, K]` times `[G, K, N]` gives `[G, M, N]`. Floats accumulate in f32 and signed integers in
-    i32; the sum is then converted to the result's type.
+    i32; the accumulator is then converted to the result's type.
 
     With scales, `[G, M, K / Q]` and `[G, K / Q, N]`, each scale multiplies Q consecutive values of
     its operand along K.
@@ -171,7 +171,7 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     probabilities, cast to the values' type, times values `[B, Sk, Dv]` give the result
     `[B, Sq, Dv]`. The optional second result `[B, Sq]` is each row's log-sum-exp. As
     `[B, Sq, 2]` it is two terms that add up to that: the largest score, and the rest. A merge of
-    parts needs them apart, since a huge score would swallow the rest.
+    parts needs them apart, since adding a huge score would round the rest away.
 
     Three optional `[B]` operands mask key `j` for the query in row `i`, after the region:
 

@@ -11,7 +11,7 @@ constexpr double minusInfinity = -std::numeric_limits<double>::infinity();
 
 namespace chert::rock {
 
-/// To another integer or float type, but not from float to integer. Only i1 counts as unsigned.
+/// Converts to another integer or float type, but not from float to integer. Only i1 is unsigned.
 mlir::Value convertScalar(mlir::OpBuilder &b, mlir::Location loc, mlir::Value value,
                           mlir::Type type);
 /// The same for each element of a tensor.
@@ -22,9 +22,9 @@ mlir::Value floatConstant(mlir::OpBuilder &b, mlir::Location loc, mlir::Type typ
 mlir::Value createAdd(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value y);
 mlir::Value createMultiply(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value y);
 
-/// What sums of such elements are kept in: itself from 32 bits on, else f32 or i32.
+/// The type in which such elements are accumulated: f32 or i32, or the type itself from 32 bits on.
 mlir::Type sumTypeOf(mlir::Type type);
-/// The same for products of two types.
+/// The same for a matmul of two element types.
 mlir::Type sumTypeOf(mlir::Type a, mlir::Type b);
 
 } // namespace chert::rock

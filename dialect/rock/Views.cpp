@@ -78,7 +78,8 @@ struct Place {
   int64_t step;
 };
 
-/// The places of the view by falling step, if they are all that its map consists of.
+/// The offset as places, largest step first. Nothing if it has other terms, or if two elements of
+/// the result could share an element of the source.
 std::optional<SmallVector<Place>> placesOf(const Index &offset, ArrayRef<int64_t> shape) {
   SmallVector<Place> places;
   for (const auto &[atom, step] : offset.terms()) {
@@ -150,8 +151,9 @@ Value lookThroughViews(Value value, Position &position) {
   return value;
 }
 
-/// Two views become one where neither pads and the product stays a sum of plain digits, so that
-/// what could be inverted still can. A window keeps its image, which may have to be repacked.
+/// Composes two views if neither pads and the composed offset is a sum of digits of single
+/// variables, so that an invertible view stays invertible. A sliding window is not composed, since
+/// --rock-repack-operands may have to find the image under it.
 OpFoldResult ViewOp::fold(FoldAdaptor adaptor) {
   SmallVector<Index> variables = Index::variables(shapeOf(*this));
   SmallVector<Index> coordinates = applyMap(getMap(), variables);

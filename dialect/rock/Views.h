@@ -37,14 +37,14 @@ namespace rock {
 
 /// The element of the view's source that `position` in its result reads.
 Position sourcePosition(ViewOp view, const Position &position);
-/// The element of the view's result that reads `position` in its source. There is none to give if
-/// the view pads, repeats elements or is too tangled to invert.
+/// The element of the view's result that reads `position` in its source. Nothing if the view pads,
+/// repeats elements, or has a map that cannot be inverted.
 std::optional<Position> resultPosition(ViewOp view, const Position &position);
 /// Whether some element of the result may lie outside the source.
 bool pads(ViewOp view);
 /// Whether it is a window that slides over its source, as a convolution's does.
 bool overlaps(ViewOp view);
-/// Follows `value` up through all views, and moves `position` along.
+/// Gives the first value behind `value` that is not a view, and rewrites `position` into it.
 mlir::Value lookThroughViews(mlir::Value value, Position &position);
 
 /// `coordinates` are those in `source`, in terms of `Index::variables(shape)`.

@@ -9,7 +9,7 @@ namespace chert {
 /// A batch, rows and columns.
 using Triple = std::array<int64_t, 3>;
 
-/// An offset in a buffer, which counts where all the bounds hold.
+/// An offset in a buffer, in elements. It is valid only where all the bounds hold.
 struct Address {
   Index offset;
   llvm::SmallVector<Bound> bounds;
@@ -23,28 +23,33 @@ struct Access {
   /// `position` is an element of a row-major tensor of shape `tensor`.
   static Access of(Triple shape, const Position &position, llvm::ArrayRef<int64_t> tensor);
 
-  /// The access of another shape, whose elements lie at `coordinates` in this one.
+  /// The access of shape `other` whose element `i` is element `coordinates(i)` of this one.
   Access substitute(Triple other, llvm::ArrayRef<Index> coordinates) const;
 
-  /// Variables 0 to 2 number a tile: its batch, its block of rows and its block of columns.
-  /// A place in it is in terms of the variables from this one on.
+  /// In the result of `at`, variables 0 to 2 pick the tile: its batch, its block of rows and its
+  /// block of columns. The caller's variables for a place within the tile start at this number.
   static constexpr unsigned firstPlaceVariable = 3;
+  /// How many tiles of this shape cover each axis.
   Triple blocks(Pair tile) const;
-  /// The element at `place` in a tile, which may be known to lie inside the shape on one axis.
+  /// The address of the element at `place` in a tile, with bounds for the shape's edges. The caller
+  /// may promise that the tile lies wholly inside the shape along `wholeAxis`.
   Address at(Pair tile, const IndexPair &place, std::optional<unsigned> wholeAxis = {}) const;
 
   /// Variable 0 is the batch, 1 the row and 2 the column.
   bool dependsOnVariable(unsigned variable) const;
   bool dependsOn(unsigned tileAxis) const { return dependsOnVariable(tileAxis + 1); }
   bool dependsOnBatch() const { return dependsOnVariable(0); }
-  /// The distance in the buffer between the first two rows or columns.
+  /// The distance in the buffer between neighbouring rows or columns, at the origin. It is 0.5
+  /// where two 4-bit elements share a byte.
   double step(unsigned tileAxis) const;
-  /// How many neighbours along the axis, a power of two up to `limit`, lie side by side and inside
-  /// or outside together, but for the shape's edge. With `aligned`, also at a multiple of that.
+  /// The vector length along the axis, a power of two up to `limit`: so many neighbours are
+  /// contiguous and pass or fail each bound together, except at the shape's edge. With `aligned`,
+  /// they also start at a multiple of that length.
   int64_t run(unsigned tileAxis, int64_t limit, bool aligned) const;
 };
 
-/// The same condition in lowest terms, so that neighbours that must agree have equal bounds.
+/// The same condition in lowest terms: `8x + 3 < 32` becomes `x < 4`. Elements that can share a
+/// vector then have equal bounds.
 Bound reduced(const Bound &bound);
 
 /// The terms of `index` that use no variable outside `mask`, without the constant.

@@ -20,7 +20,7 @@ constexpr std::array<std::pair<StringLiteral, Digits Layout::*>, 4> levels{
      {"lane", &Layout::lanes},
      {"wave", &Layout::waves}}};
 
-/// More than any register file or shared memory holds.
+/// A limit on a layout's size, beyond any register file or shared memory.
 constexpr int64_t maxPlaces = 1 << 22;
 
 ParseResult parseDigit(AsmParser &parser, Digit &digit) {

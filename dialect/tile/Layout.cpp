@@ -222,7 +222,7 @@ Layout blockedLayout(Pair shape, Pair run, unsigned inner, int64_t innerLanes, i
   add(layout.registers, outer, run[outer]);
   int64_t lanes = add(layout.lanes, inner, std::gcd(left(inner), innerLanes));
   add(layout.lanes, outer, waveSize / lanes);
-  // Waves go along the inner axis only as far as that saves overhang on the outer.
+  // Waves are spread along the outer axis as far as they divide it, and then along the inner.
   int64_t innerWaves = std::gcd(left(inner), waves / std::gcd(left(outer), waves));
   add(layout.waves, inner, innerWaves);
   add(layout.waves, outer, waves / innerWaves);

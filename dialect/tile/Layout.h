@@ -34,21 +34,23 @@ struct Digit {
 using Digits = llvm::SmallVector<Digit, 4>;
 
 int64_t countOf(llvm::ArrayRef<Digit> digits);
-/// What `number` adds to the row and the column.
+/// The row and the column that `number` selects, read in these digits.
 Pair placeOf(llvm::ArrayRef<Digit> digits, int64_t number);
 IndexPair placeOf(llvm::ArrayRef<Digit> digits, const Index &number);
-/// Joins neighbours that continue each other, and drops digits of size 1.
+/// Merges digits that continue each other, as `2:n1, 4:n2` into `8:n1`, and drops those of size 1.
 Digits simplify(llvm::ArrayRef<Digit> digits);
-/// The lowest digits that count to `count`, and the rest, if `count` falls on a factor.
+/// Splits into low digits with `count` values, and the rest: `8:n1` at 2 gives `2:n1` and `4:n2`.
+/// Nothing if `count` does not fall on a factor.
 std::optional<std::pair<Digits, Digits>> splitDigits(llvm::ArrayRef<Digit> digits, int64_t count);
 
-/// Exchanges 16-byte chunks: `bits` bits of the address, from bit `from` on, flip those from bit 4.
+/// An XOR swizzle of 16-byte chunks: the `bits` address bits from bit `from` on are XORed into
+/// those from bit 4 on.
 struct Swizzle {
   unsigned bits = 0;
   unsigned from = 0;
 
   int64_t mask() const { return ((int64_t(1) << bits) - 1) << 4; }
-  /// Addresses this far apart are exchanged alike.
+  /// The pattern repeats after so many bytes.
   int64_t period() const { return int64_t(1) << (from + bits); }
   int64_t apply(int64_t byte) const { return bits ? byte ^ (byte >> (from - 4) & mask()) : byte; }
   bool operator==(const Swizzle &) const = default;
@@ -72,7 +74,8 @@ struct Layout {
 
   Layout simplified() const;
   Layout transposed() const;
-  /// For a tile of length 1 on `axis`: each lane keeps its own rows or columns.
+  /// The layout of a tile of length 1 on `axis`, such as a reduction's result. The lanes and waves
+  /// that were spread along that axis hold copies.
   Layout collapsed(unsigned axis) const;
   /// Collapsed on each axis where `shape` has length 1.
   Layout fitted(Pair shape) const;
@@ -83,8 +86,8 @@ struct Layout {
   ///   element [4:n1], lane [16:m1, 4:n4], wave [2:n16]   gives   lane [16:m1, 4:n1], wave [2:n4]
   Layout partial(unsigned axis, bool keepsLanes) const;
 
-  /// Once the two halves of a wave have shared their fragments: first the low half's, then the
-  /// other's.
+  /// The layout after lanes `l` and `l + waveSize / 2` have exchanged their fragments, so that both
+  /// hold the low half's and then the high half's.
   Layout pairedUp() const;
 
   /// In shared memory: the number of the element at `place`, before the swizzle.
@@ -95,20 +98,22 @@ struct Layout {
 
 llvm::hash_code hash_value(const Layout &layout); // NOLINT(readability-identifier-naming)
 
-/// For each of `to.lanePlaces()`, moved by `origin`, which of `from.lanePlaces()` it is. There is
-/// no answer if some element would have to change lanes.
+/// A layout conversion within each lane: for each of `to.lanePlaces()`, shifted by `origin`, its
+/// index in `from.lanePlaces()`. Nothing if some element would have to change lanes.
 std::optional<llvm::SmallVector<int64_t>> registerMoves(const Layout &from, const Layout &to,
                                                         Pair origin = {});
 
-/// No swizzle spans more.
+/// The longest row that a swizzle spans.
 constexpr int64_t longestRowBytes = 128;
 
-/// Rows of `rowBytes` along `inner`, in as many panels as the tile needs. `bankBytes` of
-/// consecutive addresses meet no bank twice.
+/// A swizzled layout in shared memory, with rows of `rowBytes` along `inner`. A wider tile is cut
+/// into panels, each one such row wide, that lie one after another. `bankBytes` is the width of all
+/// the banks together.
 Layout sharedLayout(Pair shape, unsigned inner, int64_t elementBytes, int64_t rowBytes,
                     int64_t bankBytes);
 
-/// Each lane holds blocks of `run` elements. Lanes go along `inner` first, `innerLanes` at most.
+/// Like Triton's blocked layout: each lane holds blocks of `run` elements. Lanes are spread along
+/// `inner` first, at most `innerLanes` of them.
 Layout blockedLayout(Pair shape, Pair run, unsigned inner, int64_t innerLanes, int64_t waveSize,
                      int64_t waves);
 

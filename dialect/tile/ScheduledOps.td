@@ -13,7 +13,7 @@ def Tile_IdOp : Tile_Op<"id", [Pure]> {
 //===--- Matrix instructions ---===//
 
 def Tile_MmaOp : Tile_MultiplyOp<"mma", (ins StrAttr:$instruction, OptionalAttr<Tile_Bit>:$half)> {
-  let summary = "A dot whose operands lie where its matrix instruction takes them";
+  let summary = "A dot whose operands have the layouts of its matrix instruction";
   let description = [{
     An asynchronous instruction reads B from shared memory, and only starts here: `tile.mma_wait`
     gives its result. With `half` 0 or 1, only that half of the instructions along K is issued.
@@ -43,7 +43,7 @@ def Tile_ExtractSliceOp : Tile_Op<"extract_slice", [Pure, SameOperandsAndResultE
 }
 
 def Tile_SetPriorityOp : Tile_Op<"set_priority"> {
-  let summary = "Lets this wave issue ahead of others on its SIMD, or no longer";
+  let summary = "Sets this wave's priority among the waves of its SIMD";
   let arguments = (ins ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<3>]>:$level);
   let assemblyFormat = "$level attr-dict";
 }
@@ -145,7 +145,7 @@ def Tile_ProducerAcquireOp : Tile_Op<"producer_acquire"> {
 def Tile_TmaLoadOp : Tile_AccessOp<"tma_load",
     (ins Tile_Buffer:$buffer, Tile_Shared:$target, Tile_PipelineType:$pipeline, I32:$stage,
          UnitAttr:$multicast), "Target"> {
-  let summary = "Has TMA fill a buffer of an acquired stage";
+  let summary = "Starts a TMA load into a buffer of an acquired stage";
   let description = [{
     With `multicast` each workgroup of the cluster fetches a share, and all receive the whole.
   }];
@@ -170,20 +170,20 @@ def Tile_ConsumerReleaseOp : Tile_Op<"consumer_release"> {
 }
 
 def Tile_ConsumerSkipOp : Tile_Op<"consumer_skip"> {
-  let summary = "Leaves some stages to another warpgroup";
+  let summary = "Advances past the stages that another warpgroup consumes";
   let arguments = (ins Tile_PipelineType:$pipeline, I32:$count);
   let assemblyFormat = "$pipeline `,` $count attr-dict";
 }
 
 def Tile_ClearRowsOp : Tile_Op<"clear_rows"> {
   let summary = "Zeroes the rows of a full stage that lie before `begin` or from `end` on";
-  let description = [{ Every wave clears them all, and so waits for no other. }];
+  let description = [{ Every wave clears all of those rows, so no barrier is needed. }];
   let arguments = (ins Tile_Shared:$target, I32:$begin, I32:$end);
   let assemblyFormat = "$target `outside` $begin `,` $end attr-dict `:` type($target)";
 }
 
 def Tile_PingPongWaitOp : Tile_Op<"ping_pong_wait"> {
-  let summary = "Waits until the matrix units are this warpgroup's; the first one begins";
+  let summary = "Waits until the previous warpgroup hands over the matrix units";
   let assemblyFormat = "attr-dict";
 }
 

@@ -49,36 +49,36 @@ const Layout &layoutOf(mlir::Type type);
 inline const Layout &layoutOf(mlir::Value value) { return layoutOf(value.getType()); }
 mlir::Type withLayout(mlir::Type type, const Layout &layout);
 
-/// Of one element in memory.
+/// The size of one element in memory.
 int64_t elementBytes(mlir::Type type);
 int64_t tileBytes(mlir::Type type);
 
-/// Whether the part of a tile from `origin` on can be had in another layout without shared memory:
-/// its elements stay in their lanes, or whole words of them cross to the other half of the wave.
+/// Whether the slice of a tile at `origin` can change to layout `to` without shared memory: its
+/// elements stay in their lanes, or whole words of them cross to the other half of the wave.
 bool staysInRegisters(mlir::Type source, const Layout &to, Pair origin = {});
 
-// Of a tile in shared memory.
+// Tiles in shared memory.
 
-/// In swizzled rows along `inner`, which are as long as the shape allows.
+/// A type with swizzled rows along `inner`, which are as long as the shape allows.
 mlir::MemRefType sharedType(Pair shape, mlir::Type element, int64_t bankBytes, unsigned inner = 1);
-/// Hardware that applies the swizzle itself takes it from the address.
+/// A swizzle's period, since TMA and asynchronous matrix instructions swizzle absolute addresses.
 int64_t bufferAlignment(mlir::Type shared);
-/// From one buffer of a `tile.shared_alloc` to the next.
+/// The distance from one buffer of a `tile.shared_alloc` to the next.
 int64_t bufferBytes(mlir::Type shared);
 /// The axis along which its rows run.
 unsigned innerAxis(mlir::Type shared);
-/// One row long, and as many rows as the tile has.
+/// The shape of one panel: a swizzled row along the inner axis, and the whole tile along the other.
 Pair panelShape(mlir::Type shared);
 /// Whether it has whole rows of at least 32 bytes, swizzled over their length. TMA writes no other
 /// layout, and asynchronous matrix instructions read no other.
 bool hasSwizzledRows(mlir::Type shared);
-/// The allocation that it is one buffer of. Null for a stage.
+/// The allocation that holds this buffer. Null for the result of a `tile.stage`.
 SharedAllocOp allocationOf(mlir::Value shared);
 
 /// Null once the grid has been mapped onto workgroups.
 GridOp gridOf(KernelOp kernel);
-/// The loop whose induction variable this is, or null. Upstream's function takes any of a loop's
-/// arguments for that.
+/// The loop whose induction variable this is, or null. `scf::getForInductionVarOwner` would also
+/// accept a loop's iter_args.
 mlir::scf::ForOp loopCountedBy(mlir::Value value);
 /// Whether the kernel stores to the buffer.
 bool isStoredTo(mlir::Value buffer);
@@ -95,7 +95,7 @@ bool contains(mlir::Operation *root) {
       .wasInterrupted();
 }
 
-/// Those in `root`, inner ones first. Unlike a walk, the list survives changes to the IR.
+/// All such ops in `root`, inner ones first. Unlike a walk, the list survives changes to the IR.
 template <typename Op>
 llvm::SmallVector<Op> collect(mlir::Operation *root) {
   llvm::SmallVector<Op> ops;

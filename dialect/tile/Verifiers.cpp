@@ -14,7 +14,8 @@ namespace {
 
 bool isScalar(Type type) { return type.isSignlessInteger() && type.getIntOrFloatBitWidth() <= 64; }
 
-/// The least and the greatest value that an index certainly takes, if that is plain to see.
+/// The least and the greatest value that a block index is certain to take. They are known for a
+/// constant, an argument of the grid, and the induction variable of a loop with constant bounds.
 std::optional<Pair> reachedRange(Value index) {
   if (std::optional<int64_t> constant = getConstantIntValue(index))
     return Pair{*constant, *constant};
@@ -68,7 +69,7 @@ LogicalResult verifyMultiply(Op op) {
   return success();
 }
 
-/// A tile's layout has a place for each element. Only one in registers may have more.
+/// A layout must cover its tile. Only one in registers may overhang it.
 LogicalResult verifyLayout(Operation *op, Value value) {
   Type type = value.getType();
   bool isShared = inSharedMemory(value);
@@ -89,7 +90,8 @@ LogicalResult verifyLayout(Operation *op, Value value) {
   return fits ? success() : op->emitOpError("has a layout that does not fit its tile: ") << type;
 }
 
-/// Threads do not wait for each other's stores, so only a thread's own update is safe.
+/// Whether the load feeds only a map, which feeds only a store of the same tile. No barrier orders
+/// global memory between threads, so only such an update in place is safe.
 bool isUpdate(LoadOp load) {
   auto onlyUser = [](Operation *op) { return op->hasOneUse() ? *op->user_begin() : nullptr; };
   auto map = dyn_cast_if_present<MapOp>(onlyUser(load));
@@ -144,7 +146,8 @@ LogicalResult verifyAccess(Operation *operation) {
   auto op = cast<AccessOpInterface>(operation);
   Access access = op.getAccess().getValue();
   Triple blocks = access.blocks(tileShape(op.getTile()));
-  // A branch, or a copy's own condition, may keep the op from the values that are out of range.
+  // An op in a branch, or a copy with a condition, may never run with the indices that are out of
+  // range.
   bool alwaysRuns = !op->getParentOfType<scf::IfOp>() && !isa<AsyncCopyOp>(op);
   for (auto [axis, index] : llvm::enumerate(op.getBlock()))
     if (std::optional<Pair> range = alwaysRuns ? reachedRange(index) : std::nullopt)

@@ -21,7 +21,7 @@ constexpr int64_t defaultThreads = 256;
 /// Null before the fuse stage and after the last.
 mlir::ModuleOp kernelsOf(mlir::ModuleOp module);
 
-/// Reports what no kernel can hold: other ops than rock's, and other values than static tensors.
+/// Reports any op that is not rock's, and any value that is not a static tensor.
 mlir::LogicalResult checkKernelLevel(mlir::func::FuncOp function);
 
 /// Erases the ops under `root` that have no effect and no user.
@@ -32,7 +32,7 @@ struct Machine {
   const Chip &chip;
   int64_t computeUnits;
 
-  /// A smaller product, or a partition, has whole chiplets fewer.
+  /// The chiplets in use: fewer than the chip's if a smaller model or a partition lacks whole ones.
   int64_t chiplets() const {
     int64_t each = chip.computeUnits / chip.chiplets;
     return computeUnits % each == 0 ? std::min(computeUnits / each, chip.chiplets) : chip.chiplets;
@@ -46,7 +46,8 @@ std::optional<Machine> machineOf(mlir::Operation *op);
 mlir::LogicalResult reportInternal(mlir::Operation *op, const llvm::Twine &message);
 bool isInternal(mlir::Diagnostic &diagnostic);
 
-/// All but the kernel's name and its buffers. Tensor maps count the kernel's own parameters.
+/// The attribute holds all of a launch but the kernel's name and its buffers. Its tensor maps refer
+/// to buffers by the kernel's parameter numbers.
 rock::LaunchAttr toAttribute(const Launch &launch, mlir::MLIRContext *context);
 Launch launchFrom(rock::LaunchAttr attribute);
 

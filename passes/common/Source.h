@@ -5,8 +5,8 @@
 
 namespace chert {
 
-/// Keeps the module's text in an attribute, unless it has one, with the version of the lower
-/// levels.
+/// Stores the module's text in an attribute, unless that is there already, and stamps the module
+/// with the format version of lowered IR.
 void recordSource(mlir::ModuleOp module);
 /// Null if there is none.
 mlir::StringAttr recordedSource(mlir::ModuleOp module);

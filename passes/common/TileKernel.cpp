@@ -45,7 +45,7 @@ int64_t TileKernel::mostThreads() const {
 }
 
 LogicalResult checkLayouts(const TileKernel &kernel) {
-  // Several times what the registers hold. Beyond that LLVM would take minutes.
+  // Several times the register file. LLVM would take minutes to compile a larger tile.
   constexpr int64_t mostElementsInLane = 4096;
   auto check = [&](Operation *op, Value tile) -> LogicalResult {
     if (!tile::layoutAttrOf(tile.getType()))

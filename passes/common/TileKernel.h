@@ -10,18 +10,18 @@ namespace chert {
 struct TileKernel {
   tile::KernelOp op;
   Machine machine;
-  /// The kernel's own, or the default. The chip can follow it.
+  /// The kernel's schedule or the default one, already checked against the chip.
   rock::ScheduleAttr schedule;
 
   const Chip &chip() const { return machine.chip; }
   const InstructionSet &instructions() const { return InstructionSet::of(chip()); }
-  /// Those that share a tile.
+  /// The waves that share a tile.
   int64_t waves() const { return schedule.getWaveCount(); }
-  /// Those that work beside the producer, if the kernel is warp-specialised.
+  /// The consumer warpgroups, if the kernel is warp-specialised.
   int64_t consumerWarpgroups() const {
     return waves() / wavesPerWarpgroup * (schedule.getPingPong() ? 2 : 1);
   }
-  /// With the producer's, if the schedule asks for one.
+  /// The threads of a workgroup, with the producer warpgroup if the schedule asks for TMA.
   int64_t mostThreads() const;
 };
 
@@ -45,7 +45,7 @@ struct TileKernelPass : Base {
   }
 };
 
-/// For such a pass that needs layouts.
+/// Wraps the function of a pass that needs layouts, so that it checks for them first.
 template <mlir::LogicalResult (*Run)(TileKernel &)>
 mlir::LogicalResult withLayouts(TileKernel &kernel) {
   return mlir::succeeded(checkLayouts(kernel)) ? Run(kernel) : mlir::failure();

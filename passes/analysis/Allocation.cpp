@@ -7,7 +7,7 @@ using namespace mlir;
 namespace chert {
 namespace {
 
-/// From `begin` up to, but without, `end`.
+/// The half-open interval [begin, end).
 struct Interval {
   int64_t begin, end;
 
@@ -67,7 +67,7 @@ int64_t allocatedBytes(Operation *op) {
   return int64_t(cast<tile::PipelineOp>(op).getStages()) * 2 * mbarrierBytes;
 }
 
-/// Each takes the lowest place that is free for all its life.
+/// First fit: each buffer takes the lowest offset that is free throughout its live range.
 Allocation::Allocation(tile::KernelOp kernel) {
   struct Placed {
     Interval time, place;
@@ -80,7 +80,7 @@ Allocation::Allocation(tile::KernelOp kernel) {
     for (const Placed &other : placed)
       if (other.time.overlaps(time) && other.place.overlaps({offset, offset + size}))
         offset = int64_t(llvm::alignTo(other.place.end, tile::bufferAlignment(alloc.getType())));
-    // The list stays in the order of places, so that one pass over it finds a gap.
+    // The list stays sorted by offset, so that one pass over it finds a gap.
     auto *after = llvm::partition_point(placed, [&](auto &p) { return p.place.begin <= offset; });
     placed.insert(after, {time, {offset, offset + size}});
     offsets[alloc] = offset;

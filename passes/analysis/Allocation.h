@@ -18,12 +18,12 @@ namespace chert {
 struct Allocation {
   explicit Allocation(tile::KernelOp kernel);
 
-  /// Of each `tile.shared_alloc` and `tile.pipeline`.
+  /// The byte offset of each `tile.shared_alloc` and `tile.pipeline`.
   llvm::DenseMap<mlir::Operation *, int64_t> offsets;
   int64_t bytes = 0;
 };
 
-/// Of one of those two ops.
+/// The shared memory that a `tile.shared_alloc` or a `tile.pipeline` takes.
 int64_t allocatedBytes(mlir::Operation *op);
 
 } // namespace chert

@@ -1,4 +1,11 @@
 // How wide the loads and stores of a tile can be, and along which axis.
+//
+// This is what Triton's AxisInfo calls contiguity, read off each op's access. For a tile of f16 in
+// a matrix of 64 rows and 64 columns:
+//
+//   offset = 64 row + column      run = {1, 8}, axis = 1
+//   offset = row + 64 column      run = {8, 1}, axis = 0
+//   offset = 128 row + 2 column   run = {1, 1}, no axis
 #pragma once
 
 #include "dialect/tile/Tile.h"
@@ -10,11 +17,11 @@ namespace chert {
 constexpr int64_t vectorBytes = 16;
 
 struct Contiguity {
-  /// Of the loads and stores among `ops` that move whole tiles of this shape.
+  /// Looks at the loads and stores among `ops` whose tiles have this shape.
   Contiguity(llvm::ArrayRef<mlir::Operation *> ops, Pair shape, const Chip &chip);
   Contiguity(tile::StageOp stage, const Chip &chip);
 
-  /// Neighbours that one lane can move together. For a row-major f16 matrix it is {1, 8}.
+  /// Along each axis, how many neighbours one lane can move as a vector.
   Pair run{1, 1};
   /// The axis along which most of the bytes are contiguous, if any is.
   std::optional<unsigned> axis;

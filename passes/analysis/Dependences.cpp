@@ -29,7 +29,7 @@ bool isRecomputable(Value value) {
          isa<arith::ArithDialect>(op->getDialect());
 }
 
-/// A lower bound on `a - b`, if one is plain to see.
+/// A lower bound on `a - b`, if constants, `arith.maxsi` and `arith.addi` prove one.
 std::optional<int64_t> leastDifference(Value a, Value b, int depth = 4) {
   if (a == b)
     return 0;

@@ -38,11 +38,12 @@ private:
 /// Whether `op` can run ahead of the rest of `scope`.
 bool canRunAhead(mlir::Operation *op, mlir::Operation *scope);
 
-/// Clones what the value needs from inside `scope` and `mapping` lacks, and gives the copy.
+/// Clones the ops inside `scope` that compute the value, except for what `mapping` already has, and
+/// gives the copy.
 mlir::Value recompute(mlir::OpBuilder &b, mlir::Value value, mlir::Operation *scope,
                       mlir::IRMapping &mapping);
 
-/// Whether the loop certainly has a step.
+/// Whether the loop provably runs at least once.
 bool isNonEmpty(mlir::scf::ForOp loop);
 
 /// The block's stages that pass the filter, in groups that can be filled together: neither a use of

@@ -20,7 +20,8 @@ const Origin *EpilogueAnalysis::originOf(Value value) const {
   return found == origins.end() ? nullptr : &found->second;
 }
 
-/// A view is cheaper to apply when reading than when writing.
+/// Marks the value as stored. The cut goes before any views, which are cheaper to apply when
+/// reading than when writing.
 void EpilogueAnalysis::cut(Value value) {
   if (!originOf(value))
     return;
@@ -29,7 +30,8 @@ void EpilogueAnalysis::cut(Value value) {
   stored.insert(value);
 }
 
-/// A map joins the last anchor among its inputs, if all else is in memory by then.
+/// A map goes into the epilogue of the latest anchor among its inputs, if each other input is the
+/// same element of that anchor or has been stored by an earlier kernel.
 std::optional<Origin> EpilogueAnalysis::originOfMap(rock::MapOp map) const {
   const Origin *last = nullptr;
   for (Value input : map.getInputs())

@@ -18,10 +18,11 @@ inline bool isAnchor(mlir::Operation *op) {
   return llvm::isa<rock::GemmOp, rock::AttentionOp, rock::ReduceOp>(op);
 }
 
-/// Each element of a value follows from one element of an anchor's result, and no other of them.
+/// Says that each element of a value depends on exactly one element of `root`, an anchor's result.
 struct Origin {
   mlir::Value root;
-  /// In the value, in terms of `Index::variables(shapeOf(root))`.
+  /// Where each element of `root` ends up in the value, in terms of
+  /// `Index::variables(shapeOf(root))`.
   Position position;
 };
 

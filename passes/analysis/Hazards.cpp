@@ -48,7 +48,8 @@ struct SharedAccess {
   int64_t begin, end, buffers;
   std::optional<BufferIndex> index;
   bool writes;
-  /// For the read of an unfinished `tile.mma`: how many have started after it. No barrier ends it.
+  /// Set for the read of a `tile.mma` that is still in flight: how many others have started since.
+  /// A barrier does not end such a read; only a wait does.
   std::optional<int64_t> age;
 
   auto operator<=>(const SharedAccess &) const = default;
@@ -85,7 +86,7 @@ public:
     visit(kernel.getRegion(), recent);
   }
 
-  /// Where a barrier would mend the first hazard, or null if there is none.
+  /// The op before which a barrier would remove the first hazard, or null if there is no hazard.
   Operation *place = nullptr;
 
 private:
@@ -110,7 +111,7 @@ private:
         .Case([&](tile::SharedLoadOp load) { add(accessTo(load.getSource(), op, false), recent); })
         .Case<tile::SharedStoreOp, tile::AsyncCopyOp>(
             [&](auto store) { add(accessTo(store.getTarget(), op, true), recent); })
-        // A copy outlasts barriers, and ends here.
+        // An asynchronous copy may write until its wait, whatever barriers lie between.
         .Case([&](tile::AsyncWaitOp wait) {
           for (Value shared : wait.getCompleted())
             recent.insert(accessTo(shared, op, true));
@@ -148,7 +149,7 @@ private:
       known = atTop.size();
       atEnd = atTop;
       visit(loop.getRegion(), atEnd);
-      // To the next step, buffer k is buffer k - 1.
+      // Across the back edge k grows by one, so buffer `k + c` becomes buffer `k + c - 1`.
       atTop.merge(changed(atEnd, [&](SharedAccess &access) {
         if (counts(access) && isOneInteger(loop.getStep()))
           access.index->offset = (access.index->offset + access.buffers - 1) % access.buffers;
@@ -166,7 +167,8 @@ private:
     }));
   }
 
-  /// A hazard with what came before a loop needs a barrier only once, and not in each step.
+  /// Records the access, and any hazard with an earlier one. If the earlier one lies outside a
+  /// loop, the barrier is hoisted out of that loop.
   void add(const SharedAccess &access, Accesses &recent) {
     for (const SharedAccess &earlier : recent) {
       if (!earlier.conflictsWith(access))
@@ -193,7 +195,8 @@ FailureOr<SmallVector<Operation *>> findBarrierPlaces(tile::KernelOp kernel) {
       return place->emitOpError("overwrites shared memory that an unfinished tile.mma reads");
     barriers.push_back(place);
   }
-  // A barrier for a later hazard may stand earlier in a loop, and mend an earlier one too.
+  // Drop redundant barriers: across a back edge, one that was added later may cover an earlier
+  // hazard.
   for (Operation *candidate : llvm::to_vector(barriers)) {
     SmallVector<Operation *> others = barriers;
     llvm::erase(others, candidate);

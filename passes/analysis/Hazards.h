@@ -9,7 +9,7 @@
 //     tile.shared_load      buffer[%k % 2]    meets the store: a barrier goes before it
 //   }
 //
-// The buffers of TMA are guarded by their mbarriers, and are not its concern.
+// Buffers that TMA fills are guarded by mbarriers, and are ignored here. Compare Triton's Membar.
 #pragma once
 
 #include "dialect/tile/Tile.h"
@@ -17,7 +17,7 @@
 namespace chert {
 
 /// The ops that need a barrier before them; none of these can be left out. All allocations must
-/// have their offsets. Fails, with an error, at a hazard that no barrier mends.
+/// have their offsets. Fails, with an error, at a hazard that no barrier can remove.
 mlir::FailureOr<llvm::SmallVector<mlir::Operation *>> findBarrierPlaces(tile::KernelOp kernel);
 
 } // namespace chert

@@ -21,7 +21,7 @@ Value tiedResult(OpOperand &use) {
   return isa<tile::MapOp, tile::TransposeOp>(op) ? op->getResult(0) : Value();
 }
 
-/// A loop's argument and its result are one tile to the analysis, which calls it by the result.
+/// A loop's iter_arg and its result share one layout, which is kept under the result.
 Value representative(Value tile) {
   if (auto argument = dyn_cast<BlockArgument>(tile))
     return cast<scf::ForOp>(argument.getOwner()->getParentOp()).getTiedLoopResult(argument);
@@ -37,7 +37,7 @@ SmallVector<OpOperand *> usesOf(Value tile) {
   return uses;
 }
 
-/// The operands that are tied to it.
+/// The operands whose layouts must agree with this tile's.
 SmallVector<OpOperand *> sourcesOf(Value tile) {
   Operation *op = tile.getDefiningOp();
   SmallVector<OpOperand *> sources(llvm::make_pointer_range(op->getOpOperands()));
@@ -50,7 +50,8 @@ SmallVector<OpOperand *> sourcesOf(Value tile) {
   return sources;
 }
 
-/// The places where a layout overhangs hold anything, so none may lie along a reduced axis.
+/// The layout in which a tile can be reduced. Places that overhang the tile hold garbage, so a
+/// layout that has any along the reduced axis is replaced.
 Layout reducible(const Layout &layout, tile::ReduceOp reduce) {
   Pair shape = tileShape(reduce.getSource());
   auto axis = unsigned(reduce.getAxis());
@@ -93,7 +94,7 @@ void LayoutPropagation::forward(Value tile) {
   }
 }
 
-/// A reduction's layout follows from its source's alone.
+/// Skips the results of reductions, whose layouts come only from their sources.
 void LayoutPropagation::backward(Value tile) {
   for (OpOperand *use : sourcesOf(tile))
     if (!use->get().getDefiningOp<tile::ReduceOp>())

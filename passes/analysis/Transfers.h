@@ -8,27 +8,30 @@
 
 namespace chert {
 
-/// The widest that can fill `shared` from the buffer, or null.
+/// The widest asynchronous copy that can fill `shared` from the buffer, or null.
 const AsyncCopy *asyncCopyFor(const Access &access, mlir::Value buffer, mlir::Type shared,
                               const Chip &chip);
 
 std::optional<TmaCopy> tmaLoadFor(const Access &access, mlir::Value buffer, mlir::Type shared,
                                   const Chip &chip);
 
-/// Each wave sends its own fragments, so they must be whole blocks that lie side by side.
+/// Each wave stores its own fragments by TMA, so these must be dense blocks that are adjacent along
+/// the columns.
 std::optional<TmaCopy> tmaStoreFor(const Access &access, mlir::Type registers, const Chip &chip);
-/// Of such a block.
+/// The shape of the block that one fragment covers, over all the lanes of a wave.
 Pair fragmentShape(const Layout &registers);
 
-/// Whether the value is, or can be, in memory when its user runs: a kernel ends between two dots.
+/// Whether the tensor is in memory when a matmul reads it: it is an argument, is materialised, or
+/// comes from another matmul or reduction, whose kernel can store it.
 bool isStored(mlir::Value tensor);
-/// How a batch of matrices lies in memory, if it is views of something that is stored.
+/// The access to a batch of matrices, if only views lie between it and a stored tensor.
 std::optional<Access> plainAccess(mlir::Value matrices);
 /// The value, and all that it is made of by views and maps.
 llvm::SetVector<mlir::Value> sourcesOf(mlir::Value tensor);
 
-/// Whether TMA can bring such tiles of a dot's operand as its asynchronous instruction reads them.
-/// That transposes only 16-bit elements.
+/// Whether TMA can load such tiles of a dot's operand in a layout that an asynchronous matrix
+/// instruction reads. K must be contiguous, except for 16-bit elements, which the instruction can
+/// transpose.
 bool suitsTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
               const Chip &chip);
 

@@ -13,18 +13,18 @@ namespace {
 using Kind = MatrixInstruction::Kind;
 
 constexpr int64_t maxThreads = 1024;
-/// For addresses, bounds and counters.
+/// Registers set aside for addresses, bounds and counters.
 constexpr int64_t spareRegisters = 24;
-/// For mbarriers, and for aligning each tile to its swizzle.
+/// Shared memory set aside for mbarriers, and for aligning each tile to its swizzle.
 constexpr int64_t pipelineOverheadBytes = 1024;
 
-/// The best that divides `k`, which is raised if there is none.
+/// The fastest instruction whose K divides `k`. First rounds `k` up so that there is one.
 const MatrixInstruction *pick(ArrayRef<const MatrixInstruction *> choices, int64_t &k) {
   k = alignTo(k, (*llvm::min_element(choices, [](auto *a, auto *b) { return a->k < b->k; }))->k);
   return *llvm::find_if(choices, [&](const MatrixInstruction *row) { return k % row->k == 0; });
 }
 
-/// What a lane holds of one slice of K, for each row or column of a wave's tile.
+/// The registers of a lane for one slice of K of an operand, per row or column of the wave's tile.
 double operandRegisters(const MatrixInstruction &row, bool isTransposed = false) {
   int64_t elements = row.a.fragmentSize();
   int64_t rows = row.kind == Kind::Lanewise ? elements / row.k : 1;
@@ -32,7 +32,8 @@ double operandRegisters(const MatrixInstruction &row, bool isTransposed = false)
   return double(rows * std::max(least, elements / rows * bitsOf(row.typeA) / 32)) / double(row.m);
 }
 
-/// For a lane's bytes of the next tile. A narrow load fills a register, and has its own address.
+/// The registers of a lane that prefetch the operand's next tile. A narrow load takes a whole
+/// register, and an address of its own.
 int64_t prefetchOf(const Candidate &candidate, const Workload &work, size_t number) {
   const Operand &operand = work.operands[number];
   int64_t bytes = candidate.tileBytes[number] / candidate.threads;
@@ -66,7 +67,8 @@ int64_t sharedBytesOf(const Candidate &candidate, const Workload &work) {
   int64_t overhead = candidate.isAsync() ? pipelineOverheadBytes : 0;
   if (!work.isChain() || candidate.config.tile[2] < work.k)
     return candidate.stages * (a + b + v) + candidate.scratchBytes + overhead;
-  // Queries that are kept in registers leave their buffer to the rest.
+  // Queries that stay in registers are dead in shared memory before the loop, which reuses their
+  // buffer.
   int64_t loop = candidate.stages * (b + v) + candidate.scratchBytes;
   return (candidate.isAsync() ? a + loop : std::max(a, loop)) + overhead;
 }
@@ -87,7 +89,8 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
     count += int64_t(
         operandRegisters(*candidate.first, work.operands[Lhs].isTransposed) * double(rows) +
         operandRegisters(*candidate.first, work.operands[Rhs].isTransposed) * double(columns));
-    // What is not kept is pipelined in a loop of its own, inside the loop that loads the values.
+    // Queries that are not kept have a pipelined K loop of their own, inside the loop over the
+    // keys.
     if (work.isChain() && !keepsQueries)
       count += spareRegisters;
     if (keepsQueries)
@@ -99,7 +102,8 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   if (!work.isChain())
     return std::max(count, spareRegisters + accumulator +
                                std::max(extras, std::min(work.epilogueOps, spareRegisters)));
-  // The weights wait beside the scores, and each further block of rows has its own maxima and sums.
+  // The softmax's weights are live beside the scores, and each further block of rows has its own
+  // maxima and sums.
   int64_t waiting = accumulator / 2 + 4;
   if (candidate.isSpecialized)
     waiting += spareRegisters * (rows / candidate.first->m - 1);
@@ -172,7 +176,7 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
   registers = registersOf(*this, work);
 
   int64_t wavesPerSimd = divideCeil(threads / chip.waveSize, 4);
-  // Beyond 256, registers hold only accumulators, at the price of moves.
+  // Registers beyond 256 can hold only accumulators, and cost extra moves.
   registerLimit =
       isSpecialized
           ? tma->consumerRegisters(groups)
@@ -200,7 +204,7 @@ Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
     return Obstacle::Stages;
   if (candidate.config.cluster > (candidate.isSpecialized ? largestCluster : 1))
     return Obstacle::Cluster;
-  // Registers can spill, but not those of an asynchronous dot, and not without end.
+  // An asynchronous dot's registers cannot spill. Other kernels may spill, up to a limit.
   if (candidate.isAsync()
           ? std::max(n / wavesN, candidate.width) > widestTile(candidate, work.chip) ||
                 candidate.registers - candidate.prefetchRegisters >
@@ -250,7 +254,7 @@ rock::PlanAttr Candidate::toPlan(const Workload &work, MLIRContext *context) con
   rock::LoadPath loads = usesTma                               ? rock::LoadPath::Tma
                          : config.schedule == Schedule::Direct ? rock::LoadPath::AsyncCopy
                                                                : rock::LoadPath::Registers;
-  // The workgroups of a cluster take neighbouring rows of tiles, and the same number of steps.
+  // The workgroups of a cluster take neighbouring rows of tiles, and must run equally many steps.
   bool pairsUp = usesTma && config.cluster > 1 && !work.isCausal &&
                  divideCeil(work.m, config.tile[0]) % config.cluster == 0 &&
                  work.computeUnits >= config.cluster;

@@ -9,7 +9,7 @@ namespace chert {
 struct Candidate {
   Candidate(const Workload &work, const TuningConfig &complete, const InstructionChoices &choices);
 
-  /// What an operand is multiplied as.
+  /// The element type in which the instruction takes an operand.
   Element typeOf(size_t operand) const {
     return operand == Lhs ? first->typeA : (operand == Rhs ? first : second)->typeB;
   }
@@ -17,33 +17,35 @@ struct Candidate {
   /// The decision as the later passes read it.
   rock::PlanAttr toPlan(const Workload &work, mlir::MLIRContext *context) const;
 
-  /// With its K cut to the problem, and raised to a whole instruction.
+  /// Its K is clamped to the problem's, and rounded up to a multiple of the instruction's.
   TuningConfig config;
   const MatrixInstruction *first;
   const MatrixInstruction *second = nullptr;
   /// The columns of the second dot that one workgroup computes.
   int64_t width = 0;
-  /// A producer feeds consumer warpgroups by TMA. If they alternate, each has its own tile.
+  /// Warp specialisation: a producer feeds consumer warpgroups by TMA. `alternates` is its
+  /// ping-pong form, in which each of two warpgroups has its own tile.
   bool isSpecialized;
   bool alternates;
-  /// That was asked for, but TMA cannot bring the operands, so the plan does without.
+  /// Warp specialisation was asked for, but TMA cannot load the operands, so the plan goes through
+  /// registers.
   bool givesWay = false;
-  /// A is computed, and each lane can compute just what it then multiplies.
+  /// A has a prologue, and may be computed straight into registers: see --tile-bypass-shared.
   bool mayBypassShared;
-  /// Without a producer's.
+  /// The threads of a workgroup, not counting a producer warpgroup.
   int64_t threads;
 
-  /// Of one step's tile of each operand.
+  /// The size of each operand's tile in one step of the loop.
   std::array<int64_t, 3> tileBytes{};
-  /// Of the first dot's result, if it reaches the second through shared memory.
+  /// The size of the first dot's result, if it reaches the second through shared memory.
   int64_t scratchBytes = 0;
   /// Buffers for each of those tiles. A TMA pipeline takes more if they fit.
   int64_t stages = 1;
   int64_t sharedBytes = 0;
-  /// An estimate, for each lane, and how many it can have.
+  /// The estimated registers of a lane, and the most that it can have.
   int64_t registers = 0;
   int64_t registerLimit = 0;
-  /// Those of them that hold the next step's operands.
+  /// The part of `registers` that holds the next step's operands.
   int64_t prefetchRegisters = 0;
   /// Workgroups that fit one compute unit.
   int64_t occupancy = 1;

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = MatrixInstruction::Kind;
 
-/// What the stores of a warp-specialised kernel take of shared memory.
+/// The shared memory that a warp-specialised kernel sets aside for its TMA stores.
 constexpr int64_t stagingBytes = 17 << 10;
 
 /// Bytes that a dot of this size reads from shared memory.
@@ -18,7 +18,8 @@ double sharedReads(const MatrixInstruction &row, double aBytes, double bBytes,
   auto [wavesM, wavesN] = candidate.config.waves;
   if (row.kind == Kind::Async)
     return aBytes * double(wavesN) + bBytes * double(candidate.config.tile[0]) / double(row.m);
-  // Lanes that want the same element each read it, but up to four at no cost.
+  // An element is read once for each lane that needs it. In a lanewise dot, four lanes share a
+  // read.
   auto repeats = [&](const Layout &operand, int64_t across) {
     double readers =
         double(operand.fragmentSize() * countOf(operand.lanes)) / double(across * row.k);
@@ -31,7 +32,7 @@ double sharedReads(const MatrixInstruction &row, double aBytes, double bBytes,
 /// What one step of the loop asks of each unit, in cycles.
 struct Demand {
   double matrix = 0, vector = 0, shared = 0, cache = 0;
-  /// Of the lanes, if it is they that load.
+  /// Vector work for loads and prologues, unless TMA does the loading.
   double loading = 0;
   double loadedBytes = 0;
 };
@@ -53,7 +54,8 @@ public:
     steps = double(work.isChain() ? divideCeil(work.n, config.tile[1] * config.split)
                                   : divideCeil(work.k, config.tile[2] * config.split));
     if (work.isCausal && work.m > 1) {
-      // Blocks on the diagonal are partly wasted, the more so if the tile's sides are out of step.
+      // Blocks on the causal diagonal are partly masked, the more so if the tile's M and N have a
+      // small common divisor.
       double stagger = 1 - double(std::gcd(config.tile[0], config.tile[1])) / n;
       steps = std::min(steps, (double(work.n) / n + m / n + stagger) / 2);
       rounds = std::max(load, 2.0);
@@ -64,7 +66,7 @@ public:
     Demand demand = demandOfStep();
     double loop = steps * (candidate.isSpecialized ? specializedStep(demand)
                                                    : lockstepStep(demand, occupancy));
-    // The last workgroups have fewer others to hide behind.
+    // The last round has a lower occupancy, and so hides less latency.
     if (double last = std::fmod(rounds, occupancy); last >= 1)
       loop += (steps * lockstepStep(demand, last) - loop) * last / rounds;
     // Nothing overlaps a chain's first and last step.
@@ -129,7 +131,8 @@ private:
                                                      std::max(stages - costs.heldStages, 0.3)});
   }
 
-  /// One wave to a SIMD cannot hide its own reads, writes and barriers.
+  /// Cycles for one step of a loop in which every wave both loads and multiplies, with `together`
+  /// workgroups on the compute unit. The fewer they are, the less of their stalls is hidden.
   double lockstepStep(const Demand &demand, double together) const {
     double waves = double(candidate.threads) / double(chip.waveSize) * together;
     Schedule schedule = *candidate.config.schedule;
@@ -157,7 +160,7 @@ private:
     return double(bitsOf(candidate.typeOf(operand))) / 8;
   }
 
-  /// The caches serve whole lines, however little of each a step takes.
+  /// The factor by which short rows raise an operand's traffic, since caches serve whole lines.
   double lineWaste(size_t operand) const {
     auto [rows, columns, depth] = candidate.config.tile;
     auto [wavesM, wavesN] = candidate.config.waves;
@@ -225,7 +228,7 @@ private:
   double m, n, k;
   /// Scalar ops of a compute unit in a cycle.
   double lanes;
-  /// In which a chain's first dot goes through the head.
+  /// The steps that attention's first dot takes over the head dimension.
   double chunks;
   /// Tiles for each compute unit: on average, and at most.
   double load, rounds;
@@ -236,7 +239,7 @@ private:
 
 double estimateCycles(const Candidate &candidate, const Workload &work) {
   double spilled = double(std::max<int64_t>(candidate.registers - candidate.registerLimit, 0));
-  // What is fused stays one launch, unless a split gains much.
+  // Split-K moves a fused epilogue to a second launch, so it must win by a wide margin.
   bool unfuses = candidate.config.split > 1 && work.epilogueOps > 0 && !work.isChain();
   return Model(candidate, work).total() * (spilled > 0 ? 10 + spilled : 1) * (unfuses ? 1.5 : 1);
 }

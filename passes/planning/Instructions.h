@@ -11,19 +11,20 @@ using Instructions = llvm::SmallVector<const MatrixInstruction *>;
 /// rate, the larger draws more power.
 int64_t usualSize(const Chip &chip);
 
-/// The instructions of one size, fastest first, on the types that suit A and B best. Size 0 means
-/// lanewise.
+/// The instructions with M = `size`, fastest first. All have the operand types of the fastest one
+/// that can hold A and B. Size 0 means the lanewise ones.
 Instructions suitableInstructions(const Chip &chip, mlir::Type a, mlir::Type b, int64_t size,
                                   bool scaled);
 
 /// Whether the result of `first` can be the A operand of `second` without shared memory.
 bool chainsInRegisters(const MatrixInstruction &first, const MatrixInstruction &second);
 
-/// What the N of a wave's tile is a multiple of. Fewer columns would be too short a row to swizzle.
+/// The N of a wave's tile is a multiple of this. Fewer columns would make too short a row to
+/// swizzle.
 inline int64_t columnUnit(const MatrixInstruction &row) { return std::max<int64_t>(row.n, 16); }
 
-/// Up to this N, a computed A stays in registers. Wider asynchronous dots keep shared memory busy
-/// with B anyway, and should run on while the lanes compute.
+/// Up to this N, a computed A stays in registers. A wider asynchronous dot gains more from
+/// overlapping with the computation of the next A, which needs A in shared memory.
 constexpr int64_t widestBypass = 64;
 
 } // namespace chert

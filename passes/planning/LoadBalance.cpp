@@ -2,7 +2,8 @@
 
 namespace chert {
 
-/// The work of the busiest workgroup, if a tile takes a step less with each column.
+/// The work of the busiest workgroup, if each column's tiles take one step less than the last's.
+/// `seats` has the work at each position in a pair of rounds, one forward and one backward.
 static int64_t longestShare(Triple extents, int64_t band, int64_t workgroups) {
   std::vector<int64_t> seats(2 * workgroups);
   size_t seat = 0;

@@ -16,14 +16,14 @@ namespace {
 using Kind = MatrixInstruction::Kind;
 using Numbers = SmallVector<int64_t, 16>;
 
-/// A merge of attention reads each part's log-sum-exp as an operand of its own.
+/// The most parts of a split of the keys, since the merge reads each part as an operand of its own.
 constexpr int64_t maxKeySplit = 32;
-/// A shorter sum is never parted from its epilogue unasked.
+/// Below this K, a matmul with an epilogue is split only if the user asks for it.
 constexpr int64_t deepSum = 1024;
 
 Numbers givenOr(int64_t given, Numbers others) { return given ? Numbers{given} : others; }
 
-/// Up to the first that covers the problem.
+/// The sizes that are multiples of `multiple`, up to the first that covers `extent`.
 Numbers upTo(int64_t extent, ArrayRef<int64_t> sizes, int64_t multiple) {
   Numbers kept;
   for (int64_t size : sizes)
@@ -32,7 +32,7 @@ Numbers upTo(int64_t extent, ArrayRef<int64_t> sizes, int64_t multiple) {
   return kept;
 }
 
-/// With an axis cut into equal parts, which become batches.
+/// The access with an axis cut into equal parts, which become batches.
 Access inParts(const Access &whole, unsigned axis, int64_t parts) {
   Triple shape = whole.shape;
   shape[0] *= parts;
@@ -117,7 +117,8 @@ private:
     return grids.empty() ? SmallVector<Pair>{{1, 1}} : grids;
   }
 
-  /// TMA cannot follow a filter's taps through every cut of the sum.
+  /// Whether the operands that TMA can load remain so with K split into `parts`. A cut in the
+  /// middle of a filter's taps has no im2col form.
   bool staysCopyable(int64_t parts, int64_t step) {
     auto [entry, isNew] = copyableCuts.try_emplace({parts, step}, true);
     for (unsigned i = 0; isNew && isAsync && !work.isChain() && i < 2; ++i) {
@@ -158,7 +159,8 @@ private:
     return parts;
   }
 
-  /// Only a window's channels constrain M and N, so a few matches serve the whole search.
+  /// Whether TMA can load all the operands. The answer is cached, and depends on the tile's M or N
+  /// only for a transposed convolution window.
   bool areCopyable(const Candidate &candidate) {
     auto [m, n, k] = candidate.config.tile;
     auto across = [&](unsigned i, int64_t extent) {
@@ -177,7 +179,7 @@ private:
     return entry->second;
   }
 
-  /// Each with its number of stages, or 0.
+  /// The schedules to try, each with its number of stages, or 0 for its default.
   SmallVector<std::pair<Schedule, int64_t>> schedules() const {
     using enum Schedule;
     SmallVector<std::pair<Schedule, int64_t>> all;
@@ -221,11 +223,12 @@ private:
       }
       return false;
     }
-    // Loads are shared out by powers of two.
+    // Without TMA, three warpgroups cannot share the loads evenly.
     if (!candidate.isSpecialized && candidate.config.waves[0] == 3 && !wanted.waves[0] &&
         !wanted.tile[0])
       return false;
-    // Warp specialisation that was asked for gives way if it must, with a remark.
+    // If TMA cannot load the operands, a schedule that the user asked for falls back to registers,
+    // with a remark.
     candidate.givesWay = candidate.isSpecialized && !areCopyable(candidate);
     if (candidate.givesWay && !wanted.schedule && !wanted.cluster)
       return false;

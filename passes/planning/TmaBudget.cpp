@@ -11,7 +11,7 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
     return fits;
   };
   auto least = [&](const Buffers &pipeline) { return pipeline.isInLoop || alternates ? 2 : 1; };
-  // Deepens the pipelines in loops, or the others, as long as all of them can have it.
+  // Deepens all the pipelines inside loops, or all those outside, together and while memory lasts.
   auto deepen = [&](bool inLoop, int64_t stages, int64_t step) {
     for (int64_t count = step; count <= std::min(stages, mostStages); count += step) {
       llvm::SmallVector<Buffers *> wanting;

@@ -1,4 +1,8 @@
-// Shares out shared memory among all that TMA could move, in the order of what each byte gains.
+// Divides shared memory among the TMA pipelines and stores, the most useful buffers first.
+//
+// For a GEMM whose epilogue reads a residual, the order is: two stages of A and B, a buffer for the
+// store, a third stage, a buffer for the residual, a second one for the store, a fourth stage, more
+// buffers for the residual, and then further stages. What does not fit is skipped.
 #pragma once
 
 #include "llvm/ADT/SmallVector.h"
@@ -10,19 +14,20 @@ namespace chert {
 struct TmaBudget {
   struct Buffers {
     int64_t bytesEach;
-    /// It takes a buffer for each step of a loop, and not one for each tile of the grid.
+    /// Whether it uses one buffer in each step of a loop, rather than one for each tile of the
+    /// grid.
     bool isInLoop;
-    /// What it gets.
+    /// The buffers that `shareOut` grants.
     int64_t count = 0;
   };
 
-  /// The operands of dots. They always get enough to work, even if that does not fit.
+  /// The operands of dots. They always get the fewest buffers that work, even if those do not fit.
   llvm::SmallVector<Buffers> operands;
   /// Other loads, and stores. Those that get none do without TMA.
   llvm::SmallVector<Buffers> loads, stores;
 
-  /// With `alternates`, two warpgroups have alternate tiles, and each needs buffers of its own
-  /// outside loops.
+  /// `alternates` means ping-pong. Each of the two warpgroups then needs buffers of its own outside
+  /// loops.
   void shareOut(int64_t bytes, int64_t mostStages, bool alternates);
 };
 

@@ -13,7 +13,7 @@ using namespace mlir;
 namespace chert {
 namespace {
 
-/// Roughly, in multiply-adds.
+/// The rough cost of a scalar region, in multiply-adds.
 int64_t costOf(Region &region) {
   int64_t cost = 0;
   for (Operation &op : region.front().without_terminator())
@@ -21,7 +21,7 @@ int64_t costOf(Region &region) {
   return cost;
 }
 
-/// The size of an element, or 0 if few are broadcast to all.
+/// The bytes that an extra operand loads for each element, or 0 if it is mostly broadcast.
 int64_t denseBytes(Value value) {
   Position position{Index::variables(rock::shapeOf(value))};
   auto root = cast<ShapedType>(rock::lookThroughViews(value, position).getType());

@@ -12,7 +12,7 @@ enum OperandNumber : uint8_t { Lhs, Rhs, SecondRhs };
 /// What it takes to bring an operand from memory.
 struct Operand {
   mlir::Value value;
-  /// The axis of its tiles that the dot sums over.
+  /// The axis of its tiles that is K.
   unsigned depthAxis;
   /// Memory runs along M or N, and not along K.
   bool isTransposed = false;
@@ -40,7 +40,8 @@ struct Workload {
   bool isCausal = false;
   /// Some keys are left out by a value that is known only at run time.
   bool hasKeyRange = false;
-  /// Of all that is stored or loaded for each element of the result, or for each score.
+  /// Bytes stored for each element of the result, and bytes that the epilogue loads for each. In
+  /// attention, the latter are those that the score function loads for each score.
   int64_t resultBytes = 0;
   int64_t extraBytes = 0;
   /// Scalar ops for each element of the result, and for each score.
@@ -50,7 +51,8 @@ struct Workload {
   bool isChain() const { return width != 0; }
 };
 
-/// For the first and for the second dot. Both are empty unless each has one.
+/// The instructions for the first dot and for the second. Both lists are empty if either dot has
+/// none.
 using InstructionChoices = std::array<Instructions, 2>;
 InstructionChoices suitableInstructions(const Workload &work, int64_t size);
 

@@ -15,8 +15,8 @@ namespace chert {
 
 namespace {
 
-/// The first use decides. An instruction that reads shared memory itself, and cannot read that
-/// layout, gets a stage of its own.
+/// The first dot that reads the stage decides its layouts. An asynchronous instruction that needs
+/// another layout in shared memory gets a copy of the stage.
 LogicalResult layOutStage(const TileKernel &kernel, tile::StageOp stage) {
   if (tile::layoutAttrOf(stage.getType()))
     return success();
@@ -86,7 +86,8 @@ private:
     return success();
   }
 
-  /// The largest tiles go first, so that the rows and columns that are broadcast to them follow.
+  /// Gives coalesced layouts to the tiles that no dot has reached. The largest go first, so that
+  /// the rows and columns that are broadcast to them follow their layout.
   void anchorMemory() {
     SmallVector<Value> bySize = tiles;
     llvm::stable_sort(bySize, [](Value a, Value b) {
@@ -118,7 +119,8 @@ private:
       loop.getRegionIterArg(cast<OpResult>(tile).getResultNumber()).setType(tile.getType());
   }
 
-  /// What comes from scalars and memory alone is made again, since that needs no barrier.
+  /// Gives the tile in another layout. One that is made from scalars and global memory alone is
+  /// rematerialised, which saves a trip through shared memory.
   Value convert(Value tile, const Layout &layout) {
     Type type = tile::withLayout(tile.getType(), layout);
     Value &converted = conversions[{tile, type}];
@@ -138,7 +140,7 @@ private:
   }
 
   const TileKernel &kernel;
-  /// Outside stages, in program order.
+  /// The ops and the tiles outside stages, in program order.
   SmallVector<Operation *> ops;
   SmallVector<Value> tiles;
   LayoutPropagation layouts;

@@ -16,7 +16,7 @@ mlir::Value storeToShared(Emitter &b, mlir::Value tile, unsigned inner, const Ch
 mlir::Value mapInLayout(Emitter &b, mlir::ValueRange inputs, mlir::Type element,
                         ScalarFunction compute);
 
-/// The same reduction, of another source into another layout.
+/// A copy of the reduction, with another source and another layout for its result.
 mlir::Value cloneReduction(Emitter &b, tile::ReduceOp reduce, mlir::Value source,
                            const Layout &layout);
 

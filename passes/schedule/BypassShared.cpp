@@ -1,3 +1,9 @@
+// An asynchronous instruction can take A from registers, so a computed A need not pass through
+// shared memory. But its layout gives a lane only short pairs of K, which would make narrow loads.
+// K is therefore permuted in both operands. With 4 lanes to a row and vectors of 8:
+//
+//   the instruction's K in lane 0    0 1   8 9   16 17   24 25
+//   is loaded from memory's K        0 1   2 3    4  5    6  7
 #include "passes/planning/Instructions.h"
 #include "passes/schedule/DotLayouts.h"
 #include "passes/schedule/MemoryLayouts.h"
@@ -17,7 +23,7 @@ namespace {
 
 constexpr int64_t mostOperandElements = 128;
 
-/// Has all that the stage reads take K in another order.
+/// Permutes K in every access of the stage.
 void reorderDepth(tile::StageOp stage, unsigned depthAxis,
                   function_ref<Index(const Index &)> order) {
   for (auto op : stage.getOps<tile::AccessOpInterface>()) {
@@ -28,7 +34,8 @@ void reorderDepth(tile::StageOp stage, unsigned depthAxis,
   }
 }
 
-/// Whether the order stays within each tile of K that the stage reads, and within the tensor.
+/// Whether K can be permuted in blocks of `period`: the stage has no other user, and each access
+/// either is broadcast along K or has a whole number of blocks.
 bool allowsReordering(tile::StageOp stage, unsigned depthAxis, int64_t period) {
   return stage->hasOneUse() && stage.getRows().empty() &&
          llvm::all_of(stage.getOps<tile::AccessOpInterface>(), [&](tile::AccessOpInterface op) {
@@ -49,8 +56,8 @@ void bypass(const TileKernel &kernel, tile::DotOp dot) {
   int64_t depth = tileShape(left)[1];
   Layout operand = operandLayout(instruction.a, tile::layoutOf(dot),
                                  DepthOrder::hardware(instruction.a, depth / instruction.k));
-  // The lanes of a row have a pair of K each, again and again. A sum has no order, so each lane may
-  // as well have a whole run.
+  // The lanes of a row hold interleaved pairs of K. A dot may take K in any order, so each lane can
+  // load one contiguous run instead.
   int64_t pair = instruction.a.elements[0].size, lanes = instruction.a.lanes[0].size;
   Contiguity memory(left, kernel.chip());
   int64_t run = std::gcd(memory.run[1], depth / lanes);

@@ -1,3 +1,10 @@
+// Keeps asynchronous dots in flight across a loop's back edge. One step, for tile k:
+//
+//   before               mma k; wait for k; release stage k
+//   with TMA             mma k; wait for k - 1; release stage k - 1
+//   through registers    store tile k; wait for k - 1; mma k
+//
+// One more wait follows the loop.
 #include "passes/analysis/Dependences.h"
 #include "passes/schedule/AsyncMma.h"
 #include "passes/schedule/Passes.h"
@@ -11,7 +18,8 @@ namespace chert {
 
 namespace {
 
-/// The instructions that add to one carried value, if nothing else in the loop touches it.
+/// The chain of `tile.mma` that accumulates into a loop-carried value. Empty if anything else in
+/// the loop uses that value.
 SmallVector<tile::MmaOp> chainOf(scf::ForOp loop, BlockArgument carried) {
   SmallVector<tile::MmaOp> chain;
   Value value = carried;
@@ -27,7 +35,7 @@ SmallVector<tile::MmaOp> chainOf(scf::ForOp loop, BlockArgument carried) {
   return {};
 }
 
-/// Whether the next step leaves the operand alone.
+/// Whether the operand is in shared memory that the next step does not overwrite.
 bool outlastsStep(scf::ForOp loop, Value operand) {
   tile::SharedAllocOp alloc = tile::inSharedMemory(operand) ? tile::allocationOf(operand) : nullptr;
   if (!alloc || loop->isAncestor(alloc))
@@ -39,7 +47,7 @@ bool outlastsStep(scf::ForOp loop, Value operand) {
   });
 }
 
-/// Has the values pass through a new wait.
+/// Routes these uses through a new `tile.mma_wait`.
 void waitFor(Emitter &b, ArrayRef<OpOperand *> uses, size_t pending) {
   auto values = llvm::map_to_vector(uses, [](OpOperand *use) { return use->get(); });
   auto wait = tile::MmaWaitOp::create(b, ValueRange(values).getTypes(), uint64_t(pending), values);
@@ -98,8 +106,8 @@ void defer(scf::ForOp loop) {
   });
   if (!releases.empty())
     return releaseLate(loop, yielded, mmas.size(), releases, after);
-  // The instructions run on while the lanes store the next tile to the other buffer. A copy goes to
-  // the one that they read, so it must wait too.
+  // The dots stay in flight while the lanes store the next tile to the other buffer. An
+  // asynchronous copy refills the buffer that they read, so the wait must precede that too.
   Emitter b(loop.getLoc(),
             &*llvm::find_if(*loop.getBody(), llvm::IsaPred<tile::MmaOp, tile::AsyncCopyOp>));
   waitFor(b, entering, 0);

@@ -33,7 +33,8 @@ bool isZeroFill(Value tile) {
   return matchPattern(element, m_AnyZeroFloat()) || matchPattern(element, m_Zero());
 }
 
-/// The sum that `update` adds to `carried`, or to a multiple of it.
+/// The add-reduction whose result `update` adds to `carried`, or to a multiple of it. Otherwise
+/// null.
 tile::ReduceOp addedSum(tile::MapOp update, Value carried) {
   Operation *op = soleOp(update.getRegion());
   if (!isa_and_present<arith::AddFOp, arith::AddIOp, math::FmaOp>(op))

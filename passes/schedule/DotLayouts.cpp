@@ -76,7 +76,7 @@ std::optional<DepthOrder> DepthOrder::chained(const MatrixInstruction &instructi
 Layout operandLayout(const Layout &atom, const Layout &accumulator, const DepthOrder &order) {
   Layout layout{order.elements, order.steps, atom.lanes, accumulator.collapsed(1).waves};
   layout.elements.append(onAxis(atom.elements, 0));
-  // Where the order of K is the hardware's own, so is the place of the rows among its digits.
+  // In the hardware's own order of K, keep the instruction's interleaving of row and K digits too.
   if (order.elements == onAxis(atom.elements, 1))
     layout.elements = atom.elements;
   layout.registers.append(onAxis(accumulator.registers, 0));

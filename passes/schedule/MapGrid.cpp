@@ -34,8 +34,12 @@ struct Number {
   }
 };
 
-/// The batch, row and column of the tile with this number. Numbers go down a band of rows, then to
-/// the next column.
+/// The batch, row and column of the tile with this number, in Triton's grouped order. With a band
+/// of 2, a grid of 3 x 3 is numbered
+///
+///   0 2 4
+///   1 3 5
+///   6 7 8
 std::array<Value, 3> tileAt(Emitter &b, tile::GridOp grid, Value number) {
   int64_t rows = grid.getExtents()[1];
   int64_t columns = grid.getExtents()[2];
@@ -53,9 +57,10 @@ std::array<Value, 3> tileAt(Emitter &b, tile::GridOp grid, Value number) {
           top.choose(rows - lastBand, inBand / band, inBand / lastBand).value};
 }
 
-/// The tile for a workgroup, such that each chiplet, with its own cache, gets runs of them.
+/// Renumbers the workgroups so that each chiplet, which has its own cache, gets consecutive tiles.
+/// With 2 chiplets and runs of 4, workgroups 0, 2, 4 and 6 get tiles 0 to 3.
 Value spreadOverChiplets(Emitter &b, Value workgroup, int64_t tiles, const Machine &machine) {
-  // The hardware deals workgroups out to the chiplets one by one.
+  // The hardware assigns workgroups to chiplets round-robin.
   int64_t chiplets = machine.chiplets();
   auto run = int64_t(llvm::bit_floor(uint64_t(std::min(machine.computeUnits, tiles) / chiplets)));
   if (chiplets == 1 || run < 2)
@@ -66,8 +71,8 @@ Value spreadOverChiplets(Emitter &b, Value workgroup, int64_t tiles, const Machi
   return dealt.choose(tiles / round * round, spread, dealt).value;
 }
 
-/// Opens the loop of a persistent workgroup, and gives the number of its tile in each round. Uneven
-/// tiles are dealt back and forth.
+/// Opens the loop of a persistent workgroup, and gives the number of its tile in each round. For an
+/// uneven grid every other round runs backwards: see LoadBalance.h.
 Value enterRounds(Emitter &b, tile::GridOp grid, int64_t workgroups) {
   Value own = tile::IdOp::create(b, tile::Unit::Workgroup);
   auto seat = [&](Value round) -> Value {
@@ -119,7 +124,7 @@ LogicalResult mapGrid(TileKernel &kernel) {
     number = enterRounds(b, grid, workgroups);
   } else {
     number = tile::IdOp::create(b, tile::Unit::Workgroup);
-    // Only the tiles of dots read what their neighbours read.
+    // Only in a kernel with dots do neighbouring tiles read the same data.
     if (tile::contains<tile::DotOp, tile::MmaOp>(grid) && !grid.getUneven())
       number = spreadOverChiplets(b, number, workgroups, kernel.machine);
   }

@@ -14,8 +14,8 @@ using Kind = MatrixInstruction::Kind;
 
 int64_t laneShare(const Layout &layout) { return layout.fragmentSize() * layout.fragmentCount(); }
 
-/// Cuts the runs to what divides the tile and leaves work for every thread; axis `first` has first
-/// call.
+/// Shortens the runs until they divide the tile and leave work for every thread. Axis `first` keeps
+/// as much of its run as it can.
 Pair fitRuns(Pair run, Pair shape, unsigned first, int64_t threads) {
   auto share =
       int64_t(llvm::bit_floor(uint64_t(std::max<int64_t>(shape[0] * shape[1] / threads, 1))));
@@ -41,7 +41,8 @@ Pair blockOfLane(const Contiguity &memory, Pair shape, unsigned contiguous, unsi
   return fitRuns(run, shape, contiguous, threads);
 }
 
-/// Among the rows of `shared`, puts those that are `distance` apart at `distance` / `by`.
+/// Reorders the rows of `shared`, so that rows `r` and `r + distance` lie only `distance / by`
+/// apart.
 void bringRowsCloser(Layout &shared, int64_t distance, int64_t by) {
   auto [rows, axis, stride] = shared.elements[1];
   if (by < 2 || rows % (2 * distance) != 0)
@@ -70,7 +71,8 @@ Layout coalescedLayout(const TileKernel &kernel, Pair shape, const Contiguity &m
                        std::optional<unsigned> reducedAxis) {
   unsigned inner = memory.axis.value_or(1);
   int64_t lanes = kernel.chip().waveSize, waves = kernel.waves();
-  // Lanes cannot share out an odd factor, and a few long rows have most in common within a lane.
+  // Lanes come in powers of two, so an odd factor of an axis stays within each lane. So do the rows
+  // of a short, wide tile, which can then share what is broadcast to them.
   Pair even{shape[0] & -shape[0], shape[1] & -shape[1]};
   if (shape[0] < waves && shape[1] >= waves * lanes)
     even[0] = 1;
@@ -118,14 +120,16 @@ StageLayouts stageLayouts(const TileKernel &kernel, OpOperand &use) {
                                inner == depth ? chip.bankBytes : longestRowBytes);
   Pair run = blockOfLane(memory, shape, contiguous, inner, bytes, kernel.waves() * chip.waveSize);
   if (instruction.kind == Kind::Lanewise && contiguous == inner) {
-    // Lanes read one row together, or else every second or fourth.
+    // With K across the rows, all lanes read one row, which needs no swizzle. Otherwise they read
+    // every second or fourth row, so the swizzle must come from higher bits.
     if (inner != depth)
       shared.swizzle = {};
     else if (shared.swizzle.bits)
       shared.swizzle.from = std::max(shared.swizzle.from, llvm::Log2_64(2 * rowBytes));
   } else if (!instruction.keepsDepthOrder || instruction.kind == Kind::Scaled) {
-    // The rows that one pass over the banks serves must be neighbours. A transposing read takes two
-    // sets of four, and a write of short rows one from each of two blocks.
+    // To avoid bank conflicts, rows that are accessed together must be neighbours. A transposing
+    // read takes two sets of four rows. A write of short rows takes one row from each of two
+    // blocks.
     if (inner != depth && tile::inSharedMemory(dot.getA()))
       bringRowsCloser(shared, 8, 2);
     else if (contiguous != inner && 2 * rowBytes == longestRowBytes && run[contiguous] <= 4)

@@ -6,20 +6,20 @@
 
 namespace chert {
 
-/// For tiles that no dot has a say in: the one with the widest loads and stores. If they are
-/// reduced along an axis, it keeps that within a wave where it can.
+/// The layout with the widest loads and stores, for tiles that no dot constrains. A reduced axis is
+/// kept within each wave if possible.
 Layout coalescedLayout(const TileKernel &kernel, Pair shape, const Contiguity &memory,
                        std::optional<unsigned> reducedAxis);
 
 struct StageLayouts {
-  /// Of the tiles inside the stage, and of its result.
+  /// The layout of the tiles inside the stage, and that of its result.
   Layout registers, shared;
 };
 
-/// Those that suit one use of the stage, as an operand of a dot.
+/// The best layouts for one use of the stage, as an operand of a dot.
 StageLayouts stageLayouts(const TileKernel &kernel, mlir::OpOperand &use);
 
-/// Of all the tiles inside the stage.
+/// Gives this layout to all the tiles inside the stage.
 void setLayouts(tile::StageOp stage, const Layout &layout);
 
 } // namespace chert

@@ -12,7 +12,7 @@ namespace chert {
 
 namespace {
 
-/// The loop's results are its first values if it has no step.
+/// Wraps the loop in an `scf.if` that yields its initial values if it would not run.
 void guard(Emitter &b, scf::ForOp loop) {
   Value runs = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, loop.getLowerBound(),
                                      loop.getUpperBound());
@@ -36,7 +36,7 @@ void normalize(scf::ForOp loop) {
   Value one = constantI32(b, 1);
   Value span = b.createOrFold<arith::SubIOp>(loop.getUpperBound(), begin);
   Value last = b.createOrFold<arith::DivUIOp>(b.createOrFold<arith::SubIOp>(span, one), step);
-  // The maximum changes nothing, but shows the later passes that there is a step.
+  // The maximum changes no value, but lets `isNonEmpty` prove that the loop runs.
   loop.setUpperBound(b.createOrFold<arith::MaxSIOp>(b.createOrFold<arith::AddIOp>(last, one), one));
   loop.setLowerBound(constantI32(b, 0));
   loop.setStep(one);

@@ -25,8 +25,9 @@ SmallVector<Value> inputsOf(Operation *root) {
   return inputs;
 }
 
-/// The last instruction and all that depends on it, in this step or a later one. A pipeline that
-/// any of those read goes with them, its waits and releases included.
+/// The ops that move to the next step: the last `tile.mma`, and all that depends on it, through
+/// loop-carried values too. If one of them reads a pipeline's buffer, that pipeline's waits and
+/// releases move with it.
 struct Delayed {
   Delayed(scf::ForOp loop, tile::MmaOp last) {
     add(last);
@@ -56,16 +57,16 @@ struct Delayed {
 
 /// The parts of a loop's step, each in its old order.
 struct Step {
-  /// Up to the start of the last instruction that is not delayed.
+  /// The ops that are not delayed, up to and including the last `tile.mma` among them.
   Ops front;
-  /// From the wait for that on.
+  /// The wait for that `tile.mma`, and what follows it, such as the softmax.
   Ops middle;
-  /// The rounding and renaming of operands into the registers that the delayed instructions read.
-  /// Those of the step before must have finished by then.
+  /// The conversions and slices that write the registers which the delayed `tile.mma` read. They
+  /// must wait until the previous step's have finished.
   Ops handover;
-  /// All that is delayed, up to the start of its last instruction, and after that.
+  /// The delayed ops: up to and including their last `tile.mma`, and after it.
   Ops started, finished;
-  /// What the delayed ops take from the others.
+  /// The values that delayed ops take from the others, which the loop must now carry.
   llvm::SetVector<Value> crossing;
 };
 
@@ -97,7 +98,7 @@ Step takeApart(scf::ForOp loop, const Delayed &delayed, Operation *early, Operat
   return step;
 }
 
-/// The new loop carries the old one's values, and then those that cross.
+/// Peels the first step, and rebuilds the loop. It carries the old values, then `step.crossing`.
 void rotate(scf::ForOp loop, const Delayed &delayed, const Step &step, bool inPingPong) {
   Emitter b(loop.getLoc(), loop);
   auto emit = [&](ArrayRef<Operation *> ops, IRMapping &mapping) {
@@ -115,7 +116,7 @@ void rotate(scf::ForOp loop, const Delayed &delayed, const Step &step, bool inPi
     mapping.map(step.crossing, carried.take_back(step.crossing.size()));
     return mapping;
   };
-  // Replaces those of the loop's values that are delayed, or the others, by what a step yields.
+  // Sets the delayed loop-carried values, or else the others, to what the mapped step yields.
   auto advance = [&](MutableArrayRef<Value> values, bool isDelayed, IRMapping &mapping) {
     for (auto [value, carried, yielded] :
          llvm::zip(values, loop.getRegionIterArgs(), loop.getYieldedValues()))
@@ -165,7 +166,7 @@ void rotate(scf::ForOp loop, const Delayed &delayed, const Step &step, bool inPi
 }
 
 bool canRotate(scf::ForOp loop, ArrayRef<tile::MmaOp> mmas) {
-  // Of two steps, one would be left in the loop, and the assembler spills when it straightens that.
+  // With two steps the new loop would have only one, and the assembler spills when it unrolls that.
   std::optional<APInt> steps = loop.getStaticTripCount();
   auto isDirect = [&](Operation *op) { return op->getParentOp() == loop; };
   return mmas.size() > 1 && isNonEmpty(loop) && !(steps && steps->ule(2)) &&

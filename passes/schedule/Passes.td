@@ -26,7 +26,7 @@ def AssignLayoutsPass : TilePass<"assign-layouts"> {
   let description = [{
     Dots anchor the layout of their accumulators, and then loads and stores anchor those in which
     memory moves in the widest vectors. Layouts spread from there, and `tile.convert_layout` stands
-    where two meet. A tile that is cheap to make again is made in both layouts instead.
+    where two meet. A tile that is cheap to compute is rematerialised instead.
   }];
 }
 
@@ -54,7 +54,7 @@ def SplitWaveReductionsPass : TilePass<"split-wave-reductions"> {
 }
 
 def SliceDotsPass : TilePass<"slice-dots"> {
-  let summary = "Turn each dot into `tile.mma` on operands that lie as the instruction wants";
+  let summary = "Turn each dot into `tile.mma` on operands in the instruction's layouts";
   let description = [{
     A dot becomes a load of each operand and a `tile.mma` for each slice of K. An A in registers is used
     where it is if the layouts allow. Other operands in registers pass through shared memory.
@@ -73,7 +73,7 @@ def InsertMmaWaitsPass : TilePass<"insert-mma-waits"> {
 }
 
 def UseTmaPass : TilePass<"use-tma"> {
-  let summary = "Have TMA bring the stages, through mbarrier pipelines";
+  let summary = "Load the stages by TMA, through mbarrier pipelines";
   let description = [{
     Each group of plain loads whose place one thread can compute gets a pipeline. As far as shared
     memory lasts, stores and the other whole tiles that the kernel loads go by TMA too, and pipelines
@@ -84,7 +84,7 @@ def UseTmaPass : TilePass<"use-tma"> {
 def MapGridPass : TilePass<"map-grid"> {
   let summary = "Replace the grid by each workgroup's choice of tiles";
   let description = [{
-    A workgroup has one tile, in an order that suits the caches. A kernel with pipelines is persistent:
+    A workgroup has one tile, in a cache-friendly order. A kernel with pipelines is persistent:
     it has a workgroup for each compute unit, which loops over tiles.
   }];
 }

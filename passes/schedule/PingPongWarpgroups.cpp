@@ -36,11 +36,13 @@ FailureOr<scf::ForOp> findKLoop(scf::ForOp rounds) {
   return steps;
 }
 
-/// The order keeps a warpgroup from waiting for a stage more than a phase ahead.
+/// Makes the warpgroups run their K loops in the order of their tiles. Otherwise one could wait for
+/// a stage two phases ahead, which an mbarrier's parity cannot tell from the current phase.
 void orderKLoop(scf::ForOp steps) {
   Emitter b(steps.getLoc(), steps);
   tile::PingPongWaitOp::create(b);
-  // Behind the loop, ahead of the last wait, it would make the assembler serialise the dots.
+  // The arrival goes inside the last step. Between the loop and its final wait, it would make the
+  // assembler serialise the dots.
   b.setInsertionPoint(steps.getBody()->getTerminator());
   Value last = b.createOrFold<arith::SubIOp>(steps.getUpperBound(), steps.getStep());
   emitIf(b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, steps.getInductionVar(), last),

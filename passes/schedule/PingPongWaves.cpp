@@ -22,7 +22,8 @@ public:
         stages(prefetchableStages(loop)),
         buffers(std::min<int64_t>(kernel.schedule.getStages(), 2)) {}
 
-  /// With the halves a barrier apart, no other barrier could protect anything else in the loop.
+  /// The halves run one barrier apart, so the loop may pass nothing else through shared memory: an
+  /// ordinary barrier would no longer order it.
   bool applies() {
     return !stages.empty() && !mmas.empty() &&
            llvm::none_of(mmas, [](auto m) { return m.isAsync(); }) &&

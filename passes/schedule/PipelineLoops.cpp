@@ -39,7 +39,8 @@ void pipeline(const TileKernel &kernel, scf::ForOp loop, ArrayRef<tile::StageOp>
     bool isCopied = goesByAsyncCopy(kernel, stage);
     transfers.add(stage, isCopied ? depth : std::min<int64_t>(depth, 2), isCopied);
   }
-  // A deep pipeline would load the last step many times over, so its copies have a condition.
+  // Past the end, a deep pipeline would load the last tile again and again, so its copies are
+  // predicated.
   auto copyAhead = [&](Value from, int64_t distance) {
     auto [turn, step] = stepsAhead(b, loop, from, distance);
     Value exists;
@@ -52,7 +53,8 @@ void pipeline(const TileKernel &kernel, scf::ForOp loop, ArrayRef<tile::StageOp>
     copyAhead(loop.getLowerBound(), distance);
   SmallVector<Value> first = transfers.load(loop.getLowerBound());
 
-  // The loads are carried round the loop. Until it has been rebuilt, the first ones stand in.
+  // The loaded tiles become iter_args. Until the loop is rebuilt below, the first loads stand in
+  // for them.
   b.setInsertionPointToStart(loop.getBody());
   Value now = loop.getInductionVar();
   transfers.store(now, first, now);
@@ -76,7 +78,7 @@ void pipeline(const TileKernel &kernel, scf::ForOp loop, ArrayRef<tile::StageOp>
 LogicalResult pipelineLoops(TileKernel &kernel) {
   IRRewriter rewriter(kernel.op.getContext());
   for (auto loop : tile::collect<scf::ForOp>(kernel.op)) {
-    // In a single step, one group of loads has nothing to run ahead of.
+    // A loop of one step with one group of stages has nothing to overlap, so it is inlined.
     bool isOneGroup = stageGroups(*loop.getBody(), [](tile::StageOp) { return true; }).size() <= 1;
     // Warpgroups in ping-pong keep their order by this loop, and their pipelines rely on that.
     bool givesOrder = kernel.schedule.getPingPong() && tile::contains<tile::ConsumerWaitOp>(loop);

@@ -65,7 +65,7 @@ LogicalResult checkNamed(const TileKernel &kernel, tile::DotOp dot) {
   return misfit.empty() ? success() : dot.emitOpError("names an instruction that needs ") << misfit;
 }
 
-/// A stage converts its tile on the way to shared memory.
+/// Converts an operand to a wider type. A stage is cloned, and converts before shared memory.
 void widen(OpOperand &operand, Type element) {
   if (getElementTypeOrSelf(operand.get()) == element)
     return;
@@ -86,7 +86,7 @@ LogicalResult select(const TileKernel &kernel, tile::DotOp dot) {
   MLIRContext *context = dot.getContext();
   const MatrixInstruction *best = nullptr;
   for (const MatrixInstruction &row : kernel.instructions().matrix) {
-    // An instruction that loses bits in a long sum must be asked for.
+    // An instruction that accumulates in less than full precision is used only if the dot names it.
     bool isExact = !row.longestSum && bitsOf(row.typeA) > 4 && bitsOf(row.typeB) > 4 &&
                    typeOf(row.typeC, context) == dot.getType().getElementType() &&
                    canHold(typeOf(row.typeA, context), getElementTypeOrSelf(dot.getA())) &&

@@ -1,3 +1,9 @@
+// A dot becomes one `tile.mma` for each slice of K. With K = 64 and slices of 32:
+//
+//   a0 = shared_load A[0, 0];    b0 = shared_load B[0, 0];    c0 = mma a0, b0 plus acc
+//   a1 = shared_load A[0, 32];   b1 = shared_load B[32, 0];   c1 = mma a1, b1 plus c0
+//
+// An asynchronous instruction reads shared memory itself, and takes all of K in one `tile.mma`.
 #include "passes/schedule/Builders.h"
 #include "passes/schedule/DotLayouts.h"
 #include "passes/schedule/Passes.h"
@@ -91,8 +97,8 @@ private:
     return std::nullopt;
   }
 
-  /// Where a tile comes from outside a loop, so does what is made of it, and that stays in
-  /// registers.
+  /// Inserts in the block that defines `source`, so that the slices of a loop-invariant operand are
+  /// loaded once, before the loop.
   Emitter builderFor(Value source) {
     return {dot.getLoc(), source.getParentBlock()->findAncestorOpInBlock(*dot)};
   }

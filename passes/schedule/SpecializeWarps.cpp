@@ -1,3 +1,8 @@
+// Warp specialisation: the backward slice of the TMA loads is cloned into a producer region.
+//
+//   before     for k { acquire; tma_load k; wait; mma; release }
+//   producer   for k { acquire; tma_load k }
+//   consumer   for k { wait; mma; release }
 #include "passes/analysis/Dependences.h"
 #include "passes/schedule/Passes.h"
 
@@ -10,7 +15,8 @@ namespace chert {
 
 namespace {
 
-/// Loops and branches come without the values that they pass on, which no load may depend on.
+/// Clones the ops of the slice. Loops and branches lose their iter_args and results, on which no
+/// TMA load may depend.
 void cloneSlice(OpBuilder &b, Region &from, const BackwardSlice &slice, IRMapping &mapping) {
   auto cloneInto = [&](Region &to, Region &source) {
     if (source.empty())

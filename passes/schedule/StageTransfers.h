@@ -1,4 +1,5 @@
-// The stages of one block, cut in two where their loads end, so that each half can be placed apart.
+// Emits the `tile.stage` ops of one block in two halves, so that a pipeline can place them apart:
+// the loads from global memory, and the maps and stores to shared memory that follow.
 #pragma once
 
 #include "passes/common/TileKernel.h"
@@ -7,31 +8,31 @@
 
 namespace chert {
 
-/// Each method emits at the builder's place. `step` is the step of the loop whose tiles are meant,
-/// and `turn` picks the buffer; the two differ only past the loop's end. Both are null outside
-/// loops.
+/// Each method emits at the builder's insertion point. `step` is the iteration whose tiles are
+/// loaded, and `turn` modulo the number of buffers picks the buffer. The two differ only past the
+/// loop's end, where `step` is clamped. Both are null outside loops.
 class StageTransfers {
 public:
   /// `loop` may be null.
   StageTransfers(Emitter &b, mlir::scf::ForOp loop) : b(b), loop(loop) {}
 
-  /// Allocates its buffers.
+  /// Adds a stage, and allocates its buffers.
   void add(tile::StageOp stage, int64_t buffers, bool byAsyncCopy = false);
   bool hasCopies() const;
 
-  // For those that go through registers.
+  // For the stages that go through registers.
   llvm::SmallVector<mlir::Value> load(mlir::Value step);
   void store(mlir::Value step, mlir::ValueRange loaded, mlir::Value turn);
 
-  // For those that are copied.
+  // For the stages that go by asynchronous copies.
   /// `condition` may be null.
   void copy(mlir::Value step, mlir::Value turn, mlir::Value condition);
-  /// Without a turn, it names all the buffers.
+  /// With a null `turn`, the wait completes all the buffers.
   void wait(int64_t pending, mlir::Value turn);
 
-  /// Has the stages' users read the buffers of this turn.
+  /// Replaces each stage's uses by its buffer for this turn.
   void replaceUses(mlir::Value turn);
-  /// Once nothing more is to be emitted.
+  /// Call this last.
   void eraseStages();
 
 private:
@@ -54,8 +55,8 @@ private:
 /// The stages of the loop's own block that can run ahead of their step.
 llvm::SmallVector<tile::StageOp> prefetchableStages(mlir::scf::ForOp loop);
 
-/// The turn so many steps ahead, and the step that it loads. Past the end that is the last step
-/// again, which needs no branch.
+/// The `turn` and the `step` that lie `distance` iterations ahead. Past the end, the last step is
+/// loaded again, which saves a branch.
 std::pair<mlir::Value, mlir::Value> stepsAhead(Emitter &b, mlir::scf::ForOp loop, mlir::Value from,
                                                int64_t distance);
 

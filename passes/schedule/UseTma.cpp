@@ -25,7 +25,7 @@ namespace chert {
 
 namespace {
 
-/// For mbarriers, and for aligning buffers to their swizzle.
+/// Shared memory set aside for mbarriers, and for aligning buffers to their swizzle.
 constexpr int64_t overheadBytes = 1024;
 
 using Group = SmallVector<tile::StageOp>;
@@ -51,7 +51,8 @@ public:
   }
 
   LogicalResult run() {
-    // Warpgroups with tiles of their own cannot share the work of loading through registers.
+    // In ping-pong each warpgroup has its own tile, so they cannot share a stage that goes through
+    // registers.
     if (groups.empty() || (kernel.schedule.getPingPong() && !others.empty())) {
       emitRemark(grid.getLoc(), "the operands go through registers, and not by TMA");
       return success();
@@ -85,7 +86,7 @@ private:
            canRunAhead(load, grid);
   }
 
-  /// Rows can be cleared only where they are whole.
+  /// `tile.clear_rows` needs the tile's rows to be the rows of shared memory.
   bool suitsTma(tile::StageOp stage) const {
     tile::LoadOp load = tile::plainLoad(stage);
     return load && tile::inSharedMemory(stage) && suitsTma(load, stage.getType()) &&
@@ -96,7 +97,8 @@ private:
     return tile::sharedType(tileShape(load), load.getType().getElementType(), chip.bankBytes);
   }
 
-  /// Each wave has a few columns of one row of its fragments there.
+  /// The buffer that a TMA store passes through. It holds, for each wave, one row of fragments that
+  /// is at most a swizzled row wide.
   MemRefType stagingTypeOf(tile::StoreOp store) const {
     const Layout &layout = tile::layoutOf(store.getValue());
     Type element = getElementTypeOrSelf(store.getValue());
@@ -108,8 +110,8 @@ private:
         element, chip.bankBytes);
   }
 
-  /// A whole tile that an epilogue or a score function reads can come ahead of time too. One in a
-  /// branch is seldom needed.
+  /// Finds the loads outside stages, such as an epilogue's, and the stores, that TMA could do. A
+  /// load in a branch is left alone, since it seldom runs.
   void findLoadsAndStores() {
     grid.walk([&](tile::LoadOp load) {
       if (!isa<tile::StageOp>(load->getParentOp()) && !load->getParentOfType<scf::IfOp>() &&
@@ -148,8 +150,9 @@ private:
     return stage;
   }
 
-  /// The workgroups of a cluster have neighbouring rows of the grid. Each fetches a share of a
-  /// tile that they all need at the same point, and a share is whole groups of 8 swizzled rows.
+  /// The workgroups of a cluster have neighbouring rows of the grid, so a load can be multicast if
+  /// it does not depend on the row. Each workgroup fetches a share, in whole groups of 8 swizzled
+  /// rows.
   bool isMulticast(tile::StageOp stage) const {
     BackwardSlice slice(grid);
     slice.add(tile::plainLoad(stage));
@@ -214,7 +217,7 @@ private:
   const TileKernel &kernel;
   const Chip &chip;
   tile::GridOp grid;
-  /// Before the grid.
+  /// Inserts before the grid.
   Emitter b;
   /// The stages that TMA can bring, and those that it cannot.
   SmallVector<Group> groups;

@@ -11,7 +11,8 @@ static Type fragmentType(Type tile) {
   return groupType(getElementTypeOrSelf(tile), tile::layoutOf(tile).fragmentSize());
 }
 
-/// LLVM has no types for the small floats, so those go as integers even if they fill no word.
+/// Packs narrow elements into i32 words where they fill whole ones. LLVM has no types for the small
+/// floats, so those always travel as integers.
 static Type inWords(Emitter &b, Type type) {
   Type element = getElementTypeOrSelf(type);
   unsigned bits = element.getIntOrFloatBitWidth();

@@ -56,7 +56,7 @@ private:
   IRMapping mapping;
 };
 
-/// In so many chains side by side.
+/// Reduces the cells to one value, in up to `chains` independent chains that are joined at the end.
 Value combineCells(Emitter &b, Region &combiner, ArrayRef<Cell> cells, int64_t chains) {
   chains = std::gcd(chains, int64_t(cells.size()));
   SmallVector<Value> groups = gatherAll(b, cells, chains);
@@ -67,7 +67,7 @@ Value combineCells(Emitter &b, Region &combiner, ArrayRef<Cell> cells, int64_t c
   return chains == 1 ? total : combineCells(b, combiner, cellsOf(total), chains / 2);
 }
 
-/// Lanes exchange 32 bits at a time.
+/// The value of lane `lane ^ distance`, shuffled 32 bits at a time.
 Value shuffleXor(Thread &thread, Value value, int64_t distance) {
   Emitter &b = thread.b;
   Type type = value.getType();
@@ -85,7 +85,8 @@ Value shuffleXor(Thread &thread, Value value, int64_t distance) {
 }
 
 /// The two halves of a wave exchange whole words, and each lane then picks the bytes that it needs
-/// from its own word and the other's. `moves` count the low half's elements, then the other's.
+/// from its own word and the other's. `moves` index the low half's elements followed by the high
+/// half's.
 Cells exchangeHalves(Thread &thread, ArrayRef<Cell> own, ArrayRef<int64_t> moves) {
   Emitter &b = thread.b;
   Type element = getElementTypeOrSelf(own[0].source);
@@ -94,7 +95,7 @@ Cells exchangeHalves(Thread &thread, ArrayRef<Cell> own, ArrayRef<int64_t> moves
   Value isLow =
       arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.lane, constantI32(b, half));
   std::map<int64_t, std::array<Value, 2>> exchanged;
-  // One word of the result, as far as it comes from this word of the source.
+  // Builds one word of the result. Only the bytes that come from this word of the source are valid.
   auto pick = [&](ArrayRef<int64_t> wanted, int64_t word) {
     auto &[mine, theirs] = exchanged[word];
     if (!mine) {

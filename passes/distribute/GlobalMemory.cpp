@@ -32,9 +32,9 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
           .exists = indices.allHold(address.bounds)};
 }
 
-/// An edge that is no multiple of a vector would force narrow accesses on every tile. Then the
-/// tiles that are clear of it get a branch of their own. `transfer` gives the values that leave a
-/// branch.
+/// Calls `transfer` with the lane's vector accesses. If the shape's edge cuts through a vector,
+/// every tile would need narrow accesses, so the interior tiles get a branch with wide ones.
+/// `transfer` gives the values that such a branch yields.
 template <typename Op>
 ValueRange withVectors(Thread &thread, Op op, Type type, TypeRange results,
                        function_ref<SmallVector<Value>(ArrayRef<VectorAccess>, bool)> transfer) {
@@ -121,7 +121,8 @@ void emit(Thread &thread, tile::StoreOp op) {
   });
 }
 
-/// Lanes land side by side, so each fetches the element that the swizzle puts in its place.
+/// The lanes of a copy write consecutive addresses, so the swizzle is applied to the source: each
+/// lane fetches the chunk that belongs at its address.
 void emit(Thread &thread, tile::AsyncCopyOp op) {
   Emitter &b = thread.b;
   Type shared = op.getTarget().getType();

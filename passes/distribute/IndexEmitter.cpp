@@ -24,7 +24,8 @@ unsigned IndexEmitter::depthOf(uint64_t variableMask) const {
 Value IndexEmitter::emitAtom(const Index::Atom &atom) {
   if (atom.variable)
     return variables[*atom.variable];
-  // Unsigned division is cheaper, and rounds down. Whole periods lift the base above zero.
+  // Unsigned division is cheaper than floor division, so the base is first made non-negative by
+  // adding whole periods.
   int64_t period = atom.divisor * std::max<int64_t>(atom.modulus, 1);
   int64_t lift = llvm::divideCeilSigned(std::max<int64_t>(-atom.base.min(), 0), period) * period;
   Type type = typeFor(atom.base + lift);
@@ -42,7 +43,8 @@ Value IndexEmitter::emit(const Index &index, Type type) {
   if (value)
     return value;
 
-  // The term that changes most often is added last, so that the rest can leave the loop.
+  // The term that changes most often is added last, so that LLVM can hoist the rest out of the
+  // loop.
   Index last = index.constant();
   if (last == 0)
     last = Index(*llvm::max_element(index.terms(), [&](const Index::Term &x, const Index::Term &y) {

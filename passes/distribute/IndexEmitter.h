@@ -8,7 +8,7 @@
 
 namespace chert {
 
-/// Remembers what it has emitted, so it serves one block.
+/// Caches the values that it emits, so one emitter must stay within one block.
 class IndexEmitter {
 public:
   /// Variable `i` is the i32 `variables[i]`.
@@ -16,7 +16,7 @@ public:
 
   mlir::Value emit(const Index &index, mlir::Type type);
   mlir::Value emit(const Index &index) { return emit(index, b.getI32Type()); }
-  /// Null if there are none.
+  /// An i1 that is true where all the bounds hold, or null if there are no bounds.
   mlir::Value allHold(llvm::ArrayRef<Bound> bounds);
 
   /// i32 if that holds every value, else i64.

@@ -1,4 +1,5 @@
-// A scheduled kernel may have been edited, or scheduled for another chip.
+// Checks a scheduled kernel before it is distributed: it may have been edited, or scheduled for
+// another chip.
 #pragma once
 
 #include "passes/common/TileKernel.h"

@@ -40,7 +40,7 @@ void emitInRegisters(Thread &thread, tile::MmaOp op, const MatrixInstruction &in
         std::tie(operands.scaleA, operands.scaleB) = std::pair(scales[0][left], scales[1][right]);
       acc = instruction.emit(b, instruction, operands);
     }
-  // The back end would read the operands of many slices ahead, and then spill them.
+  // Without this, the back end hoists the loads of many slices, and then spills them.
   if (instruction.kind == Kind::Lanewise)
     thread.target.schedulingBarrier(b);
   thread.define(op, cellsOf(accs));

@@ -12,7 +12,7 @@ enum class Listing : uint8_t { Llvm, Assembly };
 /// The LLVM dialect's translations, and the dialect of `gpu.binary`.
 void registerBinaryDialects(mlir::DialectRegistry &registry);
 
-/// Of kernels in the LLVM dialect: a listing, or else the loadable object.
+/// Compiles kernels in the LLVM dialect to the listing asked for, or else to the loadable object.
 llvm::Expected<std::string> generate(mlir::ModuleOp kernels, const TargetId &id,
                                      std::optional<Listing> listing);
 

@@ -23,8 +23,8 @@ public:
     return scatterVectors(b, vectorsOf(registers), count, element,
                           [&](const VectorAccess &access, Type bits) {
                             Value pointer = pointerTo(access.address);
-                            // A lane that overhangs the tile may get anything, but must stay within
-                            // it.
+                            // A lane that overhangs the tile may read any value, but must stay in
+                            // bounds.
                             if (Value exists = indices.allHold(access.address.bounds))
                               pointer = arith::SelectOp::create(b, exists, pointer, base);
                             return LLVM::LoadOp::create(b, bits, pointer, bytesOf(bits));
@@ -58,7 +58,8 @@ private:
                      /*aligned=*/true, [&](const IndexPair &place) { return addressOf(place); });
   }
 
-  /// Whole periods of the swizzle become the instruction's own offset, and share one register.
+  /// Addresses that differ by whole periods of the swizzle share one register, and the difference
+  /// becomes the instruction's immediate offset.
   Value pointerTo(const Address &address) {
     Index bytes = address.offset * tile::elementBytes(type);
     int64_t period = layout.swizzle.period();
@@ -136,7 +137,7 @@ void emit(Thread &thread, tile::SharedStoreOp op) {
               thread.valueOf(op.getTarget()), op.getTarget().getType());
 }
 
-/// Whole rows need no swizzle.
+/// A swizzle permutes chunks only within a row, so clearing whole rows can ignore it.
 void emit(Thread &thread, tile::ClearRowsOp op) {
   Value tile = op.getTarget();
   Emitter &b = thread.b;

@@ -92,7 +92,7 @@ Thread::Thread(const TileKernel &kernel, LLVM::LLVMFuncOp function, Launch launc
   Value id = target.threadId(b);
   lane = arith::RemUIOp::create(b, id, constantI32(b, chip.waveSize));
   wave = target.makeUniform(b, arith::DivUIOp::create(b, id, constantI32(b, chip.waveSize)));
-  // This tells LLVM the range that making it uniform hides.
+  // The mask changes no value. It restores the range, which LLVM cannot see through `makeUniform`.
   wave = arith::AndIOp::create(b, wave,
                                constantI32(b, int64_t(llvm::bit_ceil(uint64_t(workingWaves))) - 1));
   if (int64_t bytes = this->launch.sharedBytes) {
@@ -159,7 +159,8 @@ ValueRange Thread::unflatten(ValueRange old, ValueRange flat) {
 }
 
 void Thread::emitLoop(scf::ForOp old) {
-  // A prefetched tile is carried just as it is loaded: moving its cells would wait for the loads.
+  // A prefetched tile is carried in the registers that it was loaded into. Repacking it into
+  // fragments would wait for the loads.
   auto isPrefetched = [&](size_t number) {
     auto first = old.getInitArgs()[number].getDefiningOp<tile::LoadOp>();
     auto next = old.getYieldedValues()[number].getDefiningOp<tile::LoadOp>();

@@ -18,21 +18,23 @@ public:
 
   void emitBlock(mlir::Block &block);
 
-  /// Scalars, and pointers for buffers and for tiles in shared memory.
+  /// The translation of a scalar, or the pointer for a buffer or a tile in shared memory. Here and
+  /// below, `old` is a value of the tile kernel.
   mlir::Value valueOf(mlir::Value old) const { return values.lookup(old); }
   void define(mlir::Value old, mlir::Value value) { values.map(old, value); }
   /// The lane's elements, in the order of `Layout::lanePlaces`.
   const Cells &tileOf(mlir::Value old) const { return tiles.at(old); }
   void define(mlir::Value old, Cells cells) { tiles[old] = std::move(cells); }
 
-  // An index is in terms of a tile's number, then of these, then of any others.
+  // The variables of an Index: a tile's three block indices, then the wave and the lane, then any
+  // others.
   static constexpr unsigned waveVariable = Access::firstPlaceVariable;
   static constexpr unsigned laneVariable = waveVariable + 1;
   Index waveIndex() const { return Index::variable(waveVariable, workingWaves); }
   Index laneIndex() const { return Index::variable(laneVariable, chip.waveSize); }
-  /// Of this thread's first element.
+  /// The row and the column of this thread's first element.
   IndexPair placeIn(const Layout &layout) const;
-  /// `block` is old values, or empty.
+  /// An emitter for those variables. `block` is an op's block indices in the tile kernel, or empty.
   IndexEmitter indices(llvm::ArrayRef<mlir::Value> block = {}, mlir::ValueRange others = {});
   mlir::Value sharedPointer(int64_t offset);
   mlir::Value isFirstLane();
@@ -46,20 +48,21 @@ public:
   mlir::LLVM::LLVMFuncOp function;
   Launch launch;
   mlir::Value lane, wave;
-  /// All but a producer's.
+  /// The waves of the workgroup, not counting a producer warpgroup.
   int64_t workingWaves;
   /// Where in a `tile.warp_specialize` the ops are. The producer is one lane, which has no others
   /// to shuffle with.
   enum class Partition : uint8_t { None, Producer, Consumer } partition = Partition::None;
   /// Null unless the kernel has asynchronous matrix instructions.
   const AsyncMma *asyncMma = nullptr;
-  /// What has been loaded since the last store: by block, buffer, tile and width, then by address.
-  /// The windows of a stencil overlap, and no back end joins loads that are predicated.
+  /// The loads since the last store, for reuse: by block, buffer, tile and width, then by address.
+  /// The windows of a stencil overlap, and no back end merges predicated loads.
   llvm::DenseMap<
       std::tuple<mlir::Block *, mlir::Value, mlir::Value, mlir::Value, mlir::Value, mlir::Type>,
       std::map<std::vector<Index>, mlir::Value>>
       loads;
-  /// For each pipeline: where this thread is in it.
+  /// For each pipeline, this thread's variables: the next stage, the phase, and the oldest stage
+  /// that it holds.
   llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> cursors;
 
 private:

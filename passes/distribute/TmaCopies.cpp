@@ -8,13 +8,13 @@ using chert::tile::tileShape;
 namespace chert {
 namespace {
 
-/// Gives the kernel a parameter for the map.
+/// Adds a kernel parameter for the tensor map, and gives its address.
 Value addTensorMap(Thread &thread, Value buffer, TensorMap map) {
   Emitter &b = thread.b;
   map.base.argument = cast<BlockArgument>(buffer).getArgNumber();
   thread.launch.tensorMaps.push_back(std::move(map));
   Value parameter = thread.tma().addTensorMapParameter(thread.function);
-  // Fetching it early saves a trip to memory at its first use.
+  // Prefetch the descriptor at the kernel's start, to hide the latency of its first use.
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointAfterValue(thread.wave);
   emitIf(b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, thread.wave, constantI32(b, 0)),

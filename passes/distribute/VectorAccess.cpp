@@ -50,7 +50,7 @@ std::vector<VectorAccess> vectorize(const Layout &layout, const IndexPair &first
         vector.cells.push_back(next->second);
       vectors.push_back(std::move(vector));
     }
-  // In the order of the registers, which is that of their use.
+  // Issue them in the order of the registers, in which they will also be used.
   llvm::stable_sort(vectors, [](const VectorAccess &a, const VectorAccess &b) {
     return a.cells[0][0] < b.cells[0][0];
   });

@@ -5,12 +5,12 @@
 
 namespace chert {
 
-/// For ordering addresses.
+/// A key by which addresses can be compared and ordered.
 std::vector<Index> keyOf(const Address &address);
 
-/// Up to 16 bytes of consecutive elements that exist or not together.
+/// Up to 16 bytes of consecutive elements that share one bounds check.
 struct VectorAccess {
-  /// Of the first.
+  /// The address of the first element.
   Address address;
   /// For each element, the lane's cells that it belongs in: several where it is broadcast.
   llvm::SmallVector<llvm::SmallVector<unsigned, 1>, 8> cells;
@@ -24,12 +24,12 @@ std::vector<VectorAccess> vectorize(const Layout &layout, const IndexPair &first
                                     int64_t elementBytes, bool aligned,
                                     llvm::function_ref<Address(const IndexPair &)> addressOf);
 
-/// `count` cells, of which those in no vector are zero. `load` gives a vector's bits, as the type
-/// asked.
+/// Loads the vectors into `count` cells. Cells that are in no vector are zero. `load` must give a
+/// vector's bits in the type that it is passed.
 Cells scatterVectors(Emitter &b, llvm::ArrayRef<VectorAccess> vectors, size_t count,
                      mlir::Type element,
                      llvm::function_ref<mlir::Value(const VectorAccess &, mlir::Type)> load);
-/// The bits of a vector.
+/// The inverse: a vector's cells as bits to store.
 mlir::Value gatherVector(Emitter &b, const VectorAccess &vector, llvm::ArrayRef<Cell> cells);
 
 } // namespace chert

@@ -1,4 +1,11 @@
 // Producers, consumers, and the mbarrier pipelines between them.
+//
+// Each thread counts its own stage and phase. With two stages, the parity that it waits for is:
+//
+//   step                           0  1  2  3  4
+//   stage                          0  1  0  1  0
+//   producer, on the empty one     1  1  0  0  1
+//   consumer, on the full one      0  0  1  1  0
 #include "passes/distribute/Thread.h"
 
 using namespace mlir;
@@ -7,7 +14,8 @@ using arith::CmpIPredicate;
 namespace chert {
 namespace {
 
-/// Named barrier 0 is the workgroup's, and those for ping-pong follow it.
+/// The named barrier of all the consumers. Number 0 is the workgroup's, and the next ones are for
+/// ping-pong, one for each warpgroup.
 constexpr int64_t consumerBarrier = mostConsumerWarpgroups + 1;
 
 Value compare(Emitter &b, CmpIPredicate predicate, Value value, int64_t constant) {
@@ -29,7 +37,7 @@ public:
   Value full(Value stage) { return barrier(0, stage); }
   Value empty(Value stage) { return barrier(stages, stage); }
 
-  /// Gives the stage that the cursor was at.
+  /// Moves the cursor to the next stage, and gives the stage that it was at.
   Value advance(Variable cursor) {
     Value stage = get(cursor);
     Value wraps = compare(b, CmpIPredicate::eq, stage, stages - 1);
@@ -101,7 +109,7 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
   b.setInsertionPointToStart(branch.elseBlock());
   thread.partition = Thread::Partition::Consumer;
   tma.redistributeRegisters(b, warpgroups, /*isProducer=*/false, thread.chip);
-  // The last warpgroup lets the first begin.
+  // The last warpgroup arrives once in advance, so that the first can start.
   if (tile::contains<tile::PingPongWaitOp>(op))
     emitIf(b, compare(b, CmpIPredicate::uge, thread.wave, consumers - wavesPerWarpgroup),
            [&] { pingPongBarrier(thread, constantI32(b, 0), /*waits=*/false); });
@@ -152,7 +160,7 @@ void emit(Thread &thread, tile::ConsumerWaitOp op) {
   thread.define(op, stage);
 }
 
-/// Lane `i` tells workgroup `i` of the cluster.
+/// Lane `i` arrives at the empty mbarrier of workgroup `i` of the cluster.
 void emit(Thread &thread, tile::ConsumerReleaseOp op) {
   Emitter &b = thread.b;
   Pipeline pipeline(thread, op.getPipeline());

@@ -33,7 +33,7 @@ int64_t modularInverse(int64_t value, int64_t modulus) {
   return value == 1 ? 1 : (1 + modulus * (value - modularInverse(modulus, value))) / value;
 }
 
-/// Each of a product's three axes stands for a list of a convolution's axes.
+/// Each of a matmul's three axes stands for a list of a convolution's axes.
 using Groups = std::array<Shape, 3>;
 using GroupIndices = std::array<Indices, 3>;
 
@@ -69,9 +69,10 @@ private:
     return rock::createView(b, loc, source, shape, at(indices));
   }
 
-  /// The product of `lhs` and `rhs` in this shape; `at` is the inverse of the above.
-  Value product(Value lhs, Value rhs, ArrayRef<int64_t> shape, const Groups &axes,
-                function_ref<GroupIndices(ArrayRef<Index>)> at) {
+  /// The matmul of `lhs` and `rhs`, viewed in this shape. `at` maps coordinates in that shape to
+  /// the indices within each group.
+  Value matmul(Value lhs, Value rhs, ArrayRef<int64_t> shape, const Groups &axes,
+               function_ref<GroupIndices(ArrayRef<Index>)> at) {
     auto gemm = rock::GemmOp::create(b, loc, lhs, rhs, getElementTypeOrSelf(conv.getType()));
     gemm.setPerfConfigAttr(conv.getPerfConfigAttr());
     GroupIndices indices = at(Index::variables(shape));
@@ -99,10 +100,10 @@ private:
         matrices(conv.getRhs(), {Shape{groups}, window, Shape{filters}}, [](const GroupIndices &i) {
           return join<Index>({i[0], i[2], i[1].back(), ArrayRef(i[1]).drop_back()});
         });
-    return product(windows(conv.getLhs()), weights, rock::shapeOf(conv),
-                   {Shape{groups}, pixels, Shape{filters}}, [](ArrayRef<Index> o) -> GroupIndices {
-                     return {Indices{o[1]}, join<Index>({o[0], o.drop_front(3)}), Indices{o[2]}};
-                   });
+    return matmul(windows(conv.getLhs()), weights, rock::shapeOf(conv),
+                  {Shape{groups}, pixels, Shape{filters}}, [](ArrayRef<Index> o) -> GroupIndices {
+                    return {Indices{o[1]}, join<Index>({o[0], o.drop_front(3)}), Indices{o[2]}};
+                  });
   }
 
   Value backwardWeight() {
@@ -110,11 +111,11 @@ private:
         matrices(conv.getLhs(), {Shape{groups}, Shape{filters}, pixels}, [](const GroupIndices &i) {
           return join<Index>({i[2][0], i[0], i[1], ArrayRef(i[2]).drop_front()});
         });
-    return product(gradient, windows(conv.getRhs()), rock::shapeOf(conv),
-                   {Shape{groups}, Shape{filters}, join<int64_t>({taps, channels})},
-                   [](ArrayRef<Index> f) -> GroupIndices {
-                     return {Indices{f[0]}, Indices{f[1]}, join<Index>({f.drop_front(3), f[2]})};
-                   });
+    return matmul(gradient, windows(conv.getRhs()), rock::shapeOf(conv),
+                  {Shape{groups}, Shape{filters}, join<int64_t>({taps, channels})},
+                  [](ArrayRef<Index> f) -> GroupIndices {
+                    return {Indices{f[0]}, Indices{f[1]}, join<Index>({f.drop_front(3), f[2]})};
+                  });
   }
 
   /// Image position `i` has phase `r = (i + padding) % stride`. Only the taps `t` with
@@ -162,7 +163,8 @@ private:
             at.push_back(tap(d, i[0][d + 1], i[1][d]));
           return at;
         });
-    // Whole strides first and a slice of them after: each of the two views can be run backwards.
+    // Two views, whole strides and then a slice of them, so that each can be inverted and go into
+    // the matmul's epilogue.
     Shape whole(rock::shapeOf(conv));
     Indices slice = Index::variables(whole);
     for (auto [d, stride] : llvm::enumerate(strides)) {
@@ -170,7 +172,7 @@ private:
       slice[d + 3] = slice[d + 3] + (padding[d] - firstRow[d] * stride);
     }
     Value image =
-        product(gradient, weights, whole, {phases, rows, Shape{channels}}, [&](ArrayRef<Index> x) {
+        matmul(gradient, weights, whole, {phases, rows, Shape{channels}}, [&](ArrayRef<Index> x) {
           GroupIndices i{Indices{x[1]}, Indices{x[0]}, Indices{x[2]}};
           for (auto [d, stride] : llvm::enumerate(strides)) {
             i[0].push_back(x[d + 3] % stride);

@@ -18,7 +18,7 @@ namespace chert {
 
 namespace {
 
-/// Up to here each tap is a view of its own, and the whole sum is element-wise.
+/// Up to so many taps, each is a view of its own, and the convolution becomes element-wise.
 constexpr int64_t mostUnrolledTaps = 49;
 /// From so many multiply-adds on, it pays to store the filters in the image's order first.
 constexpr int64_t leastWorkToRepack = 1 << 23;
@@ -35,17 +35,18 @@ bool hasGroupsLast(Value matrices) {
   return offset.evaluate({1, 0, 0}) == offset.evaluate({0, 0, 0}) + 1;
 }
 
-/// A sum of many taps is too dear to be computed again as each later product or reduction reads it.
-void storeBeforeNextSums(Value sum) {
-  llvm::SetVector<Value> tail, read;
-  tail.insert(sum);
-  for (size_t next = 0; next < tail.size(); ++next)
-    for (Operation *user : tail[next].getUsers())
+/// Stores the unrolled convolution wherever a later matmul or reduction reads it. As their prologue
+/// it would be computed many times over.
+void storeBeforeLaterAnchors(Value sum) {
+  llvm::SetVector<Value> epilogue, read;
+  epilogue.insert(sum);
+  for (size_t next = 0; next < epilogue.size(); ++next)
+    for (Operation *user : epilogue[next].getUsers())
       if (isa<MapOp, ViewOp>(user)) {
-        tail.insert(user->getResult(0));
+        epilogue.insert(user->getResult(0));
       } else if (isa<GemmOp, AttentionOp, ReduceOp>(user)) {
-        Position position{Index::variables(shapeOf(tail[next]))};
-        read.insert(lookThroughViews(tail[next], position));
+        Position position{Index::variables(shapeOf(epilogue[next]))};
+        read.insert(lookThroughViews(epilogue[next], position));
       }
   for (Value value : read) {
     OpBuilder b(value.getDefiningOp()->getNextNode());
@@ -124,7 +125,7 @@ void expandDepthwise(GemmOp gemm, const Machine &) {
   Value sum = summer.sumAs(gemm.getType().getElementType());
   gemm.replaceAllUsesWith(sum);
   if (summer.unrolls())
-    storeBeforeNextSums(sum);
+    storeBeforeLaterAnchors(sum);
   gemm.erase();
 }
 

@@ -1,4 +1,5 @@
-// TMA brings one tap of a convolution at a time, so a tap should be whole rows.
+// TMA loads one tap of a convolution at a time, so a tap's channels must fill whole rows of at
+// least 32 bytes.
 #include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
@@ -20,7 +21,8 @@ namespace {
 
 constexpr unsigned channelAxis = 2;
 constexpr int64_t shortestRowBytes = 32;
-/// Below so many multiply-adds, or so many for each element that is copied, lanes load as fast.
+/// Below so many multiply-adds in all, or so many for each element that is copied, repacking does
+/// not pay.
 constexpr double leastWork = 1e8, leastReuse = 128;
 
 /// Whether the operands are in memory, in types that the matrix instructions take as they are.
@@ -36,8 +38,9 @@ bool couldUseTma(ConvOp conv, const Chip &chip) {
          });
 }
 
-/// An image or a filter whose last axis has this `length`, and whose channels count through its own
-/// and then through `taps`. Element `i` of a tap is at `position(i, tap)` of the old last axis.
+/// Folds the taps of the last axis into the channels of an image or a filter. The last axis gets
+/// this `length`, and its element `i` for a tap is at `position(i, tap)` of the old one. For
+/// example, 3 channels and 7 taps become 21 channels and one tap.
 Value joinTaps(OpBuilder &b, Value tensor, int64_t taps, int64_t length,
                function_ref<Index(const Index &, const Index &)> position) {
   SmallVector<int64_t> shape(shapeOf(tensor));

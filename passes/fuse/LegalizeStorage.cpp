@@ -28,7 +28,7 @@ Value pack(OpBuilder &b, Location loc, Value tensor) {
   return PackOp::create(b, loc, RankedTensorType::get(bytes, b.getI8Type()), tensor);
 }
 
-/// Has the value's users read it from a buffer of bytes.
+/// Routes a 4-bit value through a buffer that holds one element in each byte.
 void passAsBytes(Value value) {
   OpBuilder b(value.getContext());
   b.setInsertionPointAfterValue(value);

@@ -14,9 +14,10 @@ namespace chert {
 
 namespace {
 
-constexpr int64_t longSum = 512, smallTile = 8192;
+constexpr int64_t largeK = 512, smallTile = 8192;
 
-/// How many rows follow each other in memory, if the matrix is plain blocks of such. Else 0.
+/// The length of the blocks of rows that are contiguous in memory, such as the pixels of one image
+/// in NCHW. 0 if there are none.
 int64_t contiguousRows(Value matrices) {
   std::optional<Access> access = plainAccess(matrices);
   if (!access || !access->address.bounds.empty())
@@ -41,14 +42,14 @@ void orient(GemmOp gemm, const Machine &machine) {
     emitRemark(gemm.getLoc()) << reason << ", so it is computed, and tiled, as its transpose";
     transpose(gemm);
   };
-  // TMA cannot cross from one such block, an image of a 1x1 convolution, to the next.
+  // A TMA box cannot cross from one such block to the next, so each becomes a batch.
   if (int64_t rows = contiguousRows(gemm.getA());
       shapeOf(gemm)[0] == 1 && rows >= 256 && rows % 8 == 0) {
     gemm = rebatch(gemm, shapeOf(gemm)[1] / rows);
-    // Its transpose is stored faster, but has only a few good widths with which to fill the chip.
-    bool isFewLongSums = shapeOf(gemm.getA())[2] >= longSum &&
-                         gemm.getType().getNumElements() < smallTile * machine.computeUnits;
-    if (!isFewLongSums)
+    // The transpose is stored faster, but has fewer tile shapes with which to fill the chip.
+    bool hasFewDeepTiles = shapeOf(gemm.getA())[2] >= largeK &&
+                           gemm.getType().getNumElements() < smallTile * machine.computeUnits;
+    if (!hasFewDeepTiles)
       transposeSince("this matmul's rows are contiguous");
     return;
   }

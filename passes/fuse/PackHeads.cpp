@@ -39,7 +39,7 @@ void packHeads(AttentionOp attention, const Machine &) {
   OpBuilder b(attention);
   Location loc = attention.getLoc();
   emitRemark(loc) << head.size << " heads share their keys and values, and so a tile";
-  // A causal mask needs the rows in the order of their queries. Memory prefers them by head.
+  // A causal mask needs the rows sorted by query. Otherwise they are sorted by head, as in memory.
   bool byQuery = bool(attention.getDiagonal());
   auto packedShape = [&](Value tensor, bool hasRows) {
     SmallVector<int64_t> shape(shapeOf(tensor));

@@ -21,7 +21,7 @@ namespace {
 /// One buffer that a kernel writes.
 struct Output {
   Value value;
-  /// What later kernels call it, if they read it.
+  /// The value through which later kernels read the buffer, if any does.
   Value readAs;
   std::optional<unsigned> result;
 };
@@ -167,7 +167,7 @@ private:
   DenseMap<Operation *, size_t> numbers;
   /// The kernel and the output that each stored value is.
   DenseMap<Value, std::pair<size_t, size_t>> written;
-  /// The values that are in memory by now, as the host has them.
+  /// For each value that has been stored so far, the host function's tensor that holds it.
   DenseMap<Value, Value> buffers;
 };
 

@@ -36,7 +36,7 @@ def FoldScalesPass : Pass<"rock-fold-scales", "::mlir::ModuleOp"> {
 }
 
 def ExpandDepthwisePass : Pass<"rock-expand-depthwise", "::mlir::ModuleOp"> {
-  let summary = "Make depthwise convolutions plain sums";
+  let summary = "Compute depthwise convolutions without matrix instructions";
   let description = [{
     A batch of windows times vectors would fill one column of each matrix instruction. A small filter
     becomes a map over one view for each tap, and a large one a reduction.
@@ -60,7 +60,7 @@ def PackHeadsPass : Pass<"rock-pack-heads", "::mlir::ModuleOp"> {
 }
 
 def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
-  let summary = "Give large operands that TMA cannot address a launch that lays them out anew";
+  let summary = "Copy large operands that TMA cannot address into a layout that it can";
 }
 
 def SplitReductionsPass : Pass<"rock-split-reductions", "::mlir::ModuleOp"> {
@@ -77,14 +77,14 @@ def PlanPass : Pass<"rock-plan", "::mlir::ModuleOp"> {
 def SplitKPass : Pass<"rock-split-k", "::mlir::ModuleOp"> {
   let summary = "Carry out the split of each plan";
   let description = [{
-    The parts of the sum, or of the keys, become more batches, and a merge follows. So the rest of the
+    The parts of K, or of the keys, become more batches, and a merge follows. So the rest of the
     compiler never sees a split.
   }];
   let dependentDialects = ["::mlir::math::MathDialect"];
 }
 
 def StoreOperandsPass : Pass<"rock-store-operands", "::mlir::ModuleOp"> {
-  let summary = "Store the operands that a plan has TMA bring, where they would be computed";
+  let summary = "Store the computed operands that a plan loads by TMA";
 }
 
 def LegalizeStoragePass : Pass<"rock-legalize-storage", "::mlir::ModuleOp"> {

@@ -17,8 +17,8 @@ namespace chert {
 
 namespace {
 
-/// Below so many multiply-adds another launch costs more than it saves, and below so many for each
-/// element that is copied, the copy does.
+/// Repacking pays from `work` multiply-adds in all, which cover the extra launch, and from `reuse`
+/// multiply-adds for each copied element, which cover the copy.
 struct BreakEven {
   double work, reuse;
 };
@@ -111,7 +111,7 @@ void repackOperands(MatmulOpInterface op, const Machine &machine) {
       return;
     misfits.push_back(operand);
   }
-  // One operand that stays behind keeps all from TMA.
+  // TMA must load all the operands or none, so one failure undoes the others.
   SmallVector<Value> before(op->getOperands());
   if (!llvm::all_of(misfits, [](Repacker &operand) { return operand.repack(); }))
     op->setOperands(before);

@@ -5,7 +5,7 @@
 
 namespace chert {
 
-/// The digit of a batch number that has this place value and size.
+/// One mixed-radix digit of a batch number: `batch / place % size`.
 struct BatchDigit {
   int64_t place, size;
 
@@ -19,9 +19,9 @@ struct BatchDigit {
 /// Whether batches that differ only in this digit certainly have the same values.
 bool ignores(mlir::Value tensor, BatchDigit digit);
 
-/// The same rows in so many batches, all with the first B.
+/// Regroups the rows of A into so many batches, which all use the first batch of B.
 rock::GemmOp rebatch(rock::GemmOp gemm, int64_t batches);
-/// The matmul of the transposed operands, in the other order.
+/// Replaces `A B` by the transpose of `B^T A^T`.
 void transpose(rock::GemmOp gemm);
 
 /// `tensor` again, by way of a buffer in which `axis` is contiguous and its rows are aligned.

@@ -1,4 +1,6 @@
-// Long sums, cut into parts that run side by side and are then merged in a fixed order.
+// Split-K: a long K loop is cut into parts that run side by side, and are merged in a fixed order.
+//
+// With 4 parts, [1, M, 4096] x [1, 4096, N] becomes [4, M, 1024] x [4, 1024, N] and a reduction.
 #include "dialect/rock/Scalars.h"
 #include "dialect/rock/Views.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -25,8 +27,8 @@ struct Splitter {
         length(int64_t(llvm::alignTo(divideCeil(extent, wanted), step))),
         parts(divideCeil(extent, length)) {}
 
-  /// Cuts `axis`, which has one element for each `unit` of the sum. Without it, all parts are
-  /// alike.
+  /// Cuts `axis`, which has one element for each `unit` of K. Without an axis, every part gets the
+  /// whole tensor.
   Value cut(Value tensor, std::optional<unsigned> axis = std::nullopt, int64_t unit = 1) {
     SmallVector<int64_t> shape(shapeOf(tensor));
     shape[0] *= parts;
@@ -91,7 +93,7 @@ void maskPadding(Splitter &s, AttentionOp attention) {
   body.getTerminator()->setOperand(0, arith::SelectOp::create(s.b, s.loc, exists, score, nothing));
 }
 
-/// A key's number within each part.
+/// Makes a mask's bound relative to the first key of each part.
 Value relativeToPart(Splitter &s, Value perBatch) {
   Value repeated = s.cut(perBatch);
   ArrayRef<int64_t> shape = shapeOf(repeated);
@@ -163,8 +165,8 @@ void mergeSoftmaxes(Splitter &s, AttentionOp parts, AttentionOp whole) {
     }));
 }
 
-/// Gives the op on more batches, each a multiple of `step` of the sum.
-Operation *splitSum(GemmOp gemm, int64_t parts, int64_t step) {
+/// Gives the matmul of the parts. The K of each is a multiple of `step`.
+Operation *splitGemm(GemmOp gemm, int64_t parts, int64_t step) {
   Splitter s(gemm, shapeOf(gemm.getA())[2], parts, step);
   if (s.parts == 1)
     return gemm;
@@ -217,7 +219,7 @@ struct SplitK : impl::SplitKPassBase<SplitK> {
       if (!plan || plan.getSplit() == 1)
         return;
       Operation *parts =
-          isa<GemmOp>(op) ? splitSum(cast<GemmOp>(*op), plan.getSplit(), plan.getTile()[2])
+          isa<GemmOp>(op) ? splitGemm(cast<GemmOp>(*op), plan.getSplit(), plan.getTile()[2])
                           : splitKeys(cast<AttentionOp>(*op), plan.getSplit(), plan.getTile()[1]);
       cast<MatmulOpInterface>(parts).setPlanAttr(PlanAttr::get(
           plan.getContext(), plan.getTile(), plan.getInstructions(), 1, plan.getSchedule()));

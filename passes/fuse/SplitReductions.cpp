@@ -17,7 +17,7 @@ void splitReduction(ReduceOp reduce, const Machine &machine) {
   ArrayRef<int64_t> shape = shapeOf(reduce.getSource());
   int64_t results = reduce.getType().getNumElements();
   int64_t length = ShapedType::getNumElements(shape) / results;
-  // A wave's worth of work for each result, and a few waves for each compute unit.
+  // Each partial reduction gets at least 1024 elements, and each compute unit at most 64 of them.
   int64_t wanted = std::min(length / 1024, 64 * machine.computeUnits / results);
   if (wanted < 4)
     return;

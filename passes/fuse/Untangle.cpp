@@ -14,7 +14,7 @@ namespace chert {
 
 namespace {
 
-/// Room for a 7x7 stencil, or for several reshapes that do not cancel.
+/// Enough for a 7x7 stencil, or for several reshapes that do not cancel.
 constexpr int64_t mostTerms = 512;
 
 int64_t termsOf(const Index &index) {
@@ -33,7 +33,7 @@ struct Reads {
 };
 
 void untangle(Block &block) {
-  // Of all that a value reads, only the most tangled is followed.
+  // Only the source with the most complex offsets is tracked for each value.
   DenseMap<Value, Reads> known;
   auto readsOf = [&](Value value) -> Reads {
     if (auto found = known.find(value); found != known.end())

@@ -11,7 +11,7 @@ namespace chert {
 struct DotPlan {
   /// M, N and K of the first dot.
   Triple tile;
-  /// N of the second.
+  /// N of the second dot.
   int64_t width = 0;
   llvm::SmallVector<const MatrixInstruction *, 2> instructions;
   rock::ScheduleAttr schedule;

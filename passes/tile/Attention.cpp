@@ -39,8 +39,9 @@ public:
   }
 
 private:
-  /// With a causal mask the last queries take longest, so they start first, for several batches at
-  /// once. Otherwise neighbours are queries of one batch, which read the same keys.
+  /// With a causal mask the last queries take longest, so their tiles start first, for as many
+  /// batches at once as the cache holds. Otherwise neighbouring tiles are queries of one batch,
+  /// which read the same keys.
   void enterGrid() {
     auto [all, rows, columns] = Access{results.shape}.blocks(results.tile);
     if (attention.getDiagonal()) {
@@ -57,18 +58,18 @@ private:
   /// The first dot, and the score function on it.
   Value scoreTile(Value step, Type element) {
     scores.block[2] = step;
-    Value sums;
+    Value dot;
     if (queries) {
       Value keys = stageOperand(kernel, attention.getKeys(), {plan.tile[2], scores.tile[1]},
                                 {scores.block[0], constantI32(b, 0), step}, 0, first.typeB);
-      sums = emitDot(b, first, queries, keys, Value());
+      dot = emitDot(b, first, queries, keys, Value());
     } else {
-      sums = emitKLoop(kernel, attention, plan, scores.block);
+      dot = emitKLoop(kernel, attention, plan, scores.block);
     }
     Region &region = attention.getRegion();
     Fusion fusion(kernel, scores);
     SmallVector<Value> arguments{
-        fusion.map.convert(fusion.map.input(sums), region.getArgument(0).getType())};
+        fusion.map.convert(fusion.map.input(dot), region.getArgument(0).getType())};
     for (Value extra : attention.getExtras())
       arguments.push_back(fusion.element(extra, scores.everything()));
     Value score = fusion.map.inlineRegion(region, arguments);
@@ -77,7 +78,7 @@ private:
     return fusion.map.finish(score, scores.tile, element);
   }
 
-  /// `used` is empty, or where in the block the keys that any query sees begin and end.
+  /// The second dot. `used` is empty, or the range of keys in this block that some query sees.
   Value multiplyValues(Value weights, Value acc, ValueRange used = {}) {
     tile::StageOp values =
         stageOperand(kernel, attention.getValues(), {scores.tile[1], results.tile[1]},
@@ -135,7 +136,7 @@ private:
       storeLogSumExp(softmax.logSumExp({state[1], total}));
   }
 
-  /// The workgroups of one row of tiles all have it, and the first stores it.
+  /// All the workgroups of one row of tiles compute the same log-sum-exp, and the first stores it.
   void storeLogSumExp(std::array<Value, 2> terms) {
     Value zero = constantI32(b, 0);
     Window rows{

@@ -49,7 +49,7 @@ Position Fusion::positionOf(Value value) const {
 
 Fusion::Request &Fusion::request(Value value, const Position &position) {
   std::vector<Request> &known = requests[value];
-  // What follows the anchor has one position, however its users arrive at it.
+  // A value in the anchor's epilogue has one position, by whichever path it is requested.
   bool follows = kernel.epilogues.originOf(value);
   for (Request &one : known)
     if (follows || one.position == position)
@@ -68,7 +68,8 @@ SmallVector<std::pair<Value, Position>> Fusion::needs(Value value, const Positio
   return operands;
 }
 
-/// Two passes over the kernel and no recursion, since a chain of ops may be long.
+/// A backward pass collects the positions at which each value is needed, and a forward pass
+/// computes them. Recursion could overflow the stack on a long chain of ops.
 Value Fusion::element(Value tensor, const Position &position) {
   Block &block = kernel.source.front();
   SmallVector<Value> values(block.getArguments());

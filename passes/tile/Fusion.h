@@ -1,4 +1,7 @@
 // Evaluating views and maps for one tile: this is where prologues and epilogues come from.
+//
+// For example, a tile of `relu(gemm + broadcast(bias))` becomes a 1xN `tile.load` of the bias,
+// whose access holds the view, and one `tile.map` that adds it to the accumulator and clamps.
 #pragma once
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -24,7 +27,8 @@ public:
   /// The buffer of an argument or of a constant, or null.
   mlir::Value bufferOf(mlir::Value tensor);
 
-  /// A tile of any tensor that does not follow the anchor. Outside the window it holds anything.
+  /// A tile of any tensor outside the anchor's epilogue. Elements beyond the window's edge are
+  /// unspecified.
   mlir::Value tileOf(mlir::Value tensor, const Window &window, const Position &position,
                      mlir::Type element);
   /// Element `batch` of a vector of i32.
@@ -64,7 +68,7 @@ public:
   Fusion(KernelBuilder &kernel, const Window &window)
       : map(kernel.b), kernel(kernel), window(window) {}
 
-  /// The anchor's result is in this tile, at these coordinates.
+  /// Says that the anchor's result `root` is in this tile, at these coordinates.
   void bind(mlir::Value root, mlir::Value tile, llvm::ArrayRef<Index> coordinates);
   /// Where the window lies in a value that follows the bound result.
   Position positionOf(mlir::Value value) const;

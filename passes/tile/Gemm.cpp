@@ -10,7 +10,7 @@ using llvm::divideCeilSigned;
 namespace chert {
 namespace {
 
-/// Two neighbours along K in each byte.
+/// A tile of 4-bit elements, packed with two neighbours along K in each byte.
 Value packedTile(KernelBuilder &kernel, Value matrices, const Window &window, unsigned depthAxis) {
   Fusion fusion(kernel, window);
   Emitter &body = fusion.map.body;
@@ -47,7 +47,7 @@ Window windowOn(Value matrices, Pair tile, std::array<Value, 3> block) {
   return {{shape[0], shape[1], shape[2]}, tile, block};
 }
 
-/// A scale beyond the end must be a number, since it multiplies zeros.
+/// Scales beyond the end of K must not be NaN, which would survive the multiplication by zero.
 Value stageScales(KernelBuilder &kernel, Value scales, Pair tile, std::array<Value, 3> block,
                   unsigned depthAxis) {
   tile[depthAxis] /= elementsPerScale;
@@ -105,7 +105,7 @@ Value emitKLoop(KernelBuilder &kernel, Operation *op, const DotPlan &plan,
   const MatrixInstruction &instruction = *plan.instructions[0];
   int64_t depth = shapeOf(op->getOperand(0))[2];
   Type element = typeOf(instruction.typeC, b.getContext());
-  bool sumsOutside = instruction.longestSum && depth > instruction.longestSum;
+  bool addsOutside = instruction.longestSum && depth > instruction.longestSum;
 
   auto step = [&](Value index, ValueRange carried) -> SmallVector<Value> {
     Value lhs =
@@ -116,10 +116,10 @@ Value emitKLoop(KernelBuilder &kernel, Operation *op, const DotPlan &plan,
     if (auto gemm = dyn_cast<rock::GemmOp>(op); gemm && gemm.getScaleA())
       scales = {stageScales(kernel, gemm.getScaleA(), {m, k}, {batch, row, index}, 1),
                 stageScales(kernel, gemm.getScaleB(), {k, n}, {batch, index, column}, 0)};
-    Value product = emitDot(b, instruction, lhs, rhs, sumsOutside ? Value() : carried[0], scales);
-    if (!sumsOutside)
-      return {product};
-    return {mapTiles(b, {carried[0], product}, [](Emitter &body, ValueRange x) {
+    Value dot = emitDot(b, instruction, lhs, rhs, addsOutside ? Value() : carried[0], scales);
+    if (!addsOutside)
+      return {dot};
+    return {mapTiles(b, {carried[0], dot}, [](Emitter &body, ValueRange x) {
       return rock::createAdd(body, body.getLoc(), x[0], x[1]);
     })};
   };

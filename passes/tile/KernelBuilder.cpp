@@ -9,7 +9,8 @@ using chert::rock::shapeOf;
 namespace chert {
 namespace {
 
-/// Flat, in bytes for the types of fewer bits, and as integers, which hold any bit pattern.
+/// A constant as a flat array of integers, which can hold any bit pattern. Elements of fewer than 8
+/// bits take a byte each.
 DenseIntElementsAttr flatConstant(DenseElementsAttr value) {
   Type stored = storageType(value.getElementType());
   unsigned bits = stored.getIntOrFloatBitWidth();

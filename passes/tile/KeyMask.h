@@ -1,4 +1,7 @@
-// Which keys the rows of one tile of scores see.
+// Attention's masks: which keys the queries of one tile see.
+//
+// With a causal mask, blocks of 64 keys and queries 128 to 255, blocks 0 and 1 need no mask, blocks
+// 2 and 3 are masked element by element, and the later ones are never visited.
 #pragma once
 
 #include "passes/tile/Fusion.h"

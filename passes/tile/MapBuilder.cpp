@@ -52,7 +52,7 @@ Value MapBuilder::copyOp(Operation &op, IRMapping &mapping) {
       result.setType(keptAs(result.getType()));
     return copy->getResult(0);
   }
-  // These ops mean their types exactly.
+  // The results of these ops depend on their exact types, so their operands are narrowed again.
   body.setInsertionPoint(copy);
   for (auto [operand, type] : llvm::zip(copy->getOpOperands(), op.getOperandTypes()))
     operand.set(rock::convertScalar(body, op.getLoc(), operand.get(), type));

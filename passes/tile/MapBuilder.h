@@ -17,7 +17,7 @@ public:
   mlir::Value input(mlir::Value value);
   /// Copies a region of scalar ops, and gives what it yields.
   mlir::Value inlineRegion(mlir::Region &region, mlir::ValueRange arguments);
-  /// As the map keeps a value of this type.
+  /// Converts to `type`, or to f32 if that is f16 or bf16.
   mlir::Value convert(mlir::Value scalar, mlir::Type type);
   mlir::Value zeroUnless(mlir::Value condition, mlir::Value scalar);
 

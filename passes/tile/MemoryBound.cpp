@@ -38,10 +38,10 @@ struct Reads {
   }
 
   SmallVector<Index> offsets;
-  /// Of the registers that they fill for one element.
+  /// The bytes of registers that the loads for one element fill.
   int64_t bytes = 0;
   int64_t largest = 0;
-  /// In the largest buffer.
+  /// The offset in the largest buffer.
   Index offset;
 };
 
@@ -94,8 +94,8 @@ int64_t covering(int64_t extent, int64_t limit) {
   return std::min(int64_t(llvm::bit_ceil(uint64_t(extent))), limit);
 }
 
-/// For a kernel that reads along the rows and writes along the columns. Each thread turns a block,
-/// `own` columns wide, in its registers.
+/// For a kernel that reads along the rows and writes along the columns. Each thread transposes a
+/// block, `own` columns wide, in its registers.
 Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
   constexpr int64_t largestBlock = 100;
   int64_t rows = own;
@@ -114,8 +114,9 @@ Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
   return {defaultThreads / across * rows, across * own};
 }
 
-/// How many of the outer axes make rows that share most of many reads, as those of an image share
-/// its filter's taps. The other axes must fill a row of `columns`.
+/// How many of the outer axes should become the tile's rows, because many loads do not depend on
+/// them: the rows of an image all read the same filter taps. The other axes must fill a row of
+/// `columns`.
 size_t axesSharingReads(const Reads &reads, ArrayRef<int64_t> shape, ArrayRef<unsigned> axes,
                         int64_t columns) {
   for (int64_t length = 1; !axes.empty() && length < 2 * columns;)
@@ -126,8 +127,8 @@ size_t axesSharingReads(const Reads &reads, ArrayRef<int64_t> shape, ArrayRef<un
   return shared > 4 && 3 * shared > reads.offsets.size() ? axes.size() : 0;
 }
 
-/// The last ops before a result that only place its elements, last first. The grid covers what
-/// lies under them: nothing of a gap, and otherwise the tensor whose axes are most finely cut.
+/// The final views and `rock.expand_strides` of a result, last first, which are applied to the
+/// store's address. The grid covers the tensor before them, which has no gaps and the most axes.
 SmallVector<Operation *> placingOps(Value result) {
   SmallVector<Operation *> ops;
   size_t kept = 0;
@@ -210,7 +211,8 @@ void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &
                 inMemoryOrder(reads.offset, shape, std::not_fn(isKept)));
   auto [one, rows, columns] = matrix.shape;
 
-  // A wave has whole rows. Its lanes go along the rows if memory does, as far as there are enough.
+  // Each row is reduced within one wave. If memory is contiguous along a kept axis, the lanes are
+  // spread over the rows, as far as there are enough rows to fill the chip.
   Type element = getElementTypeOrSelf(source);
   int64_t waveSize = machine.chip.waveSize;
   Axes order = inMemoryOrder(reads.offset, shape, [](unsigned) { return true; });

@@ -13,7 +13,7 @@ namespace chert {
 
 namespace {
 
-/// Below this, a scaled maximum leaves a residue of at most 8, which f16 weights can bear.
+/// Below this, rounding a scaled maximum leaves a residue of at most 8, and f16 can hold 2^8.
 constexpr double hugeMaximum = 0x1p28;
 
 Value exp2(Emitter &b, Value x) { return math::Exp2Op::create(b, x, arith::FastMathFlags::afn); }
@@ -110,7 +110,7 @@ double takeFinalScale(Region &region) {
       break;
     scale = next;
     yielded->set(op->getOperand(1 - side));
-    // The product is now unused, and must not count as a use of its factor.
+    // The multiplication is now dead, and must not count as a use of its operand.
     if (op->use_empty())
       op->erase();
   }

@@ -21,7 +21,8 @@ Type bufferType(Type type) {
                          storageType(tensor.getElementType()));
 }
 
-/// Hand-written input may hold what partitioning never makes.
+/// Checks that the function is one kernel as --rock-partition makes them, since it may be
+/// hand-written.
 LogicalResult checkShape(KernelBuilder &kernel, ArrayRef<Operation *> anchors) {
   ValueRange results = kernel.source.front().getTerminator()->getOperands();
   bool follow =

@@ -49,14 +49,15 @@ struct Architecture {
   /// Shared memory that one workgroup may use, and that a compute unit has.
   int64_t sharedBytes;
   int64_t sharedBytesPerUnit;
-  /// What the system keeps of the latter for each workgroup.
+  /// Shared memory that the system reserves for each workgroup.
   int64_t reservedSharedBytes;
   /// Bytes of shared memory that one pass over the banks serves.
   int64_t bankBytes;
   /// 32-bit registers that one lane may use, and that the lanes of a SIMD's waves share.
   int64_t registersPerLane;
   int64_t registersPerSimd;
-  /// The deepest pipeline of asynchronous copies: more than 2 takes waits that count groups.
+  /// The deepest pipeline of asynchronous copies. More than 2 needs a wait that can leave some
+  /// groups pending.
   int64_t mostCopyStages;
   Costs costs;
   uint32_t capabilities;
@@ -64,7 +65,7 @@ struct Architecture {
 
 struct Chip : Architecture {
   llvm::StringRef name;
-  /// Of the best-known product; on RDNA, workgroup processors.
+  /// The compute units of the best-known GPU with this chip. On RDNA they are workgroup processors.
   int64_t computeUnits;
   int64_t chiplets;
 

@@ -17,7 +17,7 @@ namespace chert {
 /// (l2 + 2 l3 + 4 l4 + 8 e1 + 16 e2) points. Lanes beyond those that `pointer` counts are ignored.
 struct SharedCopy {
   int64_t elementBytes;
-  /// That each lane gets or gives.
+  /// The elements that each lane loads or stores.
   int64_t elements;
   llvm::StringRef vector, pointer;
   /// Either may be null. The lane's elements travel as one vector of the same bits.
@@ -30,11 +30,11 @@ struct SharedCopy {
   std::optional<Layout> pointersFor(const Layout &registers, unsigned inner) const;
 };
 
-/// From global straight to shared memory.
+/// A copy from global to shared memory that bypasses the registers.
 struct AsyncCopy {
-  /// Of each lane.
+  /// The bytes that each lane copies.
   int64_t bytes;
-  /// In a larger buffer it cannot address all.
+  /// The instruction can address only buffers below this size, in bytes.
   int64_t largestBuffer;
   /// The lanes' bytes land side by side from `target` on, which is the same in all of them.
   void (*emit)(Emitter &b, const AsyncCopy &row, mlir::Value target, mlir::Value lane,

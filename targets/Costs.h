@@ -9,8 +9,8 @@ namespace chert {
 struct Costs {
   /// Scalar ops of a compute unit in a cycle.
   double lanesPerCycle = 128;
-  /// Independent chains in which a lane combines its elements of a sum, and of another reduction.
-  /// They hide latency and let packed instructions form, but each must be started and joined.
+  /// How many independent chains a lane uses to reduce its own elements: for a float sum, and for
+  /// other reductions. More chains hide latency and allow packed instructions, but must be joined.
   int64_t sumChains = 2;
   int64_t otherChains = 1;
   /// Operand rows of 32 bytes meet bank conflicts even when they are not transposed.
@@ -31,10 +31,11 @@ struct Costs {
   double stepLatency = 16;
   double chainStepLatency = 200;
   double epilogueLatency = 170;
-  /// Of one op on loaded values, in a wave that is alone on its SIMD.
+  /// The latency of one op of a prologue, in a wave that is alone on its SIMD.
   double prologueLatency = 3;
 
-  /// The part of each shorter time that units working side by side fail to hide.
+  /// Units that work side by side take the longest of their times, plus this fraction of the
+  /// others.
   double unhidden = 0.065;
   /// The part of the vector work that dots do not hide, with one warpgroup and with ping-pong.
   double unhiddenAlone = 0.6;
@@ -51,7 +52,8 @@ struct Costs {
   /// The part of the work on a computed operand that remains if it stays in registers.
   double bypassShare = 0.5;
 
-  /// What a lanewise dot loses to each cycle of its reads and loads, and to each wave's step.
+  /// The cycles that a lanewise dot loses for each cycle of shared-memory reads, for each cycle of
+  /// global loads, and for each wave in each step.
   double lanewiseReadCost = 0.56;
   double lanewiseLoadCost = 3.3;
   double lanewiseStepCost = 33;

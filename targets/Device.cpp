@@ -23,7 +23,7 @@ unsigned gpuSlot = 0;
 
 Expected<Gpus> findGpus(Vendor vendor) { return vendor == Vendor::Amd ? hipGpus() : cudaGpus(); }
 
-/// A setting that the code leaves out may be on or off in the device.
+/// An `sramecc` or `xnack` mode that the code leaves open may be on or off in the device.
 bool runs(StringRef gpu, const TargetId &target) {
   SmallVector<StringRef> fields;
   gpu.split(fields, ':');

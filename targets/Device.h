@@ -78,11 +78,11 @@ llvm::Expected<std::unique_ptr<Device>> openDevice(const TargetId &target,
 /// The default is 0. Each worker of a sweep sets its own.
 void setGpuSlot(unsigned slot);
 
-// For these two a child process asks the drivers, once, so that the caller may still fork.
+// These two ask the drivers once, in a child process, so that the caller may still fork.
 
 /// The chips whose code the local GPUs run, their own first. A note says why a driver is unusable.
 llvm::ArrayRef<std::string> localArchs();
-/// Of the GPU that `openDevice` would take, if there is one.
+/// The compute units of the GPU that `openDevice` would take, if there is one.
 std::optional<int64_t> localComputeUnits(const TargetId &target);
 
 } // namespace chert

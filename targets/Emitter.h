@@ -20,7 +20,7 @@ struct GlobalAddress {
   mlir::Value uniform;
   mlir::Value varying;
   int64_t constant;
-  /// No part is ever negative, so each sum of some of them is inside the buffer too.
+  /// Whether no part is ever negative, so that each partial sum is inside the buffer too.
   bool ascends;
   int64_t alignment;
   /// Where this i1 is false, a load gives zero and a store does nothing. Null means always.
@@ -56,7 +56,7 @@ using Cells = llvm::SmallVector<Cell, 0>;
 mlir::Type groupType(mlir::Type element, int64_t count);
 /// The cells as one value of that type.
 mlir::Value gather(Emitter &b, llvm::ArrayRef<Cell> cells);
-/// In groups of `size`.
+/// Gathers the cells in groups of `size`.
 llvm::SmallVector<mlir::Value> gatherAll(Emitter &b, llvm::ArrayRef<Cell> cells, int64_t size);
 Cells cellsOf(mlir::ValueRange groups);
 /// The bits of a value as i32, lowest first.

@@ -35,7 +35,7 @@ MatrixInstruction lanewiseRow(const Chip &chip, StringRef name, Element operand,
   int64_t rowLanes = chip.waveSize / 8, rows = 16 / rowLanes;
   Digit ownRows{rows, 0, 1};
   Digit ownColumns{2, 1, 1};
-  Layout sums{{ownColumns, ownRows}, {}, {{2, 0, rows}, {8, 1, 2}, {rowLanes / 2, 0, 2 * rows}}};
+  Layout accs{{ownColumns, ownRows}, {}, {{2, 0, rows}, {8, 1, 2}, {rowLanes / 2, 0, 2 * rows}}};
   return {.name = name.str(),
           .kind = MatrixInstruction::Kind::Lanewise,
           .typeA = operand,
@@ -45,26 +45,26 @@ MatrixInstruction lanewiseRow(const Chip &chip, StringRef name, Element operand,
           .n = 16,
           .k = k,
           .cycles = chip.waveSize / 4 * (acc == Element::F32 || k > 1 ? 1 : 4),
-          .a = {{{k, 1, 1}, ownRows}, {}, {sums.lanes[0], {8, 0, 0}, sums.lanes[2]}},
-          .b = {{{k, 0, 1}, ownColumns}, {}, {{2, 0, 0}, sums.lanes[1], {rowLanes / 2, 0, 0}}},
-          .c = sums};
+          .a = {{{k, 1, 1}, ownRows}, {}, {accs.lanes[0], {8, 0, 0}, accs.lanes[2]}},
+          .b = {{{k, 0, 1}, ownColumns}, {}, {{2, 0, 0}, accs.lanes[1], {rowLanes / 2, 0, 0}}},
+          .c = accs};
 }
 
 Value multiplyLanewise(Emitter &b, const MatrixInstruction &row, const MatrixOperands &operands,
                        function_ref<Value(Value, Value, Value)> multiplyAdd) {
   SmallVector<Value> rows = gatherAll(b, cellsOf(operands.a), row.k);
   SmallVector<Value> columns = gatherAll(b, cellsOf(operands.b), row.k);
-  SmallVector<Value> sums = gatherAll(b, cellsOf(operands.acc), 1);
-  for (auto [number, sum] : llvm::enumerate(sums))
-    sum = multiplyAdd(rows[number / columns.size()], columns[number % columns.size()], sum);
-  return gather(b, cellsOf(sums));
+  SmallVector<Value> accs = gatherAll(b, cellsOf(operands.acc), 1);
+  for (auto [number, acc] : llvm::enumerate(accs))
+    acc = multiplyAdd(rows[number / columns.size()], columns[number % columns.size()], acc);
+  return gather(b, cellsOf(accs));
 }
 
 static Value emitPlain(Emitter &b, const MatrixInstruction &row, const MatrixOperands &operands) {
-  return multiplyLanewise(b, row, operands, [&](Value x, Value y, Value sum) -> Value {
-    if (sum.getType().isInteger())
-      return arith::AddIOp::create(b, sum, arith::MulIOp::create(b, x, y));
-    return math::FmaOp::create(b, x, y, sum);
+  return multiplyLanewise(b, row, operands, [&](Value x, Value y, Value acc) -> Value {
+    if (acc.getType().isInteger())
+      return arith::AddIOp::create(b, acc, arith::MulIOp::create(b, x, y));
+    return math::FmaOp::create(b, x, y, acc);
   });
 }
 

@@ -45,7 +45,7 @@ struct SharedOperand {
   int64_t panelBytes;
 };
 
-/// The emitter of instructions that run on after they are started.
+/// The emitter of asynchronous matrix instructions.
 class AsyncMma {
 public:
   virtual ~AsyncMma() = default;
@@ -82,14 +82,16 @@ struct MatrixInstruction {
   Kind kind;
   Element typeA, typeB, typeC;
   int64_t m, n, k;
-  /// For which one SIMD is busy.
+  /// The cycles for which one instruction occupies a SIMD.
   int64_t cycles;
-  /// Of one instruction's MxK, KxN and MxN. Elements of 4 bits count in pairs.
+  /// The layouts of one instruction's A (MxK), B (KxN) and accumulator (MxN). Elements of 4 bits
+  /// count in pairs.
   Layout a, b, c;
-  /// A sum has no order, so A and B may come with K in any order that they agree on, and a lane
-  /// can read 16 bytes at once. Scales forbid that, and a `SharedCopy` may make it needless.
+  /// If false, A and B may come with K in any order that they agree on, which lets a lane read 16
+  /// bytes at once. Scales forbid that, and a `SharedCopy` may make it needless.
   bool keepsDepthOrder = false;
-  /// If not 0, a longer sum loses bits that f32 would keep, and is added up outside.
+  /// If not 0, the instruction accumulates in less precision than f32, and may run over at most so
+  /// much of K. The K loop then adds each step's result to an f32 accumulator of its own.
   int64_t longestSum = 0;
 
   /// Gives the new accumulator. A row of kind `Async` has `async` instead.
@@ -110,7 +112,8 @@ constexpr int64_t elementsPerScale = 32;
 /// A row of kind `Lanewise`, without its emitter.
 MatrixInstruction lanewiseRow(const Chip &chip, llvm::StringRef name, Element operand, Element acc,
                               int64_t k);
-/// For such an emitter. `multiplyAdd` takes the K of one row and of one column, and one element.
+/// The body of a lanewise row's emitter. `multiplyAdd` gets the K elements of one row, those of one
+/// column, and one element of the accumulator.
 mlir::Value multiplyLanewise(
     Emitter &b, const MatrixInstruction &row, const MatrixOperands &operands,
     llvm::function_ref<mlir::Value(mlir::Value, mlir::Value, mlir::Value)> multiplyAdd);

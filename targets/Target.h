@@ -1,4 +1,4 @@
-// All that the passes know of a vendor: tables of instructions, and the verbs of one thread.
+// All that the passes know of a vendor: tables of instructions, and emitters for one thread's ops.
 #pragma once
 
 #include "targets/CopyInstruction.h"
@@ -23,7 +23,7 @@ struct InstructionSet {
   static const InstructionSet &of(const Chip &chip);
   const MatrixInstruction *find(llvm::StringRef name) const;
 
-  /// Those of the matrix unit, the usual size first, and then the lanewise ones.
+  /// The matrix unit's instructions, the usual size first, and then the lanewise ones.
   std::vector<MatrixInstruction> matrix;
   /// Both lists have the widest first.
   std::vector<SharedCopy> sharedCopies;
@@ -59,7 +59,7 @@ public:
   static void registerDialects(mlir::DialectRegistry &registry);
   virtual ~Target() = default;
 
-  /// `InstructionSet::of` keeps the answer.
+  /// Call `InstructionSet::of` instead, which caches this.
   virtual InstructionSet listInstructions(const Chip &chip) const = 0;
   /// What the vendor's users call shared memory.
   virtual llvm::StringRef sharedMemoryName() const = 0;
@@ -103,17 +103,17 @@ public:
   // Arithmetic.
 
   virtual mlir::Value approximate(Emitter &b, Approximation function, mlir::Value x) const = 0;
-  /// Picks the four bytes of an i32 from two others, as a selector says that may differ between
-  /// lanes.
+  /// Builds an i32 from four bytes of two others. The selector may differ between lanes.
   virtual mlir::Value permuteBytes(Emitter &b, mlir::Value low, mlir::Value high,
                                    mlir::Value selector) const = 0;
-  /// Bytes 0 to 3 are those of `low`, and 4 to 7 those of `high`. The result's lowest comes first.
+  /// The selector that picks these bytes, the result's lowest first. 0 to 3 name the bytes of
+  /// `low`, and 4 to 7 those of `high`.
   virtual int64_t byteSelector(std::array<int64_t, 4> bytes) const = 0;
   virtual std::optional<PairConversion> conversionOf(mlir::Type small, const Chip &chip) const = 0;
 
   // The way to a binary.
 
-  /// Once the whole of a kernel's thread-level code has been emitted.
+  /// Called once all of a kernel's thread-level code has been emitted.
   virtual void finishKernel(mlir::Operation *function) const {}
   /// Says which of the emitted ops translate to LLVM IR as they are, and lowers the others.
   virtual void populateLowering(mlir::RewritePatternSet &patterns,

@@ -1,4 +1,4 @@
-// A tensor memory accelerator, with what a warp-specialised kernel needs beside it.
+// TMA, the tensor memory accelerator, and the other primitives of a warp-specialised kernel.
 #pragma once
 
 #include "dialect/tile/Access.h"
@@ -10,12 +10,12 @@ namespace chert {
 
 /// How TMA moves the tiles of one access.
 struct TmaCopy {
-  /// Whole but for its buffer, its box and its swizzle.
+  /// Complete except for its buffer, its box and its swizzle.
   TensorMap map;
   /// The axis of the tile that is contiguous.
   unsigned inner;
-  /// Of a box's corner, innermost first, in terms of the tile's number and the corner's place in
-  /// it.
+  /// The coordinates of a box's corner, innermost first, in terms of the tile's block indices and
+  /// the corner's place in the tile.
   llvm::SmallVector<Index> coordinates;
   /// For im2col alone: what is added to each pixel's coordinates.
   llvm::SmallVector<Index> taps;
@@ -48,7 +48,7 @@ public:
                        int64_t receivers) const = 0;
   virtual void storeBox(Emitter &b, mlir::Value source, mlir::Value map,
                         mlir::ValueRange coordinates) const = 0;
-  /// Until at most `pending` of this thread's stores still read shared memory.
+  /// Waits until at most `pending` of this thread's stores still read shared memory.
   virtual void waitForBoxStores(Emitter &b, int64_t pending) const = 0;
 
   // mbarriers, which lie in shared memory.
@@ -62,7 +62,7 @@ public:
   virtual void arrive(Emitter &b, mlir::Value mbarrier, mlir::Value rank,
                       mlir::Value condition) const = 0;
 
-  // Warpgroups that go their own ways.
+  // Warp specialisation.
 
   virtual void clusterBarrier(Emitter &b) const = 0;
   /// One of 16 barriers for some of the threads; the workgroup's own is 0.
@@ -70,9 +70,10 @@ public:
   virtual void waveBarrier(Emitter &b) const = 0;
   /// True in one lane, the same each time.
   virtual mlir::Value electLane(Emitter &b) const = 0;
-  /// What each lane of so many consumers has, once the producer has given up its own.
+  /// The registers of each lane in so many consumer warpgroups, once the producer has given up its
+  /// own.
   virtual int64_t consumerRegisters(int64_t warpgroups) const = 0;
-  /// Has this warpgroup, one of so many consumers or their producer, take its share of those.
+  /// Raises a consumer warpgroup's registers to that number, or lowers the producer's.
   virtual void redistributeRegisters(Emitter &b, int64_t warpgroups, bool isProducer,
                                      const Chip &chip) const = 0;
 };

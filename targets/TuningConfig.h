@@ -20,19 +20,20 @@ struct TuningConfig {
   Triple tile{};
   /// Along M and N. Where an instruction takes a warpgroup, these count warpgroups.
   Pair waves{};
-  /// For the forms that give only this, and not the waves.
+  /// The threads of a workgroup, for rocMLIR's forms that give these and not the waves.
   int64_t threads = 0;
   bool matrixOff = false;
   /// The M of the matrix instruction.
   int64_t instruction = 0;
-  /// Into how many parts the sum over K, or over the keys, is cut.
+  /// Into how many parts K, or attention's keys, are split.
   int64_t split = 0;
   std::optional<Schedule> schedule;
   /// Buffers of the schedule `Direct`.
   int64_t stages = 0;
   /// Workgroups that share their loads of B.
   int64_t cluster = 0;
-  /// Set, with nothing else, if the text is well formed but is for something else: what that is.
+  /// If the text is well formed but is meant for another compiler or vendor, this names that, and
+  /// no other field is set.
   llvm::StringRef meantFor;
 
   static llvm::Expected<TuningConfig> parse(llvm::StringRef text, const Chip &chip);

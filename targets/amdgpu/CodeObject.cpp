@@ -43,7 +43,8 @@ void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Ch
   function.setVisibility(GlobalValue::ProtectedVisibility);
   function.addFnAttr("amdgpu-flat-work-group-size", formatv("{0},{0}", launch.block).str());
   function.addFnAttr("uniform-work-group-size", "true");
-  // What the kernel is not told takes no registers. LLVM's own inference of this is slow.
+  // Each implicit input that the kernel declines saves registers. LLVM could infer these, but
+  // slowly.
   for (StringRef input :
        {"dispatch-ptr", "queue-ptr", "dispatch-id", "implicitarg-ptr", "hostcall-ptr", "heap-ptr",
         "multigrid-sync-arg", "default-queue", "completion-action", "lds-kernel-id",
@@ -54,7 +55,8 @@ void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Ch
   function.addFnAttr("amdgpu-waves-per-eu", std::to_string(std::max<int64_t>(
                                                 std::min<int64_t>(wavesPerSimd, 2),
                                                 divideCeil(launch.block / chip.waveSize, 4))));
-  // Where sums may live in ordinary registers, two waves to a SIMD leave no reason for others.
+  // Where accumulators may live in VGPRs, AGPRs gain nothing once two waves share a SIMD's
+  // registers.
   if (chip.has(Capability::MfmaBf16x4) && wavesPerSimd > 1)
     function.addFnAttr("amdgpu-agpr-alloc", "0");
   function.getParent()->setModuleFlag(Module::Error, "amdhsa_code_object_version", 500);

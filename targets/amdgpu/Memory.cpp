@@ -10,7 +10,8 @@ namespace chert::amdgpu {
 namespace {
 
 constexpr unsigned descriptorAddressSpace = 8;
-/// Past the end of every buffer that has a descriptor, and far from wrapping round.
+/// The offset of a masked lane: past the end of every buffer that has a descriptor, and far from
+/// wrapping round.
 constexpr int64_t nowhere = 0x80000000;
 /// What the offset field of every chip's buffer instructions holds.
 constexpr int64_t immediateRange = 2048;

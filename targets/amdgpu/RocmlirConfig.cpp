@@ -86,7 +86,7 @@ Expected<TuningConfig> parseRocmlirConfig(StringRef text, const Chip &chip) {
   TuningConfig config{.tile = {field['M'], field['N'], field['K'] * field['P']},
                       .threads = field['T'],
                       .matrixOff = field['T'] != 0,
-                      // There 64 is several blocks of 32x32 in one instruction.
+                      // In rocMLIR, 64 means several blocks of 32x32 in one instruction.
                       .instruction = field['I'] == 64 ? 32 : field['I'],
                       .split = field['S'],
                       .schedule = Schedule(std::min<int64_t>(field['D'] - 1, 2))};

@@ -53,11 +53,11 @@ Layout warpAccumulatorLayout() { return {{{2, 1, 1}, {2, 0, 8}}, {}, {{4, 1, 2},
 std::vector<MatrixInstruction> mmaSyncInstructions(const Chip &chip) {
   std::vector<MatrixInstruction> all;
   for (const Row &row : rows) {
-    // Beside wgmma, fp8 is only emulated through f16.
+    // Chips with wgmma only emulate the fp8 forms of mma.sync, through f16.
     bool isFp8 = row.a == E4M3 || row.a == E5M2;
     if (isFp8 && (!chip.has(Capability::Fp8Ocp) || chip.has(Capability::Wgmma)))
       continue;
-    // B lies as the upper 8 rows of A do.
+    // B, transposed, has the layout of the first 8 rows of A.
     Layout lhs = warpOperandLayout(row.k), rhs = lhs;
     rhs.elements.erase(rhs.elements.begin() + 1);
     all.push_back(

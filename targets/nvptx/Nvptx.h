@@ -53,7 +53,8 @@ struct PtxTarget {
 /// One warp's 16 rows of A, and of the accumulator, for both kinds of matrix instruction.
 Layout warpOperandLayout(int64_t k);
 Layout warpAccumulatorLayout();
-/// The matrix units keep about 13 bits while they sum fp8 products.
+/// The matrix units accumulate fp8 in only about 13 bits, so they get at most this much of K at a
+/// time.
 constexpr int64_t longestFp8Sum = 128;
 
 std::vector<MatrixInstruction> mmaSyncInstructions(const Chip &chip);

@@ -13,8 +13,8 @@ using namespace llvm;
 
 namespace chert::nvptx {
 
-/// The suffix unlocks the instructions that later chips do not promise to keep. A driver refuses
-/// any version newer than itself: 8.0 is the first with wgmma and TMA, and 8.4 with fp8 in
+/// The suffix "a" unlocks the instructions that later chips do not promise to keep. A driver
+/// refuses any version newer than itself: 8.0 is the first with wgmma and TMA, and 8.4 with fp8 in
 /// mma.sync.
 PtxTarget::PtxTarget(const Chip &chip)
     : processor((chip.name + (chip.has(Capability::Wgmma) ? "a" : "")).str()),

@@ -8,7 +8,7 @@ using llvm::SmallVector;
 namespace chert::nvptx {
 namespace {
 
-/// Of the base, the strides and where a box starts.
+/// The alignment that TMA needs of the base, the strides and the start of a box, in bytes.
 constexpr int64_t alignment = 16;
 constexpr unsigned placeVariable = Access::firstPlaceVariable;
 /// Variables for the digits of a pixel's number, then for those of a tile's.
@@ -152,7 +152,8 @@ Index fromDigits(ArrayRef<int64_t> sizes, unsigned first) {
   return number;
 }
 
-/// The outer axis of the tile counts through up to three spatial digits, then through images.
+/// Matches TMA's im2col mode: the outer axis of the tile counts through up to three spatial digits,
+/// then through images.
 std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inner,
                                    int64_t elementBytes) {
   unsigned outer = inner ^ 1;
@@ -234,8 +235,8 @@ std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inn
   return matcher.finish();
 }
 
-/// The parts of a split sum are batches that continue each other along its axis, which may be that
-/// of the pixels or that of the taps.
+/// Matches im2col after split-K. The parts are batches that continue each other along K, which may
+/// run over the pixels or over the taps.
 template <unsigned Axis>
 std::optional<TmaCopy> matchParts(const Access &access, Pair tile, unsigned inner,
                                   int64_t elementBytes) {

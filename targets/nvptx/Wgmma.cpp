@@ -28,7 +28,8 @@ constexpr Row rows[] = {
 };
 constexpr StringLiteral prefix = "wgmma.";
 
-/// Addresses and distances are in units of 16 bytes.
+/// The matrix descriptor of an operand in shared memory. Its addresses and strides are in units of
+/// 16 bytes.
 Value descriptorOf(Emitter &b, const SharedOperand &operand) {
   int64_t swizzle = 8 - llvm::Log2_64(operand.rowBytes);
   int64_t eightRows = 8 * operand.rowBytes / 16;
@@ -50,7 +51,7 @@ void passThrough(Emitter &b, StringRef text, MutableArrayRef<Value> registers) {
 }
 
 class Wgmma final : public AsyncMma {
-  /// ptxas holds each single instruction to the registers that a thread starts with.
+  /// ptxas limits each instruction to the registers that a thread starts with, before setmaxnreg.
   int64_t widestTile(const Chip &chip, int64_t threads) const override {
     int64_t warpgroups = llvm::divideCeilSigned(threads, wavesPerWarpgroup * chip.waveSize);
     return std::min<int64_t>(256, 2 * (chip.registersPerSimd / warpgroups / 8 * 8 - 32));

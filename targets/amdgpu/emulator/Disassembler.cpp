@@ -52,7 +52,7 @@ bool isReserved(const Window &words, const Isa &isa) {
     return (!isCompare && (field(1, 8) == 7 || field(1, 11) % 4 == 3)) || field(1, 16) == 7 ||
            field(1, 24) == 7;
   }
-  // The formats and inputs of an f8f6f4 product, which follows its scales.
+  // The formats and inputs of an f8f6f4 MFMA, which follows its scales.
   unsigned first = words[0] >> 16 == 0xD3AC ? 2 : 0, opcode = words[first] >> 16;
   bool areInputsVectors = words[first + 1] >> 8 & words[first + 1] >> 17 & 1;
   return !isa.isRdna && (opcode == 0xD3AD || opcode == 0xD3AE) &&

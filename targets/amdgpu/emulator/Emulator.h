@@ -136,7 +136,7 @@ struct LdsSite {
 struct Statistics {
   uint64_t waves = 0;
   std::array<uint64_t, instructionKindCount> instructions{};
-  /// Two for each product in a matrix instruction.
+  /// Two for each multiply-add in a matrix instruction.
   uint64_t matrixOperations = 0;
   uint64_t globalBytesRead = 0;
   uint64_t globalBytesWritten = 0;

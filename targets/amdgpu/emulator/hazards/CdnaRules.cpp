@@ -96,7 +96,7 @@ unsigned afterDot(E first, E second) {
 //===--- MFMA ---===//
 
 bool isF64(E e) { return e.is("v_mfma_f64"); }
-/// From CDNA3 on, products of f32 run outside the matrix core proper, which the manuals call XDL.
+/// From CDNA3 on, MFMAs on f32 run outside the matrix core proper, which the manuals call XDL.
 bool isXdl(E e) { return e.generation < Cdna3 || !e.mnemonic.ends_with("_f32"); }
 
 /// A pass is four cycles.

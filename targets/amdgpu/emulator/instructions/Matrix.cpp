@@ -1,6 +1,6 @@
 // Decodes MFMA and WMMA. The mnemonic spells out each one: v_mfma_<D>_<M>x<N>x<K>_<A>[_<B>].
 #include "targets/amdgpu/emulator/instructions/Decoders.h"
-#include "targets/amdgpu/emulator/instructions/Product.h"
+#include "targets/amdgpu/emulator/instructions/Matmul.h"
 #include "targets/amdgpu/emulator/instructions/SmallFloats.h"
 
 #include <cmath>
@@ -31,33 +31,33 @@ public:
   Action build(StringRef name, bool isScaled) {
     StringRef rest = name.split('_').second;
     unsigned columns = 0;
-    if (rest.consumeInteger(10, product.side) || !rest.consume_front("x") ||
+    if (rest.consumeInteger(10, matmul.side) || !rest.consume_front("x") ||
         rest.consumeInteger(10, columns) || !rest.consume_front("x") ||
-        rest.consumeInteger(10, product.depth))
+        rest.consumeInteger(10, matmul.depth))
       return {};
     rest.consume_back("_1k");
     auto [typeA, typeB] = rest.ltrim('_').split('_');
-    product.format = assembly.types().front();
+    matmul.format = assembly.types().front();
     if (!isOneBlock()) {
       assembly.refuse("only matrix instructions with one block and no f64 are modelled, and WMMA "
                       "only in a wave of 32");
-      return product;
+      return matmul;
     }
-    groups = assembly.waveSize / product.side;
-    product.needsAllLanes = isa.isRdna;
-    product.isRepeated = isa.repeatsMatrixInputs;
+    groups = assembly.waveSize / matmul.side;
+    matmul.needsAllLanes = isa.isRdna;
+    matmul.isRepeated = isa.repeatsMatrixInputs;
     unsigned signs = typeA.starts_with("iu") ? assembly.bits("neg_lo") : 0;
-    product.a = factor(1, typeA, "cbsz", signs & 1);
-    product.b = factor(2, typeB.empty() ? typeA : typeB, "blgp", signs & 2);
+    matmul.a = factor(1, typeA, "cbsz", signs & 1);
+    matmul.b = factor(2, typeB.empty() ? typeA : typeB, "blgp", signs & 2);
     if (isScaled)
       addScales();
     addResult();
-    if (isa.isRdna && product.format != Format::I32)
+    if (isa.isRdna && matmul.format != Format::I32)
       addSigns();
-    if (product.format == Format::F32 && !isScaled && product.a.bits <= 16 && wantsChipRounding())
-      product.rounding = {isa.generation, leastExponent(product.a), leastExponent(product.b),
-                          product.a.bits <= 8};
-    return product;
+    if (matmul.format == Format::F32 && !isScaled && matmul.a.bits <= 16 && wantsChipRounding())
+      matmul.rounding = {isa.generation, leastExponent(matmul.a), leastExponent(matmul.b),
+                         matmul.a.bits <= 8};
+    return matmul;
   }
 
 private:
@@ -73,9 +73,9 @@ private:
   }
 
   bool isOneBlock() {
-    unsigned registers = product.side * product.side / assembly.waveSize;
-    return (product.side == 16 || product.side == 32) && product.depth <= maxDepth &&
-           !is64Bit(product.format) && assembly.waveSize == (isa.isRdna ? 32 : 64) &&
+    unsigned registers = matmul.side * matmul.side / assembly.waveSize;
+    return (matmul.side == 16 || matmul.side == 32) && matmul.depth <= maxDepth &&
+           !is64Bit(matmul.format) && assembly.waveSize == (isa.isRdna ? 32 : 64) &&
            assembly.operand(0).registers.count <= registers;
   }
 
@@ -95,8 +95,8 @@ private:
     else
       assembly.refuse("the format of an input is not modelled");
 
-    unsigned dealtGroups = product.isRepeated ? 1 : groups;
-    factor.elements = product.depth / dealtGroups;
+    unsigned dealtGroups = matmul.isRepeated ? 1 : groups;
+    factor.elements = matmul.depth / dealtGroups;
     factor.first = assembly.vector(position, factor.elements * factor.bits / 32);
     // A run is all that a lane has, up to 64 bits on RDNA 4, and up to 128 for 8-bit floats.
     unsigned longest = isa.isRdna ? 64 / factor.bits : factor.bits == 8 ? 16 : factor.elements;
@@ -104,7 +104,7 @@ private:
     for (unsigned element = 0; element < factor.elements; ++element)
       for (unsigned group = 0; group < dealtGroups; ++group)
         factor.starts[dealtIndex(element, group, dealtGroups, run)] =
-            element * maxLanes + group * product.side;
+            element * maxLanes + group * matmul.side;
     return factor;
   }
 
@@ -116,44 +116,44 @@ private:
         scale.vector = assembly.vector(4 + i);
       else
         scale.uniform = Uniform(assembly, 4 + i);
-      (i ? product.b : product.a).scale = scale;
+      (i ? matmul.b : matmul.a).scale = scale;
     }
   }
 
   /// Bits 0 and 1 of each modifier are for A and B, and bit 2 for C.
   void addSigns() {
     unsigned low = assembly.bits("neg_lo"), high = assembly.bits("neg_hi");
-    if (product.a.bits != 16 && (low | high) & 3)
+    if (matmul.a.bits != 16 && (low | high) & 3)
       assembly.refuse("only inputs of 16 bits can be negated");
-    product.a.negates = {bool(low & 1), bool(high & 1)};
-    product.b.negates = {bool(low & 2), bool(high & 2)};
-    product.keptBits = high & 4 ? INT32_MAX : ~0U;
-    product.flippedBits = low & 4 ? 1U << 31 : 0;
+    matmul.a.negates = {bool(low & 1), bool(high & 1)};
+    matmul.b.negates = {bool(low & 2), bool(high & 2)};
+    matmul.keptBits = high & 4 ? INT32_MAX : ~0U;
+    matmul.flippedBits = low & 4 ? 1U << 31 : 0;
   }
 
   void addResult() {
-    unsigned elements = product.side / groups;
-    if (is16Bit(product.format) && product.isRepeated)
-      product.shift = assembly.bits("op_sel") == 0b100 ? 16 : 0;
-    else if (is16Bit(product.format))
-      product.stride = 16;
-    product.saturates = product.format == Format::I32 && assembly.flag("clamp");
-    unsigned registers = elements * product.stride / 32;
-    product.destination = assembly.vector(0, registers);
+    unsigned elements = matmul.side / groups;
+    if (is16Bit(matmul.format) && matmul.isRepeated)
+      matmul.shift = assembly.bits("op_sel") == 0b100 ? 16 : 0;
+    else if (is16Bit(matmul.format))
+      matmul.stride = 16;
+    matmul.saturates = matmul.format == Format::I32 && assembly.flag("clamp");
+    unsigned registers = elements * matmul.stride / 32;
+    matmul.destination = assembly.vector(0, registers);
     if (assembly.operand(3).isVector())
-      product.accumulator = assembly.vector(3, registers);
+      matmul.accumulator = assembly.vector(3, registers);
     else
-      product.addend = Uniform(assembly, 3, product.format);
-    unsigned run = product.isRepeated ? 1 : isa.isRdna ? 8 : 4;
+      matmul.addend = Uniform(assembly, 3, matmul.format);
+    unsigned run = matmul.isRepeated ? 1 : isa.isRdna ? 8 : 4;
     for (unsigned element = 0; element < elements; ++element)
       for (unsigned group = 0; group < groups; ++group)
-        product.rows[dealtIndex(element, group, groups, run)] =
-            element * maxLanes + group * product.side;
+        matmul.rows[dealtIndex(element, group, groups, run)] =
+            element * maxLanes + group * matmul.side;
   }
 
   Assembly &assembly;
   const Isa &isa;
-  Product product;
+  Matmul matmul;
   unsigned groups = 0;
 };
 

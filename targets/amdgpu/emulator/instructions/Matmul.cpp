@@ -1,4 +1,4 @@
-#include "targets/amdgpu/emulator/instructions/Product.h"
+#include "targets/amdgpu/emulator/instructions/Matmul.h"
 
 #include "targets/amdgpu/emulator/Workgroup.h"
 #include "targets/amdgpu/emulator/instructions/Operands.h"
@@ -75,24 +75,23 @@ template <unsigned Size>
 }
 
 /// The sums over k from `begin` to `end`, laid out as D.
-[[gnu::always_inline]] inline void multiply(const Product &product, const Planes &a,
-                                            const Planes &b, unsigned begin, unsigned end,
-                                            Planes &sums) {
+[[gnu::always_inline]] inline void multiply(const Matmul &matmul, const Planes &a, const Planes &b,
+                                            unsigned begin, unsigned end, Planes &sums) {
   constexpr unsigned height = 8, width = 16;
   using Strip [[gnu::may_alias]] = Vector<float, width>;
-  for (unsigned row = 0; row < product.side; row += height)
-    for (unsigned column = 0; column < product.side; column += width) {
+  for (unsigned row = 0; row < matmul.side; row += height)
+    for (unsigned column = 0; column < matmul.side; column += width) {
       std::array<Strip, height> strips{};
       for (unsigned k = begin; k < end; ++k) {
-        const float *left = a.data() + product.a.starts[k] + row;
-        Strip right = *reinterpret_cast<const Strip *>(b.data() + product.b.starts[k] + column);
+        const float *left = a.data() + matmul.a.starts[k] + row;
+        Strip right = *reinterpret_cast<const Strip *>(b.data() + matmul.b.starts[k] + column);
 #pragma unroll
         for (unsigned i = 0; i < height; ++i)
           strips[i] = __builtin_elementwise_fma(Strip(left[i]), right, strips[i]);
       }
 #pragma unroll
       for (unsigned i = 0; i < height; ++i)
-        *reinterpret_cast<Strip *>(sums.data() + product.rows[row + i] + column) = strips[i];
+        *reinterpret_cast<Strip *>(sums.data() + matmul.rows[row + i] + column) = strips[i];
     }
 }
 
@@ -104,116 +103,115 @@ std::array<double, maxLanes> scalesOf(Wave &wave, const Factor::Scale &scale) {
   return values;
 }
 
-[[gnu::always_inline]] inline void multiplyScaled(Wave &wave, const Product &product,
+[[gnu::always_inline]] inline void multiplyScaled(Wave &wave, const Matmul &matmul,
                                                   const Factor::Scale &scaleA,
                                                   const Factor::Scale &scaleB, const Planes &a,
                                                   const Planes &b, Planes &sums) {
   std::array<double, maxLanes> left = scalesOf(wave, scaleA), right = scalesOf(wave, scaleB);
   std::array<std::array<double, maxSide>, maxSide> totals{};
-  unsigned side = product.side;
-  for (unsigned block = 0; block < product.depth / scaleBlock; ++block) {
-    multiply(product, a, b, block * scaleBlock, (block + 1) * scaleBlock, sums);
+  unsigned side = matmul.side;
+  for (unsigned block = 0; block < matmul.depth / scaleBlock; ++block) {
+    multiply(matmul, a, b, block * scaleBlock, (block + 1) * scaleBlock, sums);
     for (unsigned row = 0; row < side; ++row)
       for (unsigned column = 0; column < side; ++column)
-        totals[row][column] += sums.data()[product.rows[row] + column] * left[block * side + row] *
+        totals[row][column] += sums.data()[matmul.rows[row] + column] * left[block * side + row] *
                                right[block * side + column];
   }
   for (unsigned row = 0; row < side; ++row)
     for (unsigned column = 0; column < side; ++column)
-      sums.data()[product.rows[row] + column] = float(totals[row][column]);
+      sums.data()[matmul.rows[row] + column] = float(totals[row][column]);
 }
 
 /// Adds C to a row of sums, and leaves it in the format of D.
 template <Format Type>
-[[gnu::always_inline]] inline void accumulate(Row &sums, Row &addend, const Product &product) {
+[[gnu::always_inline]] inline void accumulate(Row &sums, Row &addend, const Matmul &matmul) {
   auto floats = __builtin_bit_cast(FloatRow, sums);
   if constexpr (Type == Format::I32) {
     auto integers = __builtin_convertvector(floats, SignedRow);
     auto saturated = __builtin_elementwise_add_sat(integers, __builtin_bit_cast(SignedRow, addend));
-    sums = product.saturates ? __builtin_bit_cast(Row, saturated)
-                             : __builtin_bit_cast(Row, integers) + addend;
+    sums = matmul.saturates ? __builtin_bit_cast(Row, saturated)
+                            : __builtin_bit_cast(Row, integers) + addend;
   } else {
     widenFloats(addend, Type);
-    addend = (addend & product.keptBits) ^ product.flippedBits;
+    addend = (addend & matmul.keptBits) ^ matmul.flippedBits;
     sums = __builtin_bit_cast(Row, floats + __builtin_bit_cast(FloatRow, addend));
     narrowFloats(sums, Type);
   }
 }
 
 template <unsigned Size, Format Type>
-[[gnu::always_inline]] inline void writeAs(Wave &wave, const Product &product, const Planes &sums) {
-  const unsigned elements = product.side * product.side / Size;
-  const unsigned stride = is16Bit(Type) ? product.stride : 32,
-                 shift = is16Bit(Type) ? product.shift : 0;
-  const uint32_t uniform = product.addend(wave);
-  const Lanes *c = product.accumulator ? &wave.v(*product.accumulator) : nullptr;
-  Lanes *d = &wave.v(product.destination);
+[[gnu::always_inline]] inline void writeAs(Wave &wave, const Matmul &matmul, const Planes &sums) {
+  const unsigned elements = matmul.side * matmul.side / Size;
+  const unsigned stride = is16Bit(Type) ? matmul.stride : 32,
+                 shift = is16Bit(Type) ? matmul.shift : 0;
+  const uint32_t uniform = matmul.addend(wave);
+  const Lanes *c = matmul.accumulator ? &wave.v(*matmul.accumulator) : nullptr;
+  Lanes *d = &wave.v(matmul.destination);
   for (unsigned i = 0; i < elements; ++i) {
     // C may overlap D, so the order is that of a memmove.
     unsigned element = c && c < d ? elements - 1 - i : i, bit = element * stride + shift;
     for (unsigned first = 0; first < Size; first += rowLanes) {
       Row result = rowAt(sums.lanes[element], first), &stored = rowAt(d[bit / 32], first);
       Row addend = c ? rowAt(c[bit / 32], first) >> bit % 32 : uniform;
-      accumulate<Type>(result, addend, product);
+      accumulate<Type>(result, addend, matmul);
       stored = is16Bit(Type) ? (stored & ~(0xFFFFU << bit % 32)) | result << bit % 32 : result;
     }
   }
 }
 
-void computeAsChip(Wave &wave, const Product &product, const ChipRounding &rounding) {
+void computeAsChip(Wave &wave, const Matmul &matmul, const ChipRounding &rounding) {
   Planes a, b;
-  unpack<maxLanes>(wave, product.a, a);
-  unpack<maxLanes>(wave, product.b, b);
+  unpack<maxLanes>(wave, matmul.a, a);
+  unpack<maxLanes>(wave, matmul.b, b);
   std::array<std::array<float, maxDepth>, maxSide> rows, columns;
-  for (unsigned line = 0; line < product.side; ++line)
-    for (unsigned k = 0; k < product.depth; ++k) {
-      rows[line][k] = a.data()[product.a.starts[k] + line];
-      columns[line][k] = b.data()[product.b.starts[k] + line];
+  for (unsigned line = 0; line < matmul.side; ++line)
+    for (unsigned k = 0; k < matmul.depth; ++k) {
+      rows[line][k] = a.data()[matmul.a.starts[k] + line];
+      columns[line][k] = b.data()[matmul.b.starts[k] + line];
     }
   // C may overlap D.
   Planes sums;
-  for (unsigned row = 0; row < product.side; ++row)
-    for (unsigned column = 0; column < product.side; ++column) {
-      unsigned place = product.rows[row] + column;
-      uint32_t c = product.accumulator
-                       ? wave.v(*product.accumulator + place / maxLanes)[place % maxLanes]
-                       : product.addend(wave);
+  for (unsigned row = 0; row < matmul.side; ++row)
+    for (unsigned column = 0; column < matmul.side; ++column) {
+      unsigned place = matmul.rows[row] + column;
+      uint32_t c = matmul.accumulator
+                       ? wave.v(*matmul.accumulator + place / maxLanes)[place % maxLanes]
+                       : matmul.addend(wave);
       sums.data()[place] =
-          rounding.dot({rows[row].data(), product.depth}, {columns[column].data(), product.depth},
-                       std::bit_cast<float>((c & product.keptBits) ^ product.flippedBits));
+          rounding.dot({rows[row].data(), matmul.depth}, {columns[column].data(), matmul.depth},
+                       std::bit_cast<float>((c & matmul.keptBits) ^ matmul.flippedBits));
     }
-  for (unsigned element = 0; element < product.side * product.side / wave.size; ++element)
-    std::copy_n(sums.lanes[element].data(), wave.size,
-                wave.v(product.destination + element).data());
+  for (unsigned element = 0; element < matmul.side * matmul.side / wave.size; ++element)
+    std::copy_n(sums.lanes[element].data(), wave.size, wave.v(matmul.destination + element).data());
 }
 
 /// For a wave of `Size` lanes.
 template <unsigned Size>
-[[gnu::always_inline]] inline void computeFor(Wave &wave, const Product &product) {
+[[gnu::always_inline]] inline void computeFor(Wave &wave, const Matmul &matmul) {
   Planes a, b, sums;
-  unpack<Size>(wave, product.a, a);
-  unpack<Size>(wave, product.b, b);
-  if (product.a.scale && product.b.scale)
-    multiplyScaled(wave, product, *product.a.scale, *product.b.scale, a, b, sums);
+  unpack<Size>(wave, matmul.a, a);
+  unpack<Size>(wave, matmul.b, b);
+  if (matmul.a.scale && matmul.b.scale)
+    multiplyScaled(wave, matmul, *matmul.a.scale, *matmul.b.scale, a, b, sums);
   else
-    multiply(product, a, b, 0, product.depth, sums);
-  switch (product.format) {
+    multiply(matmul, a, b, 0, matmul.depth, sums);
+  switch (matmul.format) {
   case Format::I32:
-    return writeAs<Size, Format::I32>(wave, product, sums);
+    return writeAs<Size, Format::I32>(wave, matmul, sums);
   case Format::F16:
-    return writeAs<Size, Format::F16>(wave, product, sums);
+    return writeAs<Size, Format::F16>(wave, matmul, sums);
   case Format::BF16:
-    return writeAs<Size, Format::BF16>(wave, product, sums);
+    return writeAs<Size, Format::BF16>(wave, matmul, sums);
   default:
-    return writeAs<Size, Format::F32>(wave, product, sums);
+    return writeAs<Size, Format::F32>(wave, matmul, sums);
   }
 }
 
-CHERT_VECTORIZED void compute(Wave &wave, const Product &product) {
+CHERT_VECTORIZED void compute(Wave &wave, const Matmul &matmul) {
   if (wave.size == maxLanes)
-    computeFor<maxLanes>(wave, product);
+    computeFor<maxLanes>(wave, matmul);
   else
-    computeFor<rowLanes>(wave, product);
+    computeFor<rowLanes>(wave, matmul);
 }
 
 void checkRepeated(Wave &wave, const Factor &factor) {
@@ -227,7 +225,7 @@ void checkRepeated(Wave &wave, const Factor &factor) {
 
 } // namespace
 
-void Product::operator()(Wave &wave) const {
+void Matmul::operator()(Wave &wave) const {
   if (needsAllLanes && wave.exec() != wave.allLanes)
     wave.fault("needs all lanes on, but EXEC is {0:x}", wave.exec());
   if (isRepeated) {

@@ -42,7 +42,7 @@ struct Factor {
   std::array<bool, 2> negates{};
 };
 
-struct Product {
+struct Matmul {
   void operator()(Wave &wave) const;
 
   unsigned side = 0;

@@ -92,7 +92,7 @@ struct MatrixInstruction {
   bool keepsDepthOrder = false;
   /// If not 0, the instruction accumulates in less precision than f32, and may run over at most so
   /// much of K. The K loop then adds each step's result to an f32 accumulator of its own.
-  int64_t longestSum = 0;
+  int64_t longestK = 0;
 
   /// Gives the new accumulator. A row of kind `Async` has `async` instead.
   mlir::Value (*emit)(Emitter &b, const MatrixInstruction &row,

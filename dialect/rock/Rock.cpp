@@ -39,7 +39,7 @@ LogicalResult verifyShape(Operation *op, StringRef role, Value value, ArrayRef<i
          << role << " of shape [" << shape << "], but has " << value.getType();
 }
 
-LogicalResult verifyProductTypes(Operation *op, Type lhs, Type rhs, Type result) {
+LogicalResult verifyMatmulTypes(Operation *op, Type lhs, Type rhs, Type result) {
   lhs = getElementTypeOrSelf(lhs);
   rhs = getElementTypeOrSelf(rhs);
   result = getElementTypeOrSelf(result);
@@ -116,7 +116,7 @@ LogicalResult GemmOp::verify() {
   int64_t n = shapeOf(getB())[2];
   if (failed(verifyNotEmpty(*this)) || failed(verifyShape(*this, "B", getB(), {g, k, n})) ||
       failed(verifyShape(*this, "a result", getResult(), {g, m, n})) ||
-      failed(verifyProductTypes(*this, getA().getType(), getB().getType(), getType())))
+      failed(verifyMatmulTypes(*this, getA().getType(), getB().getType(), getType())))
     return failure();
   if (!getScaleA() != !getScaleB())
     return emitOpError("needs both scales or neither");
@@ -161,7 +161,7 @@ LogicalResult ConvOp::verify() {
            << image << "], [" << filter << "] and [" << output << "]";
   if (failed(verifyNotEmpty(*this)))
     return failure();
-  return verifyProductTypes(*this, getLhs().getType(), getRhs().getType(), getType());
+  return verifyMatmulTypes(*this, getLhs().getType(), getRhs().getType(), getType());
 }
 
 LogicalResult PackOp::verify() {
@@ -200,13 +200,13 @@ LogicalResult AttentionOp::verifyRegions() {
   if (!arguments[0].isIntOrFloat())
     return emitOpError("needs an integer or float score");
   if (failed(verifyElementwise(*this, arguments)) ||
-      failed(verifyProductTypes(*this, getQueries().getType(), getKeys().getType(), arguments[0])))
+      failed(verifyMatmulTypes(*this, getQueries().getType(), getKeys().getType(), arguments[0])))
     return failure();
   Type yielded = yieldedType(getRegion());
   if (!getNoSoftmax() &&
       (yielded.isInteger() || (getLse() && getElementTypeOrSelf(getLse()).isInteger())))
     return emitOpError("needs floats for the softmax's input and the log-sum-exp");
-  return verifyProductTypes(*this, yielded, getValues().getType(), getResult().getType());
+  return verifyMatmulTypes(*this, yielded, getValues().getType(), getResult().getType());
 }
 
 LogicalResult ReduceOp::verify() {

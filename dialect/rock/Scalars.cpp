@@ -23,9 +23,10 @@ Value convertScalar(OpBuilder &b, Location loc, Value value, Type type) {
     return widens ? Value(arith::ExtSIOp::create(b, loc, type, value))
                   : arith::TruncIOp::create(b, loc, type, value);
   if (from.isInteger())
-    return convertScalar(b, loc, arith::SIToFPOp::create(b, loc, sumTypeOf(type), value), type);
+    return convertScalar(b, loc, arith::SIToFPOp::create(b, loc, accumulatorTypeOf(type), value),
+                         type);
   // Small floats go by way of f32, where the chips have their instructions.
-  if (sumTypeOf(from) != from && !type.isF32())
+  if (accumulatorTypeOf(from) != from && !type.isF32())
     return convertScalar(b, loc, convertScalar(b, loc, value, b.getF32Type()), type);
   return widens ? Value(arith::ExtFOp::create(b, loc, type, value))
                 : arith::TruncFOp::create(b, loc, type, value);
@@ -52,13 +53,13 @@ Value createMultiply(OpBuilder &b, Location loc, Value x, Value y) {
                                  : arith::MulFOp::create(b, loc, x, y);
 }
 
-Type sumTypeOf(Type a, Type b) {
-  a = sumTypeOf(a);
-  b = sumTypeOf(b);
+Type accumulatorTypeOf(Type a, Type b) {
+  a = accumulatorTypeOf(a);
+  b = accumulatorTypeOf(b);
   return a.getIntOrFloatBitWidth() > b.getIntOrFloatBitWidth() ? a : b;
 }
 
-Type sumTypeOf(Type type) {
+Type accumulatorTypeOf(Type type) {
   type = getElementTypeOrSelf(type);
   if (type.getIntOrFloatBitWidth() >= 32)
     return type;

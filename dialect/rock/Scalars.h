@@ -23,8 +23,8 @@ mlir::Value createAdd(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mli
 mlir::Value createMultiply(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value y);
 
 /// The type in which such elements are accumulated: f32 or i32, or the type itself from 32 bits on.
-mlir::Type sumTypeOf(mlir::Type type);
+mlir::Type accumulatorTypeOf(mlir::Type type);
 /// The same for a matmul of two element types.
-mlir::Type sumTypeOf(mlir::Type a, mlir::Type b);
+mlir::Type accumulatorTypeOf(mlir::Type a, mlir::Type b);
 
 } // namespace chert::rock

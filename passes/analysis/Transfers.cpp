@@ -83,8 +83,8 @@ std::optional<Access> plainAccess(Value matrices) {
   return Access::of({shape[0], shape[1], shape[2]}, position, rock::shapeOf(root));
 }
 
-bool suitsTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
-              const Chip &chip) {
+bool canLoadByTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
+                  const Chip &chip) {
   const Tma *tma = InstructionSet::of(chip).tma;
   std::optional<TmaCopy> copy = tma ? tma->matchLoad(access, tile, elementBytes) : std::nullopt;
   return copy && (elementBytes == 2 || copy->inner == depthAxis);

@@ -32,7 +32,7 @@ llvm::SetVector<mlir::Value> sourcesOf(mlir::Value tensor);
 /// Whether TMA can load such tiles of a dot's operand in a layout that an asynchronous matrix
 /// instruction reads. K must be contiguous, except for 16-bit elements, which the instruction can
 /// transpose.
-bool suitsTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
-              const Chip &chip);
+bool canLoadByTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
+                  const Chip &chip);
 
 } // namespace chert

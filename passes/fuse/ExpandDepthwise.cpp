@@ -59,7 +59,7 @@ class Summer {
 public:
   explicit Summer(GemmOp gemm)
       : b(gemm), loc(gemm.getLoc()), lhs(gemm.getA()), rhs(gemm.getB()), shape(shapeOf(gemm)),
-        depth(shapeOf(lhs)[2]), type(sumTypeOf(lhs.getType(), rhs.getType())) {}
+        depth(shapeOf(lhs)[2]), type(accumulatorTypeOf(lhs.getType(), rhs.getType())) {}
 
   bool unrolls() const { return depth <= mostUnrolledTaps && plainAccess(lhs) && plainAccess(rhs); }
   Value sumAs(Type element) {

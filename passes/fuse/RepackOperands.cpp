@@ -44,7 +44,7 @@ public:
     return access && llvm::any_of(std::array{64, 32}, [&](int64_t rowBytes) {
              Pair tile{64, 64};
              tile[depthAxis() - 1] = rowBytes / bytes;
-             return suitsTma(*access, depthAxis() - 1, tile, bytes, chip);
+             return canLoadByTma(*access, depthAxis() - 1, tile, bytes, chip);
            });
   }
 

@@ -83,7 +83,7 @@ void maskPadding(Splitter &s, AttentionOp attention) {
   Block &body = attention.getRegion().front();
   s.b.setInsertionPoint(body.getTerminator());
   Value score = body.getTerminator()->getOperand(0);
-  score = convertScalar(s.b, s.loc, score, sumTypeOf(score.getType()));
+  score = convertScalar(s.b, s.loc, score, accumulatorTypeOf(score.getType()));
   Value exists = arith::CmpIOp::create(s.b, s.loc, arith::CmpIPredicate::ult,
                                        body.addArgument(s.b.getI32Type(), s.loc),
                                        arith::ConstantIntOp::create(s.b, s.loc, s.extent, 32));
@@ -175,8 +175,8 @@ Operation *splitGemm(GemmOp gemm, int64_t parts, int64_t step) {
   Value scaleA = gemm.getScaleA() ? s.cut(gemm.getScaleA(), 2, elementsPerScale) : Value();
   Value scaleB = gemm.getScaleB() ? s.cut(gemm.getScaleB(), 1, elementsPerScale) : Value();
   auto partial =
-      GemmOp::create(s.b, s.loc, s.partialType(gemm, sumTypeOf(a.getType(), b.getType())), a, b,
-                     scaleA, scaleB, StringAttr());
+      GemmOp::create(s.b, s.loc, s.partialType(gemm, accumulatorTypeOf(a.getType(), b.getType())),
+                     a, b, scaleA, scaleB, StringAttr());
   gemm.replaceAllUsesWith(s.sumOfParts(partial, gemm.getType()));
   gemm.erase();
   return partial;
@@ -186,7 +186,7 @@ Operation *splitKeys(AttentionOp attention, int64_t parts, int64_t step) {
   Splitter s(attention, shapeOf(attention.getKeys())[2], parts, step);
   if (s.parts == 1 || attention.hasLseTerms())
     return attention;
-  Type element = sumTypeOf(attention.getValues().getType());
+  Type element = accumulatorTypeOf(attention.getValues().getType());
   RankedTensorType type = s.partialType(attention.getResult(), element);
   Type lseType;
   if (!attention.getNoSoftmax())

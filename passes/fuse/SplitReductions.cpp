@@ -40,7 +40,7 @@ void splitReduction(ReduceOp reduce, const Machine &machine) {
   OpBuilder b(reduce);
   Location loc = reduce.getLoc();
   Type element = reduce.getType().getElementType();
-  Type wide = element.isInteger() ? element : sumTypeOf(element);
+  Type wide = element.isInteger() ? element : accumulatorTypeOf(element);
   Value value = createReshape(b, loc, createConvert(b, loc, reduce.getSource(), wide), apart);
   for (ArrayRef<int64_t> level : {ArrayRef(partial), ArrayRef(merged)})
     value =

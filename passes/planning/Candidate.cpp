@@ -79,7 +79,7 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   int64_t words = bitsOf(candidate.first->typeC) / 32;
   int64_t accumulator = m * n * words / threads;
   int64_t count = spareRegisters + accumulator;
-  if (candidate.first->longestSum && work.k > candidate.first->longestSum)
+  if (candidate.first->longestK && work.k > candidate.first->longestK)
     count += accumulator;
   bool keepsQueries = work.isChain() && k >= work.k;
   count += candidate.prefetchRegisters;
@@ -144,7 +144,7 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
   auto &[m, n, k] = config.tile;
   k = std::min<int64_t>(
       k, alignTo(divideCeil(work.k, work.isChain() ? 1 : config.split), choices[0].front()->k));
-  if (int64_t longest = choices[0].front()->longestSum)
+  if (int64_t longest = choices[0].front()->longestK)
     k = std::min(k, longest);
   first = pick(choices[0], k);
   const Tma *tma = InstructionSet::of(chip).tma;
@@ -250,7 +250,7 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
 
 rock::PlanAttr Candidate::toPlan(const Workload &work, MLIRContext *context) const {
   Builder b(context);
-  bool usesTma = isSpecialized && !givesWay;
+  bool usesTma = isSpecialized && !fallsBack;
   rock::LoadPath loads = usesTma                               ? rock::LoadPath::Tma
                          : config.schedule == Schedule::Direct ? rock::LoadPath::AsyncCopy
                                                                : rock::LoadPath::Registers;
@@ -260,7 +260,7 @@ rock::PlanAttr Candidate::toPlan(const Workload &work, MLIRContext *context) con
                  work.computeUnits >= config.cluster;
   auto schedule = b.getAttr<rock::ScheduleAttr>(
       b.getDenseI64ArrayAttr({config.waves[0] * first->waves(), config.waves[1]}), loads,
-      usesTma ? mostTmaStages : stages, config.schedule == Schedule::PingPong && !givesWay,
+      usesTma ? mostTmaStages : stages, config.schedule == Schedule::PingPong && !fallsBack,
       pairsUp ? config.cluster : 1, occupancy);
 
   SmallVector<int64_t> tile(config.tile.begin(), config.tile.end());

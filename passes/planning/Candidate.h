@@ -29,7 +29,7 @@ struct Candidate {
   bool alternates;
   /// Warp specialisation was asked for, but TMA cannot load the operands, so the plan goes through
   /// registers.
-  bool givesWay = false;
+  bool fallsBack = false;
   /// A has a prologue, and may be computed straight into registers: see --tile-bypass-shared.
   bool mayBypassShared;
   /// The threads of a workgroup, not counting a producer warpgroup.

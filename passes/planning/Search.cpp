@@ -19,7 +19,7 @@ using Numbers = SmallVector<int64_t, 16>;
 /// The most parts of a split of the keys, since the merge reads each part as an operand of its own.
 constexpr int64_t maxKeySplit = 32;
 /// Below this K, a matmul with an epilogue is split only if the user asks for it.
-constexpr int64_t deepSum = 1024;
+constexpr int64_t leastKToSplit = 1024;
 
 Numbers givenOr(int64_t given, Numbers others) { return given ? Numbers{given} : others; }
 
@@ -126,11 +126,12 @@ private:
         continue;
       Pair tile = i == 0 ? Pair{64, step} : Pair{step, 64};
       int64_t bytes = tile::elementBytes(work.operands[i].value.getType());
-      auto suits = [&](const Access &access) {
-        return suitsTma(access, work.operands[i].depthAxis, tile, bytes, work.chip);
+      auto isCopyable = [&](const Access &access) {
+        return canLoadByTma(access, work.operands[i].depthAxis, tile, bytes, work.chip);
       };
-      entry->second &= !suits(*accesses[i]) ||
-                       (work.k % (parts * step) == 0 && suits(inParts(*accesses[i], 2 - i, parts)));
+      entry->second &=
+          !isCopyable(*accesses[i]) ||
+          (work.k % (parts * step) == 0 && isCopyable(inParts(*accesses[i], 2 - i, parts)));
     }
     return entry->second;
   }
@@ -145,7 +146,7 @@ private:
     int64_t tiles =
         work.batches * divideCeil(work.m, m) * (work.isChain() ? 1 : divideCeil(work.n, n));
     Numbers parts{1};
-    if (work.hasSoftmax || (!work.isChain() && (work.epilogueOps == 0 || work.k >= deepSum)))
+    if (work.hasSoftmax || (!work.isChain() && (work.epilogueOps == 0 || work.k >= leastKToSplit)))
       for (int64_t halfRounds : {2, 1, 4, 8}) {
         int64_t count =
             std::min({halfRounds * work.computeUnits / tiles / 2, steps / 2, int64_t(256)});
@@ -173,8 +174,8 @@ private:
     for (unsigned i = 0; isNew && i < accesses.size(); ++i) {
       Type type = getElementTypeOrSelf(work.operands[i].value);
       entry->second &= accesses[i] && type == typeOf(candidate.typeOf(i), type.getContext()) &&
-                       suitsTma(*accesses[i], work.operands[i].depthAxis, tiles[i],
-                                tile::elementBytes(type), work.chip);
+                       canLoadByTma(*accesses[i], work.operands[i].depthAxis, tiles[i],
+                                    tile::elementBytes(type), work.chip);
     }
     return entry->second;
   }
@@ -229,10 +230,10 @@ private:
       return false;
     // If TMA cannot load the operands, a schedule that the user asked for falls back to registers,
     // with a remark.
-    candidate.givesWay = candidate.isSpecialized && !areCopyable(candidate);
-    if (candidate.givesWay && !wanted.schedule && !wanted.cluster)
+    candidate.fallsBack = candidate.isSpecialized && !areCopyable(candidate);
+    if (candidate.fallsBack && !wanted.schedule && !wanted.cluster)
       return false;
-    ranked.emplace_back(estimateCycles(candidate, work) * (candidate.givesWay ? 4 : 1),
+    ranked.emplace_back(estimateCycles(candidate, work) * (candidate.fallsBack ? 4 : 1),
                         found.size());
     found.push_back(candidate);
     return true;

@@ -87,7 +87,7 @@ LogicalResult select(const TileKernel &kernel, tile::DotOp dot) {
   const MatrixInstruction *best = nullptr;
   for (const MatrixInstruction &row : kernel.instructions().matrix) {
     // An instruction that accumulates in less than full precision is used only if the dot names it.
-    bool isExact = !row.longestSum && bitsOf(row.typeA) > 4 && bitsOf(row.typeB) > 4 &&
+    bool isExact = !row.longestK && bitsOf(row.typeA) > 4 && bitsOf(row.typeB) > 4 &&
                    typeOf(row.typeC, context) == dot.getType().getElementType() &&
                    canHold(typeOf(row.typeA, context), getElementTypeOrSelf(dot.getA())) &&
                    canHold(typeOf(row.typeB, context), getElementTypeOrSelf(dot.getB()));

@@ -41,13 +41,14 @@ public:
   explicit TmaScheduler(const TileKernel &kernel)
       : kernel(kernel), chip(kernel.chip()), grid(tile::gridOf(kernel.op)), b(grid.getLoc(), grid) {
     grid.walk([&](Block *block) {
-      groups.append(stageGroups(*block, [&](tile::StageOp stage) { return suitsTma(stage); }));
+      groups.append(stageGroups(*block, [&](tile::StageOp stage) { return canLoadByTma(stage); }));
     });
     SmallVector<tile::StageOp> stages = tile::collect<tile::StageOp>(grid);
     llvm::sort(groups, [&](const Group &x, const Group &y) {
       return llvm::find(stages, x[0]) < llvm::find(stages, y[0]);
     });
-    llvm::copy_if(stages, std::back_inserter(others), [&](auto stage) { return !suitsTma(stage); });
+    llvm::copy_if(stages, std::back_inserter(others),
+                  [&](auto stage) { return !canLoadByTma(stage); });
   }
 
   LogicalResult run() {
@@ -81,15 +82,15 @@ public:
   }
 
 private:
-  bool suitsTma(tile::LoadOp load, Type shared) const {
+  bool canLoadByTma(tile::LoadOp load, Type shared) const {
     return tmaLoadFor(load.getAccess().getValue(), load.getBuffer(), shared, chip) &&
            canRunAhead(load, grid);
   }
 
   /// `tile.clear_rows` needs the tile's rows to be the rows of shared memory.
-  bool suitsTma(tile::StageOp stage) const {
+  bool canLoadByTma(tile::StageOp stage) const {
     tile::LoadOp load = tile::plainLoad(stage);
-    return load && tile::inSharedMemory(stage) && suitsTma(load, stage.getType()) &&
+    return load && tile::inSharedMemory(stage) && canLoadByTma(load, stage.getType()) &&
            (stage.getRows().empty() || tile::innerAxis(stage.getType()) == 1);
   }
 
@@ -115,7 +116,7 @@ private:
   void findLoadsAndStores() {
     grid.walk([&](tile::LoadOp load) {
       if (!isa<tile::StageOp>(load->getParentOp()) && !load->getParentOfType<scf::IfOp>() &&
-          suitsTma(load, sharedTypeOf(load)))
+          canLoadByTma(load, sharedTypeOf(load)))
         loads.push_back(load);
     });
     grid.walk([&](tile::StoreOp store) {

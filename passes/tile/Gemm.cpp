@@ -105,7 +105,7 @@ Value emitKLoop(KernelBuilder &kernel, Operation *op, const DotPlan &plan,
   const MatrixInstruction &instruction = *plan.instructions[0];
   int64_t depth = shapeOf(op->getOperand(0))[2];
   Type element = typeOf(instruction.typeC, b.getContext());
-  bool addsOutside = instruction.longestSum && depth > instruction.longestSum;
+  bool addsOutside = instruction.longestK && depth > instruction.longestK;
 
   auto step = [&](Value index, ValueRange carried) -> SmallVector<Value> {
     Value lhs =

@@ -138,7 +138,8 @@ void KernelBuilder::storeResult(unsigned number, Value tile, const Window &windo
   if (source.getResultAttr(number, rock::accumulateAttrName)) {
     Value old = loadResult(number, window, position);
     tile = mapTiles(b, {old, tile}, [&](Emitter &body, ValueRange x) {
-      Value first = rock::convertScalar(body, body.getLoc(), x[0], rock::sumTypeOf(element));
+      Value first =
+          rock::convertScalar(body, body.getLoc(), x[0], rock::accumulatorTypeOf(element));
       Value second = rock::convertScalar(body, body.getLoc(), x[1], first.getType());
       return rock::convertScalar(body, body.getLoc(),
                                  rock::createAdd(body, body.getLoc(), first, second), element);

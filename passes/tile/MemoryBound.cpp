@@ -227,7 +227,7 @@ void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &
   Triple blocks = Access{window.shape}.blocks(window.tile);
   window.block = kernel.enterGrid({1, blocks[1], 1}, 1);
 
-  Type type = element.isInteger() ? element : rock::sumTypeOf(element);
+  Type type = element.isInteger() ? element : rock::accumulatorTypeOf(element);
   arith::AtomicRMWKind kind = kindOf(reduce.getCombiner(), !element.isInteger());
   TypedAttr identity = arith::getIdentityValueAttr(kind, type, b, b.getLoc());
   auto step = [&](Value index, ValueRange carried) {

@@ -74,7 +74,7 @@ std::vector<MatrixInstruction> mmaSyncInstructions(const Chip &chip) {
          .b = rhs.transposed(),
          .c = warpAccumulatorLayout(),
          .keepsDepthOrder = true,
-         .longestSum = isFp8 ? longestFp8Sum : 0,
+         .longestK = isFp8 ? longestFp8K : 0,
          .emit = multiply,
          .intrinsic = llvm::formatv("llvm.nvvm.mma.m16n8k{0}.row.col.{1}", row.k, row.intrinsic)});
   }

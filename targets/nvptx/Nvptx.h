@@ -55,7 +55,7 @@ Layout warpOperandLayout(int64_t k);
 Layout warpAccumulatorLayout();
 /// The matrix units accumulate fp8 in only about 13 bits, so they get at most this much of K at a
 /// time.
-constexpr int64_t longestFp8Sum = 128;
+constexpr int64_t longestFp8K = 128;
 
 std::vector<MatrixInstruction> mmaSyncInstructions(const Chip &chip);
 std::vector<MatrixInstruction> wgmmaInstructions();

@@ -120,7 +120,7 @@ std::vector<MatrixInstruction> wgmmaInstructions() {
                    .a = lhs,
                    .c = acc,
                    .keepsDepthOrder = true,
-                   .longestSum = row.a == E4M3 || row.a == E5M2 ? longestFp8Sum : 0,
+                   .longestK = row.a == E4M3 || row.a == E5M2 ? longestFp8K : 0,
                    .async = &emitter});
   }
   return all;

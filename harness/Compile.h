@@ -1,4 +1,4 @@
-// The user's choice of chip and settings, applied to a module before the compiler sees it.
+// The user's choice of chip and perf_config, applied to a module before the compiler sees it.
 #pragma once
 
 #include "passes/Pipelines.h"

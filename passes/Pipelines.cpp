@@ -26,7 +26,7 @@ using namespace mlir;
 namespace chert {
 namespace {
 
-constexpr StringLiteral settingName = "perf_config";
+constexpr StringLiteral perfConfigName = "perf_config";
 /// The most configurations that `tuningSpace` lists.
 constexpr size_t largestTuningSpace = 400;
 
@@ -190,15 +190,15 @@ llvm::Error setPerfConfig(ModuleOp module, StringRef perfConfig) {
     if (!source)
       return source.takeError();
     if (llvm::all_of((*source)->getOps<func::FuncOp>(),
-                     [&](func::FuncOp f) { return f->getAttr(settingName) == text; }))
+                     [&](func::FuncOp f) { return f->getAttr(perfConfigName) == text; }))
       return llvm::Error::success();
     return badInput(
-        "the input has been lowered with other settings: give --perf_config to the first stage");
+        "the input has been lowered with another perf_config: give it to the first stage");
   }
   // The import stage copies a function's perf_config to each of its matmuls.
-  module.walk([](Operation *op) { op->removeAttr(settingName); });
+  module.walk([](Operation *op) { op->removeAttr(perfConfigName); });
   for (auto function : module.getOps<func::FuncOp>())
-    function->setAttr(settingName, text);
+    function->setAttr(perfConfigName, text);
   return llvm::Error::success();
 }
 
@@ -254,7 +254,7 @@ llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOp
 
 llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {
   OwningOpRef<ModuleOp> copy = module.clone();
-  copy->walk([](Operation *op) { op->removeAttr(settingName); });
+  copy->walk([](Operation *op) { op->removeAttr(perfConfigName); });
   if (llvm::Error error = run(*copy, {}, addRewrites))
     return error;
   auto matmuls = tile::collect<rock::MatmulOpInterface>(*copy);

@@ -20,7 +20,7 @@ bool readNumbers(StringRef text, MutableArrayRef<int64_t> numbers) {
   text.split(parts, 'x');
   return parts.size() == numbers.size() && all_of(zip(parts, numbers), [](auto pair) {
            auto &[part, number] = pair;
-           return !part.getAsInteger(10, number) && number > 0 && number <= largestSetting;
+           return !part.getAsInteger(10, number) && number > 0 && number <= largestConfigNumber;
          });
 }
 
@@ -37,7 +37,7 @@ Error readField(StringRef name, StringRef value, TuningConfig &config) {
       return readNumbers(value, numbers)
                  ? Error::success()
                  : badInput("'{0}={1}' is not of the form {0}={2}, with numbers from 1 to {3}",
-                            name, value, example, largestSetting);
+                            name, value, example, largestConfigNumber);
   if (name == "schedule") {
     const auto *found = find(scheduleNames, value);
     if (found == scheduleNames.end())

@@ -42,6 +42,6 @@ struct TuningConfig {
 };
 
 /// No number in a configuration is larger.
-constexpr int64_t largestSetting = 4096;
+constexpr int64_t largestConfigNumber = 4096;
 
 } // namespace chert

@@ -58,8 +58,8 @@ def MIGraphX_Floats : MIGraphX_Of<[AnyFloat]>;
 def MIGraphX_Bytes : MIGraphX_Of<[AnyI8]>;
 def MIGraphX_FloatFactors : MIGraphX_Of<[F32, F16, BF16, MIGraphX_Fp8, F4E2M1FN]>;
 def MIGraphX_QuantFactors : MIGraphX_Of<[I8, SI8, MIGraphX_Fp8, F4E2M1FN]>;
-def MIGraphX_FloatSums : MIGraphX_Of<[F32, F16, BF16, MIGraphX_Fp8]>;
-def MIGraphX_QuantSums : MIGraphX_Of<[I32, SI32, F32]>;
+def MIGraphX_FloatResults : MIGraphX_Of<[F32, F16, BF16, MIGraphX_Fp8]>;
+def MIGraphX_QuantResults : MIGraphX_Of<[I32, SI32, F32]>;
 
 class MIGraphX_Trait<string name> : NativeOpTrait<name> { let cppNamespace = "::chert::migraphx"; }
 def MIGraphX_StaticShapes : MIGraphX_Trait<"StaticShapes">;
@@ -249,14 +249,14 @@ def MIGraphX_MultiBroadcastOp : MIGraphX_StretchOp<"multibroadcast"> {
   let arguments = (ins MIGraphX_Any:$input, OptionalAttr<I64ArrayAttr>:$out_lens);
 }
 
-// Products and reductions.
+// Matmuls, convolutions and reductions.
 
 def MIGraphX_DotOp : MIGraphX_Op<"dot", [AllElementTypesMatch<["a", "b"]>]> {
   let summary = "[..., M, K] times [..., K, N], summed in f32";
   let description = [{ B has as many matrices as A, or one that the whole batch shares. }];
   let arguments = (ins MIGraphX_FloatFactors:$a, MIGraphX_FloatFactors:$b,
                        OptionalAttr<StrAttr>:$perf_config);
-  let results = (outs MIGraphX_FloatSums:$output);
+  let results = (outs MIGraphX_FloatResults:$output);
   let assemblyFormat = "$a `,` $b attr-dict `:` type($a) `,` type($b) `->` type($output)";
   let hasVerifier = 1;
 }
@@ -267,7 +267,7 @@ def MIGraphX_QuantDotOp : MIGraphX_Op<"quant_dot", [AttrSizedOperandSegments]> {
   let arguments = (ins MIGraphX_QuantFactors:$a, MIGraphX_QuantFactors:$b,
                        Optional<MIGraphX_Floats>:$scaleA, Optional<MIGraphX_Floats>:$scaleB,
                        OptionalAttr<StrAttr>:$perf_config);
-  let results = (outs MIGraphX_QuantSums:$output);
+  let results = (outs MIGraphX_QuantResults:$output);
   let assemblyFormat = [{
     $a (`scaled` `by` $scaleA^)? `,` $b (`scaled` `by` $scaleB^)? attr-dict
     `:` type($a) (`scaled` `by` qualified(type($scaleA))^)?
@@ -293,18 +293,18 @@ class MIGraphX_ConvOp<string mnemonic, Type factors, Type sums> : MIGraphX_Op<mn
 }
 
 def MIGraphX_ConvolutionOp
-    : MIGraphX_ConvOp<"convolution", MIGraphX_FloatFactors, MIGraphX_FloatSums> {
+    : MIGraphX_ConvOp<"convolution", MIGraphX_FloatFactors, MIGraphX_FloatResults> {
   let summary = "Image [N, C...] and filter [K, C / group...] give [N, K...]";
   let description = [{ `padding` lists the near end of every axis, then the far ends. }];
 }
 
 def MIGraphX_QuantConvolutionOp
-    : MIGraphX_ConvOp<"quant_convolution", MIGraphX_QuantFactors, MIGraphX_QuantSums> {
+    : MIGraphX_ConvOp<"quant_convolution", MIGraphX_QuantFactors, MIGraphX_QuantResults> {
   let summary = "A `convolution` of 8-bit numbers, summed in i32 or f32";
 }
 
 def MIGraphX_BackwardsDataConvolutionOp
-    : MIGraphX_ConvOp<"backwards_data_convolution", MIGraphX_FloatFactors, MIGraphX_FloatSums> {
+    : MIGraphX_ConvOp<"backwards_data_convolution", MIGraphX_FloatFactors, MIGraphX_FloatResults> {
   let summary = "Input [N, K...] and filter [K, C / group...] give [N, C...]";
   let description = [{
     Input position `i` and tap `t` add into position `i * stride + t * dilation - padding`.

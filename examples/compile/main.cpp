@@ -4,7 +4,7 @@
 #include "support/Files.h"
 
 constexpr const char *problem = R"(
-func.func @product(%a: tensor<1x96x64xf16>, %b: tensor<1x64x80xf16>) -> tensor<1x96x80xf32> {
+func.func @gemm(%a: tensor<1x96x64xf16>, %b: tensor<1x64x80xf16>) -> tensor<1x96x80xf32> {
   %c = rock.gemm %a, %b : tensor<1x96x64xf16>, tensor<1x64x80xf16> -> tensor<1x96x80xf32>
   return %c : tensor<1x96x80xf32>
 })";

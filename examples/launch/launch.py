@@ -70,5 +70,5 @@ hip("StreamDestroy", stream)
 hip("ModuleUnload", module)
 
 if not np.allclose(c, a.astype(np.float64) @ b.astype(np.float64), rtol=2e-3, atol=2e-3):
-    sys.exit("the product differs from NumPy's")
-print("the product agrees with NumPy's")
+    sys.exit("the result differs from NumPy's")
+print("the result agrees with NumPy's")

@@ -100,7 +100,7 @@ private:
   Workers workers;
 };
 
-/// The flags of a generated module, with the chip and the settings that it has now.
+/// The flags of a generated module, with the chip and the perf_config that it has now.
 std::optional<Problem> problemOf(ModuleOp module) {
   auto flags = module->getAttrOfType<StringAttr>(problemAttrName);
   auto problem = flags ? expectedToOptional(parseProblem(splitWords(flags))) : std::nullopt;
@@ -110,8 +110,8 @@ std::optional<Problem> problemOf(ModuleOp module) {
   if (auto units = module->getAttrOfType<IntegerAttr>(rock::computeUnitsAttrName))
     problem->computeUnits = units.getValue().getSExtValue();
   module.walk([&](Operation *op) {
-    if (auto settings = op->getAttrOfType<StringAttr>("perf_config"))
-      problem->perfConfig = settings.str();
+    if (auto config = op->getAttrOfType<StringAttr>("perf_config"))
+      problem->perfConfig = config.str();
   });
   return problem;
 }

@@ -20,7 +20,7 @@ std::string typeOf(const Node *x) {
 
 std::string nameOf(const Node *x) { return x->name; }
 
-/// A product's third and fourth operands are the scales of the first two.
+/// A matmul's third and fourth operands are the scales of the first two.
 std::string joinOperands(const Node &node, std::string (*describe)(const Node *)) {
   auto x = llvm::map_to_vector(node.operands, describe);
   if (x.size() == 4)

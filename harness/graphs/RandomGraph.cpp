@@ -1,4 +1,4 @@
-// Operands are drawn backwards from the shape that a product wants, and the epilogue forwards from
+// Operands are drawn backwards from the shapes that a matmul needs, and its epilogue forwards from
 // its result. No expression draws twice, since C++ leaves the order of arguments open.
 #include "harness/graphs/RandomGraph.h"
 

@@ -1,4 +1,4 @@
-// The generator's convolutions: three directions, and one with a matrix product after it.
+// The generator's convolutions: three directions, and one with a matmul after it.
 #include "dialect/rock/Views.h"
 #include "harness/problems/FunctionPlan.h"
 #include "support/Failure.h"
@@ -66,9 +66,9 @@ std::string spatialAxes(const Problem &p, ArrayRef<StringRef> given) {
 }
 
 int64_t outputLength(const SpatialAxis &axis) {
-  int64_t room =
+  int64_t lastStart =
       axis.input + axis.padBefore + axis.padAfter - (axis.filter - 1) * axis.dilation - 1;
-  return axis.output != 0 ? axis.output : std::max<int64_t>(room, 0) / axis.stride + 1;
+  return axis.output != 0 ? axis.output : std::max<int64_t>(lastStart, 0) / axis.stride + 1;
 }
 
 Error checkSizes(const Problem &p, StringRef spatial) {

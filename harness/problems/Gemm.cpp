@@ -1,4 +1,4 @@
-// The generator's matrix products: one, or two in a chain.
+// The generator's matmuls: one, or two in a chain.
 #include "dialect/rock/Rock.h"
 #include "harness/problems/FunctionPlan.h"
 #include "support/Failure.h"

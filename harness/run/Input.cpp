@@ -60,7 +60,7 @@ Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions
     Expected<TargetId> target = TargetId::parse(options.arch);
     if (!target)
       return target.takeError();
-    // What suits one chip may not fit another.
+    // A perf_config for one chip may not fit another.
     if (target->chip->name != StringRef(run->arch).split(':').first && clearPerfConfigs(**module))
       note("the run's perf_config was for " + run->arch + ", and is left out");
   }

@@ -21,7 +21,7 @@ struct Input {
   /// The most bytes of an input that starts so.
   static uint64_t sizeLimit(llvm::StringRef start);
 
-  /// The module, ready to lower. That of a run file keeps the run's chip and settings, unless
+  /// The module, ready to lower. That of a run file keeps the run's chip and perf_config, unless
   /// `options` give others.
   llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> toModule(Session &session,
                                                              CompileOptions options) const;

@@ -17,7 +17,7 @@ struct Case {
   Problem problem;
   /// Why the case does not run on that chip, or empty.
   std::string skipReason;
-  /// If set, a problem with one product takes this entry of its tuning space, modulo the size.
+  /// If set, a problem with one matmul takes this entry of its tuning space, modulo the size.
   std::optional<uint64_t> perfConfigDraw;
 
   struct RunFile {

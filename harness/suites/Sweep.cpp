@@ -79,13 +79,13 @@ Error checkOptions(const SweepOptions &options) {
   return code ? badInput("cannot write {0}: {1}", options.junit, code.message()) : Error::success();
 }
 
-/// A perf_config goes to every product, and one that suits the first need not suit another.
-bool hasOneProduct(mlir::ModuleOp module) {
-  int products = 0;
+/// A perf_config applies to every matmul, and one that fits the first need not fit another.
+bool hasOneMatmul(mlir::ModuleOp module) {
+  int matmuls = 0;
   module.walk([&](mlir::Operation *op) {
-    products += int(count(op->getName().getAttributeNames(), "perf_config"));
+    matmuls += int(count(op->getName().getAttributeNames(), "perf_config"));
   });
-  return products == 1;
+  return matmuls == 1;
 }
 
 /// Posts the perf_config, so that the command to repeat the case is known even after a crash.
@@ -97,7 +97,7 @@ Error runCase(const Case &each, const Judge &judge, Workers::Post post) {
   auto module = generate(each.problem, session);
   if (!module)
     return module.takeError();
-  if (each.perfConfigDraw && hasOneProduct(**module)) {
+  if (each.perfConfigDraw && hasOneMatmul(**module)) {
     Expected<Words> space = tuningSpace(**module);
     if (!space)
       return space.takeError();

@@ -208,7 +208,7 @@ void warnOfUnknownAttributes(ModuleOp module) {
 void modernizeAttributes(ModuleOp module) {
   modernize(module);
   for (auto function : module.getOps<func::FuncOp>()) {
-    // rocMLIR also reads these from a product.
+    // rocMLIR also reads these from a matmul.
     for (Operation &op : function.getOps())
       for (StringRef name : {"arch", "num_cu", "rock.arch", "rock.num_cu"})
         if (Attribute value = op.removeDiscardableAttr(name); value && !function->hasAttr(name))

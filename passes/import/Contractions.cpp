@@ -136,13 +136,13 @@ private:
     return RankedTensorType::get(shapeOf(axes), lhs.getType());
   }
 
-  Value asResult(Value product, ArrayRef<Loops> axes) {
+  Value asResult(Value matmul, ArrayRef<Loops> axes) {
     Indices at;
     for (const Loops &loops : axes) {
       auto indices = llvm::map_to_vector(loops, [&](unsigned loop) { return nest.atResult[loop]; });
       at.push_back(linearize(indices, extentsOf(loops)));
     }
-    return rock::createView(b, b.getLoc(), product, nest.resultShape, at);
+    return rock::createView(b, b.getLoc(), matmul, nest.resultShape, at);
   }
 
   Value gemm(Value x, Value y, Value scaleX = nullptr, Value scaleY = nullptr) {

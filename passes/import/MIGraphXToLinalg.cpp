@@ -105,12 +105,12 @@ private:
     });
   }
 
-  Value zeroSums(Shape shape, Value factor) {
+  Value zeroAccumulator(Shape shape, Value factor) {
     bool isInteger = getElementTypeOrSelf(factor).isInteger();
     return filled(shape, b.getZeroAttr(isInteger ? Type(b.getI32Type()) : b.getF32Type()));
   }
 
-  /// `e` holds two factors, maybe their two scales, and the sum so far.
+  /// `e` holds two factors, maybe their two scales, and the accumulator.
   Value multiplyAdd(ValueRange e) {
     if (e.back().getType().isInteger()) {
       Value lhs = arith::ExtSIOp::create(b, b.getI32Type(), e[0]);
@@ -133,7 +133,7 @@ private:
   Value dot(Operation *op, ValueRange operands) {
     int64_t batch = llvm::product_of(shapeOf(operands[0]).drop_back(2));
     auto inputs = llvm::map_to_vector(operands, [&](Value x) { return matrices(x, batch); });
-    Value init = zeroSums({batch, shapeOf(inputs[0])[1], shapeOf(inputs[1])[2]}, inputs[0]);
+    Value init = zeroAccumulator({batch, shapeOf(inputs[0])[1], shapeOf(inputs[1])[2]}, inputs[0]);
     if (inputs.size() == 2)
       return finishContraction(linalg::BatchMatmulOp::create(b, inputs, init).getResult(0), op);
     auto maps = linalg::BatchMatmulOp::getDefaultIndexingMaps(b.getContext());
@@ -152,7 +152,7 @@ private:
   Value convolve(Operation *op, Value input, Value filter, ArrayRef<AffineMap> maps) {
     int64_t groups = shapeOf(input)[1];
     filter = reshape(filter, grouped(shapeOf(filter), 0, groups));
-    Value init = zeroSums(grouped(shapeOf(op->getResult(0)), 1, groups), input);
+    Value init = zeroAccumulator(grouped(shapeOf(op->getResult(0)), 1, groups), input);
     return finishContraction(
         generic({input, filter}, init, maps, [&](ValueRange e) { return multiplyAdd(e); }), op);
   }

@@ -126,14 +126,14 @@ private:
         ->getResult(0);
   }
 
-  static Value keepPerfConfig(Value product, Operation *op) {
+  static Value keepPerfConfig(Value result, Operation *op) {
     if (Attribute config = op->getAttr(perfConfigAttrName))
-      product.getDefiningOp()->setAttr(perfConfigAttrName, config);
-    return product;
+      result.getDefiningOp()->setAttr(perfConfigAttrName, config);
+    return result;
   }
 
-  /// The type in which TOSA sums a product of these factors, or null.
-  Type sumsOf(Operation *op, ValueRange factors) {
+  /// The type in which TOSA accumulates a matmul of these elements, or null.
+  Type accumulatorOf(Operation *op, ValueRange factors) {
     Type type = getElementTypeOrSelf(factors[0]), result = getElementTypeOrSelf(op->getResult(0));
     if (factors.size() != 2 || type != getElementTypeOrSelf(factors[1]))
       return nullptr;
@@ -143,19 +143,19 @@ private:
   }
 
   Value dot(Operation *op, ValueRange x) {
-    Type sums = sumsOf(op, x);
+    Type sums = accumulatorOf(op, x);
     if (!sums)
       return nullptr;
     int64_t batch = llvm::product_of(shapeOf(x[0]).drop_back(2));
     Value lhs = matrices(x[0], batch), rhs = matrices(x[1], batch), zero = zeroPoint(lhs);
     auto type = RankedTensorType::get({batch, shapeOf(lhs)[1], shapeOf(rhs)[2]}, sums);
-    Value product = keepPerfConfig(tosa::MatMulOp::create(b, type, lhs, rhs, zero, zero), op);
+    Value matmul = keepPerfConfig(tosa::MatMulOp::create(b, type, lhs, rhs, zero, zero), op);
     RankedTensorType result = tensorOf(op->getResult(0));
-    return castTo(reshape(product, result.getShape()), result.getElementType());
+    return castTo(reshape(matmul, result.getShape()), result.getElementType());
   }
 
   Value convolution(Operation *op, migraphx::Window window, ValueRange x) {
-    Type sums = sumsOf(op, x);
+    Type sums = accumulatorOf(op, x);
     if (!sums || window.groups != 1)
       return nullptr;
     RankedTensorType result = tensorOf(op->getResult(0));
@@ -187,10 +187,10 @@ private:
       return Op::create(b, type, image, filter, bias, zero, zero, padding, window.strides,
                         window.dilations, sums);
     };
-    Value product = shape.size() == 4 ? create.operator()<tosa::Conv2DOp>()
-                                      : create.operator()<tosa::Conv3DOp>();
-    product = transpose(keepPerfConfig(product, op), invertPermutationVector(channelsLast));
-    return reshape(product, result.getShape());
+    Value convolved = shape.size() == 4 ? create.operator()<tosa::Conv2DOp>()
+                                        : create.operator()<tosa::Conv3DOp>();
+    convolved = transpose(keepPerfConfig(convolved, op), invertPermutationVector(channelsLast));
+    return reshape(convolved, result.getShape());
   }
 
   template <typename Op>

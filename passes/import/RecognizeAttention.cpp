@@ -49,13 +49,13 @@ public:
       return;
     Masks masks = extractMasks(graph, softmax->score, shape);
     SmallVector<Value> leaves = graph.leavesOf(masks.score);
-    auto *product = llvm::find_if(leaves, [&](Value leaf) { return isScore(leaf); });
-    if (product == leaves.end())
+    auto *matmul = llvm::find_if(leaves, [&](Value leaf) { return isScore(leaf); });
+    if (matmul == leaves.end())
       return;
     SmallVector<LogSumExp> logSumExps =
-        findLogSumExps(graph, *softmax, shape, graph.asLeaf(*product)->tensor);
+        findLogSumExps(graph, *softmax, shape, graph.asLeaf(*matmul)->tensor);
     llvm::erase_if(logSumExps, [&](const LogSumExp &x) { return feedsValues(x.tensor); });
-    rock::AttentionOp attention = join(*product, masks, !logSumExps.empty());
+    rock::AttentionOp attention = join(*matmul, masks, !logSumExps.empty());
     for (auto &[tensor, row] : logSumExps) {
       Value rows = rock::createView(b, b.getLoc(), attention.getLse(), shapeOf(tensor),
                                     delinearize(row, shape.drop_back()));
@@ -73,12 +73,12 @@ public:
   void joinDirectly(ArrayRef<Operation *> firsts) {
     SmallVector<Value> leaves = graph.leavesOf(element);
     for (Value leaf : leaves) {
-      Value product = graph.asLeaf(leaf)->tensor;
-      if (!isScore(leaf) || !llvm::is_contained(firsts, product.getDefiningOp()))
+      Value matmul = graph.asLeaf(leaf)->tensor;
+      if (!isScore(leaf) || !llvm::is_contained(firsts, matmul.getDefiningOp()))
         continue;
-      auto readsIt = [&](Value other) { return graph.asLeaf(other)->tensor == product; };
-      if (llvm::count_if(leaves, readsIt) > 1 || !isWhollyTraced(product) ||
-          llvm::product_of(shape) > llvm::product_of(shapeOf(product)))
+      auto readsIt = [&](Value other) { return graph.asLeaf(other)->tensor == matmul; };
+      if (llvm::count_if(leaves, readsIt) > 1 || !isWhollyTraced(matmul) ||
+          llvm::product_of(shape) > llvm::product_of(shapeOf(matmul)))
         continue;
       join(leaf, {.score = element}, /*withLogSumExp=*/false).setNoSoftmax(true);
       return;
@@ -107,9 +107,9 @@ private:
     return follows(row, QueryAxis, KeyAxis) && follows(column, KeyAxis, QueryAxis);
   }
 
-  bool isWhollyTraced(Value product) const {
+  bool isWhollyTraced(Value matmul) const {
     llvm::SetVector<Operation *> users;
-    users.insert_range(product.getUsers());
+    users.insert_range(matmul.getUsers());
     for (size_t next = 0; next < users.size(); ++next) {
       if (users[next] == second)
         continue;
@@ -144,12 +144,12 @@ private:
             view(isTransposed(position), {shape[BatchAxis], depth, shape[KeyAxis]}, QueryAxis)};
   }
 
-  rock::AttentionOp join(Value product, const Masks &masks, bool withLogSumExp) {
-    auto first = graph.asLeaf(product)->tensor.getDefiningOp<GemmOp>();
-    auto [queries, keys] = factorsOf(first, graph.asLeaf(product)->coordinates);
-    SmallVector<Value> arguments{product}, extras;
+  rock::AttentionOp join(Value matmul, const Masks &masks, bool withLogSumExp) {
+    auto first = graph.asLeaf(matmul)->tensor.getDefiningOp<GemmOp>();
+    auto [queries, keys] = factorsOf(first, graph.asLeaf(matmul)->coordinates);
+    SmallVector<Value> arguments{matmul}, extras;
     for (Value leaf : graph.leavesOf(masks.score)) {
-      if (leaf == product)
+      if (leaf == matmul)
         continue;
       arguments.push_back(leaf);
       extras.push_back(graph.materialize(b, leaf, shape, at));
@@ -204,16 +204,16 @@ LogicalResult recognize(func::FuncOp function) {
   if (failed(verifyStaticGraph(function)))
     return failure();
   eraseDeadOps(function);
-  auto products = [&] {
+  auto matmuls = [&] {
     return llvm::filter_to_vector(function.getOps<GemmOp>(), SecondMatmul::canBe);
   };
-  for (GemmOp gemm : products())
+  for (GemmOp gemm : matmuls())
     if (mayBeSoftmax(gemm.getA()))
       SecondMatmul(gemm).joinThroughSoftmax();
   eraseDeadOps(function);
 
   auto feeders = findFeeders(function.front());
-  for (GemmOp gemm : products())
+  for (GemmOp gemm : matmuls())
     if (feeders.contains(gemm) && shapeOf(gemm).back() <= widestChain)
       SecondMatmul(gemm).joinDirectly(feeders[gemm]);
   eraseDeadOps(function);

@@ -149,8 +149,8 @@ std::optional<Softmax> matchSoftmax(ElementGraph &graph, Value probability,
 }
 
 SmallVector<LogSumExp> findLogSumExps(ElementGraph &graph, const Softmax &softmax,
-                                      ArrayRef<int64_t> shape, Value product) {
-  Value start = shape[KeyAxis] == 1 ? product : graph.asLeaf(softmax.sum)->tensor;
+                                      ArrayRef<int64_t> shape, Value matmul) {
+  Value start = shape[KeyAxis] == 1 ? matmul : graph.asLeaf(softmax.sum)->tensor;
   SmallVector<LogSumExp> found;
   llvm::SetVector<Operation *> near;
   near.insert_range(start.getUsers());

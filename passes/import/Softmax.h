@@ -27,8 +27,8 @@ struct LogSumExp {
   Index row;
 };
 
-/// `product` is the tensor that the scores are computed from.
+/// `matmul` is the tensor that the scores are computed from.
 llvm::SmallVector<LogSumExp> findLogSumExps(ElementGraph &graph, const Softmax &softmax,
-                                            llvm::ArrayRef<int64_t> shape, mlir::Value product);
+                                            llvm::ArrayRef<int64_t> shape, mlir::Value matmul);
 
 } // namespace chert

@@ -189,7 +189,7 @@ public:
         node = reader.read(source);
       else if (op.getNumReductionLoops() == 0)
         node = graph.read(source, at);
-      else if (op.isDpsInput(operand)) // Folding a splat factor would hide the product.
+      else if (op.isDpsInput(operand)) // Folding a splat factor would hide the matmul.
         node = graph.leaf(source, at);
       else
         node = accumulators.emplace_back(graph.leaf(op->getResult(accumulators.size()), at));

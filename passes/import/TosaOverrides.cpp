@@ -256,7 +256,7 @@ private:
     return addBias(padImage(transpose(sums, {0, 2, 3, 1}), extra, b.getF32FloatAttr(0)));
   }
 
-  /// A convolution's result, from its sums in f32 or in the result's integer type.
+  /// A convolution's result, from its accumulator in f32 or in the result's integer type.
   Value addBias(Value sums) {
     SmallVector<int64_t> shape(type.getRank(), 1);
     shape.back() = shapeOf(op->getOperand(2))[0];

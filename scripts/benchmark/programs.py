@@ -64,12 +64,12 @@ def generate(problem: Problem, *flags: str) -> bytes:
     return call(["chert-gen", *problem.words, "--arch", problem.arch, *flags]).stdout
 
 
-def compile_variant(problem: Problem, variant: Variant, settings: list[str]) -> None:
+def compile_variant(problem: Problem, variant: Variant, options: list[str]) -> None:
     try:
         source = generate(problem)
         if flags := re.search(rb'chert\.problem = "([^"]*)"', source):
             problem.flags = shlex.split(flags[1].decode())
-        binary = call(["chert-translate"] + settings, source).stdout
+        binary = call(["chert-translate"] + options, source).stdout
         variant.launch_plan = json.loads(call(["chert-translate", "--emit=json"], binary).stdout)
         variant.entry.perf_config = variant.launch_plan["perf_config"]
         ptx = call(["chert-translate", "--emit=object"], binary).stdout
@@ -100,11 +100,11 @@ def best_by_model(problem: Problem, count: int) -> list[str]:
 def compile_all(problems: list[Problem], top: int, database: Path | None, pool: Executor) -> None:
     jobs = []
     for problem, best in zip(problems, pool.map(best_by_model, problems, [top] * len(problems))):
-        settings: dict[str, list[str]] = {DEFAULT: []}
+        configs: dict[str, list[str]] = {DEFAULT: []}
         if database:
-            settings[TUNED] = ["--tuning-db", str(database)]
-        settings |= {config: ["--perf_config", config] for config in problem.trials + best}
-        for name, words in settings.items():
+            configs[TUNED] = ["--tuning-db", str(database)]
+        configs |= {config: ["--perf_config", config] for config in problem.trials + best}
+        for name, words in configs.items():
             problem.variants.append(Variant(Entry(name)))
             jobs.append(pool.submit(compile_variant, problem, problem.variants[-1], words))
     for job in jobs:

@@ -14,7 +14,7 @@ class BenchError(Exception):
 
 @dataclass
 class Entry:
-    """One contender on one problem: chert with some settings, or a peer."""
+    """One contender on one problem: chert with some tuning configuration, or a peer."""
     name: str
     microseconds: float | None = None
     # Against the reference, in the Frobenius norm.

@@ -5,7 +5,7 @@ from html import escape
 from .records import DEFAULT, TUNED, Entry, Results, Row
 
 COLUMNS = ["problem", "chert us", "TFLOP/s", "roofline", "fastest peer", "peer us", "ratio",
-           "error", "settings and remarks"]
+           "error", "configuration and remarks"]
 WIDTHS = [18, 8, 7, 8, 12, 7, 5, 5, 0]
 NOTEWORTHY = ("spilled", "Performance Loss")
 
@@ -26,18 +26,18 @@ def brief(failure: str) -> str:
 
 def cells_of(row: Row, entry: Entry) -> list[str]:
     name = {DEFAULT: row.name, TUNED: "  tuned"}.get(entry.name, "  tried")
-    settings = entry.perf_config or entry.name
+    config = entry.perf_config or entry.name
     if entry.failure:
-        return [name, "FAILED"] + [""] * 6 + [f"{settings}: {brief(entry.failure)}"]
+        return [name, "FAILED"] + [""] * 6 + [f"{config}: {brief(entry.failure)}"]
     if not entry.microseconds or any(word in entry.remarks for word in NOTEWORTHY):
-        settings += f" ({entry.remarks})"
+        config += f" ({entry.remarks})"
     if not entry.microseconds:
-        return [name] + [""] * 7 + [settings]
+        return [name] + [""] * 7 + [config]
     time, peer, ratio = entry.microseconds, row.fastest_peer(), row.ratio(entry.name)
     return [name, f"{time:.1f}", f"{row.operations / time / 1e6:.0f}",
             f"{row.floor_microseconds / time:.0%}", peer.name if peer else "",
             f"{peer.microseconds:.1f}" if peer else "", f"{ratio:.2f}" if ratio else "",
-            f"{entry.relative_error:.0e}", settings]
+            f"{entry.relative_error:.0e}", config]
 
 
 def print_row(row: Row) -> None:
@@ -51,7 +51,7 @@ def print_summary(results: Results) -> None:
         rows = [row for row in results.rows if row.group == group]
         for name in (DEFAULT, TUNED):
             if ratios := [ratio for row in rows if (ratio := row.ratio(name))]:
-                print(f"{group}, {name} settings: geometric mean "
+                print(f"{group}, {name} configurations: geometric mean "
                       f"{statistics.geometric_mean(ratios):.3f} over {len(ratios)} of {len(rows)} "
                       f"problems, lowest {min(ratios):.2f}")
     for row in results.rows:
@@ -66,7 +66,7 @@ def print_summary(results: Results) -> None:
 
 
 def chart(results: Results) -> str:
-    """A bar for each problem and each kind of settings, with a line where the peer stands."""
+    """A bar for each problem and each kind of configuration, with a line where the peer stands."""
     left, width, top, bar = 170, 520, 56, 9
     colours = {DEFAULT: "#2b6cb0", TUNED: "#dd8a1e"}
     ratios = [ratio for row in results.rows for name in colours if (ratio := row.ratio(name))]

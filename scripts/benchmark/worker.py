@@ -127,7 +127,7 @@ class Contest:
 def start_gpu() -> tuple[str, float]:
     if not torch.cuda.is_available() or torch.cuda.get_device_capability() != (9, 0):
         raise BenchError("PyTorch finds no Hopper GPU")
-    # Matrix products do without TF32 by default.
+    # Matmuls do without TF32 by default.
     torch.backends.cudnn.allow_tf32 = False
     torch.set_grad_enabled(False)
     # The default stream cannot be captured.

@@ -67,9 +67,10 @@ Expected<TuningConfig> parseRocmlirConfig(StringRef text, const Chip &chip) {
   std::map<char, int64_t> field{{'P', 1}, {'S', 1}, {'D', 1}};
   for (auto [letter, number] : zip((*form)->fields, numbers)) {
     int64_t &value = field[letter];
-    if (number.trim().getAsInteger(10, value) || value < (letter != '.') || value > largestSetting)
+    if (number.trim().getAsInteger(10, value) || value < (letter != '.') ||
+        value > largestConfigNumber)
       return badInput("'{0}' is not a number from {1} to {2}", number, int(letter != '.'),
-                      largestSetting);
+                      largestConfigNumber);
   }
   if (field['D'] > 4)
     return badInput("schedule {0} is not one of 1 to 4", field['D']);

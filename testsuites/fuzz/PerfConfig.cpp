@@ -1,4 +1,4 @@
-// Settings are refused, or print as text that parses back and give a plan or a reason.
+// A perf_config is refused, or prints as text that parses back and gives a plan or a reason.
 #include "harness/problems/Problem.h"
 #include "passes/Pipelines.h"
 #include "support/Check.h"
@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     return 0;
   if (llvm::StringRef(data, size).contains('='))
     check(cantFail(TuningConfig::parse(config->str(), chip)).str() == config->str(),
-          "settings parse back");
+          "a perf_config parses back");
   Session session(llvm::nulls());
   for (const char *flags : {"-t f16 -m 300 -n 200 -k 4000",
                             "-t f16 -seq_len_q 70 -seq_len_k 900 -head_dim_qk 64 -head_dim_v 48"}) {

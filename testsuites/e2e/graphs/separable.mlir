@@ -1,4 +1,4 @@
-// Two depthwise convolutions, each with a tail, and then one over the channels.
+// Two depthwise convolutions, each with an epilogue, and then one over the channels.
 !image = !migraphx.shaped<2x64x12x12x${type}, 9216x1x768x64>
 !taps = !migraphx.shaped<64x1x3x3x${type}, 9x9x3x1>
 !mix = !migraphx.shaped<64x64x1x1x${type}, 64x1x1x1>

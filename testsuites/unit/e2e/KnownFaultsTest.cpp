@@ -200,7 +200,7 @@ TEST_P(KnownFaults, UnusedCacheEntriesDoNotLeak) {
   };
   expectNear(run(attention(1, 8, "-current_seq_len 2"), {ones, threeValid(2), threeValid(1)}), {1});
 
-  // Large enough for a copy engine, which brings whole tiles.
+  // Large enough for TMA, which loads whole tiles.
   auto windowValid = [](unsigned axis) -> Fill {
     return [=](auto at) { return at[axis] >= 130 && at[axis] <= 300 ? 1 : NAN; };
   };
@@ -229,11 +229,11 @@ TEST_P(KnownFaults, EmptyPartsOfTheKeysWeighNothing) {
 
 TEST_P(KnownFaults, CausalAttentionReusesSharedMemorySafely) {
   std::string causal = attention(256, 256, "-head_dim_qk 64 -head_dim_v 64 -causal");
-  Words settings{""};
+  Words configs{""};
   if (chip.vendor == Vendor::Amd)
-    settings = {" --perf_config schedule=single", " --perf_config schedule=double"};
-  for (const std::string &setting : settings)
-    EXPECT_EQ(run(causal + setting).size(), 256U * 64);
+    configs = {" --perf_config schedule=single", " --perf_config schedule=double"};
+  for (const std::string &config : configs)
+    EXPECT_EQ(run(causal + config).size(), 256U * 64);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, KnownFaults,

@@ -44,7 +44,7 @@ struct Matrix {
   std::vector<std::byte> bytes;
 };
 
-void expectProduct(const Matrix &a, const Matrix &b, const Matrix &c) {
+void expectMatmul(const Matrix &a, const Matrix &b, const Matrix &c) {
   for (size_t i = 0; i < c.values.size(); ++i)
     ASSERT_EQ(c.stored(i), a.dot(i / c.columns, b, i % c.columns)) << "element " << i;
 }
@@ -82,7 +82,7 @@ TEST(Corpus, EveryCodeObjectComputesItsResult) {
     Outcome outcome = run(corpusFile("code-objects/" + row[0]), dispatch, {AllowedHazards::Latent});
     EXPECT_TRUE(succeeds(outcome));
     if (row[1] == "gemm")
-      expectProduct(matrices[0], matrices[1], matrices[2]);
+      expectMatmul(matrices[0], matrices[1], matrices[2]);
     else
       expectAttention(matrices[0], matrices[1], matrices[2], matrices[3]);
   }

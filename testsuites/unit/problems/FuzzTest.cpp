@@ -112,8 +112,8 @@ TEST(Reduce, ShrinksAGraphThatCrashes) {
     })",
                                        "graph"));
   std::string text = reduced(*module, [](mlir::Operation *op) -> llvm::Error {
-    bool hasProduct = op->getBlock() && !op->getBlock()->getOps<migraphx::DotOp>().empty();
-    if (llvm::isa<migraphx::TanhOp>(op) && hasProduct && rock::shapeOf(op->getResult(0))[1] > 16)
+    bool hasDot = op->getBlock() && !op->getBlock()->getOps<migraphx::DotOp>().empty();
+    if (llvm::isa<migraphx::TanhOp>(op) && hasDot && rock::shapeOf(op->getResult(0))[1] > 16)
       _exit(3);
     return llvm::Error::success();
   });

@@ -89,7 +89,7 @@ TEST(TensorCopy, FetchesMatricesInEitherOrder) {
                {64, 32});
 }
 
-TEST(TensorCopy, FetchesZeroBeyondTheLastPartOfASum) {
+TEST(TensorCopy, FetchesZeroBeyondTheLastPartOfK) {
   expectCopied(accessOf({3, 20, 64}, {20, 168},
                         [](auto g, auto m, auto k) { return Position{{m, g * 64 + k}}; }),
                {16, 32});

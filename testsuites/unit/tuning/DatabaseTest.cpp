@@ -24,9 +24,9 @@ protected:
   static std::string padded(const std::string &key) {
     return std::string(24 - key.size(), '0') + key;
   }
-  void record(const std::string &key, const std::string &settings) {
-    cantFail(recordTuned(path,
-                         {{"gfx942", padded(key)}, settings, 1, "a GPU", "two\nlines\tand a tab"}));
+  void record(const std::string &key, const std::string &config) {
+    cantFail(
+        recordTuned(path, {{"gfx942", padded(key)}, config, 1, "a GPU", "two\nlines\tand a tab"}));
   }
   std::string find(const std::string &key, const std::string &chip = "gfx942") {
     return cantFail(findTuned(path, {chip, padded(key)})).value_or(TunedLine{"none"}).perfConfig;
@@ -85,7 +85,7 @@ TEST_F(Database, LeavesOtherFilesAlone) {
   }
 }
 
-std::string graph(const char *name, const char *attributes, const char *tail) {
+std::string graph(const char *name, const char *attributes, const char *epilogue) {
   return llvm::formatv(R"(!t = !migraphx.shaped<8x8xf16, 8x1>
     module attributes {{rock.arch = "gfx90a:xnack-"} {{
       func.func @{0}(%{0}: !t) -> !t {{
@@ -94,7 +94,7 @@ std::string graph(const char *name, const char *attributes, const char *tail) {
         return %r : !t
       }
     })",
-                       name, attributes, tail);
+                       name, attributes, epilogue);
 }
 
 TuningKey keyOf(const std::string &text) {
@@ -102,7 +102,7 @@ TuningKey keyOf(const std::string &text) {
   return TuningKey::of(*cantFail(session.parse(text, "graph")));
 }
 
-TEST(TuningKey, CoversTheFusedOpsButNotNamesOrSettings) {
+TEST(TuningKey, CoversTheFusedOpsButNotNamesOrPerfConfigs) {
   TuningKey key = keyOf(graph("a", "", "relu"));
   EXPECT_EQ(key.chip, "gfx90a");
   EXPECT_EQ(key.problem, keyOf(graph("b", "{perf_config = \"split=2\"}", "relu")).problem);

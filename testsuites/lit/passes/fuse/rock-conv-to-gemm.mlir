@@ -22,7 +22,7 @@ func.func @backward_data(%y: !output, %w: !filter) -> !image {
   return %x : !image
 }
 
-// The sum runs over the 5 pixels.
+// K runs over the 5 pixels.
 // CHECK-LABEL: @backward_weight
 // CHECK: rock.gemm {{.*}} : tensor<1x6x5xf32>, tensor<1x5x12xf32>
 func.func @backward_weight(%y: !output, %x: !image) -> !filter {

@@ -19,7 +19,7 @@ func.func @softmax_op(%q: !q, %k: !k, %v: !v) -> !q {
   return %out : !q
 }
 
-// The scores keep their f32 sums: rounding them to f16 overflows on real models.
+// The scores keep their f32 accumulator: rounding them to f16 overflows on real models.
 // CHECK-LABEL: @division(
 // CHECK: rock.attention
 // CHECK-NEXT: ^bb0(%[[S:.*]]: f32):
@@ -143,7 +143,7 @@ func.func @chain(%q: !q, %k: !k, %v: !v) -> !q {
   return %out : !q
 }
 
-// The softmax has the first claim on a product.
+// The softmax has the first claim on a matmul.
 // CHECK-LABEL: @projection_first(
 // CHECK: rock.gemm
 // CHECK: rock.attention

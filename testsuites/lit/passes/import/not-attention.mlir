@@ -1,4 +1,4 @@
-// Graphs that only resemble attention keep their two products.
+// Graphs that only resemble attention keep their two matmuls.
 // RUN: chert-opt %s --rock-import | FileCheck %s --implicit-check-not=rock.attention
 // RUN: chert-verify %s --arch gfx942
 
@@ -50,9 +50,9 @@ func.func @another_rows_sum(%q: !q, %k: !k, %v: !v) -> !q {
   return %out : !q
 }
 
-// CHECK-LABEL: @first_product_is_needed(
+// CHECK-LABEL: @first_matmul_is_needed(
 // CHECK-COUNT-2: rock.gemm
-func.func @first_product_is_needed(%q: !q, %k: !k, %v: !v) -> (!q, !s) {
+func.func @first_matmul_is_needed(%q: !q, %k: !k, %v: !v) -> (!q, !s) {
   %s = migraphx.dot %q, %k : !q, !k -> !s
   %p = migraphx.relu %s : !s -> !s
   %out = migraphx.dot %p, %v : !s, !v -> !q

@@ -11,8 +11,8 @@
 // CHECK-NEXT: %[[SUM:.*]] = arith.addf %[[SCORE]], %[[BIAS]]
 // CHECK-NEXT: rock.yield %[[SUM]]
 func.func @softmax(%q: !m, %k: !m, %v: !m, %bias: !m) -> !m {
-  %product = rock.gemm %q, %k : !m, !m -> !m
-  %scores = rock.map %product, %bias : !m, !m -> !m {
+  %dot = rock.gemm %q, %k : !m, !m -> !m
+  %scores = rock.map %dot, %bias : !m, !m -> !m {
   ^bb0(%x: f32, %y: f32):
     %z = arith.addf %x, %y : f32
     rock.yield %z : f32

@@ -3,8 +3,8 @@
 
 // The perf_config outlives upstream's conversions.
 // CHECK-LABEL: @matmul
-// CHECK: %[[PRODUCT:.*]] = linalg.batch_matmul {perf_config = "split=2"} ins(%arg0, %arg1
-// CHECK: linalg.generic {{.*}} ins(%[[PRODUCT]]
+// CHECK: %[[MATMUL:.*]] = linalg.batch_matmul {perf_config = "split=2"} ins(%arg0, %arg1
+// CHECK: linalg.generic {{.*}} ins(%[[MATMUL]]
 // CHECK: math.tanh
 func.func @matmul(%a: tensor<1x4x8xf32>, %b: tensor<1x8x2xf32>) -> tensor<1x4x2xf32> {
   %zero = "tosa.const"() {values = dense<0.0> : tensor<1xf32>} : () -> tensor<1xf32>

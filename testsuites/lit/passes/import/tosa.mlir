@@ -12,7 +12,7 @@ func.func @conv_bias_clamp(%x: tensor<1x9x9x3xf16>, %w: tensor<8x3x3x3xf16>, %bi
   return %1 : tensor<1x5x5x8xf16>
 }
 
-// The input's zero point costs one more product of bytes.
+// The input's zero point costs one more matmul of bytes.
 // CHECK-LABEL: @quantized_conv
 // CHECK-COUNT-2: rock.gemm {{.*}} : tensor<1x16x36xi8>, tensor<1x36x8xi8> -> tensor<1x16x8xi32>
 func.func @quantized_conv(%x: tensor<1x4x4x4xi8>, %w: tensor<8x3x3x4xi8>, %bias: tensor<8xi32>) -> tensor<1x4x4x8xi8> {

@@ -1,7 +1,8 @@
 // RUN: chert-opt %s --arch sm_90 --tile-ping-pong-warpgroups --split-input-file --verify-diagnostics \
 // RUN:   | FileCheck %s --implicit-check-not=tile.ping_pong --implicit-check-not=tile.consumer_skip
 
-// Each warpgroup takes every other tile, and skips the 8 stages of those between. Their K loops take turns.
+// Each warpgroup takes every other tile, and skips the 8 stages of those between. The two K loops
+// run in ping-pong order.
 // CHECK-LABEL: @alternate
 // CHECK: %[[WAVE:.*]] = tile.id wave
 // CHECK: %[[OWN:.*]] = arith.divui %[[WAVE]], %c4_i32

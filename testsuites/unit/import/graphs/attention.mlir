@@ -1,4 +1,4 @@
-// Attention and chained products. Where Q and K are zero, a result is the mean of the values in sight.
+// Attention and chained matmuls. Where Q and K are zero, a result is the mean of the unmasked V.
 
 func.func @tile_padding_joins_no_softmax(
     %q: !migraphx.shaped<1x16xf32, 16x1> {chert.values = dense<1.0> : tensor<1x16xf32>},

@@ -1,4 +1,4 @@
-// What becomes of migraphx's products.
+// What becomes of migraphx's matmuls and convolutions.
 // RUN: chert-opt %s --source-to-rock | FileCheck %s
 // RUN: chert-verify %s --arch gfx942
 

@@ -1,4 +1,4 @@
-// Products, convolutions and reductions, where compilers have gone wrong before.
+// Matmuls, convolutions and reductions, where compilers have gone wrong before.
 
 func.func @padding_order(
     %x: !migraphx.shaped<1x1x2x2xf32, 4x4x2x1> {chert.values = dense<[[[[1.0, 2.0], [3.0, 4.0]]]]> : tensor<1x1x2x2xf32>},
@@ -70,7 +70,7 @@ func.func @relu_follows_the_whole_sum(
   return %2 : !migraphx.shaped<16x16xf32, 16x1>
 }
 
-func.func @max_keeps_nan_in_a_tail(
+func.func @max_keeps_nan_in_an_epilogue(
     %a: !migraphx.shaped<1x2xf32, 2x1> {chert.values = dense<[[1.0, 0x7FC00000]]> : tensor<1x2xf32>},
     %b: !migraphx.shaped<2x1xf32, 1x1> {chert.values = dense<1.0> : tensor<2x1xf32>})
     -> (!migraphx.shaped<1x1xf32, 1x1> {test.expected = dense<0x7FC00000> : tensor<1x1xf32>},

@@ -1,0 +1,1 @@
+"""Draws the text of a tile program from a seed."""

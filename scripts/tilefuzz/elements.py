@@ -44,7 +44,7 @@ class Element:
         if self.is_float and self.bits == 8:
             table = self.all_values()
             order = np.argsort(table)
-            return order[np.searchsorted(table[order], values)].astype(np.uint8).tobytes()
+            return order.take(np.searchsorted(table[order], values)).astype(np.uint8).tobytes()
         if self.name == "bf16":
             return np.frombuffer(F32.encode(values), "<u2")[1::2].tobytes()
         return values.astype(f"<{'f' if self.is_float else 'i'}{self.bits // 8}").tobytes()
@@ -59,7 +59,7 @@ class Element:
         positive = significand * 2.0 ** (np.maximum(exponent, 1) - bias)
         if not is_fnuz:
             positive[127 if self.name.endswith("FN") else 124:] = np.nan
-        values = np.concatenate([positive, -positive])
+        values: Array = np.concatenate([positive, -positive])
         if is_fnuz:
             values[128] = np.nan
         return values

@@ -14,9 +14,9 @@ from .interpreter.syntax import Op, element_of, named, shape_of, split
 DEFAULT_RANGE = "[-3, 3]"
 
 
-def attributes_of(function: Op, list_name: str, count: int) -> list[dict[str, str]]:
-    entries = split(function.attributes.get(list_name, "[]")[1:-1]) or ["{}"] * count
-    return [named(entry[1:-1]) for entry in entries]
+def attributes_of(function: Op, list_name: str, number: int) -> dict[str, str]:
+    entries = split(function.attributes.get(list_name, "[]")[1:-1])
+    return named(entries[number][1:-1]) if entries else {}
 
 
 class Judge:
@@ -33,12 +33,11 @@ class Judge:
         self.inputs: dict[str, tuple[Element, Array]] = {}
         self.results: dict[str, tuple[Element, Buffer]] = {}
         buffers = []
-        for number, (type, attributes) in enumerate(zip(
-                launch.operand_types, attributes_of(function, "arg_attrs", len(launch.operands)))):
-            buffers.append(self.draw(f"arg{number}", type, attributes.get("chert.range")))
-        for number, (type, attributes) in enumerate(zip(
-                launch.results.values(), attributes_of(function, "res_attrs", len(launch.results)))):
-            if "rock.accumulate" in attributes:
+        for number, type in enumerate(launch.operand_types):
+            ends = attributes_of(function, "arg_attrs", number).get("chert.range")
+            buffers.append(self.draw(f"arg{number}", type, ends))
+        for number, type in enumerate(launch.results.values()):
+            if "rock.accumulate" in attributes_of(function, "res_attrs", number):
                 buffers.append(self.draw(f"initial{number}", type, None))
             else:
                 buffers.append(self.buffer(type, np.zeros(np.prod(shape_of(type))), False))

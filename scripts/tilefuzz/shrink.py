@@ -110,7 +110,7 @@ def edits_of_op(module: Op, block: Block, op: Op) -> Iterator[Edit]:
             yield lambda: inline(region, [])
     elif op.name == "tile.stage":
         if op.operands:
-            yield lambda: (op.operands.clear(), op.operand_types.clear())
+            yield lambda: replace([Op(op.name, [], {}, op.results, [], op.regions)], {})
     elif op.name not in KEPT + ("tile.constant", "arith.constant") and op.operands:
         yield lambda: replace([constant(min(op.results), op.type)], {})
         for name, type in zip(op.operands, op.operand_types):
@@ -121,8 +121,8 @@ def edits_of_op(module: Op, block: Block, op: Op) -> Iterator[Edit]:
 def edits(module: Op) -> Iterator[Edit]:
     """An edit must be called before the next is taken. Stores and late ops come first."""
     kernel = module.only("tile.kernel")
-    places = [(block, op) for owner in kernel.walk() if owner.name not in ("tile.map", "tile.reduce")
-              for block in owner.regions for op in reversed(block.ops)]
+    owners = (op for op in kernel.walk() if op.name not in ("tile.map", "tile.reduce"))
+    places = [(block, op) for owner in owners for block in owner.regions for op in block.ops[::-1]]
     for block, op in sorted(places, key=lambda place: place[1].name != "tile.store"):
         yield from edits_of_op(module, block, op)
     if "schedule" in kernel.attributes:

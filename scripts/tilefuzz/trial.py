@@ -1,4 +1,5 @@
 """Tries one program with chert's tools, and says how that went."""
+import os
 import re
 import shutil
 import subprocess
@@ -47,8 +48,10 @@ class Outcome(Exception):
 
 def run_tool(folder: Path, *command: str) -> "subprocess.CompletedProcess[str]":
     try:
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True,
-                              errors="replace", timeout=SECONDS_FOR_A_TOOL)
+        # A tool that crashes leaves a copy of its input in TMPDIR.
+        return subprocess.run(command, cwd=folder, env=os.environ | {"TMPDIR": str(folder)},
+                              capture_output=True, text=True, errors="replace",
+                              timeout=SECONDS_FOR_A_TOOL)
     except subprocess.TimeoutExpired:
         raise Outcome(Kind.FAILED, f"{command[0]} did not end") from None
 
@@ -78,7 +81,7 @@ def compile_only(folder: Path) -> None:
     check_status(run_tool(folder, "chert-translate", PROGRAM, "--emit=object", "-o", "object"))
     target = re.search(rb"^\.target (sm_\w+)", (folder / "object").read_bytes(), re.MULTILINE)
     if target and shutil.which("ptxas"):
-        check_status(run_tool(folder, "ptxas", "-arch", target[1].decode(), "object", "-o", "cubin"))
+        check_status(run_tool(folder, "ptxas", "-arch", target[1].decode(), "object"))
 
 
 def run_and_judge(folder: Path, judge: Judge) -> None:

@@ -1,10 +1,10 @@
 """Loops and branches. Each takes a list of values and gives new ones of the same types."""
 from dataclasses import replace
 
-from ..elements import I32
-from .elementwise import LARGEST_BOUND, Term, limit_of
+from ..elements import I32, Element
+from .elementwise import LARGEST_BOUND, limit_of
 from .expressions import Expressions
-from .writer import Scalar, Tile, Value, braced, names, types
+from .writer import Scalar, Shape, Tile, Value, braced, names, types
 
 # What a loop's sums are taken to stay under. It is an estimate: the interpreter has the last word.
 CARRIED_BOUND = LARGEST_BOUND // 8
@@ -14,7 +14,8 @@ MOST_SCOPES = 5
 class Control:
     def __init__(self, expressions: Expressions) -> None:
         self.expressions, self.tiles, self.style = expressions, expressions.tiles, expressions.style
-        self.dice, self.writer, self.scalars = self.tiles.dice, self.tiles.writer, self.tiles.scalars
+        self.dice, self.writer = expressions.dice, expressions.writer
+        self.scalars = expressions.scalars
 
     def renamed(self, value: Value) -> Value:
         """For the argument or result of a loop or a branch."""
@@ -23,10 +24,12 @@ class Control:
         return replace(value, name=self.writer.name(),
                        bound=min(limit_of(value.element), CARRIED_BOUND))
 
+    def limited(self, values: list[Value]) -> list[Value]:
+        return [self.tiles.fitted(each, each.element, limit_of(each.element))
+                if isinstance(each, Tile) else each for each in values]
+
     def yielded(self, values: list[Value]) -> None:
-        values = [self.tiles.fitted(each, each.element, limit_of(each.element))
-                  if isinstance(each, Tile) else each for each in values]
-        if values:
+        if values := self.limited(values):
             self.writer.write(f"scf.yield {names(values)} : {types(values)}")
 
     def write_results(self, values: list[Value], op: str) -> list[Value]:
@@ -39,6 +42,7 @@ class Control:
         """The loop's range, and the least and the most that its counter can be."""
         dice, scalars = self.dice, self.scalars
         steps = dice.choice([1, 2, 3] if self.writer.counters() else [1, 2, 2, 3, 3, 4, 5, 6, 9])
+        steps += 2 * self.style.is_attention
         if not dice.chance(self.style.odd_bounds):
             return "{} to {} step {}".format(*map(scalars.number, (0, steps, 1))), 0, steps - 1
 
@@ -55,9 +59,7 @@ class Control:
         return f"{begin} to {end} step {step}", first, max(first, last - 1)
 
     def loop(self, values: list[Value]) -> list[Value]:
-        values = [self.tiles.fitted(each, each.element, limit_of(each.element))
-                  if isinstance(each, Tile) else each for each in values]
-        count = len(values)
+        values, count = self.limited(values), len(values)
         if self.dice.chance(self.style.odd_bounds / 2):
             values.append(self.scalars.any())
         order = self.dice.sample(range(len(values)), len(values))
@@ -109,16 +111,29 @@ class Control:
             self.tiles.store(self.expressions.draw(style.shape(), 1), style.stored_type())
         return values
 
-    def rescaled(self, tile: Tile, plus: Tile | None = None) -> Tile:
-        """As in an online softmax: each row times a factor, and perhaps plus a sum."""
-        ops, element = self.tiles.ops, tile.element
+    def factors(self, shape: Shape, element: Element) -> Tile:
+        return self.tiles.map([self.expressions.draw(shape, 1)], shape,
+                              lambda terms: self.tiles.ops.factor(terms[0], element))
 
-        def body(terms: list[Term]) -> Term:
-            result = ops.typed("mul", terms[0], ops.factor(terms[1], element), 2 * tile.bound)
-            return ops.typed("add", result, terms[2], result.bound + plus.bound) if plus else result
+    def rescaled(self, tile: Tile) -> Tile:
+        """As an online softmax does to its accumulator."""
+        return self.tiles.map([tile, self.factors((tile.shape[0], 1), tile.element)], tile.shape,
+                              lambda xs: self.tiles.ops.typed("mul", xs[0], xs[1], 2 * tile.bound))
 
-        factors = self.expressions.draw((tile.shape[0], 1), 1)
-        return self.tiles.map([tile, factors, *([plus] if plus else [])], tile.shape, body)
+    def running_sum(self, total: Tile) -> Tile:
+        """Adds a reduction by a single op, which lets the compiler move its shuffles."""
+        dice, tiles, element = self.dice, self.tiles, total.element
+        axis, length = total.shape.index(1), dice.choice(self.style.lengths)
+        shape = (total.shape[0], length) if axis else (length, total.shape[1])
+        terms = self.expressions.draw(shape)
+        inputs = [total, tiles.reduce(tiles.fitted(terms, element, 127), axis, element, "add")]
+        bound = 2 * (total.bound + inputs[1].bound)
+        if not element.is_float or dice.chance(0.4):
+            return tiles.map(dice.sample(inputs, 2), total.shape,
+                             lambda xs: tiles.ops.typed("add", xs[0], xs[1], bound))
+        scaled, added = inputs if dice.chance(0.8) else inputs[::-1]
+        inputs = [*dice.sample([scaled, self.factors(total.shape, element)], 2), added]
+        return tiles.map(inputs, total.shape, lambda xs: tiles.ops.fma(xs, bound))
 
     def step(self, value: Value) -> Value:
         dice, expressions, scalars = self.dice, self.expressions, self.scalars
@@ -132,14 +147,11 @@ class Control:
         if dice.chance(0.05):
             return value
         has_room = 4 * value.bound <= limit_of(value.element)
-        if has_room and value.shape[1] == 1 and dice.chance(2 * self.style.reductions):
-            terms = expressions.draw((value.shape[0], self.style.length()), 1)
-            terms = self.tiles.fitted(terms, value.element, 255)
-            return self.rescaled(value, self.tiles.reduce(terms, 1, value.element, "add"))
-        if has_room and dice.chance(self.style.reductions):
+        if has_room and 1 in value.shape and dice.chance(0.7):
+            return self.running_sum(value)
+        if has_room and dice.chance(self.style.chains / 2):
             value = self.rescaled(value)
-        if dice.chance(0.85) and (tile := expressions.dot(value.shape, plus=value)):
-            is_followed = dice.chance(self.style.reuse / 2) and not self.style.schedule.splits_tiles
-            return (is_followed and expressions.dot(value.shape, plus=tile)) or tile
+        if dice.chance(0.92) and (tile := expressions.dot(value.shape, plus=value)):
+            return (dice.chance(0.3) and expressions.dot(value.shape, plus=tile)) or tile
         inputs = dice.sample([value, expressions.draw(value.shape)], 2)
         return self.tiles.mix(inputs, value.shape, value.element, LARGEST_BOUND)

@@ -26,13 +26,15 @@ class Elementwise:
     def __init__(self, dice: Dice, writer: Writer) -> None:
         self.dice, self.writer = dice, writer
 
+    def define(self, op: str, element: Element, bound: int) -> Term:
+        return Term(self.writer.define(f"arith.{op}"), element, bound)
+
     def constant(self, value: int, element: Element) -> Term:
         literal = float(value) if element.is_float else value
-        return Term(self.writer.define(f"arith.constant {literal} : {element}"), element, abs(value))
+        return self.define(f"constant {literal} : {element}", element, abs(value))
 
     def binary(self, op: str, x: Term, y: Term, bound: int) -> Term:
-        name = self.writer.define(f"arith.{op} {x.name}, {y.name} : {x.element}")
-        return Term(name, x.element, bound)
+        return self.define(f"{op} {x.name}, {y.name} : {x.element}", x.element, bound)
 
     def typed(self, op: str, x: Term, y: Term, bound: int) -> Term:
         """`op` is add, sub, mul, max or min."""
@@ -42,14 +44,17 @@ class Elementwise:
             suffix = "f" if x.element.is_float else "i"
         return self.binary(op + suffix, x, y, bound)
 
+    def fma(self, terms: list[Term], bound: int) -> Term:
+        operands, element = ", ".join(term.name for term in terms), terms[0].element
+        return Term(self.writer.define(f"math.fma {operands} : {element}"), element, bound)
+
     def compare(self, x: Term, y: Term) -> Term:
         order = self.dice.choice(["lt", "le", "gt", "ge"])
         op = "cmpf o" if x.element.is_float else "cmpi " + self.dice.choice("sssu")
-        return Term(self.writer.define(f"arith.{op}{order}, {x.name}, {y.name} : {x.element}"), I1, 1)
+        return self.define(f"{op}{order}, {x.name}, {y.name} : {x.element}", I1, 1)
 
     def select(self, condition: Term, x: Term, y: Term) -> Term:
-        name = self.writer.define(f"arith.select {condition.name}, {x.name}, {y.name} : {x.element}")
-        return Term(name, x.element, max(x.bound, y.bound))
+        return self.binary(f"select {condition.name},", x, y, max(x.bound, y.bound))
 
     def cast(self, x: Term, to: Element) -> Term:
         source = x.element
@@ -65,7 +70,7 @@ class Elementwise:
             op = "uitofp" if source == I1 else "sitofp"
         else:
             op = "trunci" if source.bits > to.bits else "extui" if source == I1 else "extsi"
-        return Term(self.writer.define(f"arith.{op} {x.name} : {source} to {to}"), to, x.bound)
+        return self.define(f"{op} {x.name} : {source} to {to}", to, x.bound)
 
     def convert(self, x: Term, to: Element, limit: int = LARGEST_BOUND) -> Term:
         """Too large a value is replaced by a remainder, which unlike a clamp hides few errors."""

@@ -30,10 +30,11 @@ class Expressions:
 
     def leaf(self, shape: Shape) -> Tile:
         tiles, element = self.tiles, self.style.stored_type()
-        return self.dice.weighted(
-            (8, lambda: tiles.load(shape, element, 15)), (1, lambda: tiles.inside(shape)),
-            (1, lambda: tiles.index(shape)),
-            (0.5 * (shape[0] * shape[1] <= 512), lambda: tiles.table(shape, element)))()
+        if self.dice.chance(0.2):
+            return self.dice.choice([tiles.inside, tiles.index])(shape)
+        if shape[0] * shape[1] <= 512 and self.dice.chance(0.06):
+            return tiles.table(shape, element)
+        return tiles.load(shape, element, 15)
 
     def draw(self, shape: Shape, level: int = 0) -> Tile:
         dice, style = self.dice, self.style
@@ -45,7 +46,7 @@ class Expressions:
             return self.reduction(shape, level)
         if dice.chance(style.transposes):
             return self.tiles.transpose(self.draw((shape[1], shape[0]), level + 1))
-        if dice.chance(0.4) and not style.schedule.splits_tiles and (tile := self.dot(shape, level)):
+        if dice.chance(style.inner_dots) and (tile := self.dot(shape, level)):
             return tile
         if dice.chance(0.4):
             return self.leaf(shape)
@@ -65,7 +66,7 @@ class Expressions:
     def companion(self, tile: Tile, level: int) -> Value:
         """A further input for a map of the tile."""
         if self.dice.chance(self.style.reductions):
-            return self.reduced(tile, self.dice.choice([0, 1, 1]))
+            return self.reduced(tile, 1 if self.style.is_attention else self.dice.choice([0, 1, 1]))
         if self.dice.chance(0.15):
             return self.scalars.any()
         rows, columns = tile.shape
@@ -74,7 +75,8 @@ class Expressions:
 
     def changed(self, tile: Tile, element: Element, limit: int = LARGEST_BOUND,
                 level: int = 0) -> Tile:
-        inputs = [tile, *(self.companion(tile, level) for _ in range(self.dice.choice([0, 1, 1, 2])))]
+        count = self.dice.choice([0, 1, 1, 2])
+        inputs = [tile, *(self.companion(tile, level) for _ in range(count))]
         self.dice.shuffle(inputs)
         return self.tiles.mix(inputs, tile.shape, element, limit)
 
@@ -90,9 +92,8 @@ class Expressions:
     def stage(self, shape: Shape, element: Element, limit: int, depth_axis: int) -> Tile:
         scalars, rows = self.scalars, ""
         if self.dice.chance(self.style.row_ranges):
-            begin, end = (scalars.apply("addi", scalars.apply("muli", scalars.known().name, step), at)
-                          for step, at in [(3, self.dice.randint(-6, 2)),
-                                           (-5, shape[0] + self.dice.randint(-3, 9))])
+            begin = scalars.linear(3, self.dice.randint(-6, 2))
+            end = scalars.linear(-5, shape[0] + self.dice.randint(-3, 9))
             rows = f" rows({begin}, {end})"
         with self.writer.region() as scope:
             scope.is_stage = True
@@ -103,6 +104,12 @@ class Expressions:
         self.writer.offer(stage)
         return stage
 
+    def weights(self, scores: Tile, element: Element, limit: int) -> Tile:
+        """What stands between the two dots of attention."""
+        if self.dice.chance(0.5):
+            scores = self.changed(scores, scores.element, level=DEEPEST - 1)
+        return self.tiles.fitted(scores, element, limit)
+
     def operand(self, shape: Shape, element: Element, depth_axis: int, level: int) -> Tile:
         dice = self.dice
         limit = min(limit_of(element), dice.choice([3, 15, 31]))
@@ -111,7 +118,11 @@ class Expressions:
         if alike and dice.chance(self.style.reuse):
             return dice.choice(alike)
         depth = len(self.writer.scopes) - 1
-        with self.writer.outside(dice.randint(GRID_DEPTH, depth) if dice.chance(0.2) else depth):
+        if depth_axis == 1 and level == 0 and dice.chance(self.style.chains):
+            if scores := self.dot(shape, level + 1):
+                return self.weights(scores, element, limit)
+        is_hoisted = dice.chance(0.5 if level > 0 and depth_axis == 1 else 0.12)
+        with self.writer.outside(dice.randint(GRID_DEPTH, depth) if is_hoisted else depth):
             if not dice.chance(self.style.register_operands / (1 if depth_axis else 2)):
                 return self.stage(shape, element, limit, depth_axis)
             if dice.chance(0.2):
@@ -130,9 +141,9 @@ class Expressions:
         if shape[0] % 16 or shape[1] % 16 or not elements:
             return None
         element = dice.choice(elements)
-        depths = [dice.choice([1, 4, 8, 20, 24]) if dice.chance(0.06) else dice.choice(style.lengths)]
+        wanted = dice.choice([1, 4, 8, 20, 24] if dice.chance(0.06) else style.lengths)
         in_loop = bool(self.writer.counters())
-        depth = next((each for each in depths + [16, 4]
+        depth = next((each for each in (wanted, 16, 4)
                       if style.affords_dot(shape, each, element, in_loop)), None)
         if depth is None:
             return None

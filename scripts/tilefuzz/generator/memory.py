@@ -72,15 +72,16 @@ class Memory:
 
     def access(self, buffer: Buffer | None, block: Block, shape: Shape, is_ragged: bool = True,
                is_store: bool = False) -> str:
-        """An access with its indices. The buffer grows to hold it; a store gets a part of its own."""
+        """An access with its indices. The buffer grows to hold it. A store gets a new part."""
         dice = self.dice
         lengths = [(index.high + 1) * size for index, size in zip(block, (1, *shape))]
         for axis, size in enumerate(shape, 1):
             if is_ragged and dice.chance(0.3):
-                lengths[axis] -= dice.choice([dice.randrange(size), size // 16 * 8])
+                is_odd = dice.chance(0.15 + self.oddity)
+                lengths[axis] -= dice.randrange(0, size, 1 if is_odd else 8)
         batch, rows, columns = (
-            self.digits(f"d{axis}", length, not is_store) if is_ragged else [Digit(f"d{axis}", length)]
-            for axis, length in enumerate(lengths))
+            self.digits(variable, length, not is_store) if is_ragged else [Digit(variable, length)]
+            for variable, length in zip(("d0", "d1", "d2"), lengths))
         digits = batch + (columns + rows if dice.chance(0.35) else rows + columns)
         if dice.chance(self.oddity / 4):
             dice.shuffle(digits)

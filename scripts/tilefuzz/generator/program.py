@@ -21,12 +21,12 @@ def draw_grid(dice: Dice, schedule: Schedule) -> tuple[list[int], str]:
     return extents, f"band {band}{' uneven' * is_uneven}"
 
 
-def first_value(expressions: Expressions) -> Tile:
+def initial_value(expressions: Expressions, is_first: bool) -> Tile:
     dice, style, tiles = expressions.dice, expressions.style, expressions.tiles
     shape, element = style.dot_shape(), accumulator_for(dice.choice(style.operand_types))
-    if dice.chance(style.reductions):
+    if not is_first and dice.chance(1.5 * style.reductions):
         shape = dice.choice([(shape[0], 1), (shape[0], 1), (1, shape[1])])
-    elif dice.chance(0.15) and not style.schedule.splits_tiles:
+    elif dice.chance(0.05 if is_first else 0.2) and not style.schedule.splits_tiles:
         shape, element = style.shape(), I1 if dice.chance(0.15) else style.any_type()
     if dice.chance(0.65):
         return tiles.splat(dice.choice([0, 0, 0, 1]), shape, element)
@@ -35,7 +35,8 @@ def first_value(expressions: Expressions) -> Tile:
 
 def write_body(control: Control) -> None:
     dice, style, expressions = control.dice, control.style, control.expressions
-    values: list[Value] = [first_value(expressions) for _ in range(dice.choice([1, 1, 2, 2, 3]))]
+    count = dice.choice([1, 1, 2, 2, 3, 4])
+    values: list[Value] = [initial_value(expressions, number == 0) for number in range(count)]
     for _ in range(1 if style.schedule.splits_tiles else dice.choice([1, 1, 1, 2])):
         values = dice.weighted((0.8, control.loop), (0.15, control.advance),
                                (style.branches, control.branch))(values)
@@ -62,8 +63,9 @@ def module_text(memory: Memory, attributes: str, kernel_attributes: str, body: l
         return f"tensor<{buffer.length}x{buffer.element}>"
 
     inputs, results = memory.inputs, memory.results
-    arguments = ", ".join(f"{each.name}: {tensor(each)} {{chert.range = {[-each.bound, each.bound]}}}"
-                          for each in inputs)
+    arguments = ", ".join(
+        f"{each.name}: {tensor(each)} {{chert.range = [-{each.bound}, {each.bound}]}}"
+        for each in inputs)
     returned = ", ".join(tensor(each) + " {rock.accumulate}" * each.is_updated for each in results)
     values, types = ", ".join(each.name for each in results), ", ".join(map(tensor, results))
     launch = (f"{values} = rock.launch @chert.kernels::@random"
@@ -85,7 +87,7 @@ def generate(seed: int, chip: Chip) -> str:
     style = Style(dice, chip, schedule)
     memory = Memory(dice, style.odd_accesses)
     extents, options = draw_grid(dice, schedule)
-    grid = [Scalar(name, extent - 1) for name, extent in zip(("%batch", "%row", "%column"), extents)]
+    grid = [Scalar(name, count - 1) for name, count in zip(("%batch", "%row", "%column"), extents)]
     with writer.region() as scope:
         writer.offer(*grid)
         tiles = Tiles(dice, writer, memory, Scalars(dice, writer, memory, grid))

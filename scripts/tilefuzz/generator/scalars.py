@@ -17,7 +17,8 @@ class Scalars:
         return Scalar(self.number(value), value)
 
     def apply(self, op: str, x: str, y: str | int) -> str:
-        return self.writer.define(f"arith.{op} {x}, {y if isinstance(y, str) else self.number(y)} : i32")
+        y = y if isinstance(y, str) else self.number(y)
+        return self.writer.define(f"arith.{op} {x}, {y} : i32")
 
     def wrapped(self, name: str, high: int) -> Scalar:
         return Scalar(self.apply("remui", name, high + 1), high)
@@ -56,6 +57,9 @@ class Scalars:
             return Scalar(self.apply("minsi", x.name, y.name), min(x.high, y.high))
         name = self.apply("select", f"{self.comparison(x, self.known())}, {x.name}", y.name)
         return Scalar(name, max(x.high, y.high))
+
+    def linear(self, factor: int, addend: int) -> str:
+        return self.apply("addi", self.apply("muli", self.known().name, factor), addend)
 
     def any(self) -> Scalar:
         may_load = not self.writer.scopes[-1].is_stage

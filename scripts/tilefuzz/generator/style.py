@@ -7,6 +7,7 @@ from ..elements import BF16, F16, F32, F64, FP8, I8, I16, I32, I64, Element
 from .schedules import Chip, Schedule
 from .writer import Dice, Shape
 
+DOT_LENGTHS = [16, 16, 32, 32, 32, 48, 64, 64, 64, 96, 128]
 ODD_LENGTHS = [1, 2, 3, 5, 8, 17, 24, 33, 40, 70]
 MOST_ELEMENTS_IN_LANE = 40
 # The compiler unrolls a tile's work, so these bound its time.
@@ -17,13 +18,22 @@ class Style:
     def __init__(self, dice: Dice, chip: Chip, schedule: Schedule) -> None:
         self.dice, self.chip, self.schedule = dice, chip, schedule
 
-        def rate(*choices: float) -> float:
-            return 0 if schedule.splits_tiles else dice.choice(choices)
+        # One plain loop of chained dots, which the compiler overlaps if they are asynchronous.
+        self.is_attention = not schedule.splits_tiles and dice.chance(
+            0.3 if schedule.loads == "tma" else 0.05)
 
-        self.odd_accesses = dice.choice([0, 0.1, 0.2, 0.6])
-        self.register_operands = rate(0, 0.2, 0.4, 0.7)
-        self.computed_stages = rate(0, 0, 0.2, 0.5)
-        self.reductions = rate(0, 0.15, 0.4)
+        def rate(*choices: float) -> float:
+            return 0 if schedule.splits_tiles or self.is_attention else dice.choice(choices)
+
+        # Aligned tiles of the usual types and sizes, which asynchronous copies can bring.
+        self.is_tidy = self.is_attention or dice.chance(
+            0.3 if schedule.loads == "registers" else 0.8)
+        self.odd_accesses = dice.choice([0, 0, 0.05] if self.is_tidy else [0.1, 0.2, 0.6])
+        self.register_operands = rate(0, 0, 0.2) if self.is_tidy else rate(0, 0.2, 0.4, 0.7)
+        self.chains = 0.9 if self.is_attention else rate(0, 0.3, 0.9)
+        self.inner_dots = rate(0.2, 0.5)
+        self.computed_stages = rate(0, 0, 0, 0.2, 0.5)
+        self.reductions = dice.choice([0, 0.3]) if self.is_attention else rate(0, 0.15, 0.4)
         self.transposes = rate(0, 0.1, 0.3)
         self.branches = rate(0, 0, 0.15, 0.3)
         self.inner_loops = rate(0, 0, 0.1, 0.3)
@@ -31,24 +41,28 @@ class Style:
         self.early_stores = rate(0, 0, 0.2)
         self.row_ranges = dice.choice([0, 0, 0.3])
         self.reuse = dice.choice([0.1, 0.4, 0.7])
-        self.dots = dice.weighted((1, 0), (2, 1), (4, 2), (3, 3), (3, 4), (2, 6))
+        self.dots = dice.weighted((0.5, 0), (1, 1), (2, 2), (2, 3), (4, 4), (3, 6))
+        self.dots += self.is_attention
 
         self.operand_types = [self.draw_operand_type() for _ in range(dice.choice([1, 1, 2]))]
         self.threads = schedule.threads(chip)
         # Few lengths, so that tiles often fit each other.
         most = min(MOST_ELEMENTS_IN_LANE * self.threads, chip.shared_bytes // 12)
-        fitting = [each for each in (16, 16, 32, 32, 32, 48, 64, 64, 64, 96, 128) if each * 32 <= most]
+        fitting = [each for each in DOT_LENGTHS if each * 32 <= most
+                   and not (self.is_tidy and each % 3 == 0)]
         self.rows = dice.choice(fitting)
         if "wgmma" in chip.capabilities and self.threads % 128 == 0 and dice.chance(0.8):
             self.rows = dice.choice([64, 64, 128])
-        self.lengths = [dice.choice([each for each in fitting if each * max(each, self.rows) <= most])
-                        for _ in range(dice.choice([1, 2, 2]))]
+        fitting = [each for each in fitting if each * max(each, self.rows) <= most]
+        self.lengths = dice.choices(fitting, k=dice.choice([1, 2, 2]))
         self.lengths += [self.rows] * (self.rows ** 2 <= most)
         self.shared_bytes = chip.shared_bytes
         self.work = MOST_WORK_IN_LANE * self.threads
 
     def draw_operand_type(self) -> Element:
-        return self.dice.weighted((8, F16), (3, BF16), (2, F32), (3, I8), (0.2, F64), (0.2, I16),
+        if self.is_tidy:
+            return self.dice.weighted((6, F16), (3, BF16), (1, I8))
+        return self.dice.weighted((4, F16), (2, BF16), (2, F32), (3, I8), (0.2, F64), (0.2, I16),
                                   (3, self.dice.choice(FP8)))
 
     def any_type(self) -> Element:

@@ -9,6 +9,8 @@ from .memory import Buffer, Memory
 from .scalars import Scalars
 from .writer import Dice, Scalar, Shape, Tile, Value, Writer, braced, names, types
 
+Body = Callable[[list[Term]], Term]
+# Of what a result holds before its update.
 UPDATED_BOUND = 3
 
 
@@ -24,14 +26,14 @@ class Tiles:
         self.writer.offer(tile)
         return tile
 
-    def region(self, arguments: list[Term], body: Callable[[list[Term]], Term]) -> tuple[str, Term]:
+    def region(self, arguments: list[Term], body: Body) -> tuple[str, Term]:
         with self.writer.region() as scope:
             result = body(arguments)
         label = ", ".join(f"{term.name}: {term.element}" for term in arguments)
         lines = [f"^bb0({label}):"] * bool(arguments) + scope.lines
         return braced([*lines, f"tile.yield {result.name} : {result.element}"]), result
 
-    def map(self, inputs: Sequence[Value], shape: Shape, body: Callable[[list[Term]], Term]) -> Tile:
+    def map(self, inputs: Sequence[Value], shape: Shape, body: Body) -> Tile:
         terms = [Term(self.writer.name(), I32, each.high) if isinstance(each, Scalar)
                  else Term(self.writer.name(), each.element, each.bound) for each in inputs]
         region, result = self.region(terms, body)
@@ -42,19 +44,20 @@ class Tiles:
         return self.map([], shape, lambda _: self.ops.constant(value, element))
 
     def mix(self, inputs: Sequence[Value], shape: Shape, element: Element, limit: int) -> Tile:
-        return self.map(inputs, shape,
-                        lambda terms: self.ops.convert(self.ops.mix(terms, element), element, limit))
+        ops = self.ops
+        return self.map(inputs, shape, lambda xs: ops.convert(ops.mix(xs, element), element, limit))
 
     def fitted(self, tile: Tile, element: Element, limit: int) -> Tile:
         if tile.element == element and tile.bound <= limit:
             return tile
-        return self.map([tile], tile.shape, lambda terms: self.ops.convert(terms[0], element, limit))
+        return self.map([tile], tile.shape, lambda xs: self.ops.convert(xs[0], element, limit))
 
     def read(self, buffer: Buffer, access: str, shape: Shape) -> Tile:
         op = f"tile.load {buffer.name} as {access} : {buffer.type} ->"
         return self.define(op, shape, buffer.element, buffer.bound)
 
-    def load(self, shape: Shape, element: Element, limit: int, depth_axis: int | None = None) -> Tile:
+    def load(self, shape: Shape, element: Element, limit: int,
+             depth_axis: int | None = None) -> Tile:
         buffer = self.memory.input(element, min(limit, element.exact, 127))
         block = self.scalars.block(shape, depth_axis)
         return self.read(buffer, self.memory.access(buffer, block, shape), shape)
@@ -67,7 +70,7 @@ class Tiles:
         type = f"memref<{buffer.length}x{element}>"
         with self.writer.outside(0):
             self.writer.write(f'{buffer.name} = tile.constant dense<"0x{data.hex()}"> : '
-                              f"vector<{buffer.length}xi{element.bits}> -> {type}")
+                              f"tensor<{buffer.length}xi{element.bits}> -> {type}")
         return self.define(f"tile.load {buffer.name} as {access} : {type} ->", shape, element, 7)
 
     def inside(self, shape: Shape) -> Tile:
@@ -92,7 +95,8 @@ class Tiles:
         if not element.is_float:
             choices = choices * (element != I1) + ["xori", "andi", "ori", "maxui", "addi"]
         op = only or self.dice.choice(choices)
-        tile = self.fitted(tile, element, limit // length - 1 if op in ("add", "shifted") else limit)
+        is_sum = op in ("add", "shifted")
+        tile = self.fitted(tile, element, limit // length - 1 if is_sum else limit)
         bounds = {"max": tile.bound, "min": tile.bound, "maxui": tile.bound,
                   "add": tile.bound * length, "shifted": (tile.bound + 1) * length}
         bound = bounds.get(op, 1 if element == I1 else element.exact + 1)

@@ -9,7 +9,7 @@ from .errors import Unknown
 from .syntax import split
 
 ACCESS = re.compile(r"#tile\.access<\[(.*?)\], \(d0, d1, d2\) -> \((.*)\)(?: under \[(.*)\])?>")
-PRODUCTS = {"*": np.multiply, "floordiv": np.floor_divide, "mod": np.mod}
+PRODUCTS: dict[str, np.ufunc] = {"*": np.multiply, "floordiv": np.floor_divide, "mod": np.mod}
 
 
 def evaluate(expression: str, variables: dict[str, Array]) -> Array:

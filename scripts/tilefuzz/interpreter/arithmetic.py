@@ -22,25 +22,23 @@ def quotient(x: Array, y: Array) -> Any:
     return (x - remainder(x, y)) // y
 
 
+Function = Callable[..., Any]
 # An op on unsigned operands ends in "ui", or is uitofp.
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    f"{dialect}.{name}": function for dialect, names, function in [
-        ("arith", "addf addi", np.add), ("arith", "subf subi", np.subtract),
-        ("arith", "mulf muli", np.multiply), ("arith", "negf", np.negative),
-        ("arith", "divsi divui", quotient), ("arith", "remsi remui", remainder),
-        ("arith", "maximumf maxnumf maxsi maxui", np.maximum),
-        ("arith", "minimumf minnumf minsi minui", np.minimum),
-        ("arith", "andi", np.bitwise_and), ("arith", "ori", np.bitwise_or),
-        ("arith", "xori", np.bitwise_xor), ("arith", "select", np.where),
-        ("arith", "extf truncf extsi extui trunci sitofp uitofp fptosi", np.asarray),
-        ("math", "absf absi", np.abs),
-    ] for name in names.split()}
+MEANINGS: dict[str, Function] = {
+    "addf addi": np.add, "subf subi": np.subtract, "mulf muli": np.multiply, "negf": np.negative,
+    "divsi divui": quotient, "remsi remui": remainder,
+    "maximumf maxnumf maxsi maxui": np.maximum, "minimumf minnumf minsi minui": np.minimum,
+    "andi": np.bitwise_and, "ori": np.bitwise_or, "xori": np.bitwise_xor, "select": np.where,
+    "extf truncf extsi extui trunci sitofp uitofp fptosi": np.asarray}
+FUNCTIONS = {f"arith.{name}": each for names, each in MEANINGS.items() for name in names.split()}
+FUNCTIONS |= {"math.absf": np.abs, "math.absi": np.abs, "math.fma": lambda x, y, z: x * y + z}
 
-ORDERINGS = [np.less, np.less_equal, np.greater, np.greater_equal]
-INTEGER_PREDICATES = dict(enumerate([np.equal, np.not_equal, *ORDERINGS, *ORDERINGS]))
+ORDERINGS: list[Function] = [np.less, np.less_equal, np.greater, np.greater_equal]
+INTEGER_ORDERINGS: list[Function] = [np.equal, np.not_equal, *ORDERINGS, *ORDERINGS]
+INTEGER_PREDICATES = dict(enumerate(INTEGER_ORDERINGS))
 FIRST_UNSIGNED_PREDICATE = 6
 # There is no NaN, so the ordered and the unordered ones agree.
-FLOAT_ORDERINGS = [np.equal, *ORDERINGS[2:], *ORDERINGS[:2], np.not_equal]
+FLOAT_ORDERINGS: list[Function] = [np.equal, *ORDERINGS[2:], *ORDERINGS[:2], np.not_equal]
 FLOAT_PREDICATES = dict(enumerate(FLOAT_ORDERINGS, 1)) | dict(enumerate(FLOAT_ORDERINGS, 8))
 
 DEFAULTS = {"fastmath": "#arith.fastmath<none>", "overflowFlags": "#arith.overflow<none>"}

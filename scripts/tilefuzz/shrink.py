@@ -4,7 +4,7 @@ import re
 from typing import Callable, Iterator
 
 from .interpreter.syntax import Block, Op, parse, split, unparse
-from .trial import GENERIC, Kind, Outcome, attempt, printed
+from .trial import GENERIC, Kind, Outcome, Trial, printed
 
 KEPT = ("builtin.module", "func.func", "func.return", "rock.launch", "tile.kernel", "tile.grid",
         "tile.store", "tile.yield", "scf.yield")
@@ -130,11 +130,11 @@ def edits(module: Op) -> Iterator[Edit]:
     yield lambda: remove_unused_buffers(module)
 
 
-def shrink(text: str, runs: bool) -> str:
+def shrink(text: str, trial: Trial) -> str:
     def symptom(outcome: Outcome) -> tuple[object, str]:
         return outcome.kind, re.sub(r"\b(result|arg)\d+", "", outcome.summary)[:80]
 
-    failure = attempt(text, runs)
+    failure = trial.attempt(text)
     if failure.kind not in (Kind.FAILED, Kind.REFUSED):
         raise ValueError(f"there is no failure to shrink: {failure}")
     best, number = parse(printed(text, *GENERIC)), 0
@@ -145,7 +145,7 @@ def shrink(text: str, runs: bool) -> str:
             return printed(unparse(best))
         edit()
         erase_dead_ops(module)
-        if module != best and symptom(attempt(unparse(module), runs)) == symptom(failure):
+        if module != best and symptom(trial.attempt(unparse(module))) == symptom(failure):
             best = module
         else:
             number += 1

@@ -13,8 +13,7 @@ from .interpreter.errors import Inexact, Unknown
 from .interpreter.syntax import parse
 from .judge import Judge
 
-SECONDS_FOR_A_TOOL = 120
-PROGRAM, INPUTS, RUN = "program.mlir", "inputs.safetensors", "run.safetensors"
+PROGRAM, CODE, INPUTS, RUN = "program.mlir", "code", "inputs.safetensors", "run.safetensors"
 GENERIC = ["--mlir-print-op-generic", "--mlir-print-local-scope"]
 
 
@@ -46,22 +45,12 @@ class Outcome(Exception):
         return re.sub(r"(?<![a-z_\d])-?\d+", "N", self.reason.partition("\n")[0])
 
 
-def run_tool(folder: Path, *command: str) -> "subprocess.CompletedProcess[str]":
-    try:
-        # A tool that crashes leaves a copy of its input in TMPDIR.
-        return subprocess.run(command, cwd=folder, env=os.environ | {"TMPDIR": str(folder)},
-                              capture_output=True, text=True, errors="replace",
-                              timeout=SECONDS_FOR_A_TOOL)
-    except subprocess.TimeoutExpired:
-        raise Outcome(Kind.FAILED, f"{command[0]} did not end") from None
-
-
-def errors_of(run: "subprocess.CompletedProcess[str]") -> str:
+def errors_of(run: subprocess.CompletedProcess[str]) -> str:
     lines = [line for line in run.stderr.splitlines() if "note: running" not in line]
     return "\n".join(line[:300] for line in lines[:12])
 
 
-def check_status(run: "subprocess.CompletedProcess[str]") -> None:
+def check_status(run: subprocess.CompletedProcess[str]) -> None:
     refusal = re.search(rf"^{PROGRAM}:\d+:\d+: error: (.*)", run.stderr, re.MULTILINE)
     if run.returncode == 2 and refusal:
         raise Outcome(Kind.REFUSED, refusal[1])
@@ -77,38 +66,54 @@ def printed(text: str, *flags: str) -> str:
     return run.stdout
 
 
-def compile_only(folder: Path) -> None:
-    check_status(run_tool(folder, "chert-translate", PROGRAM, "--emit=object", "-o", "object"))
-    target = re.search(rb"^\.target (sm_\w+)", (folder / "object").read_bytes(), re.MULTILINE)
-    if target and shutil.which("ptxas"):
-        check_status(run_tool(folder, "ptxas", "-arch", target[1].decode(), "object"))
+@dataclass
+class Trial:
+    compile_only: bool
+    # For each tool.
+    seconds: int
 
-
-def run_and_judge(folder: Path, judge: Judge) -> None:
-    tensor_files.write(folder / INPUTS, judge.inputs)
-    run = run_tool(folder, "chert-run", PROGRAM, "--inputs", INPUTS, "-o", RUN)
-    # Gaps in a result give status 1 too. The run file says what it was, if there is one.
-    if run.returncode != 1 or not (folder / RUN).exists():
-        check_status(run)
-    if faults := judge.faults(folder / RUN):
-        raise Outcome(Kind.FAILED, "\n".join(faults))
-
-
-def attempt(text: str, runs: bool, keep: Path | None = None) -> Outcome:
-    """The files of a failure are copied to the folder `keep`."""
-    with tempfile.TemporaryDirectory(prefix="fuzz-tiles-") as name:
-        folder = Path(name)
-        (folder / PROGRAM).write_text(text)
+    def run_tool(self, folder: Path, *command: str) -> subprocess.CompletedProcess[str]:
         try:
-            judge = Judge(parse(printed(text, *GENERIC)))
-            run_and_judge(folder, judge) if runs else compile_only(folder)
-            return Outcome(Kind.PASSED)
-        except Inexact as error:
-            return Outcome(Kind.INEXACT, str(error))
-        except Unknown as error:
-            outcome = Outcome(Kind.INVALID, f"the interpreter cannot run {error}")
-        except Outcome as early:
-            outcome = early
-        if keep and outcome.kind != Kind.REFUSED:
-            shutil.copytree(folder, keep, dirs_exist_ok=True)
-        return outcome
+            # A tool that crashes leaves a copy of its input in TMPDIR.
+            return subprocess.run(command, cwd=folder, env=os.environ | {"TMPDIR": str(folder)},
+                                  capture_output=True, text=True, errors="replace",
+                                  timeout=self.seconds)
+        except subprocess.TimeoutExpired:
+            raise Outcome(Kind.FAILED, f"{command[0]} took over {self.seconds} s") from None
+
+    def compile(self, folder: Path) -> None:
+        check_status(self.run_tool(folder, "chert-translate", PROGRAM, "--emit=object", "-o", CODE))
+        target = re.search(rb"^\.target (sm_\w+)", (folder / CODE).read_bytes(), re.MULTILINE)
+        if target and shutil.which("ptxas"):
+            check_status(self.run_tool(folder, "ptxas", "-arch", target[1].decode(), CODE))
+
+    def run(self, folder: Path, judge: Judge) -> None:
+        tensor_files.write(folder / INPUTS, judge.inputs)
+        run = self.run_tool(folder, "chert-run", PROGRAM, "--inputs", INPUTS, "-o", RUN)
+        # Gaps in a result give status 1 too. The run file says what it was, if there is one.
+        if run.returncode != 1 or not (folder / RUN).exists():
+            check_status(run)
+        if faults := judge.faults(folder / RUN):
+            raise Outcome(Kind.FAILED, "\n".join(faults))
+
+    def attempt(self, text: str, keep: Path | None = None) -> Outcome:
+        """The files of a failure are copied to the folder `keep`."""
+        with tempfile.TemporaryDirectory(prefix="fuzz-tiles-") as name:
+            folder = Path(name)
+            (folder / PROGRAM).write_text(text)
+            try:
+                judge = Judge(parse(printed(text, *GENERIC)))
+                if self.compile_only:
+                    self.compile(folder)
+                else:
+                    self.run(folder, judge)
+                return Outcome(Kind.PASSED)
+            except Inexact as error:
+                return Outcome(Kind.INEXACT, str(error))
+            except Unknown as error:
+                outcome = Outcome(Kind.INVALID, f"the interpreter cannot run {error}")
+            except Outcome as early:
+                outcome = early
+            if keep and outcome.kind != Kind.REFUSED:
+                shutil.copytree(folder, keep, dirs_exist_ok=True)
+            return outcome

@@ -1,7 +1,7 @@
 """Loops and branches. Each takes a list of values and gives new ones of the same types."""
 from dataclasses import replace
 
-from ..elements import I32, Element
+from ..elements import Element
 from .elementwise import LARGEST_BOUND, limit_of
 from .expressions import Expressions
 from .writer import Scalar, Shape, Tile, Value, braced, names, types
@@ -78,9 +78,12 @@ class Control:
         return [results[order.index(at)] for at in range(count)]
 
     def swapped(self, values: list[Value]) -> list[Value]:
+        """At times the values change places, or give way to others."""
         def kind(value: Value) -> object:
             return value.high if isinstance(value, Scalar) else value.type
 
+        if self.dice.chance(0.1):
+            return [self.expressions.alias(value) for value in values]
         if not self.dice.chance(0.25):
             return values
         rest = self.dice.sample(values, len(values))
@@ -98,6 +101,8 @@ class Control:
     def advance(self, values: list[Value]) -> list[Value]:
         """The body of a loop or a branch."""
         dice, style, values = self.dice, self.style, list(values)
+        if dice.chance(style.odd_bounds * style.reductions):
+            self.expressions.scalar()
         waiting = dice.sample(range(len(values)), len(values))
         while waiting:
             may_nest = len(self.writer.scopes) < MOST_SCOPES
@@ -139,8 +144,7 @@ class Control:
         dice, expressions, scalars = self.dice, self.expressions, self.scalars
         if isinstance(value, Scalar):
             if dice.chance(self.style.reductions):
-                other = scalars.from_tile(self.tiles.fitted(
-                    expressions.reduction((1, 1), 1), I32, LARGEST_BOUND).name)
+                other = expressions.scalar()
             else:
                 other = scalars.any() if dice.chance(0.4) else scalars.constant(1)
             return scalars.wrapped(scalars.apply("addi", value.name, other.name), value.high)

@@ -4,11 +4,11 @@ Each is made for a use, so little of a program is dead.
 """
 from dataclasses import replace
 
-from ..elements import F16, F32, F64, FP8, I1, I32, Element
+from ..elements import BF16, F16, F32, F64, FP8, I1, I32, Element
 from .elementwise import LARGEST_BOUND, limit_of
 from .style import Style
 from .tiles import Tiles
-from .writer import Shape, Tile, Value, braced
+from .writer import Scalar, Shape, Tile, Value, braced
 
 # Below this many levels of ops, a tile is a load or an earlier tile.
 DEEPEST = 3
@@ -28,6 +28,16 @@ class Expressions:
         found = [tile for tile in self.writer.tiles() if tile.shape == shape]
         return self.dice.choice(found) if found and not self.style.schedule.splits_tiles else None
 
+    def alias(self, value: Value) -> Value:
+        """Perhaps another tile of the same type, so that one value has several roles."""
+        others = [tile for tile in self.writer.tiles() if tile.type == value.type]
+        return self.dice.choice(others) if others and self.dice.chance(0.5) else value
+
+    def scalar(self) -> Scalar:
+        """One that no schedule can compute ahead of time."""
+        tile = self.tiles.fitted(self.reduction((1, 1), 1), I32, LARGEST_BOUND)
+        return self.scalars.from_tile(tile.name)
+
     def leaf(self, shape: Shape) -> Tile:
         tiles, element = self.tiles, self.style.stored_type()
         if self.dice.chance(0.2):
@@ -46,8 +56,12 @@ class Expressions:
             return self.reduction(shape, level)
         if dice.chance(style.transposes):
             return self.tiles.transpose(self.draw((shape[1], shape[0]), level + 1))
-        if dice.chance(style.inner_dots) and (tile := self.dot(shape, level)):
-            return tile
+        if dice.chance(style.transposes / 5):
+            return self.tiles.convert_layout(self.draw(shape, level + 1))
+        if dice.chance(style.inner_dots):
+            plus = self.earlier(shape) if dice.chance(0.3) else None
+            if tile := self.dot(shape, level, plus):
+                return tile
         if dice.chance(0.4):
             return self.leaf(shape)
         return self.changed(self.draw(shape, level + 1), style.any_type(), level=level + 1)
@@ -147,9 +161,12 @@ class Expressions:
                       if style.affords_dot(shape, each, element, in_loop)), None)
         if depth is None:
             return None
-        other = dice.choice([*FP8, F16]) if element in FP8 and dice.chance(0.3) else element
+        other = element
+        if element.is_float and dice.chance(0.3 if element in FP8 else 0.04):
+            other = dice.choice([*FP8, F16, BF16])
         a = self.operand((shape[0], depth), element, 1, level)
         b = self.operand((depth, shape[1]), other, 0, level)
+        plus = plus and self.tiles.fitted(plus, plus.element, 2 * LARGEST_BOUND)
         op = f"tile.dot {a.name}, {b.name}{f' plus {plus.name}' if plus else ''}"
         bound = a.bound * b.bound * depth + (plus.bound if plus else 0)
         return self.tiles.define(f"{op} : {a.type}, {b.type} ->", shape, accumulator_for(element),

@@ -1,6 +1,7 @@
 """A whole module: a function that launches one random kernel."""
 from ..elements import I1
 from .control import Control
+from .elementwise import limit_of
 from .expressions import Expressions, accumulator_for
 from .memory import Buffer, Memory
 from .scalars import Scalars
@@ -28,6 +29,8 @@ def initial_value(expressions: Expressions, is_first: bool) -> Tile:
         shape = dice.choice([(shape[0], 1), (shape[0], 1), (1, shape[1])])
     elif dice.chance(0.05 if is_first else 0.2) and not style.schedule.splits_tiles:
         shape, element = style.shape(), I1 if dice.chance(0.15) else style.any_type()
+    if dice.chance(0.3) and (tile := expressions.earlier(shape)):
+        return tiles.fitted(tile, element, limit_of(element))
     if dice.chance(0.65):
         return tiles.splat(dice.choice([0, 0, 0, 1]), shape, element)
     return tiles.fitted(expressions.draw(shape, 2), element, min(element.exact, 1000))

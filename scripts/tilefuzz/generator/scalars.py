@@ -11,7 +11,9 @@ class Scalars:
         self.dice, self.writer, self.memory, self.grid = dice, writer, memory, grid
 
     def number(self, value: int) -> str:
-        return self.writer.define(f"arith.constant {value} : i32")
+        """Some stand before the grid."""
+        with self.writer.outside(0 if self.dice.chance(0.2) else len(self.writer.scopes)):
+            return self.writer.define(f"arith.constant {value} : i32")
 
     def constant(self, value: int) -> Scalar:
         return Scalar(self.number(value), value)

@@ -7,9 +7,9 @@ from ..elements import BF16, F16, F32, F64, FP8, I8, I16, I32, I64, Element
 from .schedules import Chip, Schedule
 from .writer import Dice, Shape
 
-DOT_LENGTHS = [16, 16, 32, 32, 32, 48, 64, 64, 64, 96, 128]
+DOT_LENGTHS = [16, 16, 16, 32, 32, 32, 32, 48, 64, 64, 64, 64, 80, 96, 128, 128, 256]
 ODD_LENGTHS = [1, 2, 3, 5, 8, 17, 24, 33, 40, 70]
-MOST_ELEMENTS_IN_LANE = 40
+MOST_ELEMENTS_IN_LANE = 64
 # The compiler unrolls a tile's work, so these bound its time.
 MOST_WORK_IN_LANE = 700
 
@@ -47,9 +47,9 @@ class Style:
         self.operand_types = [self.draw_operand_type() for _ in range(dice.choice([1, 1, 2]))]
         self.threads = schedule.threads(chip)
         # Few lengths, so that tiles often fit each other.
-        most = min(MOST_ELEMENTS_IN_LANE * self.threads, chip.shared_bytes // 12)
+        most = min(MOST_ELEMENTS_IN_LANE * self.threads, chip.shared_bytes // 8)
         fitting = [each for each in DOT_LENGTHS if each * 32 <= most
-                   and not (self.is_tidy and each % 3 == 0)]
+                   and not (self.is_tidy and each.bit_count() > 1)]
         self.rows = dice.choice(fitting)
         if "wgmma" in chip.capabilities and self.threads % 128 == 0 and dice.chance(0.8):
             self.rows = dice.choice([64, 64, 128])

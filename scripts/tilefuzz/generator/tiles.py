@@ -88,6 +88,10 @@ class Tiles:
         return self.define(f"tile.transpose {tile.name} : {tile.type} ->",
                            (tile.shape[1], tile.shape[0]), tile.element, tile.bound)
 
+    def convert_layout(self, tile: Tile) -> Tile:
+        return self.define(f"tile.convert_layout {tile.name} : {tile.type} ->", tile.shape,
+                           tile.element, tile.bound)
+
     def reduce(self, tile: Tile, axis: int, element: Element, only: str | None = None) -> Tile:
         """`shifted` is x + y + 1, for which padding with 0 is wrong."""
         length, limit = tile.shape[axis], limit_of(element)

@@ -35,6 +35,7 @@ class Interpreter:
             "tile.map": self.map, "tile.reduce": self.reduce, "tile.stage": self.stage,
             "tile.dot": self.dot, "scf.for": self.loop,
             "tile.scalar": lambda op, given: [given[0].reshape(())],
+            "tile.convert_layout": lambda op, given: given,
             "tile.transpose": lambda op, given: [given[0].T],
             "scf.if": lambda op, given: self.run(op.regions[0 if given[0] else 1], [])}
 

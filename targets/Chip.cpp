@@ -3,6 +3,7 @@
 #include "support/Failure.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/TargetParser/TargetParser.h"
 
 using llvm::StringRef;
 
@@ -31,15 +32,16 @@ constexpr Costs nvidiaCosts{.sumChains = 4, .otherChains = 4, .cacheBytes = 40};
 // clang-format off
 //                                           shared memory                      registers   copy
 //                                     wave  workgroup  unit      kept  banks  lane  SIMD  stages
-constexpr Architecture cdna1  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  512,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4)};
-constexpr Architecture cdna2  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  512,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4, MfmaBf16x4)};
-constexpr Architecture cdna3  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  512,  512,  2, cdnaCosts,  cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Fnuz)};
-constexpr Architecture cdna4  {amd,    64, 160 * KiB, 160 * KiB,   0,   256,  512,  512,  2, cdna4Costs, cdna | with(MfmaI8x8, MfmaBf16x4, Fp8Ocp,
-    MfmaWide, ScaledMatrix, ScalingConversions, Bf16Conversions, WideDirectToLds, TransposingReads)};
+constexpr Architecture cdna1  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4)};
+constexpr Architecture cdna2  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4, MfmaBf16x4, UnifiedRegisters)};
+constexpr Architecture cdna3  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  2, cdnaCosts,  cdna | with(MfmaI8x8, MfmaBf16x4, UnifiedRegisters,
+    FullRateMma, Fp8Fnuz)};
+constexpr Architecture cdna4  {amd,    64, 160 * KiB, 160 * KiB,   0,   256,  256,  512,  2, cdna4Costs, cdna | with(MfmaI8x8, MfmaBf16x4, UnifiedRegisters,
+    FullRateMma, Fp8Ocp, MfmaWide, ScaledMatrix, ScalingConversions, Bf16Conversions, WideDirectToLds, TransposingReads)};
 constexpr Architecture rdna2  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1024,  0, rdnaCosts,  rdna};
 constexpr Architecture rdna3  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdnaCosts,  rdna | with(Wmma)};
 constexpr Architecture rdna3s {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1024,  0, rdnaCosts,  rdna | with(Wmma)};
-constexpr Architecture rdna4  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdna4Costs, rdna | with(Wmma, WmmaUnrepeated, Fp8Ocp)};
+constexpr Architecture rdna4  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdna4Costs, rdna | with(Wmma, WmmaUnrepeated, FullRateMma, Fp8Ocp)};
 constexpr Architecture a100   {nvidia, 32, 163 * KiB, 164 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(FullRateMma)};
 constexpr Architecture ga10x  {nvidia, 32,  99 * KiB, 100 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere};
 constexpr Architecture ada    {nvidia, 32,  99 * KiB, 100 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(Fp8Ocp)};
@@ -99,6 +101,7 @@ StringRef capabilityName(Capability capability) {
                                                                    "tensor_copies",
                                                                    "mma_sync",
                                                                    "full_rate_mma",
+                                                                   "unified_registers",
                                                                    "store_matrix",
                                                                    "ping_pong",
                                                                    "early_launch",
@@ -128,9 +131,10 @@ llvm::Expected<TargetId> TargetId::parse(StringRef text) {
     if (llvm::any_of(id.settings,
                      [&](StringRef s) { return s.drop_back() == setting.drop_back(); }))
       return badInput("'{0}' sets {1} twice", text, setting.drop_back());
-    // Only the CDNA chips have either mode, so elsewhere "off" is what the code is built for
-    // anyway.
-    if (chip->has(Mfma))
+    // On a chip without the mode, "off" is what the code is built for anyway.
+    if (llvm::AMDGPU::getArchAttrAMDGCN(llvm::AMDGPU::parseArchAMDGCN(name)) &
+        (setting.starts_with("xnack") ? llvm::AMDGPU::FEATURE_XNACK
+                                      : llvm::AMDGPU::FEATURE_SRAMECC))
       id.settings.push_back(setting.str());
     else if (setting.back() == '+')
       return badInput("{0} has no {1} mode", name, setting.drop_back());

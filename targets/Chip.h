@@ -31,16 +31,20 @@ enum class Capability : uint8_t {
   TransposingReads,   ///< Shared-memory reads that transpose 16-bit elements between lanes.
   TensorCopies,       ///< TMA, with clusters and multicast.
   MmaSync,            ///< NVIDIA's matrix instructions on registers, with ldmatrix and cp.async.
-  FullRateMma,        ///< They lose no speed to an f32 accumulator, as on data-centre chips.
-  StoreMatrix,        ///< stmatrix.
-  PingPong,           ///< Waves of a SIMD alternate well at its matrix unit, given priorities.
-  EarlyLaunch,        ///< A kernel may start while the one before it ends.
-  UnalignedAccess,    ///< Wide global accesses need only their element's alignment.
+  FullRateMma, ///< Matrix instructions on narrow types take their rows' cycles, not twice that.
+  UnifiedRegisters, ///< An MFMA's accumulator may be in VGPRs, which share one file with the AGPRs.
+  StoreMatrix,      ///< stmatrix.
+  PingPong,         ///< Waves of a SIMD alternate well at its matrix unit, given priorities.
+  EarlyLaunch,      ///< A kernel may start while the one before it ends.
+  UnalignedAccess,  ///< Wide global accesses need only their element's alignment.
 };
 constexpr unsigned capabilityCount = unsigned(Capability::UnalignedAccess) + 1;
 
 /// The spelling that suites and `--list-archs` use.
 llvm::StringRef capabilityName(Capability capability);
+
+/// On every chip.
+constexpr int64_t mostThreadsInWorkgroup = 1024;
 
 /// What the chips of one design share.
 struct Architecture {
@@ -53,7 +57,8 @@ struct Architecture {
   int64_t reservedSharedBytes;
   /// Bytes of shared memory that one pass over the banks serves.
   int64_t bankBytes;
-  /// 32-bit registers that one lane may use, and that the lanes of a SIMD's waves share.
+  /// 32-bit registers that one lane may use for any value, and that the lanes of a SIMD's waves
+  /// share. A lane's AGPRs are not among the first: they hold only accumulators.
   int64_t registersPerLane;
   int64_t registersPerSimd;
   /// The deepest pipeline of asynchronous copies. More than 2 needs a wait that can leave some

@@ -16,6 +16,9 @@ struct Costs {
   /// Operand rows of 32 bytes meet bank conflicts even when they are not transposed.
   bool shortRowsConflict = false;
 
+  /// What the workgroups that run at the same time can count on the last cache to keep.
+  int64_t cachedBytes = 24 << 20;
+
   // Bytes for each compute unit and cycle.
   double cacheBytes = 32;
   double memoryBytes = 22;

@@ -28,6 +28,8 @@ struct InstructionSet {
   /// Both lists have the widest first.
   std::vector<SharedCopy> sharedCopies;
   std::vector<AsyncCopy> asyncCopies;
+  /// An asynchronous matrix instruction needs K contiguous, except in elements of so many bytes.
+  int64_t asyncTransposedBytes = 0;
   /// Null if the chip has none.
   const Tma *tma = nullptr;
 };

@@ -38,7 +38,7 @@ SmallVector<OpOperand *> usesOf(Value tile) {
 }
 
 /// The operands whose layouts must agree with this tile's.
-SmallVector<OpOperand *> sourcesOf(Value tile) {
+SmallVector<OpOperand *> tiedOperands(Value tile) {
   Operation *op = tile.getDefiningOp();
   SmallVector<OpOperand *> sources(llvm::make_pointer_range(op->getOpOperands()));
   if (isa<scf::ForOp, scf::IfOp>(op))
@@ -96,7 +96,7 @@ void LayoutPropagation::forward(Value tile) {
 
 /// Skips the results of reductions, whose layouts come only from their sources.
 void LayoutPropagation::backward(Value tile) {
-  for (OpOperand *use : sourcesOf(tile))
+  for (OpOperand *use : tiedOperands(tile))
     if (!use->get().getDefiningOp<tile::ReduceOp>())
       anchor(use->get(), wantedBy(*use));
 }
@@ -132,7 +132,7 @@ SmallVector<Value> LayoutPropagation::reachableFrom(Value tile) const {
       if (!llvm::is_contained(tiles, use->get()))
         tiles.push_back(use->get());
     }
-    for (OpOperand *use : sourcesOf(reached[next]))
+    for (OpOperand *use : tiedOperands(reached[next]))
       visit(use, use->get());
   }
   return tiles;

@@ -1,7 +1,6 @@
 #include "passes/analysis/Transfers.h"
 
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using chert::tile::elementBytes;
@@ -56,38 +55,12 @@ std::optional<TmaCopy> tmaStoreFor(const Access &access, Type registers, const C
   return tma->matchStore(access, shape, bytes);
 }
 
-llvm::SetVector<Value> sourcesOf(Value value) {
-  llvm::SetVector<Value> sources;
-  sources.insert(value);
-  for (size_t next = 0; next < sources.size(); ++next)
-    if (Operation *op = sources[next].getDefiningOp();
-        isa_and_present<rock::MapOp, rock::ViewOp>(op))
-      sources.insert_range(op->getOperands());
-  return sources;
-}
-
-bool isStored(Value value) {
-  return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
-         llvm::any_of(sourcesOf(value), [](Value source) {
-           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ConvOp, rock::ReduceOp>(
-               source.getDefiningOp());
-         });
-}
-
-std::optional<Access> plainAccess(Value matrices) {
-  ArrayRef<int64_t> shape = rock::shapeOf(matrices);
-  Position position{Index::variables(shape)};
-  Value root = rock::lookThroughViews(matrices, position);
-  if (!isStored(root) || getElementTypeOrSelf(root).getIntOrFloatBitWidth() < 8)
-    return std::nullopt;
-  return Access::of({shape[0], shape[1], shape[2]}, position, rock::shapeOf(root));
-}
-
 bool canLoadByTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
                   const Chip &chip) {
-  const Tma *tma = InstructionSet::of(chip).tma;
-  std::optional<TmaCopy> copy = tma ? tma->matchLoad(access, tile, elementBytes) : std::nullopt;
-  return copy && (elementBytes == 2 || copy->inner == depthAxis);
+  const InstructionSet &set = InstructionSet::of(chip);
+  std::optional<TmaCopy> copy =
+      set.tma ? set.tma->matchLoad(access, tile, elementBytes) : std::nullopt;
+  return copy && (elementBytes == set.asyncTransposedBytes || copy->inner == depthAxis);
 }
 
 } // namespace chert

@@ -4,8 +4,6 @@
 #include "dialect/tile/Tile.h"
 #include "targets/Target.h"
 
-#include "llvm/ADT/SetVector.h"
-
 namespace chert {
 
 /// The widest asynchronous copy that can fill `shared` from the buffer, or null.
@@ -21,17 +19,8 @@ std::optional<TmaCopy> tmaStoreFor(const Access &access, mlir::Type registers, c
 /// The shape of the block that one fragment covers, over all the lanes of a wave.
 Pair fragmentShape(const Layout &registers);
 
-/// Whether the tensor is in memory when a matmul reads it: it is an argument, is materialised, or
-/// comes from another matmul or reduction, whose kernel can store it.
-bool isStored(mlir::Value tensor);
-/// The access to a batch of matrices, if only views lie between it and a stored tensor.
-std::optional<Access> plainAccess(mlir::Value matrices);
-/// The value, and all that it is made of by views and maps.
-llvm::SetVector<mlir::Value> sourcesOf(mlir::Value tensor);
-
 /// Whether TMA can load such tiles of a dot's operand in a layout that an asynchronous matrix
-/// instruction reads. K must be contiguous, except for 16-bit elements, which the instruction can
-/// transpose.
+/// instruction reads.
 bool canLoadByTma(const Access &access, unsigned depthAxis, Pair tile, int64_t elementBytes,
                   const Chip &chip);
 

@@ -6,8 +6,6 @@ using chert::rock::LoadPath;
 namespace chert {
 namespace {
 
-constexpr int64_t mostThreadsInWorkgroup = 1024;
-
 LogicalResult checkSchedule(TileKernel &kernel) {
   const Chip &chip = kernel.chip();
   rock::ScheduleAttr schedule = kernel.schedule;
@@ -44,6 +42,13 @@ int64_t TileKernel::mostThreads() const {
   return (hasProducer ? (consumerWarpgroups() + 1) * wavesPerWarpgroup : waves()) * chip().waveSize;
 }
 
+LogicalResult checkInstructions(const TileKernel &kernel) {
+  for (auto dot : tile::collect<tile::DotOp>(kernel.op))
+    if (!kernel.instructions().find(dot.getInstruction().value_or("")))
+      return dot.emitOpError("has no instruction: run --tile-select-instructions first");
+  return success();
+}
+
 LogicalResult checkLayouts(const TileKernel &kernel) {
   // Several times the register file. LLVM would take minutes to compile a larger tile.
   constexpr int64_t mostElementsInLane = 4096;
@@ -61,15 +66,12 @@ LogicalResult checkLayouts(const TileKernel &kernel) {
     return success();
   };
   WalkResult walk = kernel.op->walk([&](Operation *op) -> WalkResult {
-    if (auto dot = dyn_cast<tile::DotOp>(op);
-        dot && !kernel.instructions().find(dot.getInstruction().value_or("")))
-      return dot.emitOpError("has no instruction: run --tile-select-instructions first");
     for (Value result : op->getResults())
       if ((tile::inRegisters(result) || tile::inSharedMemory(result)) && failed(check(op, result)))
         return WalkResult::interrupt();
     return WalkResult::advance();
   });
-  return failure(walk.wasInterrupted());
+  return walk.wasInterrupted() ? failure() : checkInstructions(kernel);
 }
 
 LogicalResult checkAllocated(const TileKernel &kernel) {

@@ -29,7 +29,11 @@ struct TileKernel {
 mlir::LogicalResult forEachTileKernel(mlir::ModuleOp module,
                                       llvm::function_ref<mlir::LogicalResult(TileKernel &)> visit);
 
-/// Reports a tile without a layout, or with one for other threads than the kernel has.
+/// Reports a dot without one of the chip's instructions.
+mlir::LogicalResult checkInstructions(const TileKernel &kernel);
+
+/// Reports that too, and a tile without a layout, or with one for other threads than the kernel
+/// has.
 mlir::LogicalResult checkLayouts(const TileKernel &kernel);
 
 /// Reports a tile in shared memory, or a pipeline, that has no place there yet.

@@ -41,7 +41,8 @@ bool fitsInstruction(const TileKernel &kernel, tile::MmaOp op, const MatrixInstr
       return false;
     if (tile::inSharedMemory(operand))
       return row.async && tile::hasSwizzledRows(operand.getType()) &&
-             (bits == 16 || tile::innerAxis(operand.getType()) != side);
+             (bits / 8 == kernel.instructions().asyncTransposedBytes ||
+              tile::innerAxis(operand.getType()) != side);
     auto asLhs = [&](const Layout &layout) { return side ? layout.transposed() : layout; };
     atom = asLhs(atom);
     std::optional<DepthOrder> order = orderOf(asLhs(layoutOf(operand)), atom, asLhs(result));

@@ -1,6 +1,6 @@
 // Matmuls of windows and vectors, which need no matrix instruction.
 #include "dialect/rock/Scalars.h"
-#include "passes/analysis/Transfers.h"
+#include "passes/analysis/StoredTensors.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
 #include "passes/fuse/Rewrites.h"

@@ -1,5 +1,6 @@
 // TMA loads one tap of a convolution at a time, so a tap's channels must fill whole rows of at
 // least 32 bytes.
+#include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"

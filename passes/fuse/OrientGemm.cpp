@@ -1,3 +1,4 @@
+#include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"

@@ -1,4 +1,5 @@
 // A copy in the right layout costs little beside a large matmul that runs without TMA.
+#include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"

@@ -1,6 +1,7 @@
 #include "passes/planning/Candidate.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "passes/planning/TmaBudget.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -12,11 +13,8 @@ namespace {
 
 using Kind = MatrixInstruction::Kind;
 
-constexpr int64_t maxThreads = 1024;
 /// Registers set aside for addresses, bounds and counters.
 constexpr int64_t spareRegisters = 24;
-/// Shared memory set aside for mbarriers, and for aligning each tile to its swizzle.
-constexpr int64_t pipelineOverheadBytes = 1024;
 
 /// The fastest instruction whose K divides `k`. First rounds `k` up so that there is one.
 const MatrixInstruction *pick(ArrayRef<const MatrixInstruction *> choices, int64_t &k) {
@@ -64,7 +62,7 @@ int64_t stagesOf(const Candidate &candidate, const Chip &chip) {
 
 int64_t sharedBytesOf(const Candidate &candidate, const Workload &work) {
   auto [a, b, v] = candidate.tileBytes;
-  int64_t overhead = candidate.isAsync() ? pipelineOverheadBytes : 0;
+  int64_t overhead = candidate.isAsync() ? TmaBudget::overheadBytes : 0;
   if (!work.isChain() || candidate.config.tile[2] < work.k)
     return candidate.stages * (a + b + v) + candidate.scratchBytes + overhead;
   // Queries that stay in registers are dead in shared memory before the loop, which reuses their
@@ -176,11 +174,9 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
   registers = registersOf(*this, work);
 
   int64_t wavesPerSimd = divideCeil(threads / chip.waveSize, 4);
-  // Registers beyond 256 can hold only accumulators, and cost extra moves.
-  registerLimit =
-      isSpecialized
-          ? tma->consumerRegisters(groups)
-          : std::min({chip.registersPerLane, chip.registersPerSimd / wavesPerSimd, int64_t(256)});
+  registerLimit = isSpecialized
+                      ? tma->consumerRegisters(groups)
+                      : std::min(chip.registersPerLane, chip.registersPerSimd / wavesPerSimd);
   if (!isSpecialized)
     occupancy = std::clamp<int64_t>(
         std::min(chip.sharedBytesPerUnit / (sharedBytes + chip.reservedSharedBytes),
@@ -194,7 +190,7 @@ Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
   if (m % (wavesM * candidate.first->m) != 0 || n % (wavesN * columnUnit(*candidate.first)) != 0 ||
       (work.isChain() && wavesN != 1))
     return Obstacle::Division;
-  if (candidate.threads > (candidate.isAsync() ? 512 : maxThreads))
+  if (candidate.threads > (candidate.isAsync() ? 512 : mostThreadsInWorkgroup))
     return Obstacle::Threads;
   if (!fitsSchedule(candidate, work) || (candidate.isSpecialized && candidate.scratchBytes))
     return Obstacle::Schedule;

@@ -1,5 +1,6 @@
 #include "passes/planning/Search.h"
 
+#include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/planning/CostModel.h"
 #include "support/Failure.h"

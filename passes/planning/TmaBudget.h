@@ -12,6 +12,9 @@
 namespace chert {
 
 struct TmaBudget {
+  /// Set aside for mbarriers, and for aligning buffers to their swizzle.
+  static constexpr int64_t overheadBytes = 1024;
+
   struct Buffers {
     int64_t bytesEach;
     /// Whether it uses one buffer in each step of a loop, rather than one for each tile of the

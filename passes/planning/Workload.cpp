@@ -1,6 +1,6 @@
 #include "passes/planning/Workload.h"
 
-#include "passes/analysis/Transfers.h"
+#include "passes/analysis/StoredTensors.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

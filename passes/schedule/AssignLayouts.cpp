@@ -20,8 +20,12 @@ namespace {
 LogicalResult layOutStage(const TileKernel &kernel, tile::StageOp stage) {
   if (tile::layoutAttrOf(stage.getType()))
     return success();
-  SmallVector<OpOperand *> uses(
-      llvm::reverse(llvm::to_vector(llvm::make_pointer_range(stage->getUses()))));
+  // In program order, which a list of uses need not be in.
+  SmallVector<OpOperand *> uses;
+  for (auto dot : tile::collect<tile::DotOp>(stage->getParentOp()))
+    for (OpOperand &operand : dot->getOpOperands())
+      if (operand.get() == stage)
+        uses.push_back(&operand);
   if (tile::inRegisters(stage) || !llvm::all_of(stage->getUsers(), llvm::IsaPred<tile::DotOp>))
     return stage.emitOpError("must give a memref, which only dots may use");
   if (uses.empty())
@@ -148,9 +152,8 @@ private:
 };
 
 LogicalResult assignLayouts(TileKernel &kernel) {
-  for (auto dot : tile::collect<tile::DotOp>(kernel.op))
-    if (!dot.getInstruction() || !kernel.instructions().find(*dot.getInstruction()))
-      return dot.emitOpError("has no instruction: run --tile-select-instructions first");
+  if (failed(checkInstructions(kernel)))
+    return failure();
   for (auto stage : tile::collect<tile::StageOp>(kernel.op))
     if (failed(layOutStage(kernel, stage)))
       return failure();

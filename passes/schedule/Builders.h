@@ -1,8 +1,8 @@
 // Building scheduled ops that several passes need.
 #pragma once
 
+#include "passes/common/MapBuilder.h"
 #include "passes/common/TileKernel.h"
-#include "passes/tile/MapBuilder.h"
 
 namespace chert {
 

@@ -57,7 +57,7 @@ void bringRowsCloser(Layout &shared, int64_t distance, int64_t by) {
 bool readsTransposed(const TileKernel &kernel, const MatrixInstruction &instruction,
                      int64_t bytes) {
   if (instruction.kind == Kind::Async)
-    return bytes == 2;
+    return bytes == kernel.instructions().asyncTransposedBytes;
   return instruction.k == 1 ||
          (instruction.kind == Kind::Registers &&
           llvm::any_of(kernel.instructions().sharedCopies, [&](const SharedCopy &row) {

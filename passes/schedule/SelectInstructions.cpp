@@ -1,7 +1,7 @@
+#include "passes/common/MapBuilder.h"
 #include "passes/planning/Instructions.h"
 #include "passes/schedule/DotLayouts.h"
 #include "passes/schedule/Passes.h"
-#include "passes/tile/MapBuilder.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

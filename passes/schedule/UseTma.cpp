@@ -25,9 +25,6 @@ namespace chert {
 
 namespace {
 
-/// Shared memory set aside for mbarriers, and for aligning buffers to their swizzle.
-constexpr int64_t overheadBytes = 1024;
-
 using Group = SmallVector<tile::StageOp>;
 
 int64_t bytesOf(const Group &group, int64_t (*each)(Type)) {
@@ -134,7 +131,7 @@ private:
     for (tile::StoreOp store : stores)
       budget.stores.push_back({tile::bufferBytes(stagingTypeOf(store)), isInLoop(store)});
     int64_t taken = Allocation(kernel.op).bytes + 2 * bytesOf(others, tile::bufferBytes);
-    budget.shareOut(chip.sharedBytes - taken - (taken ? 2 : 1) * overheadBytes,
+    budget.shareOut(chip.sharedBytes - taken - (taken ? 2 : 1) * TmaBudget::overheadBytes,
                     kernel.schedule.getStages(), kernel.schedule.getPingPong());
     return budget;
   }

@@ -19,7 +19,8 @@ struct DotPlan {
 
 void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
               const Machine &machine);
-void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan);
+void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan,
+                   const Machine &machine);
 void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine);
 /// For a kernel with no anchor.
 void emitElementwise(KernelBuilder &kernel, const Machine &machine);

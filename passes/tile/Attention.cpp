@@ -13,9 +13,6 @@ using llvm::divideCeilSigned;
 namespace chert {
 namespace {
 
-/// Keys and values that run at the same time should stay in the L2 cache.
-constexpr int64_t cachedBytes = 24 << 20;
-
 class AttentionEmitter {
 public:
   AttentionEmitter(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan)
@@ -27,8 +24,8 @@ public:
         results{{batches, queryCount, width}, {plan.tile[0], plan.width}},
         accType(typeOf(second.typeC, b.getContext())) {}
 
-  void emit() {
-    enterGrid();
+  void emit(const Chip &chip) {
+    enterGrid(chip);
     if (plan.tile[2] >= head)
       queries = stageOperand(kernel, attention.getQueries(), {scores.tile[0], plan.tile[2]},
                              {scores.block[0], scores.block[1], constantI32(b, 0)}, 1, first.typeA);
@@ -42,12 +39,13 @@ private:
   /// With a causal mask the last queries take longest, so their tiles start first, for as many
   /// batches at once as the cache holds. Otherwise neighbouring tiles are queries of one batch,
   /// which read the same keys.
-  void enterGrid() {
+  void enterGrid(const Chip &chip) {
     auto [all, rows, columns] = Access{results.shape}.blocks(results.tile);
     if (attention.getDiagonal()) {
       int64_t bytes = keyCount * (head + width) * tile::elementBytes(attention.getKeys().getType());
-      auto [column, batch, fromEnd] =
-          kernel.enterGrid({columns, batches, rows}, cachedBytes / bytes + 1, true);
+      // The keys and values of the heads that run at the same time should stay in the cache.
+      int64_t band = chip.costs.cachedBytes / bytes + 1;
+      auto [column, batch, fromEnd] = kernel.enterGrid({columns, batches, rows}, band, true);
       results.block = {batch, arith::SubIOp::create(b, constantI32(b, rows - 1), fromEnd), column};
     } else {
       results.block = kernel.enterGrid({batches, rows, columns}, 2);
@@ -173,8 +171,9 @@ private:
 
 } // namespace
 
-void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan) {
-  AttentionEmitter(kernel, attention, plan).emit();
+void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan,
+                   const Machine &machine) {
+  AttentionEmitter(kernel, attention, plan).emit(machine.chip);
 }
 
 } // namespace chert

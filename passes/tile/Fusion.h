@@ -6,7 +6,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "passes/analysis/Epilogues.h"
-#include "passes/tile/MapBuilder.h"
+#include "passes/common/MapBuilder.h"
 
 namespace chert {
 

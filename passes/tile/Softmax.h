@@ -12,7 +12,7 @@
 // floats are then so far apart that only the largest scores have any weight, whichever f it is.
 #pragma once
 
-#include "passes/tile/MapBuilder.h"
+#include "passes/common/MapBuilder.h"
 
 namespace chert {
 

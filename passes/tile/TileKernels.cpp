@@ -84,7 +84,7 @@ LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
   if (auto gemm = dyn_cast<rock::GemmOp>(anchors[0]))
     emitGemm(kernel, gemm, *plan, machine);
   else
-    emitAttention(kernel, cast<rock::AttentionOp>(anchors[0]), *plan);
+    emitAttention(kernel, cast<rock::AttentionOp>(anchors[0]), *plan, machine);
   return success();
 }
 

@@ -57,7 +57,7 @@ void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Ch
                                                 divideCeil(launch.block / chip.waveSize, 4))));
   // Where accumulators may live in VGPRs, AGPRs gain nothing once two waves share a SIMD's
   // registers.
-  if (chip.has(Capability::MfmaBf16x4) && wavesPerSimd > 1)
+  if (chip.has(Capability::UnifiedRegisters) && wavesPerSimd > 1)
     function.addFnAttr("amdgpu-agpr-alloc", "0");
   function.getParent()->setModuleFlag(Module::Error, "amdhsa_code_object_version", 500);
 }

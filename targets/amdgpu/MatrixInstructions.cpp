@@ -119,7 +119,7 @@ Layout operandLayout(const Chip &chip, Kind kind, Element type, int64_t size, in
 
 MatrixInstruction instructionOf(const Chip &chip, const Row &row, Element typeB,
                                 Kind kind = Kind::Registers, StringRef suffix = "") {
-  bool older = chip.has(Mfma) ? chip.has(MfmaI8x4) && row.type != F32 : !chip.has(WmmaUnrepeated);
+  bool isHalfRate = !chip.has(FullRateMma) && row.type != F32;
   return {.name = (row.intrinsic + suffix).str(),
           .kind = kind,
           .typeA = row.type,
@@ -128,7 +128,7 @@ MatrixInstruction instructionOf(const Chip &chip, const Row &row, Element typeB,
           .m = row.size,
           .n = row.size,
           .k = row.k,
-          .cycles = older ? std::max<int64_t>(32, 2 * row.cycles) : row.cycles,
+          .cycles = isHalfRate ? std::max<int64_t>(32, 2 * row.cycles) : row.cycles,
           .a = operandLayout(chip, kind, row.type, row.size, row.k).simplified(),
           .b = operandLayout(chip, kind, typeB, row.size, row.k).transposed(),
           .c = resultLayout(chip, row.size).simplified(),

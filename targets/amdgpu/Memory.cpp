@@ -3,6 +3,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "llvm/TargetParser/TargetParser.h"
 
 using namespace mlir;
 
@@ -23,7 +24,9 @@ struct BufferOperands {
 
 BufferOperands bufferOperands(Emitter &b, const GlobalAddress &address, const Chip &chip,
                               bool useImmediate = true) {
-  int64_t format = chip.has(Capability::Mfma) ? 0x27000 : 0x31027000;
+  // The descriptor's last word asks for raw 32-bit data. From gfx10 on it also selects the bounds
+  // check.
+  int64_t format = llvm::AMDGPU::getIsaVersion(chip.name).Major < 10 ? 0x27000 : 0x31027000;
   Value descriptor = ROCDL::MakeBufferRsrcOp::create(
       b, LLVM::LLVMPointerType::get(b.getContext(), descriptorAddressSpace), address.buffer,
       constantLike(b, b.getI16Type(), 0), constantLike(b, b.getI64Type(), address.bufferBytes),

@@ -101,8 +101,10 @@ void copyAsync(Emitter &b, const AsyncCopy &row, Value target, Value lane,
 
 InstructionSet NvptxTarget::listInstructions(const Chip &chip) const {
   InstructionSet set;
-  if (chip.has(Capability::Wgmma))
+  if (chip.has(Capability::Wgmma)) {
     set.matrix = wgmmaInstructions();
+    set.asyncTransposedBytes = 2;
+  }
   llvm::append_range(set.matrix, mmaSyncInstructions(chip));
   for (SharedCopy row : matrixCopies) {
     row.store = chip.has(Capability::StoreMatrix) ? row.store : nullptr;

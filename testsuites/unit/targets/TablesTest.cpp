@@ -19,6 +19,7 @@ TEST(Chips, HaveWhatLlvmSaysTheyHave) {
   const std::multimap<Capability, llvm::StringRef> features{
       {Mfma, "+mai-insts"},
       {MfmaBf16x4, "+gfx90a-insts"},
+      {UnifiedRegisters, "+gfx90a-insts"},
       {MfmaI8x4, "+mai-insts,-gfx940-insts"},
       {MfmaI8x8, "+gfx940-insts"},
       {MfmaWide, "+gfx950-insts"},

@@ -1,4 +1,4 @@
-#include "passes/tile/MapBuilder.h"
+#include "passes/common/MapBuilder.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"

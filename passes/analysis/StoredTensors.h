@@ -1,0 +1,18 @@
+// Which tensors of a rock function lie in memory, and how a matmul's operand reads them.
+#pragma once
+
+#include "dialect/tile/Tile.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace chert {
+
+/// Whether the tensor is in memory when a matmul reads it: it is an argument, is materialised, or
+/// comes from another matmul or reduction, whose kernel can store it.
+bool isStored(mlir::Value tensor);
+/// The access to a batch of matrices, if only views lie between it and a stored tensor.
+std::optional<Access> plainAccess(mlir::Value matrices);
+/// The value, and all that it is made of by views and maps.
+llvm::SetVector<mlir::Value> sourcesOf(mlir::Value tensor);
+
+} // namespace chert

@@ -26,6 +26,9 @@ bool isWideBufferStore(StringRef name) {
   return name.starts_with("BUFFER_STORE_DWORDX3") || name.starts_with("BUFFER_STORE_DWORDX4");
 }
 
+bool isAgprMove(StringRef name) { return name.starts_with("V_ACCVGPR_"); }
+bool isLoadToLds(StringRef name) { return name.contains("_LOAD_") && name.contains("_LDS"); }
+
 /// The same for all forms of one MFMA, whichever registers it uses.
 StringRef mfmaKind(StringRef name) {
   name.consume_back("_e64");
@@ -119,6 +122,9 @@ private:
     if (isCdna3 && isWideBufferStore(first.name) && second.name.starts_with("V_"))
       return second.instruction->modifiesRegister(first.instruction->getOperand(0).getReg(),
                                                   &registers);
+    // For a load to LDS, LLVM checks M0 and then returns, before its rules for CDNA1's AGPR moves.
+    if (!isCdna2 && isAgprMove(first.name) && isLoadToLds(second.name))
+      return second.mayDependOn(first) ? 2 : 1;
     if (!isMfma(second.name))
       return 0;
     // The manuals forward a dot product's result only to another of its kind.
@@ -190,7 +196,7 @@ int missingBefore(const Issued &second, int now, ArrayRef<Issued> recent, Distan
   int missing = 0;
   bool hasFreshAccumulator = false;
   for (const Issued &first : reverse(recent)) {
-    if (!second.mayDependOn(first))
+    if (!second.mayDependOn(first) && !(isAgprMove(first.name) && isLoadToLds(second.name)))
       continue;
     if (isMfma(first.name) && isMfma(second.name)) {
       // Once an MFMA of this block has written all of the accumulator, older ones do not reach it.
@@ -218,7 +224,8 @@ bool padBlock(MachineBasicBlock &block, Distances &distances) {
     erase_if(recent, [&](const Issued &each) { return now - each.end >= each.reach; });
     // Inside a block, LLVM is right about every other first instruction.
     StringRef name = nameOf(instruction);
-    bool isTracked = isMfma(name) || isWideBufferStore(name) || name.starts_with("V_DOT");
+    bool isTracked =
+        isMfma(name) || isWideBufferStore(name) || name.starts_with("V_DOT") || isAgprMove(name);
     // The rules whose second instruction is a scalar one concern none that chert emits.
     if (!name.starts_with("S_") && (isTracked || !recent.empty())) {
       Issued second(instruction, 0);

@@ -112,6 +112,18 @@ TEST(Repairs, PadBetweenADotProductAndAnMfma) {
     })");
 }
 
+TEST(Repairs, PadBetweenAnAgprReadAndALoadToLds) {
+  expectCures("wait-states", "accvgpr-read", {"gfx908"}, R"(
+    @lds = addrspace(3) global [64 x i32] poison
+    define amdgpu_kernel void @k(ptr addrspace(8) %in) {
+      %d = call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float 1.0, float 1.0, <4 x float> zeroinitializer, i32 0, i32 0, i32 0)
+      %words = bitcast <4 x float> %d to <4 x i32>
+      %offset = extractelement <4 x i32> %words, i32 0
+      call void @llvm.amdgcn.raw.ptr.buffer.load.lds(ptr addrspace(8) %in, ptr addrspace(3) @lds, i32 4, i32 %offset, i32 0, i32 0, i32 0)
+      ret void
+    })");
+}
+
 TEST(Repairs, KeepAWmmaOutOfABranch) {
   std::string ir = R"(
     define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {

@@ -64,6 +64,7 @@ tile.kernel @in_flight() attributes {workgroups = 1} {
 
 // expected-error @+1 {{needs 65 KiB of LDS; gfx942 has 64}}
 tile.kernel @too_much() attributes {workgroups = 1} {
+  // expected-note @+1 {{the largest buffer, of 65 KiB, is for this}}
   %a = tile.shared_alloc 65 : memref<16x16xf32, #tile.layout<element [16:n1, 16:m1]>>
 }
 

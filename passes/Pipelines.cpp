@@ -40,6 +40,9 @@ struct Stage {
 void addRewrites(OpPassManager &pm) {
   addImportPasses(pm, /*forChip=*/true);
   pm.addPass(createFoldScalesPass());
+  pm.addPass(createHoistScalesPass());
+  pm.addPass(createNarrowOperandsPass());
+  pm.addPass(createNarrowValuesPass());
   pm.addPass(createExpandDepthwisePass());
   pm.addPass(createMergeBatchesPass());
   pm.addPass(createOrientGemmPass());
@@ -205,8 +208,11 @@ llvm::Error setPerfConfig(ModuleOp module, StringRef perfConfig) {
 void addImportPasses(OpPassManager &pm, bool forChip) {
   pm.addPass(createSourceToRockPass());
   pm.addPass(createUntanglePass());
-  if (forChip)
+  if (forChip) {
+    pm.addPass(createHoistScalesPass({.onlyConvolutions = true}));
+    pm.addPass(createNarrowOperandsPass({.onlyConvolutions = true}));
     pm.addPass(createFitChannelsPass());
+  }
   pm.addPass(createConvToGemmPass());
   pm.addPass(createComputeLiteralsPass());
   pm.addPass(createRecognizeAttentionPass());

@@ -35,6 +35,36 @@ def FoldScalesPass : Pass<"rock-fold-scales", "::mlir::ModuleOp"> {
   let summary = "Multiply block scales into the operands, unless the chip's instructions take them";
 }
 
+// A convolution must have its final types before --rock-fit-channels stores its operands, and a
+// matmul must keep its own until attention has been recognised.
+class OperandPass<string name> : Pass<name, "::mlir::ModuleOp"> {
+  let options = [Option<"onlyConvolutions", "only-convolutions", "bool", "false",
+                        "Leave matmuls and attention alone">];
+}
+
+def HoistScalesPass : OperandPass<"rock-hoist-scales"> {
+  let summary = "Apply the factors of an operand that do not vary along K to the sums instead";
+  let description = [{
+    `(x * s) w` becomes `(x w) * s`, in the epilogue or in attention's score function. A factor moves
+    if that leaves its operand narrower, or a plain load, and both operands then fit one type of at
+    most 16 bits. They are left widened to f32, for `--rock-narrow-operands`.
+  }];
+}
+
+def NarrowOperandsPass : OperandPass<"rock-narrow-operands"> {
+  let summary = "Multiply operands that were only widened in the type that they had before";
+  let description = [{
+    Both must fit one type of at most 16 bits, or be floats of 8 bits. Accumulators stay as wide.
+  }];
+}
+
+def NarrowValuesPass : Pass<"rock-narrow-values", "::mlir::ModuleOp"> {
+  let summary = "Keep attention's values in f16 or bf16 if its result is rounded to that type";
+  let description = [{
+    The probabilities take the values' type, so this rounds them as a 16-bit source would have.
+  }];
+}
+
 def ExpandDepthwisePass : Pass<"rock-expand-depthwise", "::mlir::ModuleOp"> {
   let summary = "Compute depthwise convolutions without matrix instructions";
   let description = [{

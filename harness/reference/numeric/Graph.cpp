@@ -1,5 +1,6 @@
 #include "harness/reference/numeric/Graph.h"
 
+#include "harness/reference/numeric/NarrowOperands.h"
 #include "harness/reference/numeric/SpeltSoftmax.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -44,15 +45,6 @@ bool isComparison(Op op) {
 /// Whether a kernel can give it to a matrix unit as one of the OCP 8-bit floats.
 bool fitsFp8(ElementType type) {
   return type.isFloat() && type->bits <= 8 && type->precision > 1 && !type->name.ends_with("UZ");
-}
-
-/// The narrowest type that a kernel can give an operand to a product in.
-ElementType narrowestType(const Tensor &operand) {
-  const Node *node = &operand.node->beneathViews();
-  while (node->is({Op::Convert, Op::Saturate}) && node->operands[0]->type.isFloat() &&
-         node->operands[0]->type->bits < node->type->bits)
-    node = &node->operands[0]->beneathViews();
-  return node->type;
 }
 
 } // namespace
@@ -190,7 +182,7 @@ Tensor Graph::apply(const Function &function, const Tensor &x) {
 }
 
 Tensor Graph::convert(const Tensor &x, ElementType to, Op op) {
-  return x.type() == to ? x : elementwise({op, x.type(), to}, x);
+  return x.type() == to ? x : elementwise({op, x.type(), to}, withWeightsRoundedTo(*this, x, to));
 }
 
 Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type,
@@ -206,25 +198,28 @@ Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type,
   };
   Product product{rows, columns, depth, {row, column}};
   std::optional<Tensor> weights =
-      asSoftmaxWeights(*this, a, assumptions.unit.flushThreshold(narrowestType(b)));
+      asSoftmaxWeights(*this, a, assumptions.unit.flushThreshold(narrowestType(*b.node)));
   product.hasSoftmaxWeights = weights.has_value();
   return multiply(std::move(product), a.shape[0], weights.value_or(a), b, type, lastKeys);
 }
 
 Tensor Graph::multiply(Product product, int64_t batch, const Tensor &a, const Tensor &b,
                        ElementType type, ArrayRef<Tensor> lastKeys) {
-  std::array types{narrowestType(a), narrowestType(b)};
+  llvm::SmallVector<Tensor> operands{a, b};
+  std::array scaled{ScaledOperand(a, product, 0), ScaledOperand(b, product, 1)};
+  std::array types{scaled[0].coreType(), scaled[1].coreType()};
   // Attention's weights take the type of its values.
   ElementType left = product.hasSoftmaxWeights && types[0]->bits > 16 ? types[1] : types[0];
-  if (left.isFloat() && left->bits <= 16 && types[1]->bits <= 16) {
+  if (a.type().isFloat() && left->bits <= 16 && types[1]->bits <= 16) {
     product.unit = assumptions.unit;
     product.unit.hasShortFp8Sums &= fitsFp8(types[0]) && fitsFp8(types[1]);
-    for (auto [side, own] : llvm::enumerate(types)) {
+    for (unsigned side : {0, 1}) {
+      ElementType own = narrowestType(*operands[side].node);
+      operands[side] = scaled[side].forUnit(*this, product.unit);
       product.flushedBelow[side] = product.unit.flushThreshold(own);
       product.alignedAs[side] = product.unit.alignsByExponents ? own->smallestNormal : 0;
     }
   }
-  llvm::SmallVector<Tensor> operands{a, b};
   llvm::append_range(operands, lastKeys);
   bool isOwnSum = a.type().isFloat() || (!type.isFloat() && type->bits >= 32);
   Shape shape{batch, product.rows, product.columns};

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <numbers>
+#include <tuple>
 
 namespace chert::reference {
 namespace {
@@ -125,6 +126,17 @@ Interval applyToFloats(const Scalar &scalar, Interval a, Interval b) {
   }
 }
 
+/// A factor that a kernel may apply to a product's sums, leaving the matrix unit `x` alone.
+Interval applyMovableFactor(const Scalar &scalar, Interval a, Interval b) {
+  auto [x, factor] = scalar.scaledOperand == 0U ? std::tie(a, b) : std::tie(b, a);
+  if (x.leastMagnitude() < scalar.flushedBelow && !x.isNaN())
+    x = hull(x, Interval());
+  Interval y = applyToFloats(scalar, a, b);
+  // From the sum alone, a kernel cannot tell whether infinite terms would all have had one sign.
+  y.mayBeNaN = scalar.op == Op::Div ? factor.admits(0) : !factor.isFinite();
+  return y;
+}
+
 Interval truth(bool certain, bool possible) { return {double(certain), double(possible)}; }
 
 Interval converted(Interval x, ElementType from, ElementType to) {
@@ -192,6 +204,8 @@ Interval Scalar::apply(Interval a, Interval b, Interval c) const {
   case Op::Bitcast:
     return reinterpreted(a, from, to);
   default:
+    if (scaledOperand)
+      return applyMovableFactor(*this, a, b);
     return to.isFloat() ? applyToFloats(*this, a, b) : applyToIntegers(*this, a, b);
   }
 }

@@ -49,6 +49,10 @@ struct Scalar {
   const Function *function = nullptr;
   /// It adds a bias or a mask to the scores of a softmax, and it is known to round the sum to f32.
   bool addsToScores = false, roundsToF32 = false;
+  /// Of a Mul or Div that a kernel may apply to a product's sums instead: the operand that it
+  /// scales. The matrix unit may take that for 0 below `flushedBelow`.
+  std::optional<unsigned> scaledOperand;
+  double flushedBelow = 0;
 
   /// Keeps `mayBeNaN`.
   Interval apply(Interval a, Interval b = {}, Interval c = {}) const;

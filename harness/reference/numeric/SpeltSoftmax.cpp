@@ -17,27 +17,6 @@ double splatOf(const Node *node) {
   return node->as<Interval>() ? node->as<Interval>()->low : std::nan("");
 }
 
-/// The operand, if the node only converts it or guards against overflow and empty rows.
-const Node *unguarded(const Node &node, int depth = 0) {
-  if (!node.type.isFloat() || !node.as<Scalar>())
-    return nullptr;
-  const Node *first = node.operands[0];
-  if (node.is({Op::Convert, Op::Saturate}))
-    return first->type.isFloat() ? first : nullptr;
-  if (node.is({Op::Max, Op::Min})) {
-    double limit = splatOf(node.operands[1]) * (node.is({Op::Max}) ? -1 : 1);
-    const auto *sum = first->beneathViews().as<Reduction>();
-    bool keepsSumAboveZero = node.is({Op::Max}) && limit >= -1 && sum && sum->combiner == Op::Add;
-    return limit >= 65504 || keepsSumAboveZero ? first : nullptr;
-  }
-  if (!node.is({Op::Select}) || depth > 0)
-    return nullptr;
-  const Node *clamped = node.operands[2];
-  for (int step = 0; step < 2 && clamped && clamped != node.operands[1]; ++step)
-    clamped = unguarded(*clamped, depth + 1);
-  return clamped == node.operands[1] ? clamped : nullptr;
-}
-
 /// Where some elements come from, behind views, guards and a reciprocal.
 struct Origin {
   const Node *node;
@@ -176,6 +155,26 @@ std::optional<Tensor> probabilitiesOf(Graph &graph, const Node &node, ElementTyp
 }
 
 } // namespace
+
+const Node *unguarded(const Node &node, int depth) {
+  if (!node.type.isFloat() || !node.as<Scalar>())
+    return nullptr;
+  const Node *first = node.operands[0];
+  if (node.is({Op::Convert, Op::Saturate}))
+    return first->type.isFloat() ? first : nullptr;
+  if (node.is({Op::Max, Op::Min})) {
+    double limit = splatOf(node.operands[1]) * (node.is({Op::Max}) ? -1 : 1);
+    const auto *sum = first->beneathViews().as<Reduction>();
+    bool keepsSumAboveZero = node.is({Op::Max}) && limit >= -1 && sum && sum->combiner == Op::Add;
+    return limit >= 65504 || keepsSumAboveZero ? first : nullptr;
+  }
+  if (!node.is({Op::Select}) || depth > 0)
+    return nullptr;
+  const Node *clamped = node.operands[2];
+  for (int step = 0; step < 2 && clamped && clamped != node.operands[1]; ++step)
+    clamped = unguarded(*clamped, depth + 1);
+  return clamped == node.operands[1] ? clamped : nullptr;
+}
 
 std::optional<Tensor> asSoftmaxWeights(Graph &graph, const Tensor &operand, double flushedBelow) {
   llvm::SmallVector<const Node *> above;

@@ -8,6 +8,9 @@
 
 namespace chert::reference {
 
+/// The operand, if the node only converts it or guards against overflow and empty rows.
+const Node *unguarded(const Node &node, int depth = 0);
+
 /// If a product's first operand holds probabilities, the same from a Softmax node that knows of the
 /// product.
 std::optional<Tensor> asSoftmaxWeights(Graph &graph, const Tensor &operand, double flushedBelow);

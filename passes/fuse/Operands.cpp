@@ -1,0 +1,158 @@
+#include "passes/fuse/Operands.h"
+
+#include "dialect/rock/Scalars.h"
+#include "passes/import/Functions.h"
+#include "targets/MatrixInstruction.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace chert::rock;
+
+namespace chert {
+namespace {
+
+/// So many products of two i8 cannot overflow i32.
+constexpr int64_t longestByteSum = (1 << 17) - 1;
+
+Value yieldedBy(MapOp map) { return map.getRegion().front().back().getOperand(0); }
+
+/// The tensor of the values that a scalar inside a map takes.
+Value tensorOf(OpBuilder &b, Value scalar) {
+  auto map = cast<MapOp>(scalar.getParentRegion()->getParentOp());
+  if (scalar == yieldedBy(map))
+    return map;
+  Block &body = map.getRegion().front();
+  DenseSet<Value> needed{scalar};
+  auto isNeeded = [&](Value x) { return needed.contains(x); };
+  for (Operation &op : llvm::reverse(body))
+    if (llvm::any_of(op.getResults(), isNeeded))
+      needed.insert_range(op.getOperands());
+  SmallVector<BlockArgument> arguments = llvm::filter_to_vector(body.getArguments(), isNeeded);
+  // A constant needs no input, but a map takes its shape from one.
+  if (arguments.empty())
+    arguments.push_back(body.getArgument(0));
+  auto inputs = llvm::map_to_vector(
+      arguments, [&](BlockArgument x) -> Value { return map.getInputs()[x.getArgNumber()]; });
+  return createMap(b, map.getLoc(), inputs, [&](ValueRange elements) {
+    IRMapping mapping;
+    mapping.map(arguments, elements);
+    for (Operation &op : body)
+      if (llvm::any_of(op.getResults(), isNeeded))
+        b.clone(op, mapping);
+    return mapping.lookup(scalar);
+  });
+}
+
+} // namespace
+
+OperandStep::OperandStep(Value start, ArrayRef<ViewOp> above) : value(start), views(above) {
+  while (true) {
+    auto argument = dyn_cast<BlockArgument>(value);
+    if (auto view = value.getDefiningOp<ViewOp>()) {
+      views.push_back(view);
+      value = view.getSource();
+    } else if (auto map = value.getDefiningOp<MapOp>()) {
+      value = yieldedBy(map);
+    } else if (argument && isa<MapOp>(argument.getOwner()->getParentOp())) {
+      value = argument.getOwner()->getParentOp()->getOperand(argument.getArgNumber());
+    } else {
+      return;
+    }
+  }
+}
+
+Type OperandStep::type() const { return getElementTypeOrSelf(value); }
+
+Value OperandStep::materialize(OpBuilder &b) const {
+  Value tensor = isComputed() ? tensorOf(b, value) : value;
+  for (ViewOp view : llvm::reverse(views))
+    tensor = createView(b, view.getLoc(), tensor, shapeOf(view),
+                        applyMap(view.getMap(), Index::variables(shapeOf(view))));
+  return tensor;
+}
+
+Unwidened::Unwidened(const OperandStep &wide) : step(wide) {
+  // f8E8M0FNU has no zero for a view to pad with.
+  while (step.isComputed() && isa<arith::ExtFOp>(step.op()) &&
+         !isa<Float8E8M0FNUType>(step.operand(0).type()))
+    step = step.operand(0);
+
+  // Integers of up to 8 bits are exact in f16 and in bf16.
+  OperandStep integer = step;
+  bool zeroExtends = false;
+  if (step.isComputed() && bits() >= 16 && isa<arith::SIToFPOp, arith::UIToFPOp>(step.op())) {
+    zeroExtends = isa<arith::UIToFPOp>(step.op());
+    integer = step.operand(0);
+  }
+  while (integer.isComputed() && (isa<arith::ExtUIOp>(integer.op()) ||
+                                  (isa<arith::ExtSIOp>(integer.op()) && !zeroExtends))) {
+    if (integer.type().isInteger(8))
+      break;
+    zeroExtends = isa<arith::ExtUIOp>(integer.op());
+    integer = integer.operand(0);
+  }
+  if (integer.type().isInteger(8)) {
+    step = integer;
+    isUnsigned = zeroExtends;
+  }
+}
+
+Value Unwidened::materialize(OpBuilder &b, Type type) const {
+  Value tensor = step.materialize(b);
+  Location loc = tensor.getLoc();
+  if (!isUnsigned)
+    return createConvert(b, loc, tensor, type);
+  return createMap(b, loc, tensor, [&](ValueRange x) {
+    return convertScalar(b, loc, arith::ExtUIOp::create(b, loc, b.getI32Type(), x[0]), type);
+  });
+}
+
+std::optional<std::array<Type, 2>> narrowTypes(const Unwidened &lhs, const Unwidened &rhs,
+                                               int64_t depth) {
+  std::array types{lhs.step.type(), rhs.step.type()};
+  auto isByte = [](Type type) { return type.isInteger(8); };
+  auto isSmallFloat = [](Type type) { return type.isFloat() && type.getIntOrFloatBitWidth() <= 8; };
+  if (llvm::all_of(types, isSmallFloat) || (llvm::all_of(types, isByte) && !lhs.isUnsigned &&
+                                            !rhs.isUnsigned && depth <= longestByteSum))
+    return types;
+  Builder b(types[0].getContext());
+  for (Type common : std::array<Type, 2>{b.getF16Type(), b.getBF16Type()})
+    if (llvm::all_of(types, [&](Type type) { return isByte(type) || canHold(common, type); }))
+      return std::array{common, common};
+  return std::nullopt;
+}
+
+int64_t depthOf(Operation *op) {
+  ArrayRef<int64_t> lhs = shapeOf(op->getOperand(0));
+  auto conv = dyn_cast<ConvOp>(op);
+  if (!conv)
+    return lhs[2];
+  if (conv.getDirection() == Direction::BackwardWeight)
+    return lhs[0] * llvm::product_of(lhs.drop_front(3));
+  return lhs[2] * llvm::product_of(conv.getFilterShape().drop_front(3));
+}
+
+void forEachContraction(ModuleOp module, bool onlyConvolutions,
+                        function_ref<void(Operation *)> visit) {
+  auto qualifies = [&](Operation *op) {
+    auto matmul = dyn_cast<MatmulOpInterface>(op);
+    auto gemm = dyn_cast<GemmOp>(op);
+    bool isOpen = matmul && !matmul.getPlanAttr() && !(gemm && gemm.getScaleA());
+    return (isa<ConvOp>(op) || (isOpen && !onlyConvolutions)) &&
+           accumulatorTypeOf(op->getOperand(0).getType(), op->getOperand(1).getType())
+                   .getIntOrFloatBitWidth() == 32;
+  };
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (function.isExternal())
+      continue;
+    for (Operation *op :
+         llvm::filter_to_vector(llvm::make_pointer_range(function.front()), qualifies))
+      visit(op);
+    eraseDeadOps(function);
+  }
+}
+
+} // namespace chert

@@ -3,6 +3,8 @@
 //   infinity. Reductions compare unsigned integers as signed.
 // - `x * 0` folds to 0, also for NaN and infinity, and constant bytes are multiplied in 8 bits.
 // - Casts take unsigned integers for signed ones.
+// - Nested concatenations are flattened, so each layer of a DenseNet joins all the earlier ones
+// anew.
 // - Convolutions ignore rocMLIR's `group`.
 // - A strided transposed convolution pads its filter with zeros, which turn an infinite input into
 //   NaN in results that it has no part in.
@@ -17,6 +19,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -36,8 +39,8 @@ bool takesUnsigned(Operation *op) {
   using namespace tosa;
   if (isa<MulOp>(op))
     return getElementTypeOrSelf(op->getOperand(0)) == getElementTypeOrSelf(op->getResult(0));
-  return isa<ConstOp, IdentityOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp, PadOp, TileOp,
-             ReverseOp, SelectOp, RescaleOp, CastOp, ClampOp, EqualOp, AddOp, SubOp, ReduceSumOp,
+  return isa<ConstOp, IdentityOp, ReshapeOp, TransposeOp, SliceOp, PadOp, TileOp, ReverseOp,
+             SelectOp, RescaleOp, CastOp, ClampOp, EqualOp, AddOp, SubOp, ReduceSumOp,
              ReduceProductOp, BitwiseAndOp, BitwiseOrOp, BitwiseXorOp, BitwiseNotOp,
              LogicalLeftShiftOp, LogicalRightShiftOp, ClzOp>(op);
 }
@@ -54,6 +57,7 @@ public:
         .Case([&](tosa::ReduceMaxOp max) { return reduce(max, /*isMax=*/true); })
         .Case([&](tosa::ReduceMinOp min) { return reduce(min, /*isMax=*/false); })
         .Case([&](tosa::MaxPool2dOp pool) { return maxPool(pool); })
+        .Case([&](tosa::ConcatOp concat) { return join(concat); })
         .Case([&](tosa::MulOp) { return multiply(); })
         .Case([&](tosa::CastOp) { return convert(); })
         .Case<tosa::Conv2DOp, tosa::Conv3DOp>([&](auto conv) { return convolve(conv); })
@@ -68,6 +72,12 @@ public:
 private:
   Value operand(unsigned number) {
     return castTo(op->getOperand(number), signless(op->getOperand(number).getType()));
+  }
+
+  Value join(tosa::ConcatOp concat) {
+    auto parts = llvm::map_to_vector(llvm::seq(op->getNumOperands()),
+                                     [&](unsigned number) { return operand(number); });
+    return tensor::ConcatOp::create(b, type, concat.getAxis(), parts);
   }
 
   AffineExpr loop(unsigned number) { return b.getAffineDimExpr(number); }

@@ -62,7 +62,7 @@ SmallVector<std::pair<Value, Position>> Fusion::needs(Value value, const Positio
   if (isView(op))
     return {{op->getOperand(0), positionInSource(op, position)}};
   SmallVector<std::pair<Value, Position>> operands;
-  if (isa_and_present<rock::MapOp>(op))
+  if (isa_and_present<rock::MapOp>(op) && !kernel.computed.contains(value))
     for (Value input : op->getOperands())
       operands.emplace_back(input, position);
   return operands;
@@ -127,8 +127,8 @@ Value Fusion::load(Value tensor, const Position &position) {
 
 Value Fusion::compute(Value value, const Position &position) {
   Type element = getElementTypeOrSelf(value);
-  if (value == boundRoot)
-    return map.convert(map.input(boundTile), element);
+  if (Value tile = value == boundRoot ? boundTile : kernel.computed.lookup(value))
+    return map.convert(map.input(tile), element);
   if (kernel.bufferOf(value))
     return load(value, position);
   Operation *op = value.getDefiningOp();

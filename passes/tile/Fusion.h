@@ -53,6 +53,8 @@ public:
   mlir::func::FuncOp source;
   tile::KernelOp target;
   EpilogueAnalysis epilogues;
+  /// The tiles of values in the anchor's epilogue that have been computed already.
+  llvm::DenseMap<mlir::Value, mlir::Value> computed;
   Emitter b;
 
 private:

@@ -2,6 +2,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "passes/tile/Fusion.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using chert::rock::shapeOf;
@@ -101,15 +102,26 @@ Value KernelBuilder::clearBeyond(Value tile, const Window &window, unsigned axis
 
 void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
                                  ArrayRef<Index> coordinates) {
-  for (auto [number, result] : llvm::enumerate(source.front().getTerminator()->getOperands())) {
+  // In the order of the program, so that each result can continue from the earlier ones.
+  auto results =
+      llvm::to_vector(llvm::make_pointer_range(source.front().getTerminator()->getOpOperands()));
+  llvm::stable_sort(results, [](OpOperand *a, OpOperand *b) {
+    return a->get().getDefiningOp()->isBeforeInBlock(b->get().getDefiningOp());
+  });
+  llvm::SaveAndRestore onlyForThisTile(computed);
+  for (OpOperand *use : results) {
+    Value result = use->get();
     if (epilogues.originOf(result)->root != root)
       continue;
     Fusion fusion(*this, window);
     fusion.bind(root, tile, coordinates);
     Position position = fusion.positionOf(result);
     Value scalar = fusion.element(result, position);
-    storeResult(number, fusion.map.finish(scalar, window.tile, getElementTypeOrSelf(result)),
-                window, position);
+    Value values = fusion.map.finish(scalar, window.tile, getElementTypeOrSelf(result));
+    storeResult(use->getOperandNumber(), values, window, position);
+    while (isa<rock::ViewOp, rock::ExpandStridesOp>(result.getDefiningOp()))
+      result = result.getDefiningOp()->getOperand(0);
+    computed.try_emplace(result, values);
   }
 }
 

@@ -1,6 +1,7 @@
 // From a module at the binary level to plain data.
 #include "dialect/tile/Tile.h"
 #include "passes/Pipelines.h"
+#include "passes/analysis/FirstFit.h"
 #include "passes/common/Module.h"
 #include "support/Failure.h"
 
@@ -11,6 +12,25 @@ namespace {
 
 constexpr int64_t workspaceAlignment = 256;
 
+/// Gives a place in the workspace to each value of a launch that has no buffer yet, and returns the
+/// workspace's size. A value lives from the launch that writes it through the last that reads it.
+/// Even a launch that starts early touches no memory until the one before it has ended.
+int64_t placeInWorkspace(Block &launches, DenseMap<Value, BufferRef> &buffers) {
+  DenseMap<Value, int64_t> lastUse;
+  for (auto [step, op] : llvm::enumerate(launches))
+    for (Value value :
+         llvm::concat<Value>(ValueRange(op.getOperands()), ValueRange(op.getResults())))
+      lastUse[value] = int64_t(step);
+  FirstFit workspace;
+  for (auto [step, op] : llvm::enumerate(launches.getOps<rock::LaunchOp>()))
+    for (Value result : op.getResults())
+      if (!buffers.contains(result))
+        buffers[result].offset =
+            workspace.place({int64_t(step), lastUse[result] + 1}, tile::tileBytes(result.getType()),
+                            workspaceAlignment);
+  return int64_t(llvm::alignTo(workspace.bytes(), workspaceAlignment));
+}
+
 llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
   auto config = host->getAttrOfType<StringAttr>(chosenConfigAttrName);
   ProgramFunction function{host.getName().str(), config ? config.str() : ""};
@@ -20,16 +40,13 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
   for (auto [number, result] : llvm::enumerate(host.front().getTerminator()->getOperands()))
     if (!buffers.try_emplace(result, BufferRef{host.getNumArguments() + number}).second)
       return badInput("no launch of @{0} writes its result {1}", function.name, number);
+  function.workspaceBytes = placeInWorkspace(host.front(), buffers);
 
   for (Operation &op : host.front().without_terminator()) {
     auto call = dyn_cast<rock::LaunchOp>(op);
     if (!call || !call.getLaunch())
       return badInput("@{0} holds a {1} that is not a compiled launch", function.name,
                       op.getName());
-    for (Value result : call.getResults())
-      if (buffers.try_emplace(result, BufferRef{std::nullopt, function.workspaceBytes}).second)
-        function.workspaceBytes +=
-            int64_t(llvm::alignTo(tile::tileBytes(result.getType()), workspaceAlignment));
     Launch launch = launchFrom(call.getLaunchAttr());
     launch.kernel = call.getKernel().getLeafReference().str();
     for (Value value :

@@ -1,18 +1,12 @@
 #include "passes/analysis/Allocation.h"
 
+#include "passes/analysis/FirstFit.h"
 #include "targets/Tma.h"
 
 using namespace mlir;
 
 namespace chert {
 namespace {
-
-/// The half-open interval [begin, end).
-struct Interval {
-  int64_t begin, end;
-
-  bool overlaps(const Interval &other) const { return begin < other.end && other.begin < end; }
-};
 
 /// Numbers the ops in program order. An op with regions spans all that is in them.
 class Liveness {
@@ -67,25 +61,13 @@ int64_t allocatedBytes(Operation *op) {
   return int64_t(cast<tile::PipelineOp>(op).getStages()) * 2 * mbarrierBytes;
 }
 
-/// First fit: each buffer takes the lowest offset that is free throughout its live range.
 Allocation::Allocation(tile::KernelOp kernel) {
-  struct Placed {
-    Interval time, place;
-  };
   Liveness liveness(kernel);
-  SmallVector<Placed> placed;
-  for (auto alloc : tile::collect<tile::SharedAllocOp>(kernel)) {
-    Interval time = liveness.of(alloc);
-    int64_t size = allocatedBytes(alloc), offset = 0;
-    for (const Placed &other : placed)
-      if (other.time.overlaps(time) && other.place.overlaps({offset, offset + size}))
-        offset = int64_t(llvm::alignTo(other.place.end, tile::bufferAlignment(alloc.getType())));
-    // The list stays sorted by offset, so that one pass over it finds a gap.
-    auto *after = llvm::partition_point(placed, [&](auto &p) { return p.place.begin <= offset; });
-    placed.insert(after, {time, {offset, offset + size}});
-    offsets[alloc] = offset;
-    bytes = std::max(bytes, offset + size);
-  }
+  FirstFit memory;
+  for (auto alloc : tile::collect<tile::SharedAllocOp>(kernel))
+    offsets[alloc] = memory.place(liveness.of(alloc), allocatedBytes(alloc),
+                                  tile::bufferAlignment(alloc.getType()));
+  bytes = memory.bytes();
   for (auto pipeline : kernel.getOps<tile::PipelineOp>()) {
     offsets[pipeline] = bytes;
     bytes += allocatedBytes(pipeline);

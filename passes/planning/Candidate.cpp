@@ -95,8 +95,10 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
       count += rows / candidate.first->m * candidate.first->a.fragmentSize() *
                (k / candidate.first->k) * bitsOf(candidate.first->typeA) / 32;
   }
-  // Of many tiles that an epilogue reads, only some are in flight at once.
-  int64_t extras = m * n * std::min<int64_t>(work.extraBytes, 8) / 4 / threads;
+  // Of many tiles that an epilogue reads, only some are in flight at once. Where lanes load
+  // them, that is up to a quarter.
+  int64_t inFlight = candidate.isAsync() ? 8 : std::clamp<int64_t>(work.extraBytes / 4, 8, 32);
+  int64_t extras = m * n * std::min(work.extraBytes, inFlight) / 4 / threads;
   if (!work.isChain())
     return std::max(count, spareRegisters + accumulator +
                                std::max(extras, std::min(work.epilogueOps, spareRegisters)));

@@ -1,27 +1,37 @@
 #include "passes/planning/TmaBudget.h"
 
+#include "targets/Tma.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 namespace chert {
 
 void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
-  auto take = [&](int64_t wanted) {
-    bool fits = wanted <= bytes;
-    bytes -= fits ? wanted : 0;
-    return fits;
+  // Each stage of a pipeline has two mbarriers. Those that outgrow their half of the overhead
+  // come out of `bytes`.
+  int64_t freeStages = overheadBytes / 2 / (2 * mbarrierBytes);
+  auto take = [&](int64_t wanted, int64_t stages) {
+    int64_t free = std::min(stages, freeStages);
+    wanted += (stages - free) * 2 * mbarrierBytes;
+    if (wanted > bytes)
+      return false;
+    bytes -= wanted;
+    freeStages -= free;
+    return true;
   };
   auto least = [&](const Buffers &pipeline) { return pipeline.isInLoop || alternates ? 2 : 1; };
   // Deepens all the pipelines inside loops, or all those outside, together and while memory lasts.
   auto deepen = [&](bool inLoop, int64_t stages, int64_t step) {
     for (int64_t count = step; count <= std::min(stages, mostStages); count += step) {
       llvm::SmallVector<Buffers *> wanting;
-      int64_t wanted = 0;
+      int64_t wanted = 0, added = 0;
       for (Buffers &pipeline : llvm::concat<Buffers>(operands, loads))
         if (pipeline.isInLoop == inLoop && pipeline.count > 0 && pipeline.count < count) {
           wanting.push_back(&pipeline);
           wanted += (count - pipeline.count) * pipeline.bytesEach;
+          added += count - pipeline.count;
         }
-      if (!take(wanted))
+      if (!take(wanted, added))
         return;
       for (Buffers *pipeline : wanting)
         pipeline->count = count;
@@ -29,19 +39,20 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
   };
   auto growStores = [&] {
     for (Buffers &store : stores)
-      store.count += take(store.bytesEach);
+      store.count += take(store.bytesEach, 0);
   };
 
   for (Buffers &pipeline : operands) {
     pipeline.count = least(pipeline);
     bytes -= pipeline.count * pipeline.bytesEach;
+    freeStages = std::max<int64_t>(freeStages - pipeline.count, 0);
   }
   // Where a step has several pipelines, they already hide each other's latency.
   bool hasSeveral = operands.size() > 1;
   growStores();
   deepen(/*inLoop=*/true, hasSeveral ? 2 : 3, 1);
   for (Buffers &load : loads)
-    load.count = take(least(load) * load.bytesEach) ? least(load) : 0;
+    load.count = take(least(load) * load.bytesEach, least(load)) ? least(load) : 0;
   growStores();
   deepen(/*inLoop=*/true, hasSeveral ? 2 : 4, 1);
   deepen(/*inLoop=*/false, hasSeveral ? 2 : 4, 2);

@@ -73,8 +73,10 @@ Layout coalescedLayout(const TileKernel &kernel, Pair shape, const Contiguity &m
   int64_t lanes = kernel.chip().waveSize, waves = kernel.waves();
   // Lanes come in powers of two, so an odd factor of an axis stays within each lane. So do the rows
   // of a short, wide tile, which can then share what is broadcast to them.
+  constexpr int64_t fewRows = 4;
   Pair even{shape[0] & -shape[0], shape[1] & -shape[1]};
-  if (shape[0] < waves && shape[1] >= waves * lanes)
+  bool isShort = shape[0] < waves || (shape[0] <= fewRows && !reducedAxis);
+  if (isShort && shape[1] >= waves * lanes)
     even[0] = 1;
   Pair run = fitRuns(memory.run, even, inner, waves * lanes);
   for (unsigned axis : {0, 1})

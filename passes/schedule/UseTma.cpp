@@ -27,6 +27,10 @@ namespace {
 
 using Group = SmallVector<tile::StageOp>;
 
+/// Each load or store by TMA takes a tensor map of 128 bytes among the kernel's parameters, which
+/// may fill 4 KiB in all.
+constexpr int64_t tensorMapBytes = 128, mostParameterBytes = 4096;
+
 int64_t bytesOf(const Group &group, int64_t (*each)(Type)) {
   return llvm::sum_of(llvm::map_range(group, [&](tile::StageOp s) { return each(s.getType()); }));
 }
@@ -120,6 +124,12 @@ private:
       if (tmaStoreFor(store.getAccess().getValue(), store.getValue().getType(), chip))
         stores.push_back(store);
     });
+    auto pointerBytes = int64_t(llvm::alignTo(8 * kernel.op->getRegion(0).getNumArguments(), 64));
+    int64_t spare = (mostParameterBytes - pointerBytes) / tensorMapBytes;
+    for (const Group &group : groups)
+      spare -= std::ssize(group);
+    stores.truncate(std::clamp<int64_t>(spare, 0, std::ssize(stores)));
+    loads.truncate(std::clamp<int64_t>(spare - std::ssize(stores), 0, std::ssize(loads)));
   }
 
   TmaBudget shareOut() const {

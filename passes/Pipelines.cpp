@@ -43,6 +43,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createHoistScalesPass());
   pm.addPass(createNarrowOperandsPass());
   pm.addPass(createNarrowValuesPass());
+  pm.addPass(createLimitFusionPass());
   pm.addPass(createExpandDepthwisePass());
   pm.addPass(createMergeBatchesPass());
   pm.addPass(createOrientGemmPass());
@@ -62,6 +63,7 @@ constexpr Stage stages[] = {
        pm.addPass(createStoreOperandsPass());
        pm.addPass(createLegalizeStoragePass());
        pm.addPass(createPartitionPass());
+       pm.addPass(createMergeKernelsPass());
      }},
     {"chert-tile", "The stage from kernels to programs on tiles",
      [](OpPassManager &pm) { pm.addPass(createTileKernelsPass()); }},

@@ -31,6 +31,14 @@ def ConvToGemmPass : Pass<"rock-conv-to-gemm", "::mlir::ModuleOp"> {
   }];
 }
 
+def LimitFusionPass : Pass<"rock-limit-fusion", "::mlir::ModuleOp"> {
+  let summary = "Store the values past which a kernel would grow with the graph";
+  let description = [{
+    These are the ends of very long chains of maps, and the operands of matmuls that read many
+    tensors, as a concatenation of all earlier layers does.
+  }];
+}
+
 def FoldScalesPass : Pass<"rock-fold-scales", "::mlir::ModuleOp"> {
   let summary = "Multiply block scales into the operands, unless the chip's instructions take them";
 }
@@ -131,6 +139,10 @@ def PartitionPass : Pass<"rock-partition", "::mlir::ModuleOp"> {
     A kernel is one matmul or reduction, the views and maps that feed it, and those after it that use
     each of its elements once. What remains goes into element-wise kernels.
   }];
+}
+
+def MergeKernelsPass : Pass<"rock-merge-kernels", "::mlir::ModuleOp"> {
+  let summary = "Keep one of each set of identical kernels, and launch it in place of the others";
 }
 
 #endif

@@ -1,0 +1,97 @@
+#include "dialect/rock/Views.h"
+#include "passes/fuse/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_LIMITFUSIONPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+/// LLVM takes quadratic time on a chain of dependent ops. Beside so many, a store costs little.
+constexpr int64_t longestChain = 256;
+/// Enough for a residual and a LayerNorm: two terms, two statistics, a weight and a bias.
+constexpr size_t mostOperandSources = 6;
+
+/// What a kernel does for one element of a value.
+struct Expression {
+  /// The scalar ops on its longest path.
+  int64_t depth = 0;
+  /// The tensors in memory that it reads. Counting stops past `mostOperandSources`.
+  llvm::SmallSetVector<Value, mostOperandSources + 1> sources;
+};
+
+class Limiter {
+public:
+  void visit(Operation *op) {
+    if (auto matmul = dyn_cast<rock::MatmulOpInterface>(op))
+      for (OpOperand &use : matmul.getMatrices())
+        if (expressionOf(use.get()).sources.size() > mostOperandSources)
+          store(use.get(), "this operand of a matmul reads too many tensors, so it is stored");
+    auto map = dyn_cast<rock::MapOp>(op);
+    if (!map)
+      return;
+    Expression expression;
+    for (OpOperand &use : op->getOpOperands()) {
+      if (expressionOf(use.get()).depth >= longestChain)
+        store(use.get(), "the chain of ops up to here is too long to fuse, so it is stored");
+      Expression input = expressionOf(use.get());
+      expression.depth = std::max(expression.depth, input.depth);
+      for (Value source : input.sources)
+        if (expression.sources.size() <= mostOperandSources)
+          expression.sources.insert(source);
+    }
+    expression.depth += int64_t(llvm::range_size(map.getRegion().front().without_terminator()));
+    known[op->getResult(0)] = std::move(expression);
+  }
+
+private:
+  static Value beforeViews(Value value) {
+    while (auto view = value.getDefiningOp<rock::ViewOp>())
+      value = view->getOperand(0);
+    return value;
+  }
+
+  Expression expressionOf(Value value) const {
+    value = beforeViews(value);
+    if (auto found = known.find(value); found != known.end())
+      return found->second;
+    Expression leaf;
+    if (!matchPattern(value, m_Constant()) && !value.getDefiningOp<rock::IotaOp>())
+      leaf.sources.insert(value);
+    return leaf;
+  }
+
+  /// Every user then reads the stored tensor, and applies its own views.
+  static void store(Value value, StringRef remark) {
+    value = beforeViews(value);
+    if (getElementTypeOrSelf(value).getIntOrFloatBitWidth() == 4)
+      return;
+    emitRemark(value.getLoc(), remark);
+    OpBuilder b(value.getDefiningOp()->getNextNode());
+    auto stored = rock::MaterializeOp::create(b, value.getLoc(), value);
+    value.replaceAllUsesExcept(stored, stored);
+  }
+
+  /// For the result of each map.
+  DenseMap<Value, Expression> known;
+};
+
+struct LimitFusion : impl::LimitFusionPassBase<LimitFusion> {
+  void runOnOperation() override {
+    Limiter limiter;
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      for (Operation &op : function.getOps())
+        limiter.visit(&op);
+  }
+};
+
+} // namespace
+} // namespace chert

@@ -257,7 +257,7 @@ llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOp
         pm.addPass(createToLlvmPass());
       }))
     return error;
-  return generate(kernelsOf(module), machineOf(module)->id, kind);
+  return listKernels(kernelsOf(module), machineOf(module)->id, kind);
 }
 
 llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {

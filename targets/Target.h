@@ -128,8 +128,8 @@ public:
   virtual llvm::ArrayRef<Repair> repairs() const = 0;
   /// Whether a program holds assembly text and not machine code.
   virtual bool shipsAssembly() const = 0;
-  /// Makes what the back end wrote loadable.
-  virtual llvm::Expected<std::string> link(std::string object) const { return object; }
+  /// Makes one loadable object of what the back end wrote for one or more modules.
+  virtual llvm::Expected<std::string> link(llvm::ArrayRef<std::string> objects) const = 0;
   /// The `target` of a `gpu.object`.
   virtual mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const = 0;
 };

@@ -13,6 +13,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
@@ -23,6 +24,95 @@ namespace chert {
 #include "passes/distribute/Passes.h.inc"
 
 namespace {
+
+/// Each module costs LLVM some milliseconds, which is little beside so many ops.
+constexpr int64_t leastOpsInPart = 8000;
+
+/// Some kernels in LLVM IR. They share nothing with other parts, so any thread can compile them.
+class Part {
+public:
+  explicit Part(const TargetId &id)
+      : chip(*id.chip), target(Target::of(chip)), machine(target.createMachine(id)) {
+    context.setDiscardValueNames(true);
+  }
+
+  llvm::Error translate(ModuleOp kernels) {
+    kernels->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
+                     StringAttr::get(kernels.getContext(),
+                                     machine->createDataLayout().getStringRepresentation()));
+    module = translateModuleToLLVMIR(kernels, context, "chert", /*disableVerification=*/false);
+    if (!module)
+      return fail(Status::Internal, "the kernels cannot be translated to LLVM IR");
+    module->setTargetTriple(machine->getTargetTriple());
+    for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
+      if (auto launch = kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName))
+        target.markKernel(*module->getFunction(kernel.getName()), launchFrom(launch), chip);
+    return llvm::Error::success();
+  }
+
+  llvm::Expected<std::string> compile(std::optional<Listing> listing) {
+    optimize(*module, *machine);
+    if (listing == Listing::Llvm)
+      return llvm::formatv("{0}", *module).str();
+    return generateCode(*module, *machine, target.repairs(), listing || target.shipsAssembly());
+  }
+
+private:
+  const Chip &chip;
+  const Target &target;
+  std::unique_ptr<llvm::TargetMachine> machine;
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module;
+};
+
+/// Moves the kernels, each with the globals before it, into modules of their own. The cuts depend
+/// on sizes alone, so the object is the same for any number of threads.
+SmallVector<OwningOpRef<ModuleOp>> split(ModuleOp kernels) {
+  // Any kernel may call another function.
+  bool mayCut = llvm::all_of(kernels.getOps<LLVM::LLVMFuncOp>(),
+                             [](Operation *op) { return op->hasAttr(launchAttrName); });
+  SmallVector<OwningOpRef<ModuleOp>> parts;
+  parts.emplace_back(ModuleOp::create(kernels.getLoc()));
+  int64_t size = 0;
+  for (Operation &op : llvm::make_early_inc_range(kernels.getOps())) {
+    if (mayCut && size >= leastOpsInPart) {
+      parts.emplace_back(ModuleOp::create(kernels.getLoc()));
+      size = 0;
+    }
+    op.moveBefore(parts.back()->getBody(), parts.back()->getBody()->end());
+    if (isa<LLVM::LLVMFuncOp>(op))
+      op.walk([&](Operation *) { ++size; });
+  }
+  return parts;
+}
+
+/// Compiles on all cores, and leaves `kernels` empty.
+llvm::Expected<std::string> buildObject(ModuleOp kernels, const TargetId &id) {
+  SmallVector<OwningOpRef<ModuleOp>> modules = split(kernels);
+  std::vector<std::string> objects(modules.size());
+  std::vector<std::optional<std::string>> errors(modules.size());
+  llvm::DefaultThreadPool pool;
+  for (size_t i = 0; i < modules.size(); ++i) {
+    // Only this thread touches MLIR, whose context takes no locks.
+    auto part = std::make_shared<Part>(id);
+    if (llvm::Error error = part->translate(*modules[i]))
+      return error;
+    modules[i] = nullptr;
+    auto compile = [&, i, part = std::move(part)]() mutable {
+      if (llvm::Error error = std::exchange(part, nullptr)->compile({}).moveInto(objects[i]))
+        errors[i] = llvm::toString(std::move(error));
+    };
+    if (modules.size() == 1)
+      compile();
+    else
+      pool.async(std::move(compile));
+  }
+  pool.wait();
+  for (const std::optional<std::string> &error : errors)
+    if (error)
+      return fail(Status::Internal, "{0}", *error);
+  return Target::of(*id.chip).link(objects);
+}
 
 struct Serialize : impl::SerializePassBase<Serialize> {
   void getDependentDialects(DialectRegistry &registry) const override {
@@ -37,16 +127,16 @@ struct Serialize : impl::SerializePassBase<Serialize> {
       return signalPassFailure();
     if (!kernels)
       return;
-    llvm::Expected<std::string> object = generate(kernels, machine->id, std::nullopt);
-    if (!object) {
-      std::ignore = reportInternal(kernels, llvm::toString(object.takeError()));
-      return signalPassFailure();
-    }
     SymbolTable symbols(kernels);
     getOperation().walk([&](rock::LaunchOp launch) {
       if (Operation *kernel = symbols.lookup(launch.getKernel().getLeafReference()))
         launch.setLaunchAttr(kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName));
     });
+    llvm::Expected<std::string> object = buildObject(kernels, machine->id);
+    if (!object) {
+      std::ignore = reportInternal(kernels, llvm::toString(object.takeError()));
+      return signalPassFailure();
+    }
     OpBuilder b(kernels);
     const Target &target = Target::of(machine->chip);
     auto attribute = b.getAttr<gpu::ObjectAttr>(
@@ -68,29 +158,11 @@ void registerBinaryDialects(DialectRegistry &registry) {
   Target::registerDialects(registry);
 }
 
-llvm::Expected<std::string> generate(ModuleOp kernels, const TargetId &id,
-                                     std::optional<Listing> listing) {
-  const Target &target = Target::of(*id.chip);
-  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine(id);
-  Builder b(kernels.getContext());
-  kernels->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
-                   b.getStringAttr(machine->createDataLayout().getStringRepresentation()));
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  std::unique_ptr<llvm::Module> module =
-      translateModuleToLLVMIR(kernels, context, "chert", /*disableVerification=*/false);
-  if (!module)
-    return fail(Status::Internal, "the kernels cannot be translated to LLVM IR");
-  module->setTargetTriple(machine->getTargetTriple());
-  for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
-    if (auto launch = kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName))
-      target.markKernel(*module->getFunction(kernel.getName()), launchFrom(launch), *id.chip);
-  optimize(*module, *machine);
-  if (listing == Listing::Llvm)
-    return llvm::formatv("{0}", *module).str();
-  llvm::Expected<std::string> code =
-      generateCode(*module, *machine, target.repairs(), listing || target.shipsAssembly());
-  return code && !listing ? target.link(std::move(*code)) : std::move(code);
+llvm::Expected<std::string> listKernels(ModuleOp kernels, const TargetId &id, Listing listing) {
+  Part whole(id);
+  if (llvm::Error error = whole.translate(kernels))
+    return error;
+  return whole.compile(listing);
 }
 
 std::optional<StringRef> objectOf(ModuleOp module) {

@@ -12,9 +12,9 @@ enum class Listing : uint8_t { Llvm, Assembly };
 /// The LLVM dialect's translations, and the dialect of `gpu.binary`.
 void registerBinaryDialects(mlir::DialectRegistry &registry);
 
-/// Compiles kernels in the LLVM dialect to the listing asked for, or else to the loadable object.
-llvm::Expected<std::string> generate(mlir::ModuleOp kernels, const TargetId &id,
-                                     std::optional<Listing> listing);
+/// Compiles kernels in the LLVM dialect as far as the listing asked for.
+llvm::Expected<std::string> listKernels(mlir::ModuleOp kernels, const TargetId &id,
+                                        Listing listing);
 
 /// The object of a module at the binary level.
 std::optional<llvm::StringRef> objectOf(mlir::ModuleOp module);

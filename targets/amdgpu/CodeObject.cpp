@@ -62,33 +62,41 @@ void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Ch
   function.getParent()->setModuleFlag(Module::Error, "amdhsa_code_object_version", 500);
 }
 
-Expected<std::string> AmdgpuTarget::link(std::string object) const {
-  SmallString<64> input;
-  SmallString<64> output;
-  int descriptor = -1;
-  std::error_code code = sys::fs::createTemporaryFile("chert", "o", descriptor, input);
-  FileRemover removeInput(input);
-  if (!code) {
+/// The result has a metadata note for each object. ROCm merges them, as it does for rocBLAS.
+Expected<std::string> AmdgpuTarget::link(ArrayRef<std::string> objects) const {
+  std::vector<SmallString<64>> inputs(objects.size());
+  std::vector<FileRemover> removeInputs(objects.size());
+  std::error_code code;
+  for (auto [object, input, remover] : zip(objects, inputs, removeInputs)) {
+    int descriptor = -1;
+    if (!code)
+      code = sys::fs::createTemporaryFile("chert", "o", descriptor, input);
+    if (code)
+      break;
+    remover.setFile(input);
     raw_fd_ostream os(descriptor, /*shouldClose=*/true);
     os << object;
     os.close();
     code = os.error();
     os.clear_error();
   }
+  SmallString<64> output;
   if (!code)
     code = sys::fs::createTemporaryFile("chert", "hsaco", output);
   FileRemover removeOutput(output);
   if (code)
     return fail(Status::Internal, "cannot write a temporary file to link: {0}", code.message());
+  std::vector<const char *> arguments{"ld.lld",         "-shared", "--threads=1",
+                                      "--no-undefined", "-o",      output.c_str()};
+  for (SmallString<64> &input : inputs)
+    arguments.push_back(input.c_str());
 
   // lld keeps its state in globals.
   static std::mutex oneAtATime;
   std::lock_guard lock(oneAtATime);
   std::string log;
   raw_string_ostream os(log);
-  lld::Result result = lld::lldMain(
-      {"ld.lld", "-shared", "--threads=1", "--no-undefined", input.c_str(), "-o", output.c_str()},
-      os, os, {{lld::Gnu, &lld::elf::link}});
+  lld::Result result = lld::lldMain(arguments, os, os, {{lld::Gnu, &lld::elf::link}});
   auto linked = MemoryBuffer::getFile(output);
   if (result.retCode != 0 || !linked)
     return fail(Status::Internal, "cannot link the code object: {0}", log);

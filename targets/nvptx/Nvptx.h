@@ -39,6 +39,7 @@ public:
   void markKernel(llvm::Function &function, const Launch &launch, const Chip &chip) const override;
   llvm::ArrayRef<Repair> repairs() const override;
   bool shipsAssembly() const override { return true; }
+  llvm::Expected<std::string> link(llvm::ArrayRef<std::string> objects) const override;
   mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const override;
 };
 

@@ -44,4 +44,13 @@ void NvptxTarget::markKernel(Function &function, const Launch &launch, const Chi
     function.addFnAttr("nvvm.cluster_dim", std::to_string(launch.cluster));
 }
 
+/// Every text starts with the same header, of which the result keeps one. All else is named after
+/// its kernel, or local to it.
+Expected<std::string> NvptxTarget::link(ArrayRef<std::string> objects) const {
+  std::string text = objects.front();
+  for (StringRef object : objects.drop_front())
+    text += object.split(".address_size 64\n").second;
+  return text;
+}
+
 } // namespace chert::nvptx

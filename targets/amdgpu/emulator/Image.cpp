@@ -87,7 +87,17 @@ public:
       return error;
     if (Error error = readSections())
       return error;
-    const json::Object *root = metadata.getAsObject();
+    if (notes.empty())
+      return malformed("it has no metadata that lists its kernels");
+    for (const json::Value &note : notes)
+      if (Error error = readKernels(note))
+        return error;
+    return std::move(image);
+  }
+
+private:
+  Error readKernels(const json::Value &note) {
+    const json::Object *root = note.getAsObject();
     const json::Array *kernels = root ? root->getArray("amdhsa.kernels") : nullptr;
     if (!kernels)
       return malformed("it has no metadata that lists its kernels");
@@ -97,10 +107,9 @@ public:
       if (Error error = readKernel(*kernel.getAsObject()))
         return error;
     }
-    return std::move(image);
+    return Error::success();
   }
 
-private:
   Error readSegments() {
     auto segments = elf.program_headers();
     if (!segments)
@@ -135,20 +144,24 @@ private:
   }
 
   Error readNotes(const ElfFile::Elf_Phdr &segment) {
-    if (metadata.getAsObject())
+    if (!notes.empty())
       return Error::success();
     noteBytes += segment.p_filesz;
     if (noteBytes > maxMetadataBytes || segment.p_offset % 4)
       return malformed("its notes are misaligned or exceed {0} MiB", maxMetadataBytes >> 20);
     Error error = Error::success();
-    StringRef packed;
+    SmallVector<StringRef> packed;
     for (const ElfFile::Elf_Note &note : elf.notes(segment, error))
       if (note.getType() == ELF::NT_AMDGPU_METADATA && note.getName() == "AMDGPU")
-        packed = note.getDescAsStringRef(4);
-    if (error || packed.empty())
+        packed.push_back(note.getDescAsStringRef(4));
+    if (error)
       return error;
-    msgpack::Reader reader(packed);
-    return readTree(reader, 0).moveInto(metadata);
+    for (StringRef bytes : packed) {
+      msgpack::Reader reader(bytes);
+      if (Error unread = readTree(reader, 0).moveInto(notes.emplace_back(nullptr)))
+        return unread;
+    }
+    return Error::success();
   }
 
   Error readSections() {
@@ -236,7 +249,8 @@ private:
 
   const ElfFile &elf;
   Image image;
-  json::Value metadata = nullptr;
+  /// The metadata of each object that was linked.
+  std::vector<json::Value> notes;
   uint64_t noteBytes = 0;
   StringMap<uint64_t> symbols;
 };

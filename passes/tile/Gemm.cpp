@@ -1,5 +1,6 @@
 #include "dialect/rock/Scalars.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/tile/Algorithms.h"
 
@@ -59,6 +60,39 @@ Value stageScales(KernelBuilder &kernel, Value scales, Pair tile, std::array<Val
   });
 }
 
+int64_t scaleBlockOf(rock::GemmOp gemm) {
+  return shapeOf(gemm.getA())[2] / shapeOf(gemm.getScaleA())[2];
+}
+
+/// Whether the K loop applies the matmul's scales, and not its instruction.
+bool scalesSums(rock::GemmOp gemm, int64_t k) {
+  return gemm.getScaleA() && getElementTypeOrSelf(gemm.getScaleA()).isF32() &&
+         scaleBlockOf(gemm) % k == 0;
+}
+
+/// One step of that loop. The scales are loaded before the dot and first used after it, which hides
+/// their latency.
+Value addScaledDot(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
+                   std::array<Value, 3> block, Value step, const MatrixOperands &operands) {
+  Emitter &b = kernel.b;
+  auto [m, n, k] = plan.tile;
+  Value depth = b.createOrFold<arith::DivUIOp>(step, constantI32(b, scaleBlockOf(gemm) / k));
+  auto load = [&](Value scales, Pair tile, std::array<Value, 3> at) {
+    Window window = windowOn(scales, tile, at);
+    return kernel.tileOf(scales, window, window.everything(), b.getF32Type());
+  };
+  Value ofRows = load(gemm.getScaleA(), {m, 1}, {block[0], block[1], depth});
+  Value ofColumns = load(gemm.getScaleB(), {1, n}, {block[0], depth, block[2]});
+  Value dot = emitDot(b, *plan.instructions[0], operands.a, operands.b, nullptr);
+  for (Value scales : {ofRows, ofColumns})
+    if (auto map = scales.getDefiningOp<tile::MapOp>())
+      map->moveAfter(dot.getDefiningOp());
+  return mapTiles(
+      b, {dot, ofRows, ofColumns, operands.acc}, [](Emitter &body, ValueRange x) -> Value {
+        return math::FmaOp::create(body, x[0], arith::MulFOp::create(body, x[1], x[2]), x[3]);
+      });
+}
+
 } // namespace
 
 ValueRange emitLoop(Emitter &b, Value begin, Value end, ValueRange carried, LoopBody body) {
@@ -113,7 +147,10 @@ Value emitKLoop(KernelBuilder &kernel, Operation *op, const DotPlan &plan,
     Value rhs = stageOperand(kernel, op->getOperand(1), {k, n}, {batch, index, column}, 0,
                              instruction.typeB);
     SmallVector<Value> scales;
-    if (auto gemm = dyn_cast<rock::GemmOp>(op); gemm && gemm.getScaleA())
+    auto gemm = dyn_cast<rock::GemmOp>(op);
+    if (gemm && scalesSums(gemm, k))
+      return {addScaledDot(kernel, gemm, plan, block, index, {lhs, rhs, carried[0]})};
+    if (gemm && gemm.getScaleA())
       scales = {stageScales(kernel, gemm.getScaleA(), {m, k}, {batch, row, index}, 1),
                 stageScales(kernel, gemm.getScaleB(), {k, n}, {batch, index, column}, 0)};
     Value dot = emitDot(b, instruction, lhs, rhs, addsOutside ? Value() : carried[0], scales);

@@ -41,7 +41,9 @@ void addRewrites(OpPassManager &pm) {
   addImportPasses(pm, /*forChip=*/true);
   pm.addPass(createFoldScalesPass());
   pm.addPass(createHoistScalesPass());
+  pm.addPass(createExtractBlockScalesPass());
   pm.addPass(createNarrowOperandsPass());
+  pm.addPass(createJoinBlockSumsPass());
   pm.addPass(createNarrowValuesPass());
   pm.addPass(createLimitFusionPass());
   pm.addPass(createExpandDepthwisePass());

@@ -1,4 +1,5 @@
 #include "dialect/rock/Scalars.h"
+#include "passes/fuse/Factors.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
 #include "passes/planning/Search.h"
@@ -35,8 +36,11 @@ void foldScales(GemmOp gemm, const Machine &machine) {
   bool fitsBf16 =
       areExponents && canHold(b.getBF16Type(), types[0]) && canHold(b.getBF16Type(), types[1]);
   Type wide = fitsBf16 ? Type(b.getBF16Type()) : b.getF32Type();
-  emitRemark(loc) << chip.name << " has no instruction for these block scales, so they are "
-                  << "multiplied into " << wide << " operands";
+  // Those that --rock-extract-block-scales takes out of the operands again cost nothing here.
+  if (llvm::any_of(types, llvm::IsaPred<Float8E8M0FNUType>) ||
+      !canScaleBlocks(chip, types[0], types[1], block))
+    emitRemark(loc) << chip.name << " has no instruction for these block scales, so they are "
+                    << "multiplied into " << wide << " operands";
   auto scaled = [&](Value operand, Value scales, unsigned axis) {
     SmallVector<Index> at = Index::variables(shapeOf(operand));
     at[axis] = at[axis] / block;

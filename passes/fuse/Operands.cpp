@@ -66,6 +66,12 @@ OperandStep::OperandStep(Value start, ArrayRef<ViewOp> above) : value(start), vi
 
 Type OperandStep::type() const { return getElementTypeOrSelf(value); }
 
+OperandStep OperandStep::beneathViews(Position &position) const {
+  for (ViewOp view : views)
+    position = sourcePosition(view, position);
+  return {value, {}};
+}
+
 Value OperandStep::materialize(OpBuilder &b) const {
   Value tensor = isComputed() ? tensorOf(b, value) : value;
   for (ViewOp view : llvm::reverse(views))
@@ -145,14 +151,16 @@ void forEachContraction(ModuleOp module, bool onlyConvolutions,
            accumulatorTypeOf(op->getOperand(0).getType(), op->getOperand(1).getType())
                    .getIntOrFloatBitWidth() == 32;
   };
-  for (auto function : module.getOps<func::FuncOp>()) {
-    if (function.isExternal())
-      continue;
-    for (Operation *op :
-         llvm::filter_to_vector(llvm::make_pointer_range(function.front()), qualifies))
-      visit(op);
-    eraseDeadOps(function);
-  }
+  for (auto function : module.getOps<func::FuncOp>())
+    llvm::for_each(llvm::filter_to_vector(llvm::make_pointer_range(function.getOps()), qualifies),
+                   visit);
+  eraseDeadOpsOfKernels(module);
+}
+
+void eraseDeadOpsOfKernels(ModuleOp module) {
+  for (auto function : module.getOps<func::FuncOp>())
+    if (!function.isExternal())
+      eraseDeadOps(function);
 }
 
 } // namespace chert

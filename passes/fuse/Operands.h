@@ -21,6 +21,8 @@ public:
   bool isComputed() const { return !llvm::isa<mlir::ShapedType>(value.getType()); }
   /// Of a scalar op.
   OperandStep operand(unsigned index) const { return {op()->getOperand(index), views}; }
+  /// The same without its views. `position` is rewritten from the operand to what is left.
+  OperandStep beneathViews(Position &position) const;
   /// Its values in the shape of the operand.
   mlir::Value materialize(mlir::OpBuilder &b) const;
 
@@ -56,5 +58,7 @@ int64_t depthOf(mlir::Operation *op);
 /// matmuls. Their first two operands are the factors. Erases what is left unused.
 void forEachContraction(mlir::ModuleOp module, bool onlyConvolutions,
                         llvm::function_ref<void(mlir::Operation *)> visit);
+
+void eraseDeadOpsOfKernels(mlir::ModuleOp module);
 
 } // namespace chert

@@ -59,6 +59,18 @@ def HoistScalesPass : OperandPass<"rock-hoist-scales"> {
   }];
 }
 
+def ExtractBlockScalesPass : Pass<"rock-extract-block-scales", "::mlir::ModuleOp"> {
+  let summary = "Make the factors that 8-bit floats share along blocks of K the scales of their matmul";
+  let description = [{
+    The blocks are as long as possible, from 32 to 256 terms. The kernel multiplies the 8-bit values, and
+    scales the sum of each step of its K loop in f32.
+  }];
+}
+
+def JoinBlockSumsPass : Pass<"rock-join-block-sums", "::mlir::ModuleOp"> {
+  let summary = "Make a sum over scaled matmuls of 8-bit floats, one for each block of K, one matmul with scales";
+}
+
 def NarrowOperandsPass : OperandPass<"rock-narrow-operands"> {
   let summary = "Multiply operands that were only widened in the type that they had before";
   let description = [{

@@ -9,6 +9,8 @@
 #include "passes/fuse/Passes.h"
 #include "targets/MatrixInstruction.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace chert::rock;
 using llvm::divideCeil;
@@ -167,13 +169,15 @@ void mergeSoftmaxes(Splitter &s, AttentionOp parts, AttentionOp whole) {
 
 /// Gives the matmul of the parts. The K of each is a multiple of `step`.
 Operation *splitGemm(GemmOp gemm, int64_t parts, int64_t step) {
-  Splitter s(gemm, shapeOf(gemm.getA())[2], parts, step);
+  int64_t depth = shapeOf(gemm.getA())[2];
+  int64_t block = gemm.getScaleA() ? depth / shapeOf(gemm.getScaleA())[2] : 1;
+  Splitter s(gemm, depth, parts, std::lcm(step, block));
   if (s.parts == 1)
     return gemm;
   Value a = s.cut(gemm.getA(), 2);
   Value b = s.cut(gemm.getB(), 1);
-  Value scaleA = gemm.getScaleA() ? s.cut(gemm.getScaleA(), 2, elementsPerScale) : Value();
-  Value scaleB = gemm.getScaleB() ? s.cut(gemm.getScaleB(), 1, elementsPerScale) : Value();
+  Value scaleA = gemm.getScaleA() ? s.cut(gemm.getScaleA(), 2, block) : Value();
+  Value scaleB = gemm.getScaleB() ? s.cut(gemm.getScaleB(), 1, block) : Value();
   auto partial =
       GemmOp::create(s.b, s.loc, s.partialType(gemm, accumulatorTypeOf(a.getType(), b.getType())),
                      a, b, scaleA, scaleB, StringAttr());

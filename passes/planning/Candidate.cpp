@@ -4,6 +4,8 @@
 #include "passes/planning/TmaBudget.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace mlir;
 using llvm::alignTo;
 using llvm::divideCeil;
@@ -77,8 +79,11 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   int64_t words = bitsOf(candidate.first->typeC) / 32;
   int64_t accumulator = m * n * words / threads;
   int64_t count = spareRegisters + accumulator;
-  if (candidate.first->longestK && work.k > candidate.first->longestK)
+  if (work.scaleBlock || (candidate.first->longestK && work.k > candidate.first->longestK))
     count += accumulator;
+  // A lane holds a scale and its address for each of its columns, unless they all share one.
+  if (work.scaleBlock && work.columnsPerScale % n != 0)
+    count += accumulator * candidate.first->m * candidate.config.waves[0] / m;
   bool keepsQueries = work.isChain() && k >= work.k;
   count += candidate.prefetchRegisters;
   int64_t rows = m / candidate.config.waves[0];
@@ -146,6 +151,7 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
       k, alignTo(divideCeil(work.k, work.isChain() ? 1 : config.split), choices[0].front()->k));
   if (int64_t longest = choices[0].front()->longestK)
     k = std::min(k, longest);
+  k = std::gcd(k, work.scaleBlock);
   first = pick(choices[0], k);
   const Tma *tma = InstructionSet::of(chip).tma;
   isSpecialized =
@@ -190,7 +196,7 @@ Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
   auto [m, n, k] = candidate.config.tile;
   auto [wavesM, wavesN] = candidate.config.waves;
   if (m % (wavesM * candidate.first->m) != 0 || n % (wavesN * columnUnit(*candidate.first)) != 0 ||
-      (work.isChain() && wavesN != 1))
+      (work.isChain() && wavesN != 1) || work.scaleBlock % k != 0)
     return Obstacle::Division;
   if (candidate.threads > (candidate.isAsync() ? 512 : mostThreadsInWorkgroup))
     return Obstacle::Threads;

@@ -114,6 +114,9 @@ private:
       demand.vector = m * n * double(work.scoreOps + (work.hasSoftmax ? 9 : 1)) / lanes +
                       (work.hasSoftmax ? m * double(candidate.width + 40) / lanes : 0);
     }
+    if (work.scaleBlock)
+      demand.vector =
+          m * n * (work.columnsPerScale % candidate.config.tile[1] == 0 ? 1 : 4) / lanes;
     demand.shared = (reads + demand.loadedBytes) / double(chip.bankBytes);
     return demand;
   }

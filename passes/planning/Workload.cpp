@@ -49,6 +49,33 @@ void measureEpilogue(Value result, Workload &work) {
     }
 }
 
+bool mayDependOn(unsigned variable, Value tensor, Position at, int &budget) {
+  tensor = rock::lookThroughViews(tensor, at);
+  SplatElementsAttr splat;
+  if (matchPattern(tensor, m_Constant(&splat)) ||
+      llvm::none_of(at.coordinates, [&](const Index &i) { return i.dependsOn(variable); }))
+    return false;
+  auto map = tensor.getDefiningOp<rock::MapOp>();
+  return !map || --budget < 0 ||
+         llvm::any_of(
+             map.getInputs(),
+             [&](Value input) { return mayDependOn(variable, input, at, budget); });
+}
+
+/// The longest runs of columns, a power of two, that read the same elements.
+int64_t equalColumns(Value matrices) {
+  ArrayRef<int64_t> shape = rock::shapeOf(matrices);
+  for (int64_t run = 256; run > 1; run /= 2) {
+    SmallVector<Index> at = Index::variables(shape);
+    at[2] =
+        Index::variable(2, llvm::divideCeilSigned(shape[2], run)) * run + Index::variable(3, run);
+    int budget = 64;
+    if (!mayDependOn(3, matrices, {at}, budget))
+      return run;
+  }
+  return 1;
+}
+
 Operand measureOperand(Value matrices, unsigned depthAxis, const Chip &chip) {
   Operand operand{matrices, depthAxis};
   int64_t bytes = tile::elementBytes(matrices.getType());
@@ -88,7 +115,11 @@ Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
   measureEpilogue(op->getResult(0), *this);
   auto attention = dyn_cast<rock::AttentionOp>(op);
   if (!attention) {
-    isScaled = bool(cast<rock::GemmOp>(op).getScaleA());
+    if (Value scales = cast<rock::GemmOp>(op).getScaleB()) {
+      isScaled = isa<Float8E8M0FNUType>(getElementTypeOrSelf(scales));
+      scaleBlock = isScaled ? 0 : k / rock::shapeOf(scales)[1];
+      columnsPerScale = equalColumns(scales);
+    }
     return;
   }
   width = rock::shapeOf(attention.getValues())[2];

@@ -35,7 +35,13 @@ struct Workload {
   /// The N of the second dot, or 0 if there is none.
   int64_t width = 0;
   llvm::SmallVector<Operand, 3> operands;
+  /// The instruction takes block scales.
   bool isScaled = false;
+  /// If not 0, the K loop scales the sum of each step, which must lie within a block of this
+  /// length.
+  int64_t scaleBlock = 0;
+  /// So many neighbouring columns then share their scales.
+  int64_t columnsPerScale = 1;
   bool hasSoftmax = false;
   bool isCausal = false;
   /// Some keys are left out by a value that is known only at run time.

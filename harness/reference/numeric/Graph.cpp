@@ -206,7 +206,16 @@ Tensor Graph::matmul(const Tensor &a, const Tensor &b, ElementType type,
 Tensor Graph::multiply(Product product, int64_t batch, const Tensor &a, const Tensor &b,
                        ElementType type, ArrayRef<Tensor> lastKeys) {
   llvm::SmallVector<Tensor> operands{a, b};
-  std::array scaled{ScaledOperand(a, product, 0), ScaledOperand(b, product, 1)};
+  auto followed = [&](bool byBlocks) {
+    return std::array{ScaledOperand(a, product, 0, byBlocks),
+                      ScaledOperand(b, product, 1, byBlocks)};
+  };
+  // Only between two 8-bit floats may scales move to the sums of blocks.
+  std::array scaled = followed(true);
+  if (!llvm::all_of(scaled, [](const ScaledOperand &x) {
+        return x.coreType().isFloat() && x.coreType()->bits == 8;
+      }))
+    scaled = followed(false);
   std::array types{scaled[0].coreType(), scaled[1].coreType()};
   // Attention's weights take the type of its values.
   ElementType left = product.hasSoftmaxWeights && types[0]->bits > 16 ? types[1] : types[0];

@@ -10,6 +10,8 @@ namespace {
 
 /// Bounds each walk, so that a long chain is not followed from each of its nodes.
 constexpr int longestWalk = 64;
+/// The fewest terms whose sum a kernel scales.
+constexpr size_t leastBlock = 32;
 
 /// Views are opaque, so whether a factor varies along K is seen from the positions of some lines.
 using Lines = std::array<std::vector<int64_t>, 3>;
@@ -30,30 +32,54 @@ void passThrough(const Node &node, Lines &lines) {
       view->remap(line);
 }
 
-bool isSameAlong(const Node &node, Lines lines, int &stepsLeft) {
-  auto readsOneElement = [](const std::vector<int64_t> &line) {
-    return llvm::all_equal(llvm::make_filter_range(line, [](int64_t at) { return at >= 0; }));
+/// Whether the node is the same all through each `run` terms of the lines.
+bool isSameAlong(const Node &node, Lines lines, size_t run, int &stepsLeft) {
+  auto readsOneElement = [&](llvm::ArrayRef<int64_t> line) {
+    for (; !line.empty(); line = line.drop_front(run))
+      if (!llvm::all_equal(
+              llvm::make_filter_range(line.take_front(run), [](int64_t at) { return at >= 0; })))
+        return false;
+    return true;
   };
   if (node.as<Interval>() || llvm::all_of(lines, readsOneElement))
     return true;
   if (--stepsLeft < 0 || !(node.as<View>() || node.as<Scalar>()))
     return false;
   passThrough(node, lines);
-  return llvm::all_of(node.operands,
-                      [&](const Node *operand) { return isSameAlong(*operand, lines, stepsLeft); });
+  return llvm::all_of(node.operands, [&](const Node *operand) {
+    return isSameAlong(*operand, lines, run, stepsLeft);
+  });
 }
 
 /// Which operand of a Mul or Div the other one scales, if that is the same along the lines.
-std::optional<unsigned> scaledOperandOf(const Node &node, const Lines &lines) {
+std::optional<unsigned> scaledOperandOf(const Node &node, const Lines &lines, bool byBlocks) {
   auto isFactor = [&](unsigned index) {
     int stepsLeft = longestWalk;
-    return isSameAlong(*node.operands[index], lines, stepsLeft);
+    const Node &factor = *node.operands[index];
+    size_t depth = lines[0].size();
+    bool hasBlocks = byBlocks && depth % leastBlock == 0 && narrowestType(factor)->precision > 1;
+    return isSameAlong(factor, lines, hasBlocks ? leastBlock : depth, stepsLeft);
   };
   auto bits = [&](unsigned index) { return narrowestType(*node.operands[index])->bits; };
   bool scalesFirst = isFactor(1), scalesSecond = node.is({Op::Mul}) && isFactor(0);
   if (!scalesFirst && !scalesSecond)
     return std::nullopt;
   return scalesSecond && (!scalesFirst || bits(1) < bits(0)) ? 1 : 0;
+}
+
+/// Whether it is `Graph::inserted` into zeros, which only pads operand 1.
+bool pads(const Node &node) {
+  if (!node.is({Op::Select}) || !node.operands[0]->beneathViews().as<Interval>())
+    return false;
+  const auto *border = node.operands[2]->as<Interval>();
+  return border && border->magnitude() == 0;
+}
+
+const Node &beneathPadding(const Node &start) {
+  const Node *node = &start.beneathViews();
+  while (pads(*node))
+    node = &node->operands[1]->beneathViews();
+  return *node;
 }
 
 Tensor copyOf(Graph &graph, const Node &node, Node::Kind kind,
@@ -91,14 +117,15 @@ const Node &beneathGuards(const Node &start, bool mayConvert) {
 } // namespace
 
 ElementType narrowestType(const Node &operand) {
-  const Node *node = &operand.beneathViews();
+  const Node *node = &beneathPadding(operand);
   while (node->is({Op::Convert, Op::Saturate}) && node->operands[0]->type.isFloat() &&
          node->operands[0]->type->bits < node->type->bits)
-    node = &node->operands[0]->beneathViews();
+    node = &beneathPadding(*node->operands[0]);
   return node->type;
 }
 
-ScaledOperand::ScaledOperand(const Tensor &operand, const Product &product, unsigned side)
+ScaledOperand::ScaledOperand(const Tensor &operand, const Product &product, unsigned side,
+                             bool byBlocks)
     : operand(operand), core(operand.node) {
   // Made when the first factor is met, since most operands have none.
   std::optional<Lines> lines;
@@ -108,13 +135,15 @@ ScaledOperand::ScaledOperand(const Tensor &operand, const Product &product, unsi
     std::optional<unsigned> next;
     if (node->as<View>() || (node->is({Op::Convert, Op::Saturate}) && node->type->bits > 8)) {
       next = 0;
+    } else if (pads(*node)) {
+      next = 1;
     } else if (node->is({Op::Mul, Op::Div}) && node->type.isFloat() && node->type->bits > 8) {
       if (!lines) {
         lines = linesOf(product, side);
         for (const Node *above : llvm::make_first_range(path))
           passThrough(*above, *lines);
       }
-      next = scaledOperandOf(*node, *lines);
+      next = scaledOperandOf(*node, *lines, byBlocks);
     }
     if (!next)
       break;

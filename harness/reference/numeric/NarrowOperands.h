@@ -12,7 +12,8 @@ ElementType narrowestType(const Node &operand);
 /// same all along each of its lines. A kernel may apply those factors to the sums instead.
 class ScaledOperand {
 public:
-  ScaledOperand(const Tensor &operand, const Product &product, unsigned side);
+  /// With `byBlocks`, a factor need only be the same for each 32 terms, unless it is an exponent.
+  ScaledOperand(const Tensor &operand, const Product &product, unsigned side, bool byBlocks);
 
   /// The narrowest type on the way.
   ElementType coreType() const { return core->type; }

@@ -50,17 +50,17 @@ TEST(NarrowOperands, WeightsMayBeRoundedOnlyForAResultOfTheValuesType) {
   EXPECT_EQ(attend(half, "bf16", 0).verdict(0).outcome, Outcome::Failed);
 }
 
-/// A row of two elements times a column. The row's scale is read at `index`, in terms of K.
-std::string scaledRow(const std::string &in, const std::string &index) {
+/// A row of `depth` elements times a column. The row's scale is read at `index`, in terms of K.
+std::string scaledRow(const std::string &in, const std::string &index, int depth = 2) {
   return filled(R"(
-    func.func @f(%x: tensor<1x1x2x$in>, %y: tensor<1x2x1x$in>, %s: tensor<2xf32>) -> tensor<1x1x1xf32> {
-      %wide = arith.extf %x : tensor<1x1x2x$in> to tensor<1x1x2xf32>
-      %each = rock.view %s by (g, m, k) -> ($index) : tensor<2xf32> to tensor<1x1x2xf32>
-      %a = arith.mulf %wide, %each : tensor<1x1x2xf32>
-      %b = arith.extf %y : tensor<1x2x1x$in> to tensor<1x2x1xf32>
-      %c = rock.gemm %a, %b : tensor<1x1x2xf32>, tensor<1x2x1xf32> -> tensor<1x1x1xf32>
+    func.func @f(%x: tensor<1x1x$depthx$in>, %y: tensor<1x$depthx1x$in>, %s: tensor<2xf32>) -> tensor<1x1x1xf32> {
+      %wide = arith.extf %x : tensor<1x1x$depthx$in> to tensor<1x1x$depthxf32>
+      %each = rock.view %s by (g, m, k) -> ($index) : tensor<2xf32> to tensor<1x1x$depthxf32>
+      %a = arith.mulf %wide, %each : tensor<1x1x$depthxf32>
+      %b = arith.extf %y : tensor<1x$depthx1x$in> to tensor<1x$depthx1xf32>
+      %c = rock.gemm %a, %b : tensor<1x1x$depthxf32>, tensor<1x$depthx1xf32> -> tensor<1x1x1xf32>
       return %c : tensor<1x1x1xf32> })",
-                {{"in", in}, {"index", index}});
+                {{"in", in}, {"index", index}, {"depth", std::to_string(depth)}});
 }
 
 Outcome outcomeOf(const std::string &text, const char *arch, llvm::ArrayRef<double> row,
@@ -87,6 +87,38 @@ TEST(NarrowOperands, Fp8SumsMayBeShortOnlyBehindAScaleThatCanMove) {
   EXPECT_EQ(outcomeOf(scaledRow("f8E4M3FN", "0"), "sm_90", row, 3, 768), Outcome::Passed);
   EXPECT_EQ(outcomeOf(scaledRow("f8E4M3FN", "0"), "gfx950", row, 3, 768), Outcome::Failed);
   EXPECT_EQ(outcomeOf(scaledRow("f8E4M3FN", "k"), "sm_90", row, 3, 768), Outcome::Failed);
+}
+
+TEST(NarrowOperands, ScalesMoveOnlyForFp8BlocksOf32) {
+  auto outcome = [](const char *in, const char *index, const char *arch, double large,
+                    double small) {
+    std::vector<double> row(64);
+    row[0] = large;
+    row[1] = small;
+    return outcomeOf(scaledRow(in, index, 64), arch, row, 3, 3 * large);
+  };
+  EXPECT_EQ(outcome("f8E4M3FN", "k floordiv 32", "sm_90", 256, 0x1p-7), Outcome::Passed);
+  EXPECT_EQ(outcome("f8E4M3FN", "k floordiv 16 mod 2", "sm_90", 256, 0x1p-7), Outcome::Failed);
+  EXPECT_EQ(outcome("f16", "k floordiv 32", "gfx90a", 0x1p-14, 0x1p-18), Outcome::Failed);
+}
+
+TEST(NarrowOperands, PaddingWithZerosKeepsAnOperandNarrow) {
+  auto outcome = [](const std::string &border) {
+    std::string text = filled(R"(
+      func.func @f(%x: tensor<1x1x2xf16>, %y: tensor<1x3x1xf16>, %unused: tensor<1xf32>) -> tensor<1x1x1xf32> {
+        %wide = arith.extf %x : tensor<1x1x2xf16> to tensor<1x1x2xf32>
+        %border = arith.constant $border : f32
+        %a = tensor.pad %wide low[0, 0, 0] high[0, 0, 1] {
+        ^bb0(%g: index, %m: index, %k: index):
+          tensor.yield %border : f32
+        } : tensor<1x1x2xf32> to tensor<1x1x3xf32>
+        %c = rock.gemm %a, %y : tensor<1x1x3xf32>, tensor<1x3x1xf16> -> tensor<1x1x1xf32>
+        return %c : tensor<1x1x1xf32> })",
+                              {{"border", border}});
+    return outcomeOf(text, "gfx90a", {0x1p-14, 0x1p-18}, 1, 0x1p-14);
+  };
+  EXPECT_EQ(outcome("0.0"), Outcome::Passed);
+  EXPECT_EQ(outcome("1.0e-20"), Outcome::Failed);
 }
 
 TEST(NarrowOperands, AnInfiniteScaleMayGiveNaNButNotHideOne) {

@@ -178,3 +178,39 @@ func.func @scores(%q: tensor<2x40x32xf16>, %k: tensor<2x32x72xf16>,
   }
   return %o : tensor<2x40x32xf32>
 }
+
+// As a convolution's image is padded.
+// CHECK-LABEL: @padded_along_k(
+// CHECK: rock.gemm {{.*}} : tensor<1x24x64xf16>
+// CHECK: arith.divf
+func.func @padded_along_k(%x: tensor<24x60xf16>, %y: tensor<1x64x40xf16>, %s: tensor<24xf32>)
+    -> tensor<1x24x40xf32> {
+  %rows = rock.view %s by (d0, d1) -> (d0) : tensor<24xf32> to tensor<24x60xf32>
+  %scaled = rock.map %x, %rows : tensor<24x60xf16>, tensor<24x60xf32> -> tensor<24x60xf32> {
+  ^bb0(%e: f16, %f: f32):
+    %w = arith.extf %e : f16 to f32
+    %p = arith.divf %w, %f : f32
+    rock.yield %p : f32
+  }
+  %a = rock.view %scaled by (d0, d1, d2) -> (d1, d2 - 2) : tensor<24x60xf32> to tensor<1x24x64xf32>
+  %c = rock.gemm %a, %y : tensor<1x24x64xf32>, tensor<1x64x40xf16> -> tensor<1x24x40xf32>
+  return %c : tensor<1x24x40xf32>
+}
+
+// The rows of padding have no divisor.
+// CHECK-LABEL: @padded_rows(
+// CHECK: rock.gemm {{.*}} : tensor<1x24x64xf32>
+// CHECK-NEXT: return
+func.func @padded_rows(%x: tensor<20x64xf16>, %y: tensor<1x64x40xf16>, %s: tensor<20xf32>)
+    -> tensor<1x24x40xf32> {
+  %rows = rock.view %s by (d0, d1) -> (d0) : tensor<20xf32> to tensor<20x64xf32>
+  %scaled = rock.map %x, %rows : tensor<20x64xf16>, tensor<20x64xf32> -> tensor<20x64xf32> {
+  ^bb0(%e: f16, %f: f32):
+    %w = arith.extf %e : f16 to f32
+    %p = arith.divf %w, %f : f32
+    rock.yield %p : f32
+  }
+  %a = rock.view %scaled by (d0, d1, d2) -> (d1 - 2, d2) : tensor<20x64xf32> to tensor<1x24x64xf32>
+  %c = rock.gemm %a, %y : tensor<1x24x64xf32>, tensor<1x64x40xf16> -> tensor<1x24x40xf32>
+  return %c : tensor<1x24x40xf32>
+}

@@ -19,13 +19,34 @@ namespace {
 constexpr int64_t longestChain = 256;
 /// Enough for a residual and a LayerNorm: two terms, two statistics, a weight and a bias.
 constexpr size_t mostOperandSources = 6;
+/// Each piece of a concatenation costs the loads of the whole operand.
+constexpr size_t mostOperandPieces = 2;
+
+/// Tensors in memory. Counting stops past `mostOperandSources`.
+using Sources = llvm::SmallSetVector<Value, mostOperandSources + 1>;
+
+void add(Sources &to, const Sources &more) {
+  for (Value source : more)
+    if (to.size() <= mostOperandSources)
+      to.insert(source);
+}
+
+bool isPadded(Value value) {
+  Position position{Index::variables(rock::shapeOf(value))};
+  rock::lookThroughViews(value, position);
+  return !position.bounds.empty();
+}
 
 /// What a kernel does for one element of a value.
 struct Expression {
   /// The scalar ops on its longest path.
   int64_t depth = 0;
-  /// The tensors in memory that it reads. Counting stops past `mostOperandSources`.
-  llvm::SmallSetVector<Value, mostOperandSources + 1> sources;
+  /// The tensors that it reads, and those of them that cover only a part of the value.
+  Sources sources, pieces;
+
+  bool isTooWideForOperand() const {
+    return sources.size() > mostOperandSources || pieces.size() > mostOperandPieces;
+  }
 };
 
 class Limiter {
@@ -33,7 +54,7 @@ public:
   void visit(Operation *op) {
     if (auto matmul = dyn_cast<rock::MatmulOpInterface>(op))
       for (OpOperand &use : matmul.getMatrices())
-        if (expressionOf(use.get()).sources.size() > mostOperandSources)
+        if (expressionOf(use.get()).isTooWideForOperand())
           store(use.get(), "this operand of a matmul reads too many tensors, so it is stored");
     auto map = dyn_cast<rock::MapOp>(op);
     if (!map)
@@ -44,9 +65,8 @@ public:
         store(use.get(), "the chain of ops up to here is too long to fuse, so it is stored");
       Expression input = expressionOf(use.get());
       expression.depth = std::max(expression.depth, input.depth);
-      for (Value source : input.sources)
-        if (expression.sources.size() <= mostOperandSources)
-          expression.sources.insert(source);
+      add(expression.sources, input.sources);
+      add(expression.pieces, isPadded(use.get()) ? input.sources : input.pieces);
     }
     expression.depth += int64_t(llvm::range_size(map.getRegion().front().without_terminator()));
     known[op->getResult(0)] = std::move(expression);

@@ -14,7 +14,8 @@ def argument(shape):
 def emit(op, operands, shape, attributes=""):
     name, result = f"%v{len(lines)}", f"tensor<{shape}>"
     inputs = ", ".join(types[x] if x in types else arguments[x] for x in operands)
-    lines.append(f'{name} = "tosa.{op}"({", ".join(operands)}) {attributes} : ({inputs}) -> {result}')
+    used = ", ".join(operands)
+    lines.append(f'{name} = "tosa.{op}"({used}) {attributes} : ({inputs}) -> {result}')
     types[name] = result
     return name
 

@@ -134,10 +134,12 @@ void emit(Thread &thread, tile::PipelineOp op) {
     }
   }
   Pipeline pipeline(thread, op);
-  emitIf(b, compare(b, CmpIPredicate::ult, thread.target.threadId(b), pipeline.stages), [&] {
-    thread.tma().initMbarrier(b, pipeline.full(thread.lane), 1);
-    thread.tma().initMbarrier(b, pipeline.empty(thread.lane),
-                              thread.kernel.waves() * pipeline.receivers());
+  emitIf(b, compare(b, CmpIPredicate::eq, thread.target.threadId(b), 0), [&] {
+    for (int64_t stage = 0; stage < pipeline.stages; ++stage) {
+      thread.tma().initMbarrier(b, pipeline.full(constantI32(b, stage)), 1);
+      thread.tma().initMbarrier(b, pipeline.empty(constantI32(b, stage)),
+                                thread.kernel.waves() * pipeline.receivers());
+    }
   });
 }
 

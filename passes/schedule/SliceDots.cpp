@@ -28,6 +28,24 @@ Layout scaleAtom(const MatrixInstruction &instruction) {
   return {{}, {}, {{instruction.m, 0, 1}, {instruction.k / elementsPerScale, 1, 1}}};
 }
 
+/// Whether the tile comes from a load or a dot inside `scope`, so that no compiler can hoist it.
+bool isComputedAnew(Value tile, Operation *scope) {
+  llvm::SetVector<Value> sources(llvm::from_range, ValueRange(tile));
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Operation *op = sources[next].getDefiningOp();
+    if (!op || !tile::inRegisters(sources[next]) || !scope->isProperAncestor(op))
+      continue;
+    if (isa<tile::LoadOp, tile::SharedLoadOp, tile::MmaOp>(op))
+      return true;
+    sources.insert_range(op->getOperands());
+    if (isa<scf::IfOp, scf::ForOp, tile::StageOp>(op))
+      for (Region &region : op->getRegions())
+        sources.insert(
+            region.front().back().getOperand(cast<OpResult>(sources[next]).getResultNumber()));
+  }
+  return false;
+}
+
 /// Side 0 is A. For side 1, B, everything is transposed.
 class Slicer {
 public:
@@ -81,6 +99,10 @@ private:
   /// An order of K in which an A that is in registers can stay there.
   std::optional<DepthOrder> orderInRegisters() {
     if (!tile::inRegisters(dot.getA()))
+      return std::nullopt;
+    // The registers that an asynchronous instruction has read may not last to a loop's next step.
+    Operation *loop = dot->getParentOfType<scf::ForOp>();
+    if (instruction.async && !isComputedAnew(dot.getA(), loop ? loop : kernel.op))
       return std::nullopt;
     int64_t steps = instruction.async ? depth / instruction.k : 1;
     for (const std::optional<DepthOrder> &order :

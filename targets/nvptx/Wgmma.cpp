@@ -50,6 +50,8 @@ void passThrough(Emitter &b, StringRef text, MutableArrayRef<Value> registers) {
   llvm::copy(inlinePtx(b, text, values.getTypes(), values, values.size()), registers.begin());
 }
 
+/// ptxas 13.0 reuses the registers of an A after its wgmma, even if the next step of a loop reads
+/// them again. --tile-slice-dots therefore keeps such an A in shared memory.
 class Wgmma final : public AsyncMma {
   /// ptxas limits each instruction to the registers that a thread starts with, before setmaxnreg.
   int64_t widestTile(const Chip &chip, int64_t threads) const override {

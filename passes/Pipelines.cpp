@@ -51,6 +51,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createOrientGemmPass());
   pm.addPass(createPackHeadsPass());
   pm.addPass(createRepackOperandsPass());
+  pm.addPass(createKeepRowsPass());
   pm.addPass(createSplitReductionsPass());
 }
 

@@ -209,15 +209,37 @@ LogicalResult AttentionOp::verifyRegions() {
   return verifyMatmulTypes(*this, yielded, getValues().getType(), getResult().getType());
 }
 
+static LogicalResult verifyCombiner(Operation *op, Combiner combiner) {
+  bool isUnsigned = combiner == Combiner::UnsignedMax || combiner == Combiner::UnsignedMin;
+  if (isUnsigned && !getElementTypeOrSelf(op->getResult(0)).isInteger())
+    return op->emitOpError("compares floats as unsigned");
+  return success();
+}
+
+static LogicalResult verifyRows(RowOpInterface op) {
+  ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
+  int64_t length = 1;
+  for (int64_t axis : op.getAxes()) {
+    if (axis < 0 || axis >= std::ssize(shape))
+      return op.emitOpError("has no axis ") << axis;
+    length *= shape[axis];
+  }
+  if (length > longestHeldRow || getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() < 8)
+    return op.emitOpError("needs rows of at most ") << longestHeldRow << " elements of whole bytes";
+  return verifyNotEmpty(op);
+}
+
 LogicalResult ReduceOp::verify() {
   for (auto [from, to] : llvm::zip(shapeOf(getSource()), shapeOf(*this)))
     if (to != from && to != 1)
       return emitOpError("must keep each axis or reduce it to length 1");
-  bool isUnsigned =
-      getCombiner() == Combiner::UnsignedMax || getCombiner() == Combiner::UnsignedMin;
-  if (isUnsigned && !getElementTypeOrSelf(getType()).isInteger())
-    return emitOpError("compares floats as unsigned");
-  return verifyNotEmpty(*this);
+  return failed(verifyCombiner(*this, getCombiner())) ? failure() : verifyNotEmpty(*this);
+}
+
+LogicalResult HoldRowsOp::verify() { return verifyRows(*this); }
+
+LogicalResult AllReduceOp::verify() {
+  return failed(verifyCombiner(*this, getCombiner())) ? failure() : verifyRows(*this);
 }
 
 OpFoldResult ReduceOp::fold(FoldAdaptor) {

@@ -29,6 +29,9 @@ constexpr llvm::StringLiteral computeUnitsAttrName = "rock.num_cu";
 /// On a function result: it is added to what its buffer holds.
 constexpr llvm::StringLiteral accumulateAttrName = "rock.accumulate";
 
+/// Of a `RowOpInterface`: what a workgroup of 1,024 threads can keep, at 32 elements each.
+constexpr int64_t longestHeldRow = 1 << 15;
+
 /// The block holds nothing but `arith` and `math` ops on scalars, before its terminator.
 mlir::LogicalResult verifyScalarOps(mlir::Block &block);
 

@@ -236,6 +236,42 @@ def Rock_ReduceOp : Rock_Op<"reduce", [Pure, SameOperandsAndResultElementType, S
   let hasFolder = 1;
 }
 
+def Rock_RowOpInterface : OpInterface<"RowOpInterface"> {
+  let cppNamespace = "::chert::rock";
+  let description = [{
+    An op whose kernel has whole rows in registers. A row is all the elements that differ only along
+    `axes`, and has at most 32,768. Such ops on the same rows share one kernel, with the maps between
+    and after them.
+  }];
+  let methods = [InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getAxes">];
+}
+
+class Rock_RowOp<string mnemonic, dag attributes>
+    : Rock_Op<mnemonic, [Pure, SameOperandsAndResultType, Rock_RowOpInterface]> {
+  let arguments = !con(attributes, (ins Rock_Tensor:$source,
+      ConfinedAttr<DenseI64ArrayAttr, [DenseArrayStrictlySorted<DenseI64ArrayAttr>]>:$axes));
+  let results = (outs Rock_Tensor:$result);
+  string rowFormat = "$source `along` $axes attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
+def Rock_HoldRowsOp : Rock_RowOp<"hold_rows", (ins)> {
+  let summary = "The same tensor, loaded once by a kernel that keeps whole rows in registers";
+  let assemblyFormat = rowFormat;
+}
+
+def Rock_AllReduceOp : Rock_RowOp<"all_reduce", (ins Rock_Combiner:$combiner)> {
+  let summary = "Gives each element the reduction of its whole row";
+  let description = [{
+    It is a `rock.reduce` and a broadcast that need no trip through memory.
+
+    ```mlir
+    %sums = rock.all_reduce sum %x along [1] : tensor<4x8xf32>
+    ```
+  }];
+  let assemblyFormat = "$combiner " # rowFormat;
+}
+
 def Rock_Strided : AnyTypeOf<[AnyStaticShapeTensor, AnyStaticShapeMemRef], "", "::mlir::ShapedType">;
 
 def Rock_ExpandStridesOp : Rock_Op<"expand_strides", [

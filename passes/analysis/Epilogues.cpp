@@ -15,6 +15,19 @@ EpilogueAnalysis::EpilogueAnalysis(Block &block) {
     visit(&op);
 }
 
+bool EpilogueAnalysis::isAnchor(Operation *op) const {
+  const Origin *origin = op->getNumResults() ? originOf(op->getResult(0)) : nullptr;
+  return origin && origin->root == op->getResult(0);
+}
+
+/// Whether the kernel that computes the op's source already holds the same rows.
+static bool sharesRows(rock::RowOpInterface op, const Origin &source) {
+  auto holder = source.root.getDefiningOp<rock::RowOpInterface>();
+  ArrayRef<int64_t> shape = rock::shapeOf(source.root);
+  return holder && holder.getAxes() == op.getAxes() && rock::shapeOf(op->getResult(0)) == shape &&
+         source.position == Position{Index::variables(shape)};
+}
+
 const Origin *EpilogueAnalysis::originOf(Value value) const {
   auto found = origins.find(value);
   return found == origins.end() ? nullptr : &found->second;
@@ -60,15 +73,20 @@ void EpilogueAnalysis::visit(Operation *op) {
   std::optional<Origin> origin;
   if (auto map = dyn_cast<rock::MapOp>(op))
     origin = originOfMap(map);
+  else if (auto rows = dyn_cast<rock::RowOpInterface>(op);
+           rows && source && sharesRows(rows, *source))
+    origin = *source;
   else if (source)
     if (std::optional<Position> position = forwardPosition(op, source->position))
       origin = {source->root, *position};
   for (Value operand : op->getOperands())
     if (const Origin *own = originOf(operand); own && (!origin || own->root != origin->root))
       cut(operand);
+  bool startsKernel =
+      !origin && isa<rock::GemmOp, rock::AttentionOp, rock::ReduceOp, rock::RowOpInterface>(op);
   for (Value result : op->getResults()) {
-    ready[result] = isAnchor(op) ? visited : latest;
-    if (isAnchor(op))
+    ready[result] = startsKernel ? visited : latest;
+    if (startsKernel)
       origins[result] = {result, {Index::variables(rock::shapeOf(result))}};
     else if (origin)
       origins[result] = *origin;

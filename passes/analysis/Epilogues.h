@@ -13,11 +13,6 @@
 
 namespace chert {
 
-/// The ops that a kernel is built round.
-inline bool isAnchor(mlir::Operation *op) {
-  return llvm::isa<rock::GemmOp, rock::AttentionOp, rock::ReduceOp>(op);
-}
-
 /// Says that each element of a value depends on exactly one element of `root`, an anchor's result.
 struct Origin {
   mlir::Value root;
@@ -33,6 +28,8 @@ class EpilogueAnalysis {
 public:
   explicit EpilogueAnalysis(mlir::Block &block);
 
+  /// Whether a kernel is built round the op: a matmul, a reduction, or the first to hold some rows.
+  bool isAnchor(mlir::Operation *op) const;
   /// Null for a value that is computed from memory wherever it is needed.
   const Origin *originOf(mlir::Value value) const;
   /// The values with an origin that some other kernel reads.

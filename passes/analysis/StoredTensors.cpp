@@ -19,8 +19,8 @@ llvm::SetVector<Value> sourcesOf(Value value) {
 bool isStored(Value value) {
   return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
          llvm::any_of(sourcesOf(value), [](Value source) {
-           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ConvOp, rock::ReduceOp>(
-               source.getDefiningOp());
+           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ConvOp, rock::ReduceOp,
+                                  rock::RowOpInterface>(source.getDefiningOp());
          });
 }
 

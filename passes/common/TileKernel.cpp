@@ -37,6 +37,12 @@ LogicalResult checkSchedule(TileKernel &kernel) {
 
 } // namespace
 
+rock::ScheduleAttr plainSchedule(Builder &b, int64_t threads, const Chip &chip) {
+  return b.getAttr<rock::ScheduleAttr>(b.getDenseI64ArrayAttr({threads / chip.waveSize, 1}),
+                                       LoadPath::Registers, /*stages=*/1, /*ping_pong=*/false,
+                                       /*cluster=*/1, /*occupancy=*/1);
+}
+
 int64_t TileKernel::mostThreads() const {
   bool hasProducer = schedule.getLoads() == LoadPath::Tma;
   return (hasProducer ? (consumerWarpgroups() + 1) * wavesPerWarpgroup : waves()) * chip().waveSize;
@@ -100,9 +106,7 @@ LogicalResult forEachTileKernel(ModuleOp module, function_ref<LogicalResult(Tile
     Builder b(op.getContext());
     TileKernel kernel{op, *machine, op.getScheduleAttr()};
     if (!kernel.schedule)
-      kernel.schedule = b.getAttr<rock::ScheduleAttr>(
-          b.getDenseI64ArrayAttr({defaultThreads / machine->chip.waveSize, 1}), LoadPath::Registers,
-          /*stages=*/1, /*ping_pong=*/false, /*cluster=*/1, /*occupancy=*/1);
+      kernel.schedule = plainSchedule(b, defaultThreads, machine->chip);
     if (failed(checkSchedule(kernel)) || failed(visit(kernel)))
       return failure();
   }

@@ -25,6 +25,9 @@ struct TileKernel {
   int64_t mostThreads() const;
 };
 
+/// With one stage, through registers.
+rock::ScheduleAttr plainSchedule(mlir::Builder &b, int64_t threads, const Chip &chip);
+
 /// Calls `visit` for each `tile.kernel`.
 mlir::LogicalResult forEachTileKernel(mlir::ModuleOp module,
                                       llvm::function_ref<mlir::LogicalResult(TileKernel &)> visit);

@@ -113,6 +113,14 @@ def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
   let summary = "Copy large operands that TMA cannot address into a layout that it can";
 }
 
+def KeepRowsPass : Pass<"rock-keep-rows", "::mlir::ModuleOp"> {
+  let summary = "Keep rows in registers through the reductions that are broadcast back over them";
+  let description = [{
+    A softmax, an RMSNorm or a LayerNorm then is one launch that reads its input once. A row must have at
+    most 32,768 elements, and lie along contiguous memory unless the tensor is small.
+  }];
+}
+
 def SplitReductionsPass : Pass<"rock-split-reductions", "::mlir::ModuleOp"> {
   let summary = "Reduce in two levels where one would leave most of the chip idle";
 }

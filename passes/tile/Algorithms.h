@@ -22,6 +22,8 @@ void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
 void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan,
                    const Machine &machine);
 void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine);
+/// `first` is the anchor. The kernel's other row ops follow from it.
+void emitRows(KernelBuilder &kernel, rock::RowOpInterface first, const Machine &machine);
 /// For a kernel with no anchor.
 void emitElementwise(KernelBuilder &kernel, const Machine &machine);
 /// For a kernel that returns a `rock.pack`.

@@ -1,5 +1,6 @@
 // The kernels without a dot. They are bound by memory, so they walk it in order.
 #include "dialect/rock/Scalars.h"
+#include "passes/common/TileKernel.h"
 #include "passes/tile/Algorithms.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -150,12 +151,38 @@ SmallVector<Operation *> placingOps(Value result) {
   return ops;
 }
 
-arith::AtomicRMWKind kindOf(rock::Combiner combiner, bool isFloat) {
-  using enum arith::AtomicRMWKind;
-  constexpr std::array floats{addf, mulf, maximumf, minimumf};
-  constexpr std::array integers{addi, muli, maxs, mins, maxu, minu};
-  return isFloat ? floats[llvm::to_underlying(combiner)] : integers[llvm::to_underlying(combiner)];
-}
+/// How a reduction combines elements of one type.
+struct Combination {
+  Combination(Emitter &b, rock::Combiner combiner, Type element)
+      : type(element.isInteger() ? element : rock::accumulatorTypeOf(element)) {
+    using enum arith::AtomicRMWKind;
+    constexpr std::array floats{addf, mulf, maximumf, minimumf};
+    constexpr std::array integers{addi, muli, maxs, mins, maxu, minu};
+    auto number = llvm::to_underlying(combiner);
+    kind = element.isInteger() ? integers[number] : floats[number];
+    identity = arith::getIdentityValueAttr(kind, type, b, b.getLoc());
+  }
+
+  Value operator()(Emitter &b, ValueRange x) const {
+    return arith::getReductionOp(kind, b, b.getLoc(), x[0], x[1]);
+  }
+
+  /// The scalar in the type that is combined, or the identity beyond the window's last column.
+  Value term(KernelBuilder &kernel, MapBuilder &map, const Window &window, Value scalar) const {
+    scalar = map.convert(scalar, type);
+    if (window.shape[2] % window.tile[1] == 0)
+      return scalar;
+    Value inside = arith::CmpIOp::create(map.body, arith::CmpIPredicate::ult,
+                                         map.input(kernel.coordinates(window, 1)),
+                                         constantI32(map.body, window.shape[2]));
+    return arith::SelectOp::create(map.body, inside, scalar,
+                                   arith::ConstantOp::create(map.body, identity));
+  }
+
+  Type type;
+  arith::AtomicRMWKind kind;
+  TypedAttr identity;
+};
 
 } // namespace
 
@@ -227,36 +254,65 @@ void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &
   Triple blocks = Access{window.shape}.blocks(window.tile);
   window.block = kernel.enterGrid({1, blocks[1], 1}, 1);
 
-  Type type = element.isInteger() ? element : rock::accumulatorTypeOf(element);
-  arith::AtomicRMWKind kind = kindOf(reduce.getCombiner(), !element.isInteger());
-  TypedAttr identity = arith::getIdentityValueAttr(kind, type, b, b.getLoc());
+  Combination combine(b, reduce.getCombiner(), element);
   auto step = [&](Value index, ValueRange carried) {
     Window own = window;
     own.block[2] = index;
     Fusion fusion(kernel, own);
-    Emitter &body = fusion.map.body;
-    Value term = fusion.map.convert(fusion.element(source, {matrix.coordinates}), type);
-    if (columns % own.tile[1] != 0) {
-      Value column = fusion.map.input(kernel.coordinates(own, 1));
-      Value inside = arith::CmpIOp::create(body, arith::CmpIPredicate::ult, column,
-                                           constantI32(body, matrix.shape[2]));
-      term = arith::SelectOp::create(body, inside, term, arith::ConstantOp::create(body, identity));
-    }
-    Value next =
-        arith::getReductionOp(kind, body, body.getLoc(), fusion.map.input(carried[0]), term);
-    return SmallVector{fusion.map.finish(next, own.tile, type)};
+    Value term =
+        combine.term(kernel, fusion.map, own, fusion.element(source, {matrix.coordinates}));
+    Value next = combine(fusion.map.body, {fusion.map.input(carried[0]), term});
+    return SmallVector{fusion.map.finish(next, own.tile, combine.type)};
   };
   Value partial = emitLoop(b, constantI32(b, 0), constantI32(b, blocks[2]),
-                           fillTile(b, window.tile, identity), step)[0];
+                           fillTile(b, window.tile, combine.identity), step)[0];
 
   Window column{{1, rows, 1}, {window.tile[0], 1}, window.block};
-  Value total = reduceTile(b, partial, 1, [&](Emitter &e, ValueRange x) {
-    return arith::getReductionOp(kind, e, e.getLoc(), x[0], x[1]);
-  });
+  Value total = reduceTile(b, partial, 1, combine);
   for (auto [axis, coordinate] : llvm::enumerate(matrix.coordinates))
     if (!isKept(axis))
       coordinate = 0;
   kernel.storeResults(reduce, total, column, matrix.coordinates);
+}
+
+void emitRows(KernelBuilder &kernel, rock::RowOpInterface first, const Machine &machine) {
+  Emitter &b = kernel.b;
+  Value root = first->getResult(0);
+  ArrayRef<int64_t> shape = shapeOf(root);
+  Reads reads(kernel, first->getOperand(0));
+  auto isAlong = [&](unsigned axis) { return llvm::is_contained(first.getAxes(), axis); };
+  Matrix matrix(shape, inMemoryOrder(reads.offset, shape, std::not_fn(isAlong)),
+                inMemoryOrder(reads.offset, shape, isAlong));
+
+  // A thread has 16 elements, or fewer if the chip would be left idle. Long rows take more threads,
+  // and then more elements in each.
+  constexpr int64_t usualShare = 16;
+  int64_t columns = covering(matrix.shape[2], rock::longestHeldRow);
+  int64_t share =
+      covering(divideCeilSigned(matrix.shape[1] * columns, defaultThreads * machine.computeUnits),
+               usualShare);
+  int64_t threads = std::max({defaultThreads, std::min(columns / usualShare, 2 * defaultThreads),
+                              columns / (2 * usualShare)});
+  Window window{matrix.shape, {std::max<int64_t>(threads * share / columns, 1), columns}};
+  kernel.target.setScheduleAttr(plainSchedule(b, threads, machine.chip));
+  window.block = kernel.enterGrid(Access{window.shape}.blocks(window.tile), 1);
+
+  for (auto op : kernel.source.getOps<rock::RowOpInterface>()) {
+    Fusion fusion(kernel, window);
+    fusion.bind(root, kernel.computed.lookup(root), matrix.coordinates);
+    Value scalar = fusion.element(op->getOperand(0), {matrix.coordinates});
+    Type element = getElementTypeOrSelf(op->getResult(0));
+    Value tile;
+    if (auto reduce = dyn_cast<rock::AllReduceOp>(*op)) {
+      Combination combine(b, reduce.getCombiner(), element);
+      scalar = combine.term(kernel, fusion.map, window, scalar);
+      tile = reduceTile(b, fusion.map.finish(scalar, window.tile, combine.type), 1, combine);
+    } else {
+      tile = fusion.map.finish(scalar, window.tile, element);
+    }
+    kernel.computed[op->getResult(0)] = tile;
+  }
+  kernel.storeResults(root, kernel.computed.lookup(root), window, matrix.coordinates);
 }
 
 } // namespace chert

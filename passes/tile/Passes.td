@@ -6,7 +6,7 @@ include "mlir/Pass/PassBase.td"
 def TileKernelsPass : Pass<"rock-to-tile", "::mlir::ModuleOp"> {
   let summary = "Turn each kernel into one workgroup's program on tiles";
   let description = [{
-    Each algorithm is written here once, for every chip: the matmul, attention, the reduction and
+    Each algorithm is written here once, for every chip: the matmul, attention, the two kinds of reduction and
     the element-wise kernel. Views become the accesses of loads and stores, and a run of maps one `tile.map`.
   }];
   let dependentDialects = ["::chert::tile::TileDialect"];

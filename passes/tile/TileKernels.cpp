@@ -62,8 +62,9 @@ std::optional<DotPlan> readPlan(rock::MatmulOpInterface op, const Chip &chip) {
 }
 
 LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
-  auto anchors = llvm::to_vector(
-      llvm::make_filter_range(llvm::make_pointer_range(kernel.source.front()), isAnchor));
+  auto anchors =
+      llvm::filter_to_vector(llvm::make_pointer_range(kernel.source.front()),
+                             [&](Operation *op) { return kernel.epilogues.isAnchor(op); });
   if (failed(checkShape(kernel, anchors)))
     return failure();
   if (anchors.empty()) {
@@ -75,6 +76,10 @@ LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
   }
   if (auto reduce = dyn_cast<rock::ReduceOp>(anchors[0])) {
     emitReduction(kernel, reduce, machine);
+    return success();
+  }
+  if (auto rows = dyn_cast<rock::RowOpInterface>(anchors[0])) {
+    emitRows(kernel, rows, machine);
     return success();
   }
   std::optional<DotPlan> plan = readPlan(cast<rock::MatmulOpInterface>(anchors[0]), machine.chip);

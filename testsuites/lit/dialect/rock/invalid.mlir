@@ -169,3 +169,19 @@ func.func @f() {
   rock.launch "kernel"() {grid = 1} : () -> ()
   return
 }
+
+// -----
+
+func.func @f(%x: tensor<4x8xf32>) {
+  // expected-error @+1 {{has no axis 2}}
+  %y = rock.all_reduce sum %x along [2] : tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%x: tensor<256x256xf32>) {
+  // expected-error @+1 {{needs rows of at most 32768 elements}}
+  %y = rock.hold_rows %x along [0, 1] : tensor<256x256xf32>
+  return
+}

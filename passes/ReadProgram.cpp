@@ -50,8 +50,12 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
     Launch launch = launchFrom(call.getLaunchAttr());
     launch.kernel = call.getKernel().getLeafReference().str();
     for (Value value :
-         llvm::concat<Value>(ValueRange(call.getInputs()), ValueRange(call.getResults())))
-      launch.buffers.push_back(buffers.at(value));
+         llvm::concat<Value>(ValueRange(call.getInputs()), ValueRange(call.getResults()))) {
+      const BufferRef &buffer = launch.buffers.emplace_back(buffers.at(value));
+      auto isLater = [&](Operation *user) { return op.isBeforeInBlock(user); };
+      if (!buffer.argument && llvm::none_of(value.getUsers(), isLater))
+        launch.freedWorkspace.emplace_back(buffer.offset, tile::tileBytes(value.getType()));
+    }
     for (TensorMap &map : launch.tensorMaps) {
       unsigned parameter = map.base.argument.value_or(0);
       if (parameter >= launch.buffers.size())

@@ -53,6 +53,8 @@ struct Launch {
   bool mayStartEarly = false;
   llvm::SmallVector<BufferRef> buffers;
   std::vector<TensorMap> tensorMaps;
+  /// The offset and size of each value in the workspace that no later launch reads.
+  llvm::SmallVector<std::pair<int64_t, int64_t>> freedWorkspace;
 };
 
 /// One function of the source problem. Its launches run in order. Every buffer and the workspace

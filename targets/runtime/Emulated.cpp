@@ -47,6 +47,9 @@ public:
       Expected<emulator::Statistics> statistics = object->run(dispatch, options.emulation);
       if (!statistics)
         return statistics.takeError();
+      // An element that a later launch fails to write must not pass for the value that lay there.
+      for (auto [offset, bytes] : launch.freedWorkspace)
+        std::fill_n(workspace.begin() + offset, bytes, workspaceMarker);
       if (auto allowed = object->hazards(cantFail(object->kernel(launch.kernel))); !allowed.empty())
         note("a chip may give other results: " + summarize(launch.kernel, allowed));
       if (options.statistics)

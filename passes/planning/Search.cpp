@@ -97,7 +97,8 @@ private:
                      work.chip.costs.shortRowsConflict;
     if (isAsync || row.k == 1 || work.k <= line || !conflicts)
       depths.push_back(line / 4);
-    if (std::min(work.m, work.n) <= 32)
+    // A lanewise dot is unrolled along all of K, and so long a one takes LLVM minutes.
+    if (std::min(work.m, work.n) <= 32 && row.kind != MatrixInstruction::Kind::Lanewise)
       depths.push_back(4 * line);
     return depths;
   }

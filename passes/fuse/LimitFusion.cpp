@@ -1,5 +1,6 @@
 #include "dialect/rock/Views.h"
 #include "passes/fuse/Passes.h"
+#include "passes/fuse/Rewrites.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
@@ -92,12 +93,8 @@ private:
   /// Every user then reads the stored tensor, and applies its own views.
   static void store(Value value, StringRef remark) {
     value = beforeViews(value);
-    if (getElementTypeOrSelf(value).getIntOrFloatBitWidth() == 4)
-      return;
-    emitRemark(value.getLoc(), remark);
-    OpBuilder b(value.getDefiningOp()->getNextNode());
-    auto stored = rock::MaterializeOp::create(b, value.getLoc(), value);
-    value.replaceAllUsesExcept(stored, stored);
+    if (getElementTypeOrSelf(value).getIntOrFloatBitWidth() != 4)
+      materialize(value, remark);
   }
 
   /// For the result of each map.

@@ -65,6 +65,13 @@ void transpose(GemmOp gemm) {
   replaceGemm(gemm, lhs, turn(gemm.getA()), turn);
 }
 
+void materialize(Value result, StringRef reason) {
+  emitRemark(result.getLoc(), reason);
+  OpBuilder b(result.getDefiningOp()->getNextNode());
+  auto stored = rock::MaterializeOp::create(b, result.getLoc(), result);
+  result.replaceAllUsesExcept(stored, stored);
+}
+
 Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis) {
   ArrayRef<int64_t> shape = shapeOf(tensor);
   auto order = llvm::to_vector(llvm::seq<int64_t>(shape.size()));

@@ -24,6 +24,9 @@ rock::GemmOp rebatch(rock::GemmOp gemm, int64_t batches);
 /// Replaces `A B` by the transpose of `B^T A^T`.
 void transpose(rock::GemmOp gemm);
 
+/// Has every user of an op's result read it from memory, and gives the reason as a remark.
+void materialize(mlir::Value result, llvm::StringRef reason);
+
 /// `tensor` again, by way of a buffer in which `axis` is contiguous and its rows are aligned.
 mlir::Value repacked(mlir::OpBuilder &b, mlir::Location loc, mlir::Value tensor, unsigned axis);
 

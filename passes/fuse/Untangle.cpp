@@ -1,5 +1,6 @@
 #include "dialect/rock/Views.h"
 #include "passes/fuse/Passes.h"
+#include "passes/fuse/Rewrites.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -60,11 +61,7 @@ void untangle(Block &block) {
       known[result] = std::move(reads);
       continue;
     }
-    emitRemark(op.getLoc(),
-               "the views up to here are too tangled to fuse, so this value is stored");
-    OpBuilder b(op.getNextNode());
-    auto stored = rock::MaterializeOp::create(b, op.getLoc(), result);
-    result.replaceAllUsesExcept(stored, stored);
+    materialize(result, "the views up to here are too tangled to fuse, so this value is stored");
   }
 }
 

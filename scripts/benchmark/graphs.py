@@ -1,6 +1,7 @@
-"""The fused graphs of testsuites/bench in PyTorch, by the names of their functions."""
+"""Finds a graph's workload by the name of its function, and has those of testsuites/bench."""
 import math
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,14 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention.flex_attention import flex_attention
 
-from .records import BenchError
-from .workloads import Function, Peer, Workload, attend_by_head
+from . import layers, quantised, workloads
+from .records import BenchError, Fill, Problem
+from .workloads import Peer, Workload, attend_by_head, compiled, eager_and_compiled
 
 Shapes = list[list[int]]
-
-
-def compiled(function: Function, name: str = "torch.compile") -> Peer:
-    return Peer(name, function, is_compiled=True)
 
 
 def gemm_bias_gelu(shapes: Shapes) -> Workload:
@@ -25,9 +23,8 @@ def gemm_bias_gelu(shapes: Shapes) -> Workload:
     def fused(x: Tensor, w: Tensor, bias: Tensor) -> Tensor:
         return torch._addmm_activation(bias, x, w, use_gelu=True)
 
-    return Workload(2 * math.prod(shapes[0]) * shapes[1][1], eager,
-                    [Peer("eager", eager), Peer("cuBLASLt (tanh GELU)", fused),
-                     compiled(eager)])
+    return Workload(eager, [*eager_and_compiled(eager), Peer("cuBLASLt (tanh GELU)", fused)],
+                    operations=2 * math.prod(shapes[0]) * shapes[1][1])
 
 
 def conv_residual_relu(shapes: Shapes) -> Workload:
@@ -38,9 +35,8 @@ def conv_residual_relu(shapes: Shapes) -> Workload:
         return torch.cudnn_convolution_add_relu(x, w, shortcut, 1.0, bias,
                                                 [1, 1], [0, 0], [1, 1], 1)
 
-    return Workload(2 * math.prod(shapes[3]) * math.prod(shapes[1][1:]), eager,
-                    [Peer("eager", eager), Peer("cuDNN fused", fused),
-                     compiled(eager)])
+    return Workload(eager, [*eager_and_compiled(eager), Peer("cuDNN fused", fused)],
+                    operations=2 * math.prod(shapes[3]) * math.prod(shapes[1][1:]))
 
 
 def gemm_relu_gemm(shapes: Shapes) -> Workload:
@@ -50,27 +46,21 @@ def gemm_relu_gemm(shapes: Shapes) -> Workload:
     fused = Peer("cuBLASLt (relu)",
                  lambda x, up, down, zeros: torch._addmm_activation(zeros, x, up) @ down,
                  lambda x, up, down: (x, up, down, up.new_zeros(up.shape[1])))
-    return Workload(2 * shapes[0][0] * (math.prod(shapes[1]) + math.prod(shapes[2])), eager,
-                    [Peer("eager", eager), fused, compiled(eager)])
+    return Workload(eager, [*eager_and_compiled(eager), fused],
+                    operations=2 * shapes[0][0] * (math.prod(shapes[1]) + math.prod(shapes[2])))
 
 
 def gemm_int4_decode(shapes: Shapes) -> Workload:
     group = shapes[0][1] // shapes[2][1]
 
     def eager(x: Tensor, pairs: Tensor, scales: Tensor, zeros: Tensor) -> Tensor:
-        codes = torch.stack([pairs & 15, pairs >> 4], -1).reshape(len(pairs), -1, group)
+        codes = quantised.unpacked(pairs).reshape(len(pairs), -1, group)
         return x @ ((codes.to(x.dtype) - zeros.to(x.dtype)) * scales).flatten(1).mT
 
-    def repack(x: Tensor, pairs: Tensor, scales: Tensor, zeros: Tensor) -> Sequence[Tensor]:
-        # PyTorch has the first code in the high half, and computes (code - 8) * scale + offset.
-        packed = torch._convert_weight_to_int4pack((pairs << 4) | (pairs >> 4), 8)
-        offsets = (8 - zeros.to(scales.dtype)) * scales
-        return x, packed, torch.cat([scales, offsets], -1).transpose(0, 1).contiguous()
-
-    int4 = Peer("PyTorch int4 kernel",
-                lambda x, packed, table: torch._weight_int4pack_mm(x, packed, group, table), repack)
-    return Workload(2 * math.prod(shapes[0]) * shapes[1][0], eager,
-                    [Peer("eager", eager), int4, compiled(eager)], limits={3: 16})
+    int4 = quantised.int4_peer(group, lambda x, pairs, scales, zeros:
+                               quantised.pytorch_int4(x, pairs, scales[..., 0], zeros[..., 0]))
+    return Workload(eager, [*eager_and_compiled(eager), int4],
+                    operations=2 * math.prod(shapes[0]) * shapes[1][0], fills={3: Fill(0, 16)})
 
 
 def attn_softcap(shapes: Shapes) -> Workload:
@@ -87,15 +77,42 @@ def attn_softcap(shapes: Shapes) -> Workload:
     def flex(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         return flex_attention(q, k, v, score_mod=cap, scale=1.0)
 
-    return Workload(2 * heads * queries * shapes[1][2] * (features + shapes[2][2]),
-                    lambda q, k, v: attend_by_head(q, k, v, cap),
+    return Workload(partial(attend_by_head, modify=cap),
                     [Peer("eager", eager), compiled(flex, "FlexAttention")],
-                    lambda q, k, v: (q[None], k.mT[None], v[None]), lambda out: out[None])
+                    lambda q, k, v: (q[None], k.mT[None], v[None]), lambda out: out[None],
+                    2 * heads * queries * shapes[1][2] * (features + shapes[2][2]))
 
 
-def graph(plan: dict[str, Any]) -> Workload:
-    for make in (gemm_bias_gelu, conv_residual_relu, gemm_relu_gemm, gemm_int4_decode,
-                 attn_softcap):
-        if make.__name__ == plan["function"]:
-            return make([argument["shape"] for argument in plan["arguments"]])
-    raise BenchError(f"the benchmark has no reference for the graph {plan['function']}")
+def decomposed_attention(arguments: quantised.Arguments) -> Workload:
+    """A user calls the library's attention, which torch.compile would only pass on."""
+    return workloads.attention_workload(is_causal=True, scale=arguments[0]["shape"][-1] ** -0.5)
+
+
+def attention(arguments: quantised.Arguments, is_causal: bool) -> Workload:
+    return replace(workloads.attention_workload(is_causal, arguments[0]["shape"][-1] ** -0.5),
+                   operands=lambda *qkv: [x.transpose(1, 2) for x in qkv],
+                   result=lambda out: out.transpose(1, 2))
+
+
+FIXED = {make.__name__: make for make in (gemm_bias_gelu, conv_residual_relu, gemm_relu_gemm,
+                                          gemm_int4_decode, attn_softcap)}
+DRAWN: dict[str, Any] = {make.__name__: make for make in (
+    decomposed_attention, attention, quantised.add_norm_quantise, quantised.scaled_gemm,
+    quantised.block_scaled_gemm, quantised.int4_gemm)}
+
+
+def workload_of(problem: Problem) -> Workload:
+    plan, recipe = problem.launch_plan(), problem.recipe
+    name, arguments = plan["function"], plan["arguments"]
+    if problem.flags:
+        return workloads.generated(problem.flags, plan)
+    if name in FIXED:
+        return FIXED[name]([argument["shape"] for argument in arguments])
+    if recipe and name in layers.FUNCTIONS:
+        function = partial(layers.FUNCTIONS[name], **recipe.options)
+        workload = Workload(function, eager_and_compiled(function))
+    elif recipe and name in DRAWN:
+        workload = DRAWN[name](arguments, **recipe.options)
+    else:
+        raise BenchError(f"the benchmark has no reference for the graph {name}")
+    return replace(workload, operations=recipe.operations, fills=dict(enumerate(recipe.fills)))

@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import Executor
 from pathlib import Path
 
-from .records import DEFAULT, TUNED, BenchError, Entry, Problem, Variant
+from .records import DEFAULT, RECIPE_MARK, TUNED, BenchError, Entry, Fill, Problem, Recipe, Variant
 
 COMPILE_SECONDS = 120
 
@@ -24,6 +24,19 @@ def call(command: list[str], given: bytes = b"") -> "subprocess.CompletedProcess
     return done
 
 
+def read_recipe(graph: Path) -> Recipe | None:
+    """A graph that cannot be read is left for chert-gen to report, in its own row."""
+    text = graph.read_text(errors="replace") if graph.is_file() else ""
+    if not text.startswith(RECIPE_MARK):
+        return None
+    try:
+        recipe = Recipe(**json.loads(text.splitlines()[0].removeprefix(RECIPE_MARK)))
+        recipe.fills = [Fill(*fill) for fill in recipe.fills]
+    except (ValueError, TypeError) as error:
+        raise BenchError(f"{graph}:1: this is no recipe of the benchmark: {error}") from error
+    return recipe
+
+
 def read_problems(path: Path) -> list[Problem]:
     problems = []
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
@@ -32,8 +45,9 @@ def read_problems(path: Path) -> list[Problem]:
         if line.count("\t") != 2:
             raise BenchError(f"{path}:{number}: expected name, group and problem between tabs")
         name, group, text = line.strip().split("\t")
-        words = [str(path.parent / text)] if text.endswith(".mlir") else shlex.split(text)
-        problems.append(Problem(name, group, words))
+        graph = path.parent / text
+        problems.append(Problem(name, group, [str(graph)], read_recipe(graph))
+                        if text.endswith(".mlir") else Problem(name, group, shlex.split(text)))
     return problems
 
 
@@ -64,14 +78,19 @@ def generate(problem: Problem, *flags: str) -> bytes:
     return call(["chert-gen", *problem.words, "--arch", problem.arch, *flags]).stdout
 
 
+def flags_of(source: bytes) -> list[str]:
+    flags = re.search(rb'chert\.problem = "([^"]*)"', source)
+    return shlex.split(flags[1].decode()) if flags else []
+
+
 def compile_variant(problem: Problem, variant: Variant, options: list[str]) -> None:
     try:
         source = generate(problem)
-        if flags := re.search(rb'chert\.problem = "([^"]*)"', source):
-            problem.flags = shlex.split(flags[1].decode())
+        problem.flags = flags_of(source)
         binary = call(["chert-translate"] + options, source).stdout
         variant.launch_plan = json.loads(call(["chert-translate", "--emit=json"], binary).stdout)
         variant.entry.perf_config = variant.launch_plan["perf_config"]
+        variant.entry.launches = len(variant.launch_plan["launches"])
         ptx = call(["chert-translate", "--emit=object"], binary).stdout
         variant.image, variant.entry.remarks = assemble(ptx)
     except BenchError as error:

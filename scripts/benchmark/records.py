@@ -1,15 +1,38 @@
 """What is to be measured, and what was."""
 import json
+import shlex
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 VERSION = 1
 DEFAULT, TUNED = "default", "tuned"
 
+# What the drawn graphs and their PyTorch functions agree on.
+EPSILON, NORM_GROUPS, GROUP, FP8_LARGEST = 1e-5, 32, 128, 448
+# A drawn graph's first line is this, and its recipe as JSON.
+RECIPE_MARK = "// scripts/bench: "
+
 
 class BenchError(Exception):
     pass
+
+
+class Fill(NamedTuple):
+    """An input's random values are uniform from `low` to below `high`."""
+    low: float
+    high: float
+    # Each index of each axis but the last then has a random factor from 0.5 to 1.5.
+    is_uneven: bool = False
+
+
+@dataclass
+class Recipe:
+    """What the benchmark must know of a drawn graph, beyond its name and its arguments' types."""
+    operations: int = 0
+    fills: list[Fill] = field(default_factory=list)
+    # Keyword arguments of its PyTorch function.
+    options: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -23,6 +46,8 @@ class Entry:
     # What ptxas says of registers, spills and lost performance.
     remarks: str = ""
     failure: str = ""
+    # Counted for chert alone.
+    launches: int = 0
 
 
 @dataclass
@@ -40,6 +65,7 @@ class Problem:
     group: str
     # For chert-gen.
     words: list[str]
+    recipe: Recipe | None = None
     arch: str = "sm_90"
     with_peers: bool = True
     with_compiled_peers: bool = False
@@ -49,6 +75,17 @@ class Problem:
     variants: list[Variant] = field(default_factory=list)
     # The peers that took a worker down, and how.
     lost_peers: dict[str, str] = field(default_factory=dict)
+
+    def may_compile_peers(self) -> bool:
+        """Only graphs have such peers."""
+        return self.with_peers and self.with_compiled_peers and self.words[0].endswith(".mlir")
+
+    def launch_plan(self) -> dict[str, Any]:
+        """That of the first variant that compiled, if any did."""
+        return next((each.launch_plan for each in self.variants if each.launch_plan), {})
+
+    def source(self) -> str:
+        return shlex.join(self.flags) or Path(self.words[0]).name
 
 
 @dataclass
@@ -60,6 +97,8 @@ class Row:
     operations: float = 0
     # No kernel can take less: the greater of the times for the arithmetic and the traffic.
     floor_microseconds: float = 0
+    # chert-gen's flags, or the name of a graph's file.
+    source: str = ""
 
     def has_failed(self) -> bool:
         return any(entry.failure for entry in self.ours if entry.name in (DEFAULT, TUNED))
@@ -79,6 +118,11 @@ class Row:
 class Results:
     machine: str = ""
     rows: list[Row] = field(default_factory=list)
+    # Of drawn problems.
+    seed: int | None = None
+
+    def caption(self) -> str:
+        return self.machine + ("" if self.seed is None else f"; seed {self.seed}")
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps({"version": VERSION, **asdict(self)}, indent=1) + "\n")
@@ -92,6 +136,7 @@ class Results:
             for row in saved["rows"]:
                 for side in ("ours", "peers"):
                     row[side] = [Entry(**entry) for entry in row[side]]
-            return Results(saved["machine"], [Row(**row) for row in saved["rows"]])
+            return Results(saved["machine"], [Row(**row) for row in saved["rows"]],
+                           saved.get("seed"))
         except (ValueError, KeyError, TypeError) as error:
             raise BenchError(f"{path} holds no results of this script: {error!r}") from error

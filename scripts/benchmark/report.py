@@ -1,23 +1,59 @@
-"""The table, in Markdown, and the chart."""
+"""The tables, in Markdown."""
 import statistics
-from html import escape
+from dataclasses import dataclass
 
 from .records import DEFAULT, TUNED, Entry, Results, Row
 
 COLUMNS = ["problem", "chert us", "TFLOP/s", "roofline", "fastest peer", "peer us", "ratio",
            "error", "configuration and remarks"]
-WIDTHS = [18, 8, 7, 8, 12, 7, 5, 5, 0]
+WIDTHS = [52, 8, 7, 8, 16, 7, 5, 5, 0]
 NOTEWORTHY = ("spilled", "Performance Loss")
+# A peer that takes more than this many times as long has no kernel for the problem, as a rule.
+OUTLIER = 3
 
 
-def print_cells(cells: list[str]) -> None:
-    padded = [cell.replace("|", "\\|").ljust(width) for cell, width in zip(cells, WIDTHS)]
+@dataclass
+class Family:
+    """The rows of one group, for one kind of configuration."""
+    name: str
+    kind: str
+    rows: list[Row]
+
+    def ratios(self) -> list[tuple[float, Row]]:
+        """The lowest first."""
+        return sorted(((ratio, row) for row in self.rows if (ratio := row.ratio(self.kind))),
+                      key=lambda pair: pair[0])
+
+    def counted(self) -> list[float]:
+        return [ratio for ratio, _ in self.ratios() if ratio <= OUTLIER]
+
+    def mean(self) -> float | None:
+        return statistics.geometric_mean(self.counted()) if self.counted() else None
+
+
+def families(results: Results) -> list[Family]:
+    """Those with tuned configurations only where some were timed."""
+    every = [Family(group, kind, [row for row in results.rows if row.group == group])
+             for group in dict.fromkeys(row.group for row in results.rows)
+             for kind in (DEFAULT, TUNED)]
+    return [family for family in every if family.kind == DEFAULT or family.ratios()]
+
+
+def print_cells(cells: list[str], widths: list[int] = WIDTHS) -> None:
+    padded = [cell.replace("|", "\\|").ljust(width) for cell, width in zip(cells, widths)]
     print("| " + " | ".join(padded) + " |", flush=True)
 
 
 def print_heading() -> None:
     print_cells(COLUMNS)
     print_cells(["-" * max(width, 3) for width in WIDTHS])
+
+
+def print_table(columns: list[str], lines: list[list[str]]) -> None:
+    if lines:
+        print()
+        for cells in [columns, ["---"] * len(columns), *lines]:
+            print_cells(cells, [0] * len(columns))
 
 
 def brief(failure: str) -> str:
@@ -45,57 +81,26 @@ def print_row(row: Row) -> None:
         print_cells(cells_of(row, entry))
 
 
+def summary_of(family: Family) -> list[str]:
+    (lowest, worst), mean = family.ratios()[0], family.mean()
+    return [family.name + ("" if family.kind == DEFAULT else ", tuned"), str(len(family.rows)),
+            str(len(family.counted())), f"{mean:.2f}" if mean else "", f"{lowest:.2f}", worst.name]
+
+
 def print_summary(results: Results) -> None:
-    print()
-    for group in dict.fromkeys(row.group for row in results.rows):
-        rows = [row for row in results.rows if row.group == group]
-        for name in (DEFAULT, TUNED):
-            if ratios := [ratio for row in rows if (ratio := row.ratio(name))]:
-                print(f"{group}, {name} configurations: geometric mean "
-                      f"{statistics.geometric_mean(ratios):.3f} over {len(ratios)} of {len(rows)} "
-                      f"problems, lowest {min(ratios):.2f}")
-    for row in results.rows:
-        if timed := [f"{peer.name} {peer.microseconds:.1f} us" for peer in row.peers
-                     if peer.microseconds and peer is not row.fastest_peer()]:
-            print(f"other peers on {row.name}: {', '.join(timed)}")
-        for peer in row.peers:
-            if peer.failure:
-                print(f"{peer.name} did not run {row.name}: {brief(peer.failure)}")
+    print_table(["problem", "other peers, us"],
+                [[row.name, "; ".join(others)] for row in results.rows
+                 if (others := [f"{peer.name} {peer.microseconds:.1f}" for peer in row.peers
+                                if peer.microseconds and peer is not row.fastest_peer()])])
+    print_table(["problem", "peer that did not run", "why"],
+                [[row.name, peer.name, brief(peer.failure)]
+                 for row in results.rows for peer in row.peers if peer.failure])
+    print_table(["family", "problems", "in the mean", "geometric mean", "lowest", "on"],
+                [summary_of(family) for family in families(results) if family.ratios()])
+    print_table(["left out of the mean", "family", "fastest peer", "ratio"],
+                [[row.name, row.group, peer.name, f"{ratio:.2f}"] for row in results.rows
+                 if (peer := row.fastest_peer()) and (ratio := row.ratio(DEFAULT) or 0) > OUTLIER])
+    print_table(["chert failed on", "family"],
+                [[row.name, row.group] for row in results.rows if row.has_failed()])
     if results.machine:
-        print(results.machine)
-
-
-def chart(results: Results) -> str:
-    """A bar for each problem and each kind of configuration, with a line where the peer stands."""
-    left, width, top, bar = 170, 520, 56, 9
-    colours = {DEFAULT: "#2b6cb0", TUNED: "#dd8a1e"}
-    ratios = [ratio for row in results.rows for name in colours if (ratio := row.ratio(name))]
-    scale = width / max(ratios + [1.25])
-    parts = []
-
-    def text(x: float, y: float, words: str, more: str = "") -> None:
-        parts.append(f'<text x="{x:.1f}" y="{y}" {more}>{escape(words)}</text>')
-
-    text(8, 18, "The fastest peer's time over chert's: longer is better", 'font-weight="bold"')
-    text(8, 34, results.machine)
-    for index, (name, colour) in enumerate(colours.items()):
-        if any(row.ratio(name) for row in results.rows):
-            text(left + width - 110 + 70 * index, 18, "\u25a0 " + name, f'fill="{colour}"')
-    y = top
-    for previous, row in zip(results.rows[:1] + results.rows, results.rows):
-        y += bar if previous.group != row.group else 0
-        text(left - 8, y + bar, row.name, 'text-anchor="end"')
-        bars = [(ratio, colour) for name, colour in colours.items() if (ratio := row.ratio(name))]
-        if not bars:
-            text(left, y + bar, "failed" if row.has_failed() else "no peer")
-        for index, (ratio, colour) in enumerate(bars):
-            edge = y + index * (bar + 1)
-            parts.append(f'<rect x="{left}" y="{edge}" width="{ratio * scale:.1f}" height="{bar}" '
-                         f'fill="{colour}"/>')
-            text(left + ratio * scale + 4, edge + bar - 1, f"{ratio:.2f}", 'font-size="9"')
-        y += max(len(bars), 1) * (bar + 1) + 5
-    parts.append(f'<path d="M{left + scale:.1f} {top - 6}V{y}" stroke="#444"/>')
-    text(left + scale, y + 12, "1.0", 'text-anchor="middle"')
-    return (f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + width + 40}" '
-            f'height="{y + 20}" font-family="sans-serif" font-size="11">\n'
-            '<rect width="100%" height="100%" fill="white"/>\n' + "\n".join(parts) + "\n</svg>\n")
+        print("\n" + results.caption())

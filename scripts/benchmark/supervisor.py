@@ -1,13 +1,17 @@
-"""Keeps a worker on the GPU, and replaces it when a kernel faults or hangs."""
+"""Keeps workers on the GPU, and replaces one when a kernel faults or hangs."""
+import importlib
 import multiprocessing
 import os
+import queue
 import traceback
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from .records import BenchError, Entry, Problem, Row
 
-START_SECONDS = 120
+START_SECONDS, COMPILE_SECONDS = 120, 600
 
 
 @dataclass
@@ -18,10 +22,9 @@ class Step:
     seconds: float
 
 
-def work(pipe: Connection) -> None:
+def work(module: str, pipe: Connection, lock: Path) -> None:
     try:
-        from . import worker
-        worker.serve(pipe)
+        importlib.import_module(module, __package__).serve(pipe, lock)
     except BenchError as error:
         pipe.send(error)
     except Exception as error:
@@ -30,12 +33,20 @@ def work(pipe: Connection) -> None:
 
 
 class Worker:
-    def __init__(self) -> None:
+    """A process that runs a module's `serve`. No other process imports PyTorch."""
+
+    def __init__(self, module: str, lock: Path) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=work, args=(theirs,))
+        self.process = context.Process(target=work, args=(module, theirs, lock))
         self.process.start()
         theirs.close()
+
+    def send(self, problem: Problem) -> None:
+        try:
+            self.pipe.send(problem)
+        except ConnectionError:
+            pass  # It has left its reason in the pipe.
 
     def receive(self, seconds: float) -> object:
         if not self.pipe.poll(seconds):
@@ -53,12 +64,57 @@ class Worker:
         self.process.join(30)
 
 
+class Precompiler:
+    """Compiles the peers of several problems at once, into the cache that the timing reads."""
+
+    def __init__(self, count: int, lock: Path) -> None:
+        self.lock = lock
+        self.workers = [Worker(".inductor", lock) for _ in range(count)]
+        self.idle: queue.SimpleQueue[int] = queue.SimpleQueue()
+        for index in range(count):
+            self.idle.put(index)
+        self.threads = ThreadPoolExecutor(max(count, 1))
+        self.is_stopping = False
+
+    def __enter__(self) -> "Precompiler":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.is_stopping = True
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self.workers:
+            worker.stop()
+        self.threads.shutdown()
+
+    def submit(self, problem: Problem) -> Future[Problem]:
+        if self.workers and problem.may_compile_peers() and problem.launch_plan():
+            return self.threads.submit(self.compile, problem)
+        ready: Future[Problem] = Future()
+        ready.set_result(problem)
+        return ready
+
+    def compile(self, problem: Problem) -> Problem:
+        index = self.idle.get()
+        try:
+            self.workers[index].send(problem)
+            failures = self.workers[index].receive(COMPILE_SECONDS)
+            assert isinstance(failures, dict)
+            problem.lost_peers |= failures
+        except BenchError:
+            # The timing worker tries for itself, and knows which peer to blame.
+            if not self.is_stopping:
+                self.workers[index].stop()
+                self.workers[index] = Worker(".inductor", self.lock)
+        self.idle.put(index)
+        return problem
+
+
 class Supervisor:
-    def __init__(self, is_idle: bool) -> None:
+    def __init__(self, is_idle: bool, lock: Path) -> None:
         """An idle one starts no worker, and measures nothing."""
-        self.machine = ""
+        self.machine, self.lock = "", lock
         # The spare imports PyTorch ahead of need, and opens the GPU only with its first problem.
-        self.workers = [] if is_idle else [Worker(), Worker()]
+        self.workers = [] if is_idle else [Worker(".worker", lock) for _ in range(2)]
 
     def __enter__(self) -> "Supervisor":
         return self
@@ -73,10 +129,7 @@ class Supervisor:
         while self.workers and not all(entry.failure for entry in ours):
             worker, step = self.workers[0], Step("", START_SECONDS)
             try:
-                try:
-                    worker.pipe.send(problem)
-                except ConnectionError:
-                    pass  # It has left its reason in the pipe.
+                worker.send(problem)
                 while not isinstance(message := worker.receive(step.seconds), Row):
                     if isinstance(message, Step):
                         step = message
@@ -94,5 +147,5 @@ class Supervisor:
                 if not blamed:
                     problem.lost_peers[step.contender] = str(error)
                 self.workers.pop(0).stop()
-                self.workers.append(Worker())
-        return Row(problem.name, problem.group, ours)
+                self.workers.append(Worker(".worker", self.lock))
+        return Row(problem.name, problem.group, ours, source=problem.source())

@@ -12,6 +12,8 @@ Calls = Sequence[Callable[[], Any]]
 CACHE_FILLS, MOST_COPIES = 3, 512
 SHORTEST_GRAPH_MS, MOST_RUNS = 1.0, 512
 WARM_ROUNDS, ROUNDS = 5, 25
+# A peer that takes this many times as long as the fastest peer is timed only once.
+HOPELESS = 3
 
 
 def copies_past_cache(size: int) -> int:
@@ -56,3 +58,12 @@ def time_in_turn(graphs: Sequence[Graph], warm: int = WARM_ROUNDS,
     spans = [start.elapsed_time(end) for start, end in zip(events, events[1:])]
     return [statistics.median(spans[index::len(graphs)]) * 1000 / graph.runs
             for index, graph in enumerate(graphs)]
+
+
+def time_contest(ours: list[Graph], peers: list[Graph]) -> list[float]:
+    """The microseconds of ours, then of the peers."""
+    times = dict(zip(peers, time_in_turn(peers, 1, 1)))
+    best = min(times.values(), default=0)
+    finalists = ours + [peer for peer in peers if times[peer] < HOPELESS * best]
+    times.update(zip(finalists, time_in_turn(finalists)))
+    return [times[graph] for graph in ours + peers]

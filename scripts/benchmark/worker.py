@@ -1,17 +1,17 @@
 """The process that owns the GPU: it checks and times one problem after another."""
 import functools
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from . import driver, graphs, tensors, timing, workloads
+from . import driver, graphs, inductor, tensors, timing, workloads
+from .gpu_lock import GpuLock
 from .records import BenchError, Entry, Problem, Row, Variant
 from .supervisor import Step
 
-DEVICE = "cuda"
 # Dense operations in a cycle of one multiprocessor, by the bytes of an operand (f32 has no tensor
 # cores without TF32), and the clock behind the data sheet's rates.
 RATES = {1: 8192, 2: 4096, 4: 256}
@@ -26,44 +26,42 @@ POISON = 0xFF
 class Contest:
     """One problem's buffers, reference and contenders."""
 
-    def __init__(self, problem: Problem, announce: Callable[[Step], None]) -> None:
-        self.problem, self.announce = problem, announce
+    def __init__(self, problem: Problem, announce: Callable[[Step], None], lock: GpuLock) -> None:
+        self.problem, self.announce, self.lock = problem, announce, lock
         self.variants = [each for each in problem.variants if not each.entry.failure]
-        plan = self.variants[0].launch_plan
-        self.workload = (workloads.generated(problem.flags, plan) if problem.flags
-                         else graphs.graph(plan))
-        self.arguments = plan["arguments"]
-        self.input_count = sum(argument["role"] == "input" for argument in self.arguments)
+        self.workload = graphs.workload_of(problem)
+        self.arguments = problem.launch_plan()["arguments"]
         self.size = sum(argument["bytes"] for argument in self.arguments)
-        self.tolerance = max(tensors.TOLERANCES.get(each["type"], 0) for each in self.arguments)
+        self.tolerance = tensors.tolerance_of(self.arguments)
         self.workspaces: list[Tensor] = []
 
-        first = [tensors.random_bytes(argument, self.workload.limits.get(index), DEVICE)
-                 for index, argument in enumerate(self.arguments)]
+        first = tensors.random_buffers(self.arguments, self.workload.fills)
         self.copies = [[storage.clone() for storage in first]
                        for _ in range(timing.copies_past_cache(self.size))]
         torch.backends.cudnn.benchmark = False
-        self.expected = self.workload.reference(*tensors.widened(self.operands(first)))
+        with lock.held():
+            self.expected = tensors.listed(
+                self.workload.reference(*tensors.widened(self.operands(first))))
+            # This finds a reference that is not finite, and loads the check's own kernels.
+            tensors.relative_error(self.expected, self.expected, 0)
         torch.backends.cudnn.benchmark = True
-        # This finds a reference that is not finite, and loads the check's own kernels.
-        tensors.relative_error(self.expected, self.expected, 0)
 
-    def operands(self, copy: list[Tensor]) -> list[Tensor]:
-        inputs = map(tensors.view, copy[:self.input_count], self.arguments)
-        return list(self.workload.operands(*inputs))
+    def operands(self, copy: list[Tensor]) -> Sequence[Tensor]:
+        return self.workload.operands(*tensors.views(copy, self.arguments, "input"))
 
     def check_ours(self, run: Callable[[], None], copy: list[Tensor]) -> float:
-        for storage in copy[self.input_count:]:
-            storage.fill_(POISON)
+        for storage, argument in zip(copy, self.arguments):
+            if argument["role"] != "input":
+                storage.fill_(POISON)
         run()
-        result = self.workload.result(tensors.view(copy[-1], self.arguments[-1]))
-        return tensors.relative_error(result, self.expected, self.tolerance)
+        results = map(self.workload.result, tensors.views(copy, self.arguments, "result"))
+        return tensors.relative_error(list(results), self.expected, self.tolerance)
 
     def enter_ours(self, variant: Variant) -> timing.Graph:
         self.announce(Step(variant.entry.name, LIBRARY_LIMIT))
         program = driver.Program(variant.image, variant.launch_plan)
         workspace = torch.full((variant.launch_plan["workspace_bytes"] + 1,), POISON,
-                               dtype=torch.uint8, device=DEVICE)
+                               dtype=torch.uint8, device=tensors.DEVICE)
         stream = torch.cuda.current_stream().cuda_stream
 
         def run(launches: list[driver.Launch]) -> None:
@@ -83,20 +81,30 @@ class Contest:
 
     def enter_peer(self, peer: workloads.Peer, entry: Entry) -> timing.Graph:
         self.announce(Step(peer.name, COMPILE_LIMIT if peer.is_compiled else LIBRARY_LIMIT))
-        function = peer.function
-        if peer.is_compiled:
-            # The benchmark's own CUDA graph holds every contender.
-            function = torch.compile(function, mode="max-autotune-no-cudagraphs", dynamic=False)
-        calls = [functools.partial(function, *peer.repack(*self.operands(copy)))
-                 for copy in self.copies]
-        entry.relative_error = tensors.relative_error(calls[0](), self.expected,
-                                                      PEER_SLACK * self.tolerance)
+        function = inductor.autotuned(peer.function) if peer.is_compiled else peer.function
+        if peer.repack is workloads.unchanged:
+            copies = [self.operands(copy) for copy in self.copies]
+        else:
+            # Repacking can be slow, and changes how many copies fill the cache.
+            first = peer.repack(*self.operands(self.copies[0]))
+            count = timing.copies_past_cache(sum(each.nbytes for each in first))
+            copies = [first] + [[each.clone() for each in first]
+                                for _ in range(min(count, len(self.copies)) - 1)]
+        calls = [functools.partial(function, *copy) for copy in copies]
+        # In the first call, cuDNN times its candidates.
+        with self.lock.held():
+            results = tensors.listed(calls[0]())
+        # A peer for int4 weights may compute in bf16 where the problem has f16.
+        tolerance = max(self.tolerance, tensors.TOLERANCES["bf16"] / PEER_SLACK
+                        if results[0].dtype == torch.bfloat16 else 0)
+        entry.relative_error = tensors.relative_error(results, self.expected,
+                                                      PEER_SLACK * tolerance)
         return timing.Graph(calls)
 
     def run(self, bandwidth: float) -> Row:
         problem = self.problem
         row = Row(problem.name, problem.group, [variant.entry for variant in problem.variants],
-                  operations=self.workload.operations)
+                  operations=self.workload.operations, source=problem.source())
         entered: list[tuple[Entry, timing.Graph]] = []
 
         def enter(entry: Entry, make: Callable[[], timing.Graph]) -> None:
@@ -108,14 +116,18 @@ class Contest:
 
         for variant in self.variants:
             enter(variant.entry, functools.partial(self.enter_ours, variant))
-        for peer in self.workload.peers if entered and problem.with_peers else []:
+        our_count = len(entered)
+        for peer in self.workload.peers if problem.with_peers else []:
             if peer.name not in problem.lost_peers and (problem.with_compiled_peers
                                                         or not peer.is_compiled):
                 row.peers.append(Entry(peer.name))
                 enter(row.peers[-1], functools.partial(self.enter_peer, peer, row.peers[-1]))
 
         self.announce(Step("", LIBRARY_LIMIT))
-        for (entry, _), time in zip(entered, timing.time_in_turn([each for _, each in entered])):
+        captured = [graph for _, graph in entered]
+        with self.lock.held():
+            times = timing.time_contest(captured[:our_count], captured[our_count:])
+        for (entry, _), time in zip(entered, times):
             entry.microseconds = time
         width = tensors.TYPES[self.arguments[0]["type"]].itemsize
         units = torch.cuda.get_device_properties(0).multi_processor_count
@@ -127,9 +139,6 @@ class Contest:
 def start_gpu() -> tuple[str, float]:
     if not torch.cuda.is_available() or torch.cuda.get_device_capability() != (9, 0):
         raise BenchError("PyTorch finds no Hopper GPU")
-    # Matmuls do without TF32 by default.
-    torch.backends.cudnn.allow_tf32 = False
-    torch.set_grad_enabled(False)
     # The default stream cannot be captured.
     torch.cuda.set_stream(torch.cuda.Stream())
     bandwidth = driver.peak_bandwidth()
@@ -137,14 +146,15 @@ def start_gpu() -> tuple[str, float]:
             f"{torch.__version__}, cuDNN {torch.backends.cudnn.version()}"), bandwidth
 
 
-def serve(pipe: Connection) -> None:
+def serve(pipe: Connection, lock_path: Path) -> None:
     """Sends the machine's description, then for each problem some steps and a row."""
-    warnings.simplefilter("ignore")
+    lock = GpuLock(lock_path)
+    inductor.configure(lock, triton_processes=1)
     problem = pipe.recv()
     machine, bandwidth = start_gpu()
     pipe.send(machine)
     while True:
         torch.manual_seed(0)
-        pipe.send(Contest(problem, pipe.send).run(bandwidth))
+        pipe.send(Contest(problem, pipe.send, lock).run(bandwidth))
         torch.cuda.empty_cache()
         problem = pipe.recv()

@@ -1,8 +1,10 @@
 """Each kind of problem in PyTorch: its reference, its peers and its count of operations."""
+import importlib.util
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,10 +12,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from . import triton_kernels
-from .records import BenchError
+from .records import BenchError, Fill
 
-Function = Callable[..., Tensor]
+# It gives a tensor, or a sequence of them.
+Function = Callable[..., Any]
+Repack = Callable[..., Sequence[Tensor]]
 PLAIN_TRITON = "Triton on mma.sync"
 
 
@@ -26,23 +29,30 @@ class Peer:
     name: str
     function: Function
     # Turns the workload's operands into the function's, and is not timed.
-    repack: Callable[..., Sequence[Tensor]] = unchanged
+    repack: Repack = unchanged
     # Whether it goes through torch.compile, which is slow to start.
     is_compiled: bool = False
 
 
 @dataclass
 class Workload:
-    operations: float
     # Gets the operands with their floats widened.
     reference: Function
     peers: list[Peer]
-    # Views of chert's inputs as PyTorch's functions take them, and of its last result as they
-    # give it.
-    operands: Callable[..., Sequence[Tensor]] = unchanged
+    # Views of chert's inputs as PyTorch's functions take them, and of each result as they give it.
+    operands: Repack = unchanged
     result: Function = field(default=lambda tensor: tensor)
-    # For an integer input, by its index: the bound of its random values.
-    limits: dict[int, int] = field(default_factory=dict)
+    operations: float = 0
+    # By the index of an input.
+    fills: dict[int, Fill] = field(default_factory=dict)
+
+
+def compiled(function: Function, name: str = "torch.compile", repack: Repack = unchanged) -> Peer:
+    return Peer(name, function, repack, is_compiled=True)
+
+
+def eager_and_compiled(function: Function) -> list[Peer]:
+    return [Peer("eager", function), compiled(function)]
 
 
 class Flags:
@@ -89,9 +99,10 @@ def gemm(flags: Flags, plan: dict[str, Any]) -> Workload:
     sizes = [flags.number(size, 1) for size in "gmnk"]
     peers = [peer]
     if suits_plain_triton(plan, sizes[1:]) and sizes[0] == 1 and not is_swapped:
+        from . import triton_kernels
         peers.append(Peer(PLAIN_TRITON, triton_kernels.square_gemm(),
                           lambda a, b: (a.contiguous(), b.mT.contiguous())))
-    return Workload(2 * math.prod(sizes), torch.matmul, peers, operands, lambda c: c.squeeze(0))
+    return Workload(torch.matmul, peers, operands, lambda c: c.squeeze(0), 2 * math.prod(sizes))
 
 
 def attend_by_head(q: Tensor, k: Tensor, v: Tensor, modify: Function) -> Tensor:
@@ -106,6 +117,34 @@ def attend_by_head(q: Tensor, k: Tensor, v: Tensor, modify: Function) -> Tensor:
     return torch.cat(parts).unflatten(0, q.shape[:2])
 
 
+def attention_workload(is_causal: bool, scale: float) -> Workload:
+    """On [batch, head, position, feature]."""
+    def modify(scores: Tensor) -> Tensor:
+        if is_causal:
+            hidden = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).triu(1)
+            scores.masked_fill_(hidden, -math.inf)
+        return scores.mul_(scale)
+
+    def library(backend: Any, *qkv: Tensor) -> Tensor:
+        q, k, v = (x if x.stride(-1) == 1 else x.contiguous() for x in qkv)
+        with sdpa_kernel(backend):
+            return F.scaled_dot_product_attention(q, k, v, is_causal=is_causal, scale=scale,
+                                                  enable_gqa=q.shape[1] != k.shape[1])
+
+    def flash3(splits: int, *qkv: Tensor) -> Tensor:
+        from flash_attn_interface import flash_attn_func
+        return flash_attn_func(*(x.transpose(1, 2) for x in qkv), softmax_scale=scale,
+                               causal=is_causal, num_splits=splits).transpose(1, 2)
+
+    peers = [Peer("cuDNN", partial(library, SDPBackend.CUDNN_ATTENTION)),
+             Peer("FlashAttention-2", partial(library, SDPBackend.FLASH_ATTENTION))]
+    if importlib.util.find_spec("flash_attn_interface"):
+        # With 0 splits it chooses their number itself.
+        peers += [Peer("FlashAttention-3", partial(flash3, 1)),
+                  Peer("FlashAttention-3, split", partial(flash3, 0))]
+    return Workload(partial(attend_by_head, modify=modify), peers)
+
+
 def attention(flags: Flags, plan: dict[str, Any]) -> Workload:
     flags.refuse("with-attn-scale", "with-attn-bias", "current_seq_len", "prefix_offset",
                  "split_kv")
@@ -117,32 +156,17 @@ def attention(flags: Flags, plan: dict[str, Any]) -> Workload:
                 flags.upright("transK", k).mT.unflatten(0, (-1, key_heads)),
                 flags.upright("transV", v).unflatten(0, (-1, key_heads)))
 
-    def mask(scores: Tensor) -> Tensor:
-        if not is_causal:
-            return scores
-        hidden = torch.ones(scores.shape[-2:], dtype=torch.bool, device=scores.device).triu(1)
-        return scores.masked_fill_(hidden, -math.inf)
-
-    def peer(name: str, backend: Any) -> Peer:
-        def run(*qkv: Tensor) -> Tensor:
-            with sdpa_kernel(backend):
-                return F.scaled_dot_product_attention(
-                    *(x.contiguous() for x in qkv), is_causal=is_causal, scale=1.0,
-                    enable_gqa=heads != key_heads)
-        return Peer(name, run)
-
     queries, keys = flags.number("seq_len_q", 1), flags.number("seq_len_k", 1)
     scores = sum(min(row + 1, keys) for row in range(queries)) if is_causal else queries * keys
     features = flags.number("head_dim_qk", 1) + flags.number("head_dim_v", 1)
-    peers = [peer("cuDNN", SDPBackend.CUDNN_ATTENTION),
-             peer("FlashAttention-2", SDPBackend.FLASH_ATTENTION)]
+    workload = attention_workload(is_causal, scale=1.0)
     if suits_plain_triton(plan, [queries, keys]) and not is_causal and heads == key_heads:
-        peers.append(Peer(PLAIN_TRITON, triton_kernels.self_attention(),
-                          lambda *qkv: [x.contiguous() for x in qkv]))
-    return Workload(
-        2 * flags.number("g", 1) * heads * scores * features,
-        lambda q, k, v: attend_by_head(q, k, v, mask), peers,
-        operands, lambda out: flags.upright("transO", out).unflatten(0, (-1, heads)))
+        from . import triton_kernels
+        workload.peers.append(Peer(PLAIN_TRITON, triton_kernels.self_attention(),
+                                   lambda *qkv: [x.contiguous() for x in qkv]))
+    return replace(workload, operands=operands,
+                   result=lambda out: flags.upright("transO", out).unflatten(0, (-1, heads)),
+                   operations=2 * flags.number("g", 1) * heads * scores * features)
 
 
 def conv(flags: Flags, plan: dict[str, Any]) -> Workload:
@@ -174,9 +198,9 @@ def conv(flags: Flags, plan: dict[str, Any]) -> Workload:
             return torch.nn.grad.conv2d_input(shapes["image"], first, second, **geometry)
         return torch.nn.grad.conv2d_weight(first, shapes["filter"], second, **geometry)
 
-    return Workload(2 * math.prod(shapes["output"]) * math.prod(shapes["filter"][1:]), convolve,
-                    [Peer("cuDNN", convolve)], lambda *stored: list(map(logical, read, stored)),
-                    lambda stored: logical(written, stored))
+    return Workload(convolve, [Peer("cuDNN", convolve)],
+                    lambda *stored: list(map(logical, read, stored)), partial(logical, written),
+                    2 * math.prod(shapes["output"]) * math.prod(shapes["filter"][1:]))
 
 
 def generated(words: list[str], plan: dict[str, Any]) -> Workload:

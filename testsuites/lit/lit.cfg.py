@@ -1,4 +1,5 @@
 # Run with `lit -sv build/testsuites/lit`, or any folder or file under that path.
+import importlib.util
 import os
 import shutil
 import sys
@@ -43,6 +44,8 @@ if "-fsanitize" in config.compiler_flags:
     config.available_features.add("sanitizers")
 if shutil.which("ptxas", path=path):
     config.available_features.add("ptxas")
+if importlib.util.find_spec("torch"):
+    config.available_features.add("pytorch")
 for feature, device in [("nvidia-gpu", "/dev/nvidiactl"), ("amd-gpu", "/dev/kfd")]:
     if os.path.exists(device):
         config.available_features |= {feature, "gpu"}

@@ -48,11 +48,16 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createLimitFusionPass());
   pm.addPass(createExpandDepthwisePass());
   pm.addPass(createMergeBatchesPass());
-  pm.addPass(createOrientGemmPass());
   pm.addPass(createPackHeadsPass());
-  pm.addPass(createRepackOperandsPass());
   pm.addPass(createKeepRowsPass());
   pm.addPass(createSplitReductionsPass());
+  pm.addPass(createSplitMergedGemmPass());
+  pm.addPass(createStoreOperandsPass());
+  pm.addPass(createOrientGemmPass());
+  pm.addPass(createRepackOperandsPass());
+  pm.addPass(createGroupGemmsPass());
+  pm.addPass(createCutEpiloguesPass());
+  pm.addPass(createStoreSharedPass());
 }
 
 /// Stage `i` lowers level `i` to level `i + 1`.
@@ -63,7 +68,6 @@ constexpr Stage stages[] = {
        addRewrites(pm);
        pm.addPass(createPlanPass());
        pm.addPass(createSplitKPass());
-       pm.addPass(createStoreOperandsPass());
        pm.addPass(createLegalizeStoragePass());
        pm.addPass(createPartitionPass());
        pm.addPass(createMergeKernelsPass());

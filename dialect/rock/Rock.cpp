@@ -132,6 +132,33 @@ LogicalResult GemmOp::verify() {
                  succeeded(verifyShape(*this, "scales for B", getScaleB(), {g, blocks, n})));
 }
 
+LogicalResult SiblingGemmOp::verify() {
+  auto leader = getLeader().getDefiningOp<GemmOp>();
+  if (!leader || leader.getScaleA() || leader->getBlock() != (*this)->getBlock())
+    return emitOpError("needs a rock.gemm without scales as its leader");
+  if ((getA() == leader.getA()) == (getB() == leader.getB()))
+    return emitOpError("needs to share exactly one operand with its leader");
+  for (auto [own, other] : llvm::zip(getOperands(), leader.getOperands())) {
+    if (getElementTypeOrSelf(own) != getElementTypeOrSelf(other))
+      return emitOpError("needs operands of its leader's element types");
+    if (Operation *source = own.getDefiningOp(); source && !source->isBeforeInBlock(leader))
+      return emitOpError("needs operands that exist before its leader");
+  }
+  for (Operation *user : leader->getUsers())
+    if (auto other = dyn_cast<SiblingGemmOp>(user);
+        other && other.getLeader() == leader &&
+        (other.getSameTile() != getSameTile() ||
+         (other.getA() == leader.getA()) != (getA() == leader.getA())))
+      return emitOpError("needs to share the same operand, in the same way, as the other siblings");
+  int64_t g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
+  int64_t n = shapeOf(getB())[2];
+  return success(
+      succeeded(verifyNotEmpty(*this)) && succeeded(verifyShape(*this, "B", getB(), {g, k, n})) &&
+      succeeded(verifyShape(*this, "a result", getResult(), {g, m, n})) &&
+      (!getSameTile() || succeeded(verifyShape(*this, "a leader", leader, {g, m, n}))) &&
+      succeeded(verifyMatmulTypes(*this, getA().getType(), getB().getType(), getType())));
+}
+
 ArrayRef<int64_t> ConvOp::getImageShape() {
   std::array<Value, 3> byDirection{getLhs(), getResult(), getRhs()};
   return shapeOf(byDirection[llvm::to_underlying(getDirection())]);

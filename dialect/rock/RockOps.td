@@ -129,6 +129,31 @@ def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments, Rock_MatmulOp
   let hasVerifier = 1;
 }
 
+def Rock_SiblingGemmOp : Rock_Op<"sibling_gemm", [Pure]> {
+  let summary = "A matmul that runs in the kernel of another, with which it shares an operand";
+  let description = [{
+    It computes what a `rock.gemm` of `a` and `b` does, and follows the plan of its leader. One of
+    its operands is the leader's own, and the other must exist before the leader.
+
+    With `same_tile` all results have one shape. A workgroup computes the same tile of each in one K
+    loop, so an epilogue can combine them, as SwiGLU's does. The plan's tile is then theirs side by
+    side. Otherwise each has its own tiles and epilogue, as the projections to Q, K and V have.
+
+    ```mlir
+    %up = rock.sibling_gemm same_tile %x, %w beside %gate
+        : tensor<1x8x4xf16>, tensor<1x4x6xf16> beside tensor<1x8x6xf32> -> tensor<1x8x6xf32>
+    ```
+  }];
+  let arguments = (ins Rock_Matrices:$a, Rock_Matrices:$b, Rock_Matrices:$leader,
+                       UnitAttr:$same_tile);
+  let results = (outs Rock_Matrices:$result);
+  let assemblyFormat = [{
+    (`same_tile` $same_tile^)? $a `,` $b `beside` $leader attr-dict `:` type($a) `,` type($b)
+    `beside` type($leader) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Rock_ConvOp : Rock_Op<"conv", [Pure]> {
   let summary = "A grouped convolution, or one of its two gradients";
   let description = [{

@@ -406,8 +406,113 @@ private:
     return timesMatrix(x, length(48));
   }
 
+  /// Matmuls of one input with weights of these widths, which mostly lie alike in memory.
+  llvm::SmallVector<Node *> projections(Node *x, ArrayRef<int64_t> widths) {
+    bool isTransposed = oneIn(2), hasBias = oneIn(2);
+    int64_t rows = x->shape[0], depth = x->shape[1];
+    llvm::SmallVector<Node *> all;
+    for (int64_t width : widths) {
+      Node *weights = oneIn(12)      ? operand({depth, width}, x->type)
+                      : isTransposed ? g.transpose(g.argument({width, depth}, x->type), {1, 0})
+                                     : g.argument({depth, width}, x->type);
+      Node *y = g.op("dot", {x, weights}, {rows, width}, x->type);
+      all.push_back(hasBias ? g.pointwise("add", {y, repeated(y->shape, y->type)}) : y);
+    }
+    return all;
+  }
+
+  /// Mostly aligned, so that TMA can load the weights.
+  int64_t features(int64_t limit) { return oneIn(4) ? length(limit) : 8 * between(1, limit / 8); }
+
+  Node *rmsNorm(Node *x) {
+    Node *wide = g.convert(x, "f32");
+    Node *mean = g.reduce("reduce_mean", g.pointwise("mul", {wide, wide}), 1);
+    Node *scale =
+        g.pointwise("rsqrt", g.pointwise("add", {mean, splat(mean->shape, "f32", "0.125")}));
+    Node *y = g.convert(g.pointwise("mul", {wide, g.broadcast(scale, x->shape)}), x->type);
+    if (oneIn(4))
+      return y;
+    return g.pointwise("mul", {y, g.broadcast(g.argument({x->shape[1]}, x->type), x->shape)});
+  }
+
+  /// SwiGLU or one of its kin, from two weights or from the halves of one.
+  Node *gate(Node *x) {
+    int64_t rows = x->shape[0], width = features(96), kind = below(4);
+    llvm::SmallVector<Node *> parts;
+    if (kind < 2) {
+      parts = projections(x, Dims(oneIn(6) ? 3 : 2, width));
+    } else {
+      Node *merged = projections(x, 2 * width)[0], *pairs = g.reshape(merged, {rows, width, 2});
+      for (int64_t part : {0, 1})
+        parts.push_back(kind == 2 ? g.slice(merged, 1, part * width, width)
+                                  : g.reshape(g.slice(pairs, 2, part, 1), {rows, width}));
+    }
+    Node *y = oneIn(2) ? g.pointwise("mul", {parts[0], g.pointwise("sigmoid", parts[0])})
+                       : step(parts[0]);
+    if (oneIn(6))
+      results.push_back(oneIn(2) ? y : parts[1]);
+    for (Node *part : llvm::drop_begin(parts))
+      y = g.pointwise("mul", {y, part});
+    return y;
+  }
+
+  /// Half of a rotary embedding, which needs two elements of each row at once.
+  Node *rotate(Node *x) {
+    int64_t half = x->shape[1] / 2;
+    if (half == 0)
+      return x;
+    Node *low = binary("mul", g.slice(x, 1, 0, half));
+    return g.pointwise("sub", {low, step(g.slice(x, 1, half, half))});
+  }
+
+  /// Q, K and V, from three weights or as slices of one. All but the last are results.
+  Node *queriesKeysValues(Node *x) {
+    Dims widths(between(2, 4), features(64));
+    widths[0] = oneIn(2) ? widths[0] * between(1, 2) : features(128);
+    llvm::SmallVector<Node *> parts;
+    if (oneIn(4)) {
+      Node *merged = projections(x, llvm::sum_of(widths))[0];
+      for (int64_t start = 0; int64_t width : widths)
+        parts.push_back(g.slice(merged, 1, std::exchange(start, start + width), width));
+    } else {
+      parts = projections(x, widths);
+    }
+    for (Node *part : llvm::drop_end(parts))
+      results.push_back(oneIn(3) ? rotate(part) : oneIn(2) ? epilogue(part) : part);
+    return parts.back();
+  }
+
+  /// A piece of a transformer: a residual, a normalisation, and matmuls that share its result.
+  Node *layer() {
+    Dims shape{oneIn(3) ? length(16) : length(144), features(96)};
+    Node *x = operand(shape, floatType());
+    bool hasResidual = oneIn(3);
+    if (hasResidual)
+      x = binary("add", projections(x, features(96))[0]);
+    Node *input = oneIn(2) ? rmsNorm(x) : x;
+    if (oneIn(2))
+      return queriesKeysValues(input);
+    Node *y = gate(input);
+    if (hasResidual || !oneIn(3))
+      return y;
+    return g.pointwise("add", {x, projections(y, x->shape[1])[0]});
+  }
+
+  /// A chain of values, each of which a reduction reads beside the next.
+  Node *residuals() {
+    Dims shape{length(40), length(70)};
+    Node *x = operand(shape, floatType());
+    for (int64_t count = between(2, 6); count > 0; --count) {
+      x = binary("add", step(x));
+      results.push_back(g.reduce("reduce_max", x, axisOf(shape)));
+    }
+    return x;
+  }
+
   Node *head() {
     int64_t kind = below(20);
+    if (kind == 0 || kind == 1 || kind == 6 || kind == 11)
+      return oneIn(8) ? residuals() : layer();
     if (kind < 6)
       return dot();
     if (kind < 11)

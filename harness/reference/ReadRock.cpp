@@ -115,6 +115,9 @@ Reading readRockOp(Reader &reader, Operation *operation) {
         return graph.matmul(withBlockScales(reader, op.getA(), op.getScaleA(), 2),
                             withBlockScales(reader, op.getB(), op.getScaleB(), 1), type);
       })
+      .Case([&](rock::SiblingGemmOp op) {
+        return graph.matmul(reader[op.getA()], reader[op.getB()], type);
+      })
       .Case([&](rock::ConvOp op) { return readConv(reader, op); })
       .Case([&](rock::AttentionOp op) { return readAttention(reader, op); })
       .Case([&](rock::ReduceOp op) { return readReduce(reader, op); })

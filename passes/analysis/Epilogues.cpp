@@ -10,6 +10,11 @@ std::optional<Position> forwardPosition(Operation *op, const Position &position)
   return isa<rock::ExpandStridesOp>(op) ? std::optional(position) : std::nullopt;
 }
 
+Operation *Origin::anchor() const {
+  auto sibling = root.getDefiningOp<rock::SiblingGemmOp>();
+  return (sibling ? sibling.getLeader() : root).getDefiningOp();
+}
+
 EpilogueAnalysis::EpilogueAnalysis(Block &block) {
   for (Operation &op : block.without_terminator())
     visit(&op);
@@ -17,7 +22,7 @@ EpilogueAnalysis::EpilogueAnalysis(Block &block) {
 
 bool EpilogueAnalysis::isAnchor(Operation *op) const {
   const Origin *origin = op->getNumResults() ? originOf(op->getResult(0)) : nullptr;
-  return origin && origin->root == op->getResult(0);
+  return origin && origin->anchor() == op;
 }
 
 /// Whether the kernel that computes the op's source already holds the same rows.
@@ -67,6 +72,15 @@ void EpilogueAnalysis::visit(Operation *op) {
   const Origin *source = op->getNumOperands() ? originOf(op->getOperand(0)) : nullptr;
   if (isa<rock::MaterializeOp>(op)) {
     ready[op->getResult(0)] = source ? latest : visited;
+    return;
+  }
+  if (auto sibling = dyn_cast<rock::SiblingGemmOp>(op)) {
+    cut(sibling.getA());
+    cut(sibling.getB());
+    Value result = sibling.getResult();
+    ready[result] = ready.lookup(sibling.getLeader());
+    origins[result] = {sibling.getSameTile() ? sibling.getLeader() : result,
+                       {Index::variables(rock::shapeOf(result))}};
     return;
   }
 

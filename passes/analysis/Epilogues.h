@@ -19,6 +19,9 @@ struct Origin {
   /// Where each element of `root` ends up in the value, in terms of
   /// `Index::variables(shapeOf(root))`.
   Position position;
+
+  /// The op that the kernel is built round.
+  mlir::Operation *anchor() const;
 };
 
 /// Where `position` in the source of a view or of `rock.expand_strides` ends up, if in one place.

@@ -19,12 +19,37 @@ llvm::SetVector<Value> sourcesOf(Value value) {
 bool isStored(Value value) {
   return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
          llvm::any_of(sourcesOf(value), [](Value source) {
-           return isa_and_present<rock::GemmOp, rock::AttentionOp, rock::ConvOp, rock::ReduceOp,
-                                  rock::RowOpInterface>(source.getDefiningOp());
+           return isa_and_present<rock::MatmulOpInterface, rock::SiblingGemmOp, rock::ConvOp,
+                                  rock::ReduceOp, rock::RowOpInterface>(source.getDefiningOp());
          });
 }
 
+Value beforeViews(Value value) {
+  while (auto view = value.getDefiningOp<rock::ViewOp>())
+    value = view.getSource();
+  return value;
+}
+
+bool isReadyBefore(Value tensor, Operation *op) {
+  llvm::SetVector<Value> sources;
+  sources.insert(tensor);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Operation *source = sources[next].getDefiningOp();
+    if (!source || source->isBeforeInBlock(op) || source->getNumOperands() == 0)
+      continue;
+    if (!isa<rock::MapOp, rock::ViewOp>(source))
+      return false;
+    sources.insert_range(source->getOperands());
+  }
+  return true;
+}
+
 std::optional<Access> plainAccess(Value matrices) {
+  return beforeViews(matrices).getDefiningOp<rock::MapOp>() ? std::nullopt
+                                                            : accessIfStored(matrices);
+}
+
+std::optional<Access> accessIfStored(Value matrices) {
   ArrayRef<int64_t> shape = rock::shapeOf(matrices);
   Position position{Index::variables(shape)};
   Value root = rock::lookThroughViews(matrices, position);

@@ -31,7 +31,7 @@ bool isWindow(Value matrices) {
 }
 
 bool hasGroupsLast(Value matrices) {
-  Index offset = plainAccess(matrices)->address.offset;
+  Index offset = accessIfStored(matrices)->address.offset;
   return offset.evaluate({1, 0, 0}) == offset.evaluate({0, 0, 0}) + 1;
 }
 
@@ -61,7 +61,9 @@ public:
       : b(gemm), loc(gemm.getLoc()), lhs(gemm.getA()), rhs(gemm.getB()), shape(shapeOf(gemm)),
         depth(shapeOf(lhs)[2]), type(accumulatorTypeOf(lhs.getType(), rhs.getType())) {}
 
-  bool unrolls() const { return depth <= mostUnrolledTaps && plainAccess(lhs) && plainAccess(rhs); }
+  bool unrolls() const {
+    return depth <= mostUnrolledTaps && accessIfStored(lhs) && accessIfStored(rhs);
+  }
   Value sumAs(Type element) {
     return createConvert(b, loc, unrolls() ? tapByTap() : byReduction(), element);
   }

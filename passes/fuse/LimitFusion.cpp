@@ -1,4 +1,5 @@
 #include "dialect/rock/Views.h"
+#include "passes/analysis/StoredTensors.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/Rewrites.h"
 
@@ -74,12 +75,6 @@ public:
   }
 
 private:
-  static Value beforeViews(Value value) {
-    while (auto view = value.getDefiningOp<rock::ViewOp>())
-      value = view->getOperand(0);
-    return value;
-  }
-
   Expression expressionOf(Value value) const {
     value = beforeViews(value);
     if (auto found = known.find(value); found != known.end())

@@ -54,7 +54,7 @@ public:
 private:
   Operation *anchorOf(Value value) const {
     const Origin *origin = epilogues.originOf(value);
-    return origin ? origin->root.getDefiningOp() : nullptr;
+    return origin ? origin->anchor() : nullptr;
   }
 
   /// `place` is for a value that follows no anchor, and so has a kernel to itself.

@@ -125,6 +125,44 @@ def SplitReductionsPass : Pass<"rock-split-reductions", "::mlir::ModuleOp"> {
   let summary = "Reduce in two levels where one would leave most of the chip idle";
 }
 
+def SplitMergedGemmPass : Pass<"rock-split-merged-gemm", "::mlir::ModuleOp"> {
+  let summary = "Give each part of a merged weight its own matmul, if their results meet again";
+  let description = [{
+    The gate of a SwiGLU then needs one element of each matmul, and not two of one, so it fits an
+    epilogue.
+  }];
+}
+
+def StoreOperandsPass : Pass<"rock-store-operands", "::mlir::ModuleOp"> {
+  let summary = "Store each computed operand of a matmul, unless its prologue is the cheaper way";
+  let description = [{
+    An operand that lies in another kernel's epilogue is stored from there. For any other, the cost
+    model weighs a launch of its own against computing it again for every tile and tap, without TMA.
+  }];
+}
+
+def GroupGemmsPass : Pass<"rock-group-gemms", "::mlir::ModuleOp"> {
+  let summary = "Give matmuls that share an operand one kernel, where the cost model expects a gain";
+  let description = [{
+    All but the first become a `rock.sibling_gemm`.
+  }];
+}
+
+def CutEpiloguesPass : Pass<"rock-cut-epilogues", "::mlir::ModuleOp"> {
+  let summary = "Choose the values of each epilogue that are stored for later kernels";
+  let description = [{
+    They are a minimum cut between the kernel's anchor and its readers, which compute the rest again.
+  }];
+}
+
+def StoreSharedPass : Pass<"rock-store-shared", "::mlir::ModuleOp"> {
+  let summary = "Store the values that it would cost more to compute again wherever they are read";
+  let description = [{
+    These lie in no epilogue, and are read by several kernels, as a chain of residuals is, or through
+    a large broadcast. A value that is stored only to be copied is computed by the copy.
+  }];
+}
+
 def PlanPass : Pass<"rock-plan", "::mlir::ModuleOp"> {
   let summary = "Give each matmul its `#rock.plan`";
   let description = [{
@@ -139,10 +177,6 @@ def SplitKPass : Pass<"rock-split-k", "::mlir::ModuleOp"> {
     compiler never sees a split.
   }];
   let dependentDialects = ["::mlir::math::MathDialect"];
-}
-
-def StoreOperandsPass : Pass<"rock-store-operands", "::mlir::ModuleOp"> {
-  let summary = "Store the computed operands that a plan loads by TMA";
 }
 
 def LegalizeStoragePass : Pass<"rock-legalize-storage", "::mlir::ModuleOp"> {

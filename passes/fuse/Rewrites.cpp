@@ -2,7 +2,9 @@
 
 #include "dialect/tile/Tile.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace chert::rock;
@@ -72,13 +74,79 @@ void materialize(Value result, StringRef reason) {
   result.replaceAllUsesExcept(stored, stored);
 }
 
-Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis) {
+static bool isReshape(ViewOp view) {
+  SmallVector<Index> at = Index::variables(shapeOf(view));
+  Position source = sourcePosition(view, {at});
+  return view.getType().getNumElements() == view.getSource().getType().getNumElements() &&
+         source.bounds.empty() &&
+         linearize(source.coordinates, shapeOf(view.getSource())) == linearize(at, shapeOf(view));
+}
+
+OpOperand *findBuffer(Value tensor) {
+  for (OpOperand &use : tensor.getUses()) {
+    Operation *user = use.getOwner();
+    if (isa<MaterializeOp>(user) ||
+        (isa<func::ReturnOp>(user) && !user->getParentOfType<func::FuncOp>().getResultAttr(
+                                          use.getOperandNumber(), accumulateAttrName)))
+      return &use;
+    if (auto view = dyn_cast<ViewOp>(user); view && isReshape(view))
+      if (OpOperand *found = findBuffer(view))
+        return found;
+  }
+  return nullptr;
+}
+
+Value readBack(Value result) {
+  OpBuilder b(result.getDefiningOp()->getNextNode());
+  Location loc = result.getLoc();
+  OpOperand *use = findBuffer(result);
+  if (!use)
+    return MaterializeOp::create(b, loc, result);
+  auto stored = dyn_cast<MaterializeOp>(use->getOwner());
+  if (!stored) {
+    b.setInsertionPoint(use->getOwner());
+    stored = MaterializeOp::create(b, loc, use->get());
+    use->set(stored);
+  }
+  hoistAbove(stored, result.getDefiningOp()->getNextNode());
+  b.setInsertionPointAfter(stored);
+  return createReshape(b, loc, stored, shapeOf(result));
+}
+
+Value withSource(OpBuilder &b, Value tensor, Value source) {
+  auto view = tensor.getDefiningOp<ViewOp>();
+  return view ? ViewOp::create(b, view.getLoc(), view.getType(),
+                               withSource(b, view.getSource(), source), view.getMap())
+              : source;
+}
+
+void hoistAbove(Value tensor, Operation *op) {
+  llvm::SetVector<Operation *> late;
+  auto visit = [&](Value value) {
+    if (Operation *source = value.getDefiningOp(); source && !source->isBeforeInBlock(op))
+      late.insert(source);
+  };
+  visit(tensor);
+  for (size_t next = 0; next < late.size(); ++next)
+    llvm::for_each(late[next]->getOperands(), visit);
+  SmallVector<Operation *> ordered(late.takeVector());
+  llvm::sort(ordered, [](Operation *a, Operation *b) { return a != b && a->isBeforeInBlock(b); });
+  for (Operation *source : ordered)
+    if (source == op)
+      op = op->getNextNode();
+    else
+      source->moveBefore(op);
+}
+
+Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis, bool alignsRows) {
   ArrayRef<int64_t> shape = shapeOf(tensor);
   auto order = llvm::to_vector(llvm::seq<int64_t>(shape.size()));
   std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
   Value moved = createTranspose(b, loc, tensor, order);
   SmallVector<int64_t> padded(shapeOf(moved));
-  padded.back() = int64_t(llvm::alignTo(padded.back(), 32 / tile::elementBytes(tensor.getType())));
+  if (alignsRows)
+    padded.back() =
+        int64_t(llvm::alignTo(padded.back(), 32 / tile::elementBytes(tensor.getType())));
   Value stored =
       MaterializeOp::create(b, loc, createView(b, loc, moved, padded, Index::variables(padded)));
   SmallVector<Index> at = Index::variables(shape);

@@ -27,7 +27,19 @@ void transpose(rock::GemmOp gemm);
 /// Has every user of an op's result read it from memory, and gives the reason as a remark.
 void materialize(mlir::Value result, llvm::StringRef reason);
 
-/// `tensor` again, by way of a buffer in which `axis` is contiguous and its rows are aligned.
-mlir::Value repacked(mlir::OpBuilder &b, mlir::Location loc, mlir::Value tensor, unsigned axis);
+/// The use that already puts the tensor in a row-major buffer which kernels may read: a result of
+/// the function, or a `rock.materialize`. Reshapes may lie between. Null if there is none.
+mlir::OpOperand *findBuffer(mlir::Value tensor);
+/// An op's result as it is read from memory: from that buffer, or else from a new one.
+mlir::Value readBack(mlir::Value result);
+/// Copies the views that lead to `tensor`, and applies them to `source` instead.
+mlir::Value withSource(mlir::OpBuilder &b, mlir::Value tensor, mlir::Value source);
+/// Moves the ops that `tensor` needs, as far as they stand after `op`, to just before it.
+void hoistAbove(mlir::Value tensor, mlir::Operation *op);
+
+/// `tensor` again, by way of a buffer in which `axis` is contiguous. Aligning its rows may pad
+/// them, which no epilogue can do.
+mlir::Value repacked(mlir::OpBuilder &b, mlir::Location loc, mlir::Value tensor, unsigned axis,
+                     bool alignsRows = true);
 
 } // namespace chert

@@ -140,6 +140,27 @@ bool fitsSchedule(const Candidate &candidate, const Workload &work) {
   }
 }
 
+bool fitsSiblings(const Candidate &candidate, const Siblings &siblings) {
+  if (siblings.ops.size() == 1)
+    return true;
+  const TuningConfig &config = candidate.config;
+  unsigned axis = siblings.axis;
+  int64_t length = config.tile[axis];
+  if (config.split > 1)
+    return false;
+  if (siblings.shareTiles) {
+    int64_t unit = axis == 0 ? candidate.first->m : alignTo(16, columnUnit(*candidate.first));
+    return length % (std::ssize(siblings.ops) * config.waves[axis] * unit) == 0;
+  }
+  // The model counts the tiles of one wide matmul, so there must be no more than that has.
+  int64_t extent = 0, tiles = 0;
+  for (Operation *op : siblings.ops) {
+    extent += siblings.extentOf(op);
+    tiles += llvm::divideCeilSigned(siblings.extentOf(op), length);
+  }
+  return tiles == llvm::divideCeilSigned(extent, length) && (axis == 1 || config.cluster <= 1);
+}
+
 } // namespace
 
 Candidate::Candidate(const Workload &work, const TuningConfig &complete,
@@ -198,6 +219,8 @@ Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
   if (m % (wavesM * candidate.first->m) != 0 || n % (wavesN * columnUnit(*candidate.first)) != 0 ||
       (work.isChain() && wavesN != 1) || work.scaleBlock % k != 0)
     return Obstacle::Division;
+  if (!fitsSiblings(candidate, work.siblings))
+    return Obstacle::Siblings;
   if (candidate.threads > (candidate.isAsync() ? 512 : mostThreadsInWorkgroup))
     return Obstacle::Threads;
   if (!fitsSchedule(candidate, work) || (candidate.isSpecialized && candidate.scratchBytes))
@@ -228,6 +251,8 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
       return "needs waves=Nx1: in attention a wave keeps whole rows of scores";
     return llvm::formatv("cannot divide a {0}x{1} tile among {2}x{3} waves in blocks of {4}x{5}", m,
                          n, wavesM, wavesN, candidate.first->m, columnUnit(*candidate.first));
+  case Obstacle::Siblings:
+    return "has a tile, a split or a cluster that the matmuls of this kernel cannot share";
   case Obstacle::Threads:
     return llvm::formatv("needs {0} threads, which is too many for {1}", candidate.threads, chip);
   case Obstacle::Schedule:

@@ -54,6 +54,7 @@ struct Candidate {
 /// Why a candidate cannot be met, from the most basic reason to the least.
 enum class Obstacle : uint8_t {
   Division,
+  Siblings,
   Threads,
   Schedule,
   Stages,

@@ -8,18 +8,12 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetVector.h"
 
+#include <set>
+
 using namespace mlir;
 
 namespace chert {
 namespace {
-
-/// The rough cost of a scalar region, in multiply-adds.
-int64_t costOf(Region &region) {
-  int64_t cost = 0;
-  for (Operation &op : region.front().without_terminator())
-    cost += isa<math::MathDialect>(op.getDialect()) ? 10 : !isa<arith::ConstantOp>(op);
-  return cost;
-}
 
 /// The bytes that an extra operand loads for each element, or 0 if it is mostly broadcast.
 int64_t denseBytes(Value value) {
@@ -29,24 +23,43 @@ int64_t denseBytes(Value value) {
   return isDense && !matchPattern(value, m_Constant()) ? tile::elementBytes(root) : 0;
 }
 
-void measureEpilogue(Value result, Workload &work) {
+/// The views and maps that follow from the results, and that need no later kernel.
+llvm::SetVector<Value> epilogueOf(ArrayRef<Operation *> matmuls) {
+  auto isEarlier = [](Operation *a, Operation *b) { return a != b && a->isBeforeInBlock(b); };
+  std::set<Operation *, decltype(isEarlier)> open(matmuls.begin(), matmuls.end());
   llvm::SetVector<Value> epilogue;
-  epilogue.insert(result);
-  for (size_t next = 0; next < epilogue.size(); ++next)
-    for (Operation *user : epilogue[next].getUsers()) {
+  while (!open.empty()) {
+    Operation *op = open.extract(open.begin()).value();
+    if (isa<rock::MapOp>(op) && !llvm::all_of(op->getOperands(), [&](Value input) {
+          return epilogue.contains(input) || isReadyBefore(input, matmuls[0]);
+        }))
+      continue;
+    epilogue.insert(op->getResult(0));
+    for (Operation *user : op->getResult(0).getUsers())
       if (isa<rock::MapOp, rock::ViewOp>(user))
-        epilogue.insert(user->getResult(0));
-      else
-        work.resultBytes += tile::elementBytes(epilogue[next].getType());
-    }
-  llvm::SetVector<Value> extras;
-  for (Value value : epilogue)
+        open.insert(user);
+  }
+  return epilogue;
+}
+
+/// Siblings count as one wide matmul, so their costs are averaged.
+void measureEpilogue(Workload &work) {
+  ArrayRef<Operation *> matmuls = work.siblings.ops;
+  llvm::SetVector<Value> epilogue = epilogueOf(matmuls), extras;
+  for (Value value : epilogue) {
+    if (llvm::any_of(value.getUsers(), [&](Operation *user) {
+          return user->getNumResults() == 0 || !epilogue.contains(user->getResult(0));
+        }))
+      work.resultBytes += tile::elementBytes(value.getType());
     if (auto map = value.getDefiningOp<rock::MapOp>()) {
       work.epilogueOps += costOf(map.getRegion());
       for (Value input : map.getInputs())
         if (!epilogue.contains(input) && extras.insert(input))
           work.extraBytes += denseBytes(input);
     }
+  }
+  for (int64_t *cost : {&work.resultBytes, &work.extraBytes, &work.epilogueOps})
+    *cost = llvm::divideCeilSigned(*cost, std::ssize(matmuls));
 }
 
 bool mayDependOn(unsigned variable, Value tensor, Position at, int &budget) {
@@ -104,15 +117,24 @@ Operand measureOperand(Value matrices, unsigned depthAxis, const Chip &chip) {
 
 } // namespace
 
+int64_t costOf(Region &region) {
+  int64_t cost = 0;
+  for (Operation &op : region.front().without_terminator())
+    cost += isa<math::MathDialect>(op.getDialect()) ? 10 : !isa<arith::ConstantOp>(op);
+  return cost;
+}
+
 Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
-    : chip(machine.chip), computeUnits(machine.computeUnits) {
+    : chip(machine.chip), computeUnits(machine.computeUnits), siblings(matmul) {
   for (OpOperand &use : matmul.getMatrices())
     operands.push_back(measureOperand(use.get(), use.getOperandNumber() == Lhs ? 1 : 0, chip));
   ArrayRef<int64_t> lhs = rock::shapeOf(operands[Lhs].value);
   std::tie(batches, m, k) = std::tie(lhs[0], lhs[1], lhs[2]);
   n = rock::shapeOf(operands[Rhs].value)[2];
   Operation *op = matmul;
-  measureEpilogue(op->getResult(0), *this);
+  for (Operation *sibling : llvm::drop_begin(siblings.ops))
+    (siblings.axis == 0 ? m : n) += siblings.extentOf(sibling);
+  measureEpilogue(*this);
   auto attention = dyn_cast<rock::AttentionOp>(op);
   if (!attention) {
     if (Value scales = cast<rock::GemmOp>(op).getScaleB()) {

@@ -1,6 +1,7 @@
 // A matmul, or two chained ones, as the planner sees it: sizes, and the cost of what is fused in.
 #pragma once
 
+#include "passes/analysis/Siblings.h"
 #include "passes/common/Module.h"
 #include "passes/planning/Instructions.h"
 
@@ -54,8 +55,14 @@ struct Workload {
   int64_t epilogueOps = 0;
   int64_t scoreOps = 0;
 
+  /// The matmuls that share the kernel. `m` or `n` above is the sum of theirs.
+  Siblings siblings;
+
   bool isChain() const { return width != 0; }
 };
+
+/// The rough cost of a scalar region, in multiply-adds.
+int64_t costOf(mlir::Region &region);
 
 /// The instructions for the first dot and for the second. Both lists are empty if either dot has
 /// none.

@@ -15,25 +15,46 @@ namespace chert {
 
 namespace {
 
-/// Finds the one loop whose steps wait for pipelines. Each warpgroup must know, without running it,
-/// how many stages the other's tile takes.
-FailureOr<scf::ForOp> findKLoop(scf::ForOp rounds) {
-  scf::ForOp steps;
-  for (auto wait : tile::collect<tile::ConsumerWaitOp>(rounds)) {
-    auto loop = dyn_cast<scf::ForOp>(wait->getParentOp());
-    // Nothing orders the waits outside that loop, so a stage must always serve the same warpgroup.
-    auto pipeline = wait.getPipeline().getDefiningOp<tile::PipelineOp>();
-    if (loop == rounds && pipeline.getStages() % 2 != 0)
-      return pipeline.emitOpError("needs an even number of stages, for ping-pong outside a loop");
-    if (loop == rounds)
+SmallVector<Value> pipelinesOf(scf::ForOp steps) {
+  return llvm::map_to_vector(steps.getOps<tile::ConsumerWaitOp>(),
+                             [](tile::ConsumerWaitOp wait) -> Value { return wait.getPipeline(); });
+}
+
+/// Adds the loop whose steps wait for pipelines, if the block has one. It may also have a branch
+/// with such a loop in each arm, if they all take as many stages of the same pipelines: a warpgroup
+/// must know, without running it, how many the other's tile takes.
+LogicalResult findKLoops(Block &block, bool isArm, SmallVector<scf::ForOp> &loops) {
+  auto refuse = [](Operation *op) {
+    return op->emitError(
+        "with ping-pong, a kernel stages its tiles in at most one loop, of constant "
+        "length, and in a branch only if both arms do so alike");
+  };
+  bool isFound = false;
+  for (Operation &op : block) {
+    auto waits = tile::collect<tile::ConsumerWaitOp>(&op);
+    if (waits.empty() || (!isArm && op.getNumRegions() == 0))
       continue;
-    if (!loop || loop->getParentOp() != rounds || !loop.getStaticTripCount() ||
-        (steps && loop != steps))
-      return wait.emitError("with ping-pong, a kernel stages its tiles outside branches, and in at "
-                            "most one loop, of constant length");
-    steps = loop;
+    if (std::exchange(isFound, true))
+      return refuse(waits[0]);
+    if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      for (Region &arm : branch->getRegions()) {
+        size_t before = loops.size();
+        if (!arm.empty() && failed(findKLoops(arm.front(), /*isArm=*/true, loops)))
+          return failure();
+        if (loops.size() == before)
+          return refuse(waits[0]);
+      }
+      continue;
+    }
+    auto loop = dyn_cast<scf::ForOp>(op);
+    if (!loop || !loop.getStaticTripCount() || pipelinesOf(loop).size() != waits.size())
+      return refuse(waits[0]);
+    loops.push_back(loop);
+    if (loop.getStaticTripCount() != loops[0].getStaticTripCount() ||
+        pipelinesOf(loop) != pipelinesOf(loops[0]))
+      return refuse(waits[0]);
   }
-  return steps;
+  return success();
 }
 
 /// Makes the warpgroups run their K loops in the order of their tiles. Otherwise one could wait for
@@ -60,15 +81,21 @@ LogicalResult pingPongWarpgroups(TileKernel &kernel) {
   scf::ForOp rounds = *loops.begin();
   if (auto scratch = tile::collect<tile::SharedAllocOp>(rounds); !scratch.empty())
     return scratch[0].emitError("with ping-pong, no tile can pass between waves");
-  FailureOr<scf::ForOp> steps = findKLoop(rounds);
-  if (failed(steps))
+  // Nothing orders the waits outside the K loop, so a stage must always serve the same warpgroup.
+  for (Value value : pipelinesOf(rounds))
+    if (auto pipeline = value.getDefiningOp<tile::PipelineOp>(); pipeline.getStages() % 2 != 0)
+      return pipeline.emitOpError("needs an even number of stages, for ping-pong outside a loop");
+  SmallVector<scf::ForOp> kLoops;
+  if (failed(findKLoops(*rounds.getBody(), /*isArm=*/false, kLoops)))
     return failure();
 
   Emitter b(rounds.getLoc(), rounds);
   auto skipTiles = [&, waits = tile::collect<tile::ConsumerWaitOp>(rounds)](Value count) {
     for (tile::ConsumerWaitOp wait : waits) {
-      int64_t each =
-          wait->getParentOp() == rounds ? 1 : steps->getStaticTripCount()->getSExtValue();
+      Operation *loop = wait->getParentOp();
+      if (loop != rounds && loop != kLoops[0])
+        continue;
+      int64_t each = loop == rounds ? 1 : kLoops[0].getStaticTripCount()->getSExtValue();
       tile::ConsumerSkipOp::create(b, wait.getPipeline(),
                                    b.createOrFold<arith::MulIOp>(count, constantI32(b, each)));
     }
@@ -80,8 +107,7 @@ LogicalResult pingPongWarpgroups(TileKernel &kernel) {
   rounds.setStep(constantI32(b, 2));
   b.setInsertionPoint(rounds.getBody()->getTerminator());
   skipTiles(constantI32(b, 1));
-  if (*steps)
-    orderKLoop(*steps);
+  llvm::for_each(kLoops, orderKLoop);
   return success();
 }
 

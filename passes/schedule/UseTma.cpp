@@ -37,6 +37,19 @@ int64_t bytesOf(const Group &group, int64_t (*each)(Type)) {
 
 bool isInLoop(Operation *op) { return bool(op->getParentOfType<scf::ForOp>()); }
 
+/// Puts each item in the first list with all of whose members it can share.
+template <typename Item, typename Predicate>
+SmallVector<SmallVector<Item>> gather(const SmallVector<Item> &items, Predicate canShare) {
+  SmallVector<SmallVector<Item>> lists;
+  for (const Item &item : items) {
+    auto *list = llvm::find_if(lists, [&](ArrayRef<Item> members) {
+      return llvm::all_of(members, [&](const Item &member) { return canShare(member, item); });
+    });
+    (list == lists.end() ? lists.emplace_back() : *list).push_back(item);
+  }
+  return lists;
+}
+
 class TmaScheduler {
 public:
   explicit TmaScheduler(const TileKernel &kernel)
@@ -70,14 +83,14 @@ public:
 
     findLoadsAndStores();
     TmaBudget budget = shareOut();
-    for (auto [group, buffers] : llvm::zip(groups, budget.operands))
-      addPipeline(group, buffers.count, /*mayMulticast=*/true);
+    for (auto [sharers, buffers] : llvm::zip(byPipeline(), budget.operands))
+      addPipeline(sharers, buffers.count, /*mayMulticast=*/true);
     for (auto [load, buffers] : llvm::zip(loads, budget.loads))
       if (buffers.count > 0)
-        addPipeline({stageLoad(load)}, buffers.count, /*mayMulticast=*/false);
-    for (auto [store, buffers] : llvm::zip(stores, budget.stores))
+        addPipeline(Group{stageLoad(load)}, buffers.count, /*mayMulticast=*/false);
+    for (auto [sharers, buffers] : llvm::zip(byStaging(), budget.stores))
       if (buffers.count > 0)
-        storeByTma(store, buffers.count);
+        storeByTma(sharers, buffers.count);
     eraseDeadOps(kernel.op);
     return success();
   }
@@ -132,14 +145,31 @@ private:
     loads.truncate(std::clamp<int64_t>(spare - std::ssize(stores), 0, std::ssize(loads)));
   }
 
+  /// Groups of equal tiles in different arms of a branch take turns in one pipeline.
+  SmallVector<SmallVector<Group>> byPipeline() const {
+    return gather(groups, [&](const Group &x, const Group &y) {
+      return insideMutuallyExclusiveRegions(x[0], y[0]) && isInLoop(x[0]) == isInLoop(y[0]) &&
+             llvm::equal(x, y, [&](tile::StageOp s, tile::StageOp t) {
+               return s.getType() == t.getType() && isMulticast(s) == isMulticast(t);
+             });
+    });
+  }
+
+  /// A TMA store first waits for all earlier ones, so those with equal buffers can share them.
+  SmallVector<SmallVector<tile::StoreOp>> byStaging() const {
+    return gather(stores, [&](tile::StoreOp x, tile::StoreOp y) {
+      return stagingTypeOf(x) == stagingTypeOf(y);
+    });
+  }
+
   TmaBudget shareOut() const {
     TmaBudget budget;
-    for (const Group &group : groups)
-      budget.operands.push_back({bytesOf(group, tile::bufferBytes), isInLoop(group[0])});
+    for (ArrayRef<Group> sharers : byPipeline())
+      budget.operands.push_back({bytesOf(sharers[0], tile::bufferBytes), isInLoop(sharers[0][0])});
     for (tile::LoadOp load : loads)
       budget.loads.push_back({tile::bufferBytes(sharedTypeOf(load)), isInLoop(load)});
-    for (tile::StoreOp store : stores)
-      budget.stores.push_back({tile::bufferBytes(stagingTypeOf(store)), isInLoop(store)});
+    for (ArrayRef<tile::StoreOp> sharers : byStaging())
+      budget.stores.push_back({tile::bufferBytes(stagingTypeOf(sharers[0])), isInLoop(sharers[0])});
     int64_t taken = Allocation(kernel.op).bytes + 2 * bytesOf(others, tile::bufferBytes);
     budget.shareOut(chip.sharedBytes - taken - (taken ? 2 : 1) * TmaBudget::overheadBytes,
                     kernel.schedule.getStages(), kernel.schedule.getPingPong());
@@ -169,14 +199,19 @@ private:
            tileShape(stage)[tile::innerAxis(stage.getType()) ^ 1] % (8 * cluster) == 0;
   }
 
-  void addPipeline(const Group &group, int64_t stages, bool mayMulticast) {
+  void addPipeline(ArrayRef<Group> sharers, int64_t stages, bool mayMulticast) {
     auto multicast = llvm::map_to_vector(
-        group, [&](tile::StageOp stage) { return mayMulticast && isMulticast(stage); });
+        sharers[0], [&](tile::StageOp stage) { return mayMulticast && isMulticast(stage); });
     auto pipeline = tile::PipelineOp::create(b, uint64_t(stages),
                                              llvm::is_contained(multicast, true), IntegerAttr());
     auto buffers = llvm::map_to_vector(
-        group, [&](tile::StageOp stage) { return allocate(b, stage.getType(), stages); });
+        sharers[0], [&](tile::StageOp stage) { return allocate(b, stage.getType(), stages); });
+    for (const Group &group : sharers)
+      passThrough(group, pipeline, buffers, multicast);
+  }
 
+  static void passThrough(const Group &group, Value pipeline, ValueRange buffers,
+                          ArrayRef<bool> multicast) {
     Emitter here(group.back()->getLoc(), group.back());
     Value empty =
         tile::ProducerAcquireOp::create(here, pipeline, uint64_t(bytesOf(group, tile::tileBytes)));
@@ -214,12 +249,14 @@ private:
     tile::ConsumerReleaseOp::create(here, pipeline, Value(), isLoaded);
   }
 
-  void storeByTma(tile::StoreOp store, int64_t buffers) {
-    Value staging = allocate(b, stagingTypeOf(store), buffers);
-    Emitter here(store.getLoc(), store);
-    tile::TmaStoreOp::create(here, store.getValue(), store.getBuffer(), staging, store.getBatch(),
-                             store.getRow(), store.getColumn(), store.getAccess());
-    store.erase();
+  void storeByTma(ArrayRef<tile::StoreOp> sharers, int64_t buffers) {
+    Value staging = allocate(b, stagingTypeOf(sharers[0]), buffers);
+    for (tile::StoreOp store : sharers) {
+      Emitter here(store.getLoc(), store);
+      tile::TmaStoreOp::create(here, store.getValue(), store.getBuffer(), staging, store.getBatch(),
+                               store.getRow(), store.getColumn(), store.getAccess());
+      store.erase();
+    }
   }
 
   const TileKernel &kernel;

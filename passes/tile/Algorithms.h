@@ -36,9 +36,11 @@ void emitPacking(KernelBuilder &kernel, rock::PackOp pack);
 tile::StageOp stageOperand(KernelBuilder &kernel, mlir::Value matrices, Pair tile,
                            std::array<mlir::Value, 3> block, unsigned depthAxis, Element type);
 
-/// The K loop of the op's first two operands, for the tile at a batch, a row and a column of tiles.
-mlir::Value emitKLoop(KernelBuilder &kernel, mlir::Operation *op, const DotPlan &plan,
-                      std::array<mlir::Value, 3> block);
+/// One K loop over the first two operands of each op, for the tile at a batch, a row and a column
+/// of tiles. It gives an accumulator for each.
+llvm::SmallVector<mlir::Value> emitKLoop(KernelBuilder &kernel,
+                                         llvm::ArrayRef<mlir::Operation *> ops, const DotPlan &plan,
+                                         std::array<mlir::Value, 3> block);
 
 /// `acc` may be null.
 mlir::Value emitDot(Emitter &b, const MatrixInstruction &instruction, mlir::Value lhs,

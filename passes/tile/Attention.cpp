@@ -62,7 +62,7 @@ private:
                                 {scores.block[0], constantI32(b, 0), step}, 0, first.typeB);
       dot = emitDot(b, first, queries, keys, Value());
     } else {
-      dot = emitKLoop(kernel, attention, plan, scores.block);
+      dot = emitKLoop(kernel, {attention}, plan, scores.block)[0];
     }
     Region &region = attention.getRegion();
     Fusion fusion(kernel, scores);

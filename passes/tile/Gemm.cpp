@@ -2,7 +2,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "passes/tile/Algorithms.h"
+#include "passes/tile/SiblingTiles.h"
 
 using namespace mlir;
 using chert::rock::shapeOf;
@@ -131,51 +131,63 @@ Value emitDot(Emitter &b, const MatrixInstruction &instruction, Value lhs, Value
   return tile::DotOp::create(b, type, lhs, rhs, acc, scales, b.getStringAttr(instruction.name));
 }
 
-Value emitKLoop(KernelBuilder &kernel, Operation *op, const DotPlan &plan,
-                std::array<Value, 3> block) {
+SmallVector<Value> emitKLoop(KernelBuilder &kernel, ArrayRef<Operation *> ops, const DotPlan &plan,
+                             std::array<Value, 3> block) {
   Emitter &b = kernel.b;
   auto [m, n, k] = plan.tile;
   auto [batch, row, column] = block;
   const MatrixInstruction &instruction = *plan.instructions[0];
-  int64_t depth = shapeOf(op->getOperand(0))[2];
+  int64_t depth = shapeOf(ops[0]->getOperand(0))[2];
   Type element = typeOf(instruction.typeC, b.getContext());
   bool addsOutside = instruction.longestK && depth > instruction.longestK;
 
-  auto step = [&](Value index, ValueRange carried) -> SmallVector<Value> {
-    Value lhs =
-        stageOperand(kernel, op->getOperand(0), {m, k}, {batch, row, index}, 1, instruction.typeA);
-    Value rhs = stageOperand(kernel, op->getOperand(1), {k, n}, {batch, index, column}, 0,
-                             instruction.typeB);
+  auto multiply = [&](Operation *op, Value index, Value lhs, Value rhs, Value acc) {
     SmallVector<Value> scales;
     auto gemm = dyn_cast<rock::GemmOp>(op);
     if (gemm && scalesSums(gemm, k))
-      return {addScaledDot(kernel, gemm, plan, block, index, {lhs, rhs, carried[0]})};
+      return addScaledDot(kernel, gemm, plan, block, index, {lhs, rhs, acc});
     if (gemm && gemm.getScaleA())
       scales = {stageScales(kernel, gemm.getScaleA(), {m, k}, {batch, row, index}, 1),
                 stageScales(kernel, gemm.getScaleB(), {k, n}, {batch, index, column}, 0)};
-    Value dot = emitDot(b, instruction, lhs, rhs, addsOutside ? Value() : carried[0], scales);
+    Value dot = emitDot(b, instruction, lhs, rhs, addsOutside ? Value() : acc, scales);
     if (!addsOutside)
-      return {dot};
-    return {mapTiles(b, {carried[0], dot}, [](Emitter &body, ValueRange x) {
+      return dot;
+    return mapTiles(b, {acc, dot}, [](Emitter &body, ValueRange x) {
       return rock::createAdd(body, body.getLoc(), x[0], x[1]);
-    })};
+    });
   };
-  Value zero = fillTile(b, {m, n}, b.getZeroAttr(element));
-  return emitLoop(b, constantI32(b, 0), constantI32(b, divideCeilSigned(depth, k)), zero, step)[0];
+  auto step = [&](Value index, ValueRange carried) {
+    // All the stages come before the dots, so that they travel together.
+    DenseMap<Value, Value> lhs, rhs;
+    for (Operation *op : ops) {
+      if (Value matrices = op->getOperand(0); !lhs.contains(matrices))
+        lhs[matrices] =
+            stageOperand(kernel, matrices, {m, k}, {batch, row, index}, 1, instruction.typeA);
+      if (Value matrices = op->getOperand(1); !rhs.contains(matrices))
+        rhs[matrices] =
+            stageOperand(kernel, matrices, {k, n}, {batch, index, column}, 0, instruction.typeB);
+    }
+    SmallVector<Value> sums;
+    for (auto [op, acc] : llvm::zip(ops, carried))
+      sums.push_back(multiply(op, index, lhs[op->getOperand(0)], rhs[op->getOperand(1)], acc));
+    return sums;
+  };
+  SmallVector<Value> zeros(ops.size(), fillTile(b, {m, n}, b.getZeroAttr(element)));
+  return emitLoop(b, constantI32(b, 0), constantI32(b, divideCeilSigned(depth, k)), zeros, step);
 }
 
 void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
               const Machine &machine) {
+  SiblingTiles tiles(kernel, gemm, plan);
   auto [m, n, k] = plan.tile;
-  Window window = windowOn(gemm, {m, n}, {});
+  Window window = tiles.window();
   // The tiles that run at once should cover a square of the result: that reads the least.
   double together =
       double(machine.computeUnits * plan.schedule.getOccupancy()) / double(machine.chiplets());
   int64_t band = llvm::bit_ceil(uint64_t(std::sqrt(together * double(n) / double(m) / 2)));
   window.block =
       kernel.enterGrid(Access{window.shape}.blocks(window.tile), std::max<int64_t>(band, 2));
-  Value acc = emitKLoop(kernel, gemm, plan, window.block);
-  kernel.storeResults(gemm, acc, window, window.everything().coordinates);
+  tiles.finish(window, tiles.accumulate(window.block));
 }
 
 } // namespace chert

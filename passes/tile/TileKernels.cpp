@@ -1,3 +1,4 @@
+#include "passes/analysis/Siblings.h"
 #include "passes/tile/Algorithms.h"
 #include "passes/tile/Passes.h"
 #include "targets/Target.h"
@@ -57,6 +58,11 @@ std::optional<DotPlan> readPlan(rock::MatmulOpInterface op, const Chip &chip) {
       return std::nullopt;
     }
     plan.instructions.push_back(row);
+  }
+  if (Siblings siblings(op);
+      siblings.shareTiles && tile[siblings.axis] % std::ssize(siblings.ops) != 0) {
+    op.emitOpError("has a plan whose tile cannot be divided among its siblings");
+    return std::nullopt;
   }
   return plan;
 }

@@ -185,3 +185,34 @@ func.func @f(%x: tensor<256x256xf32>) {
   %y = rock.hold_rows %x along [0, 1] : tensor<256x256xf32>
   return
 }
+
+// -----
+
+!m = tensor<1x4x4xf16>
+func.func @f(%a: !m, %b: !m, %c: !m) {
+  %first = rock.gemm %a, %b : !m, !m -> !m
+  // expected-error @+1 {{needs to share exactly one operand with its leader}}
+  %second = rock.sibling_gemm %c, %c beside %first : !m, !m beside !m -> !m
+  return
+}
+
+// -----
+
+!m = tensor<1x4x4xf16>
+func.func @f(%a: !m, %b: !m) {
+  %first = rock.gemm %a, %b : !m, !m -> !m
+  // expected-error @+1 {{needs operands that exist before its leader}}
+  %second = rock.sibling_gemm %a, %first beside %first : !m, !m beside !m -> !m
+  return
+}
+
+// -----
+
+!m = tensor<1x4x4xf16>
+!wide = tensor<1x4x8xf16>
+func.func @f(%a: !m, %b: !m, %c: !wide) {
+  %first = rock.gemm %a, %b : !m, !m -> !m
+  // expected-error @+1 {{needs a leader of shape [1, 4, 8]}}
+  %second = rock.sibling_gemm same_tile %a, %c beside %first : !m, !wide beside !m -> !wide
+  return
+}

@@ -65,7 +65,7 @@ tile.kernel @varying_length() attributes {workgroups = 1, schedule = #rock.sched
   } consumer {
     scf.for %tile = %c0 to %c8 step %c1 : i32 {
       scf.for %k = %c0 to %tile step %c1 : i32 {
-        // expected-error @+1 {{stages its tiles outside branches, and in at most one loop, of constant length}}
+        // expected-error @+1 {{stages its tiles in at most one loop, of constant length}}
         %full = tile.consumer_wait %pipeline
         tile.consumer_release %pipeline
       }

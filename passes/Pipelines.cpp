@@ -79,6 +79,7 @@ constexpr Stage stages[] = {
        // Instructions and layouts.
        pm.addPass(createNormalizeLoopsPass());
        pm.addPass(createSelectInstructionsPass());
+       pm.addPass(createStageRawOperandsPass());
        pm.addPass(createAssignLayoutsPass());
        pm.addPass(createBypassSharedPass());
        pm.addPass(createDeferReductionsPass());

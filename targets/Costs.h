@@ -54,6 +54,8 @@ struct Costs {
   double asyncCopyShare = 0.3;
   /// The part of the work on a computed operand that remains if it stays in registers.
   double bypassShare = 0.5;
+  /// The instructions that turn one packed or 8-bit weight in shared memory into an operand.
+  double unpackingOps = 3;
 
   /// The cycles that a lanewise dot loses for each cycle of shared-memory reads, for each cycle of
   /// global loads, and for each wave in each step.

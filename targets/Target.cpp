@@ -3,6 +3,8 @@
 #include "targets/amdgpu/Amdgpu.h"
 #include "targets/nvptx/Nvptx.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 
 namespace chert {
@@ -16,6 +18,10 @@ const Target &Target::of(const Chip &chip) {
 void Target::registerDialects(DialectRegistry &registry) {
   amdgpu::registerDialect(registry);
   nvptx::registerDialect(registry);
+}
+
+Value Target::maskAndFlip(Emitter &b, Value word, Value mask, Value bits) const {
+  return arith::XOrIOp::create(b, arith::AndIOp::create(b, word, mask), bits);
 }
 
 const InstructionSet &InstructionSet::of(const Chip &chip) {

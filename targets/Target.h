@@ -111,6 +111,11 @@ public:
   /// The selector that picks these bytes, the result's lowest first. 0 to 3 name the bytes of
   /// `low`, and 4 to 7 those of `high`.
   virtual int64_t byteSelector(std::array<int64_t, 4> bytes) const = 0;
+  /// `(word & mask) ^ bits` on i32, as one instruction if the chip has it.
+  virtual mlir::Value maskAndFlip(Emitter &b, mlir::Value word, mlir::Value mask,
+                                  mlir::Value bits) const;
+  /// Whether one instruction adds or multiplies two floats of this type.
+  virtual bool computesInPairs(mlir::Type type) const { return type.isF16(); }
   virtual std::optional<PairConversion> conversionOf(mlir::Type small, const Chip &chip) const = 0;
 
   // The way to a binary.

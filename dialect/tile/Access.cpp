@@ -5,7 +5,16 @@
 namespace chert {
 
 Bound reduced(const Bound &bound) {
-  int64_t factor = std::gcd((bound.index - bound.index.constant()).divisor(), bound.extent);
+  auto steps = llvm::map_to_vector(bound.index.terms(),
+                                   [](const Index::Term &t) { return std::abs(t.coefficient); });
+  llvm::sort(steps, std::greater<>());
+  // Leave out as many of the smallest terms as cannot carry into the others.
+  int64_t factor = bound.extent;
+  for (int64_t step : steps) {
+    factor = std::gcd(factor, step);
+    if (Index high = bound.index / factor; (bound.index - high * factor).isWithin(factor))
+      return {high, bound.extent / factor};
+  }
   return {bound.index / factor, bound.extent / factor};
 }
 

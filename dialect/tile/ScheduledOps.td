@@ -12,13 +12,15 @@ def Tile_IdOp : Tile_Op<"id", [Pure]> {
 
 //===--- Matrix instructions ---===//
 
-def Tile_MmaOp : Tile_MultiplyOp<"mma", (ins StrAttr:$instruction, OptionalAttr<Tile_Bit>:$half)> {
+def Tile_MmaOp : Tile_MultiplyOp<"mma", (ins StrAttr:$instruction, OptionalAttr<Tile_Bit>:$half,
+                                             DefaultValuedAttr<Tile_Natural, "0">:$first_k)> {
   let summary = "A dot whose operands have the layouts of its matrix instruction";
   let description = [{
     An asynchronous instruction reads B from shared memory, and only starts here: `tile.mma_wait`
     gives its result. With `half` 0 or 1, only that half of the instructions along K is issued.
+    An A in registers may be a slice of K, which meets the rows of a shared B from `first_k` on.
   }];
-  let assemblyFormat = "$instruction (`half` $half^)?" # operandFormat # typeFormat;
+  let assemblyFormat = "$instruction (`half` $half^)? (`from` $first_k^)?" # operandFormat # typeFormat;
   let extraClassDeclaration = [{
     bool isAsync() { return ::llvm::isa<::mlir::MemRefType>(getB().getType()); }
   }];
@@ -74,9 +76,25 @@ def Tile_SharedStoreOp : Tile_Op<"shared_store", [AllShapesMatch<["value", "targ
 
 def Tile_SharedLoadOp : Tile_Op<"shared_load", [AllElementTypesMatch<["source", "result"]>]> {
   let summary = "Moves a part of a tile from shared memory to registers";
-  let arguments = (ins Arg<Tile_Shared, "", [MemRead]>:$source, Tile_Pair:$origin);
+  let description = [{
+    With `repeats`, the source stands for a larger tile in which each element fills so many rows and
+    columns, and `origin` is a place in that. Eight weights that are packed along a row into one i32
+    are read with `repeats [1, 8]`.
+  }];
+  let arguments = (ins Arg<Tile_Shared, "", [MemRead]>:$source, Tile_Pair:$origin,
+                       OptionalAttr<Tile_Pair>:$repeats);
   let results = (outs Tile_Registers:$result);
-  let assemblyFormat = "$source $origin attr-dict `:` type($source) `->` type($result)";
+  let assemblyFormat = [{
+    $source $origin (`repeats` $repeats^)? attr-dict `:` type($source) `->` type($result)
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$source,
+                                 "::llvm::ArrayRef<int64_t>":$origin),
+                            [{ build($_builder, $_state, type, source, origin, nullptr); }]>];
+  let extraClassDeclaration = [{
+    ::chert::Pair getRepeatCounts() {
+      return getRepeats() ? ::chert::Pair{(*getRepeats())[0], (*getRepeats())[1]} : ::chert::Pair{1, 1};
+    }
+  }];
   let hasVerifier = 1;
 }
 

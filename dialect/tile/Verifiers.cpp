@@ -45,10 +45,11 @@ LogicalResult verifyScalarRegion(Operation *op, TypeRange arguments, Type result
   return rock::verifyScalarOps(body);
 }
 
-LogicalResult verifyPart(Operation *op, ArrayRef<int64_t> origin) {
+LogicalResult verifyPart(Operation *op, ArrayRef<int64_t> origin, Pair repeats = {1, 1}) {
   Type source = op->getOperand(0).getType(), part = op->getResult(0).getType();
-  for (auto [first, length, whole] : llvm::zip(origin, tileShape(part), tileShape(source)))
-    if (first < 0 || first > whole - length)
+  for (auto [first, length, whole, count] :
+       llvm::zip(origin, tileShape(part), tileShape(source), repeats))
+    if (first < 0 || !llvm::isUInt<20>(count) || first > whole * count - length)
       return op->emitOpError("reaches outside its source");
   if (!layoutAttrOf(part) || !layoutAttrOf(source))
     return op->emitOpError("needs layouts");
@@ -56,8 +57,8 @@ LogicalResult verifyPart(Operation *op, ArrayRef<int64_t> origin) {
 }
 
 template <typename Op>
-LogicalResult verifyMultiply(Op op) {
-  Pair a = tileShape(op.getA()), b = tileShape(op.getB());
+LogicalResult verifyMultiply(Op op, Pair b) {
+  Pair a = tileShape(op.getA());
   auto isPacked = [&](Value operand) {
     return getElementTypeOrSelf(operand).isInteger() && !op.getType().getElementType().isInteger();
   };
@@ -288,9 +289,20 @@ LogicalResult StageOp::verifyRegions() {
   return success();
 }
 
-LogicalResult DotOp::verify() { return verifyMultiply(*this); }
-LogicalResult MmaOp::verify() { return verifyMultiply(*this); }
-LogicalResult SharedLoadOp::verify() { return verifyPart(*this, getOrigin()); }
+LogicalResult DotOp::verify() { return verifyMultiply(*this, tileShape(getB())); }
+
+LogicalResult MmaOp::verify() {
+  Pair used = tileShape(getB());
+  auto first = int64_t(getFirstK());
+  int64_t depth = tileShape(getA())[1];
+  if (isAsync() && inRegisters(getA()) && first % depth == 0)
+    used[0] = std::min(used[0] - first, depth);
+  else if (first != 0)
+    return emitOpError("can start only at a whole slice of a shared B, with A in registers");
+  return verifyMultiply(*this, used);
+}
+
+LogicalResult SharedLoadOp::verify() { return verifyPart(*this, getOrigin(), getRepeatCounts()); }
 
 LogicalResult ExtractSliceOp::verify() {
   if (failed(verifyPart(*this, getOrigin())))

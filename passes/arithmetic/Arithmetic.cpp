@@ -183,10 +183,19 @@ Results expand(Emitter &b, Operation *operation) {
       })
       .Case([&](arith::TruncFOp op) {
         auto mode = op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even);
-        return isSmall || op.getRoundingmode() ? Results{convertFloat(x[0], type, mode)}
-                                               : Results();
+        if (isSmall || op.getRoundingmode())
+          return Results{convertFloat(x[0], type, mode)};
+        std::optional<Term> weights = dequantizeInPairs(x[0], type);
+        return weights ? Results{*weights} : Results();
       })
-      .Case([&](arith::ScalingExtFOp) { return Results{extendScaled(x[0], x[1], type)}; })
+      .Case([&](arith::ScalingExtFOp) {
+        auto wide = [&](const Term &narrow) { return narrow.to<arith::ExtFOp>(b.getF32Type()); };
+        if (type.isBF16() && isa<Float8E8M0FNUType>(x[1].element()) &&
+            !b.chip.has(Capability::ScalingConversions))
+          if (std::optional<Term> weights = dequantizeInPairs(wide(x[0]) * wide(x[1]), type))
+            return Results{*weights};
+        return Results{extendScaled(x[0], x[1], type)};
+      })
       .Case([&](arith::ScalingTruncFOp op) {
         auto mode = op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even);
         return Results{truncateScaled(x[0], x[1], type, mode)};
@@ -258,6 +267,10 @@ void expandArithmetic(Operation *root, const Chip &chip) {
   });
   // Users come first, so that each still sees its operands as they were written.
   for (Operation *op : llvm::reverse(ops)) {
+    if (op->use_empty()) {
+      op->erase();
+      continue;
+    }
     Operation *previous = op->getPrevNode();
     arithmetic::Emitter emitter(op, chip);
     arithmetic::Results results = arithmetic::expand(emitter, op);

@@ -29,7 +29,7 @@ bool fitsInstruction(const TileKernel &kernel, tile::MmaOp op, const MatrixInstr
       op.getType().getElementType() != typeOf(row.typeC, op.getContext()) ||
       shape[0] % row.m != 0 || shape[1] % columnUnit(row) != 0 ||
       kernel.waves() % row.waves() != 0 ||
-      result.simplified() != accumulatorLayout(kernel, row, shape) ||
+      result.simplified() != accumulatorLayout(kernel, row, shape, op.getA()) ||
       !llvm::all_of(op.getScales(), tile::inRegisters))
     return false;
 

@@ -14,6 +14,11 @@ int64_t repeatsAlong(const Layout &acc, unsigned axis) {
   return countOf(acc.collapsed(axis ^ 1).registers);
 }
 
+/// The first of the instructions along K that the op issues, and one past its last.
+Pair stepsOf(tile::MmaOp op, int64_t steps) {
+  return {op.getHalf() == 1 ? steps / 2 : 0, op.getHalf() == 0 ? steps / 2 : steps};
+}
+
 void emitInRegisters(Thread &thread, tile::MmaOp op, const MatrixInstruction &instruction) {
   Emitter &b = thread.b;
   auto fragmentsOf = [&](Value tile) {
@@ -30,8 +35,8 @@ void emitInRegisters(Thread &thread, tile::MmaOp op, const MatrixInstruction &in
                                        arith::ConstantOp::create(b, b.getZeroAttr(fragment)));
   int64_t columns = repeatsAlong(layout, 1);
   int64_t steps = int64_t(rhs.size()) / columns;
-  int64_t begin = op.getHalf() == 1 ? steps / 2 : 0;
-  for (int64_t step = begin; step < (op.getHalf() == 0 ? steps / 2 : steps); ++step)
+  auto [begin, end] = stepsOf(op, steps);
+  for (int64_t step = begin; step < end; ++step)
     for (auto [number, acc] : llvm::enumerate(accs)) {
       int64_t left = int64_t(number) / columns * steps + step;
       int64_t right = int64_t(number) % columns * steps + step;
@@ -40,10 +45,43 @@ void emitInRegisters(Thread &thread, tile::MmaOp op, const MatrixInstruction &in
         std::tie(operands.scaleA, operands.scaleB) = std::pair(scales[0][left], scales[1][right]);
       acc = instruction.emit(b, instruction, operands);
     }
-  // Without this, the back end hoists the loads of many slices, and then spills them.
-  if (instruction.kind == Kind::Lanewise)
-    thread.target.schedulingBarrier(b);
   thread.define(op, cellsOf(accs));
+}
+
+/// Goes through the lane's results row by row, across its fragments. Each multiply-add then shares
+/// an operand with the one before, and reads only two registers anew.
+void emitLanewise(Thread &thread, tile::MmaOp op, const MatrixInstruction &instruction) {
+  Emitter &b = thread.b;
+  const Layout &layout = layoutOf(op.getType());
+  ArrayRef<Cell> lhs = thread.tileOf(op.getA()), rhs = thread.tileOf(op.getB());
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(op.getType().getElementType()));
+  Cells accs = op.getAcc() ? thread.tileOf(op.getAcc())
+                           : Cells(layout.fragmentSize() * layout.fragmentCount(), {zero});
+  // The rows and the columns of one fragment, and the fragments in a row.
+  int64_t k = instruction.k, rows = instruction.a.fragmentSize() / k;
+  int64_t columns = instruction.b.fragmentSize() / k, across = repeatsAlong(layout, 1);
+  int64_t steps = std::ssize(rhs) / (across * columns * k);
+  auto [begin, end] = stepsOf(op, steps);
+  for (int64_t step = begin; step < end; ++step) {
+    Cells right;
+    for (int64_t fragment = 0; fragment < across; ++fragment)
+      llvm::append_range(right, rhs.slice((fragment * steps + step) * columns * k, columns * k));
+    Value allColumns = gather(b, right);
+    for (int64_t row = 0; row < rows * repeatsAlong(layout, 0); ++row) {
+      auto own = llvm::map_to_vector(llvm::seq(across * columns), [&](int64_t column) {
+        int64_t fragment = row / rows * across + column / columns;
+        return &accs[(fragment * rows + row % rows) * columns + column % columns];
+      });
+      Value left = gather(b, lhs.slice(((row / rows * steps + step) * rows + row % rows) * k, k));
+      Value sums = instruction.emit(
+          b, instruction, {left, allColumns, gather(b, Cells(llvm::make_pointee_range(own)))});
+      for (auto [cell, sum] : llvm::zip(own, cellsOf(sums)))
+        *cell = sum;
+    }
+  }
+  // Without this, the back end hoists the loads of many slices, and then spills them.
+  thread.target.schedulingBarrier(b);
+  thread.define(op, std::move(accs));
 }
 
 /// The part of a tile in shared memory that this wave's warpgroup multiplies.
@@ -111,7 +149,7 @@ void emitAsynchronous(Thread &thread, tile::MmaOp op, const MatrixInstruction &i
         left = lhs->at(row * instruction.m, step * instruction.k);
       else
         left = gather(b, ArrayRef(words).slice(wordsEach * (row * steps + step), wordsEach));
-      unit.start(b, instruction, left, rhs.at(0, step * instruction.k),
+      unit.start(b, instruction, left, rhs.at(0, int64_t(op.getFirstK()) + step * instruction.k),
                  MutableArrayRef(registers).slice(row * count / rows, count / rows),
                  op.getAcc() || step > 0);
     }
@@ -125,8 +163,23 @@ void emit(Thread &thread, tile::MmaOp op) {
   const MatrixInstruction &instruction = *thread.kernel.instructions().find(op.getInstruction());
   if (instruction.async)
     emitAsynchronous(thread, op, instruction);
+  else if (instruction.kind == Kind::Lanewise)
+    emitLanewise(thread, op, instruction);
   else
     emitInRegisters(thread, op, instruction);
+}
+
+/// A vector store ties its values to neighbouring registers, and so to the same banks as the
+/// operands of their multiply-adds. If zero is added in between, the back end is free to place
+/// them.
+Cells detachAccumulator(Thread &thread, tile::MmaOp op, const Cells &sums) {
+  Emitter &b = thread.b;
+  if (thread.kernel.instructions().find(op.getInstruction())->k > 1 ||
+      !op.getType().getElementType().isF32())
+    return sums;
+  Value zero = arith::ConstantOp::create(b, b.getF32FloatAttr(0));
+  return llvm::map_to_vector<0>(
+      sums, [&](const Cell &sum) { return Cell{arith::AddFOp::create(b, gather(b, sum), zero)}; });
 }
 
 void emit(Thread &thread, tile::MmaWaitOp op) {

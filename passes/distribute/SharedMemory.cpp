@@ -10,25 +10,22 @@ namespace {
 
 class SharedTile {
 public:
-  SharedTile(Thread &thread, Value base, Type type, Pair origin = {})
+  SharedTile(Thread &thread, Value base, Type type, Pair origin = {}, Pair repeats = {1, 1})
       : thread(thread), b(thread.b), indices(thread.indices()), base(base), type(type),
-        layout(layoutOf(type)), origin(origin), element(getElementTypeOrSelf(type)) {}
+        layout(layoutOf(type)), origin(origin), repeats(repeats),
+        element(getElementTypeOrSelf(type)) {}
 
   Cells load(const Layout &registers) {
     if (auto [row, pointers] = copyFor(registers, &SharedCopy::load); row)
       return cellsOf(llvm::map_to_vector(pointers, [&, row = row](Value pointer) {
         return reinterpret(b, row->load(b, *row, pointer), groupType(element, row->elements));
       }));
-    size_t count = registers.fragmentSize() * registers.fragmentCount();
-    return scatterVectors(b, vectorsOf(registers), count, element,
-                          [&](const VectorAccess &access, Type bits) {
-                            Value pointer = pointerTo(access.address);
-                            // A lane that overhangs the tile may read any value, but must stay in
-                            // bounds.
-                            if (Value exists = indices.allHold(access.address.bounds))
-                              pointer = arith::SelectOp::create(b, exists, pointer, base);
-                            return LLVM::LoadOp::create(b, bits, pointer, bytesOf(bits));
-                          });
+    std::vector<VectorAccess> vectors = vectorsOf(registers);
+    if (repeats != Pair{1, 1} && tile::elementBytes(type) < 4)
+      if (std::vector<VectorAccess> words = vectorsOf(registers, 4 / tile::elementBytes(type));
+          words.size() < vectors.size())
+        return pickFromWords(registers, loadVectors(registers, words, b.getI32Type()));
+    return loadVectors(registers, vectors, element);
   }
 
   void store(ArrayRef<Cell> cells, const Layout &registers) {
@@ -46,16 +43,48 @@ public:
   }
 
 private:
+  /// The vectors' addresses count values of type `unit`.
+  Cells loadVectors(const Layout &registers, ArrayRef<VectorAccess> vectors, Type unit) {
+    size_t count = registers.fragmentSize() * registers.fragmentCount();
+    return scatterVectors(b, vectors, count, unit, [&](const VectorAccess &access, Type bits) {
+      Value pointer = pointerTo({access.address.offset * (bytesOf(unit) / bytesOf(element))});
+      // A lane that overhangs the tile may read any value, but must stay in bounds.
+      if (Value exists = indices.allHold(access.address.bounds))
+        pointer = arith::SelectOp::create(b, exists, pointer, base);
+      return LLVM::LoadOp::create(b, bits, pointer, bytesOf(bits));
+    });
+  }
+
+  /// Where neighbouring lanes have neighbouring bytes, each loads the whole words in wide vectors,
+  /// and shifts its own bytes out of them.
+  Cells pickFromWords(const Layout &registers, ArrayRef<Cell> words) {
+    IndexPair first = thread.placeIn(registers);
+    int64_t bits = element.getIntOrFloatBitWidth();
+    Cells cells;
+    for (auto [place, word] : llvm::zip(registers.lanePlaces(), words)) {
+      Index offset = addressOf({first[0] + place[0], first[1] + place[1]}).offset;
+      Value shift = indices.emit(offset * bits % 32);
+      Value own = arith::TruncIOp::create(b, b.getIntegerType(bits),
+                                          arith::ShRUIOp::create(b, gather(b, word), shift));
+      cells.push_back({b.createOrFold<arith::BitcastOp>(element, own)});
+    }
+    return cells;
+  }
+
   Address addressOf(const IndexPair &inPart) const {
-    Position place{{inPart[0] + origin[0], inPart[1] + origin[1]}};
+    Position place{{(inPart[0] + origin[0]) / repeats[0], (inPart[1] + origin[1]) / repeats[1]}};
     for (unsigned axis : {0, 1})
       place.require(place.coordinates[axis], tileShape(type)[axis]);
     return {layout.addressOf({place.coordinates[0], place.coordinates[1]}), place.bounds};
   }
 
-  std::vector<VectorAccess> vectorsOf(const Layout &registers) const {
-    return vectorize(registers, thread.placeIn(registers), tile::elementBytes(type),
-                     /*aligned=*/true, [&](const IndexPair &place) { return addressOf(place); });
+  /// Their addresses count groups of `together` elements.
+  std::vector<VectorAccess> vectorsOf(const Layout &registers, int64_t together = 1) const {
+    return vectorize(registers, thread.placeIn(registers), together * tile::elementBytes(type),
+                     /*aligned=*/true, [&](const IndexPair &place) {
+                       Address address = addressOf(place);
+                       return Address{address.offset / together, address.bounds};
+                     });
   }
 
   /// Addresses that differ by whole periods of the swizzle share one register, and the difference
@@ -82,7 +111,8 @@ private:
     own = simplify(own);
     int64_t plain = !own.empty() && own[0].axis == inner && own[0].stride == 1 ? own[0].size : 1;
     Pair extent = registers.extent(), shape = tileShape(type);
-    if (origin[0] + extent[0] > shape[0] || origin[1] + extent[1] > shape[1])
+    if (repeats != Pair{1, 1} || origin[0] + extent[0] > shape[0] ||
+        origin[1] + extent[1] > shape[1])
       return {};
     for (const SharedCopy &row : thread.kernel.instructions().sharedCopies) {
       if (!(row.*emit) || row.elementBytes != tile::elementBytes(type) || row.elements <= plain)
@@ -106,7 +136,7 @@ private:
   Value base;
   Type type;
   const Layout &layout;
-  Pair origin;
+  Pair origin, repeats;
   Type element;
   std::map<Index, Value> pointers;
 };
@@ -128,7 +158,7 @@ void storeShared(Thread &thread, ArrayRef<Cell> cells, const Layout &layout, Val
 
 void emit(Thread &thread, tile::SharedLoadOp op) {
   SharedTile source(thread, thread.valueOf(op.getSource()), op.getSource().getType(),
-                    {op.getOrigin()[0], op.getOrigin()[1]});
+                    {op.getOrigin()[0], op.getOrigin()[1]}, op.getRepeatCounts());
   thread.define(op, source.load(layoutOf(op.getType())));
 }
 

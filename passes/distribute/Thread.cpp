@@ -191,6 +191,9 @@ void Thread::emitLoop(scf::ForOp old) {
   scf::YieldOp::create(b, send(old.getYieldedValues()));
   b.setInsertionPointAfter(loop);
   receive(old.getResults(), loop.getResults());
+  for (auto [result, yielded] : llvm::zip(old.getResults(), old.getYieldedValues()))
+    if (auto mma = yielded.getDefiningOp<tile::MmaOp>())
+      define(result, detachAccumulator(*this, mma, tileOf(result)));
 }
 
 void Thread::emitBranch(scf::IfOp old) {

@@ -103,6 +103,8 @@ void emit(Thread &thread, tile::ClearRowsOp op);
 // Mma.cpp
 void emit(Thread &thread, tile::MmaOp op);
 void emit(Thread &thread, tile::MmaWaitOp op);
+/// The values that a loop has accumulated with `op`, for use after the loop.
+Cells detachAccumulator(Thread &thread, tile::MmaOp op, const Cells &sums);
 
 // WarpSpecialization.cpp
 void emitConsumerBarrier(Thread &thread);

@@ -1,3 +1,4 @@
+#include "passes/analysis/RawOperands.h"
 #include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
@@ -36,8 +37,14 @@ int64_t contiguousRows(Value matrices) {
   return 0;
 }
 
+/// Whether the matrices are computed from at most a byte for each element.
+bool isNarrowInMemory(Value matrices) {
+  SmallVector<RawAccess, 1> loads = rawAccessesOf(matrices);
+  return loads.size() == 1 && loads[0].bytesEach() <= 1;
+}
+
 void orient(GemmOp gemm, const Machine &machine) {
-  if (gemm.getScaleA() || !InstructionSet::of(machine.chip).tma)
+  if (!InstructionSet::of(machine.chip).tma)
     return;
   auto transposeSince = [&](StringRef reason) {
     emitRemark(gemm.getLoc()) << reason << ", so it is computed, and tiled, as its transpose";
@@ -45,7 +52,7 @@ void orient(GemmOp gemm, const Machine &machine) {
   };
   // A TMA box cannot cross from one such block to the next, so each becomes a batch.
   if (int64_t rows = contiguousRows(gemm.getA());
-      shapeOf(gemm)[0] == 1 && rows >= 256 && rows % 8 == 0) {
+      !gemm.getScaleA() && shapeOf(gemm)[0] == 1 && rows >= 256 && rows % 8 == 0) {
     gemm = rebatch(gemm, shapeOf(gemm)[1] / rows);
     // The transpose is stored faster, but has fewer tile shapes with which to fill the chip.
     bool hasFewDeepTiles = shapeOf(gemm.getA())[2] >= largeK &&
@@ -60,6 +67,8 @@ void orient(GemmOp gemm, const Machine &machine) {
   bool computesB = !plainAccess(gemm.getB()) && plainAccess(gemm.getA());
   if ((computesB ? 1 : 2) * shapeOf(gemm)[1] <= least && shapeOf(gemm)[2] > least)
     transposeSince("this matmul has few rows");
+  else if (computesB && shapeOf(gemm)[2] > least && isNarrowInMemory(gemm.getB()))
+    transposeSince("this matmul's weights are unpacked in registers");
 }
 
 struct OrientGemm : RewritePass<impl::OrientGemmPassBase<OrientGemm>, GemmOp, orient> {};

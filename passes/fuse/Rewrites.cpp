@@ -64,7 +64,14 @@ void transpose(GemmOp gemm) {
     return createTranspose(b, loc, matrices, {0, 2, 1});
   };
   Value lhs = turn(gemm.getB());
-  replaceGemm(gemm, lhs, turn(gemm.getA()), turn);
+  Value rhs = turn(gemm.getA());
+  Value ofRows = gemm.getScaleB() ? turn(gemm.getScaleB()) : Value();
+  Value ofColumns = gemm.getScaleA() ? turn(gemm.getScaleA()) : Value();
+  GemmOp turned = replaceGemm(gemm, lhs, rhs, turn);
+  if (ofRows) {
+    turned.getScaleAMutable().assign(ofRows);
+    turned.getScaleBMutable().assign(ofColumns);
+  }
 }
 
 void materialize(Value result, StringRef reason) {

@@ -21,10 +21,12 @@ TypedAttr elementAt(DenseElementsAttr literal, int64_t position) {
   return cast<TypedAttr>(literal.getValues<Attribute>()[position]);
 }
 
-/// An i32 or i64 literal that rises evenly along each axis.
+/// A literal of integers that rises evenly along each axis: positions, or the shifts that unpack a
+/// word.
 Value asRamp(ElementGraph &graph, DenseElementsAttr literal) {
+  constexpr int64_t longestShift = 16;
   Type type = literal.getElementType();
-  if (!type.isInteger(32) && !type.isInteger(64))
+  if (!type.isInteger() || type.getIntOrFloatBitWidth() < 8)
     return nullptr;
   auto values = literal.getValues<APInt>();
   auto rise = [&](int64_t position) { return (values[position] - values[0]).getSExtValue(); };
@@ -33,7 +35,7 @@ Value asRamp(ElementGraph &graph, DenseElementsAttr literal) {
   Index ramp;
   for (auto [variable, stride] : llvm::zip(Index::variables(shape), strides)) {
     int64_t step = variable.isConstant() ? 0 : rise(stride);
-    if (step < 0 || step >= literal.size())
+    if (step < 0 || step > std::max(literal.size() - 1, longestShift))
       return nullptr;
     ramp = ramp + variable * step;
   }

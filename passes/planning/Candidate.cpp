@@ -37,6 +37,8 @@ double operandRegisters(const MatrixInstruction &row, bool isTransposed = false)
 int64_t prefetchOf(const Candidate &candidate, const Workload &work, size_t number) {
   const Operand &operand = work.operands[number];
   int64_t bytes = candidate.tileBytes[number] / candidate.threads;
+  if (number == candidate.rawOperand)
+    return 0;
   if (operand.loadBytes < 8)
     return 7 * bytes / operand.loadBytes / 4;
   Type stored = getElementTypeOrSelf(operand.value);
@@ -46,6 +48,21 @@ int64_t prefetchOf(const Candidate &candidate, const Workload &work, size_t numb
   if (candidate.config.schedule == Schedule::Direct && (!operand.isTransposed || isReadTransposed))
     return 0;
   return bytes / 4 + (operand.spansAxes ? bytes / 8 : 0);
+}
+
+std::optional<size_t> rawOperandOf(const Candidate &candidate, const Workload &work) {
+  auto [m, n, k] = candidate.config.tile;
+  bool hasCopies = candidate.isSpecialized ? !candidate.alternates
+                                           : candidate.config.schedule == Schedule::Direct;
+  for (unsigned side : {Rhs, Lhs}) {
+    ArrayRef<RawAccess> loads = work.operands[side].raw;
+    Pair tile = side == Lhs ? Pair{m, k} : Pair{k, n};
+    if (hasCopies && !loads.empty() && !work.isChain() && !work.isScaled &&
+        takesComputedOperand(*candidate.first, side) && candidate.config.waves[side ^ 1] == 1 &&
+        llvm::all_of(loads, [&](const RawAccess &raw) { return raw.tileBehind(tile); }))
+      return side;
+  }
+  return std::nullopt;
 }
 
 int64_t stagesOf(const Candidate &candidate, const Chip &chip) {
@@ -81,12 +98,16 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   int64_t count = spareRegisters + accumulator;
   if (work.scaleBlock || (candidate.first->longestK && work.k > candidate.first->longestK))
     count += accumulator;
-  // A lane holds a scale and its address for each of its columns, unless they all share one.
-  if (work.scaleBlock && work.columnsPerScale % n != 0)
-    count += accumulator * candidate.first->m * candidate.config.waves[0] / m;
+  // A lane holds the scales of its columns for this step and the next.
+  int64_t ownColumns = accumulator * candidate.first->m * candidate.config.waves[0] / m / 2;
+  if (work.scaleBlock)
+    count += 2 * std::min(ownColumns, n / std::gcd(n, work.columnsPerScale));
   bool keepsQueries = work.isChain() && k >= work.k;
   count += candidate.prefetchRegisters;
   int64_t rows = m / candidate.config.waves[0];
+  // Two slices of the operand, what they are computed from, and the scales of two steps.
+  if (candidate.rawOperand)
+    count += 2 * spareRegisters + 8 * (rows / candidate.first->m);
   if (!candidate.isAsync()) {
     int64_t columns = std::min<int64_t>(n / candidate.config.waves[1], work.isChain() ? 64 : n);
     count += int64_t(
@@ -188,6 +209,10 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
   int64_t scaleBits = work.isScaled ? 8 * k / elementsPerScale : 0;
   tileBytes[Lhs] = padded(m * k * bitsOf(first->typeA)) + padded(m * scaleBits);
   tileBytes[Rhs] = padded(n * k * bitsOf(first->typeB)) + padded(n * scaleBits);
+  rawOperand = rawOperandOf(*this, work);
+  if (rawOperand)
+    tileBytes[*rawOperand] =
+        padded(int64_t(8 * work.operands[*rawOperand].bytesEach) * k * config.tile[*rawOperand]);
   if (work.isChain()) {
     second = pick(choices[1], n);
     int64_t widest = bitsOf(second->typeB) > 16 || !isAsync() ? 128 : 256;

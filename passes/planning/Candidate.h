@@ -32,6 +32,8 @@ struct Candidate {
   bool fallsBack = false;
   /// A has a prologue, and may be computed straight into registers: see --tile-bypass-shared.
   bool mayBypassShared;
+  /// The operand whose prologue runs after shared memory: see --tile-stage-raw-operands.
+  std::optional<size_t> rawOperand;
   /// The threads of a workgroup, not counting a producer warpgroup.
   int64_t threads;
 

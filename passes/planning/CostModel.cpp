@@ -101,7 +101,10 @@ private:
       demand.loadedBytes += bytes[number];
       double ops = number == Lhs && candidate.mayBypassShared ? costs.bypassShare * operand.ops
                                                               : operand.ops;
-      demand.loading += bytes[number] / elementBytes(number) * ops / lanes;
+      if (number == candidate.rawOperand)
+        demand.vector += double(candidate.config.tile[number]) * k * unpackingOps(operand) / lanes;
+      else
+        demand.loading += bytes[number] / elementBytes(number) * ops / lanes;
     }
     demand.cache = overlapped(
         {fetched * std::min(load, 1.0) / costs.cacheBytes, received / costs.receivedBytes});
@@ -118,10 +121,16 @@ private:
                       (work.hasSoftmax ? m * double(candidate.width + 40) / lanes : 0);
     }
     if (work.scaleBlock)
-      demand.vector =
-          m * n * (work.columnsPerScale % candidate.config.tile[1] == 0 ? 1 : 4) / lanes;
+      demand.vector +=
+          m * n * (std::gcd(work.columnsPerScale, candidate.config.tile[1]) >= 16 ? 1 : 2) / lanes;
     demand.shared = (reads + demand.loadedBytes) / double(chip.bankBytes);
     return demand;
+  }
+
+  /// Instructions for each element of an operand that is computed after shared memory. Integers are
+  /// unpacked a pair at a time, whatever ops the source spells that in.
+  double unpackingOps(const Operand &operand) const {
+    return operand.bytesEach <= 1 ? costs.unpackingOps : operand.ops;
   }
 
   double specializedStep(const Demand &demand) const {
@@ -173,6 +182,11 @@ private:
     const std::array<int64_t, 3> across{rows / wavesM, columns / wavesN, candidate.width};
     const std::array<int64_t, 3> along{depth, depth, columns};
     const std::array<int64_t, 3> whole{work.k, work.k, work.n};
+    if (operand == candidate.rawOperand) {
+      const RawAccess &raw = work.operands[operand].raw[0];
+      Pair tile = *raw.tileBehind(operand == Lhs ? Pair{rows, depth} : Pair{depth, columns});
+      return wasteOfRows(std::gcd(tile[raw.inner] * raw.elementBytes, longestRowBytes));
+    }
     bool isTransposed = work.operands[operand].isTransposed;
     auto row = int64_t(double((isTransposed ? across : along)[operand]) * elementBytes(operand));
     if (candidate.isSpecialized)
@@ -180,7 +194,11 @@ private:
     else if (isTransposed || along[operand] >= whole[operand] ||
              work.operands[operand].loadBytes < 8)
       row = longestRowBytes;
-    return std::max(1.0, std::pow(double(longestRowBytes) / double(row), costs.shortRowPower));
+    return wasteOfRows(row);
+  }
+
+  double wasteOfRows(int64_t bytes) const {
+    return std::max(1.0, std::pow(double(longestRowBytes) / double(bytes), costs.shortRowPower));
   }
 
   double epilogue() const {
@@ -213,9 +231,13 @@ private:
 
   /// Each operand and result passes through memory once.
   double traffic() const {
-    double operands = double(work.batches) * (double(work.m + work.n) * double(work.k) +
-                                              double(work.n) * double(work.width));
-    return (operands * elementBytes(Rhs) + results() * double(work.resultBytes)) /
+    const std::array<double, 3> elements{double(work.m) * double(work.k),
+                                         double(work.n) * double(work.k),
+                                         double(work.n) * double(work.width)};
+    double operands = 0;
+    for (auto [count, operand] : llvm::zip(elements, work.operands))
+      operands += double(work.batches) * count * operand.bytesEach;
+    return (operands + results() * double(work.resultBytes)) /
            (costs.memoryBytes * double(work.computeUnits));
   }
 

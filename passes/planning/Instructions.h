@@ -23,6 +23,12 @@ bool chainsInRegisters(const MatrixInstruction &first, const MatrixInstruction &
 /// swizzle.
 inline int64_t columnUnit(const MatrixInstruction &row) { return std::max<int64_t>(row.n, 16); }
 
+/// Whether the waves can compute this operand, 0 for A or 1 for B, straight into the instruction's
+/// registers: see --tile-stage-raw-operands.
+inline bool takesComputedOperand(const MatrixInstruction &row, unsigned side) {
+  return row.async ? side == 0 : row.kind == MatrixInstruction::Kind::Registers;
+}
+
 /// Up to this N, a computed A stays in registers. A wider asynchronous dot gains more from
 /// overlapping with the computation of the next A, which needs A in shared memory.
 constexpr int64_t widestBypass = 64;

@@ -98,7 +98,9 @@ private:
     if (isAsync || row.k == 1 || work.k <= line || !conflicts)
       depths.push_back(line / 4);
     // A lanewise dot is unrolled along all of K, and so long a one takes LLVM minutes.
-    if (std::min(work.m, work.n) <= 32 && row.kind != MatrixInstruction::Kind::Lanewise)
+    bool isPacked = llvm::any_of(work.operands, [](const Operand &o) { return o.bytesEach < 1; });
+    if (std::min(work.m, work.n) <= (isPacked ? 128 : 32) &&
+        row.kind != MatrixInstruction::Kind::Lanewise)
       depths.push_back(4 * line);
     return depths;
   }
@@ -110,7 +112,8 @@ private:
     int64_t lanes = work.chip.waveSize * row.waves();
     for (int64_t m : {1, 2, 3, 4, 8})
       for (int64_t n : {1, 2, 4, 8}) {
-        bool usual = isAsync ? m * n <= 3 : m != 3 && m * n <= 8;
+        bool usual =
+            isAsync ? m * n <= (work.operands[Lhs].raw.empty() ? 3 : 4) : m != 3 && m * n <= 8;
         if (config.tile[0] % (m * row.m) == 0 && config.tile[1] % (n * row.n) == 0 &&
             (wanted.threads ? m * n * lanes == wanted.threads : usual) &&
             (n == 1 || !work.isChain()))
@@ -171,9 +174,12 @@ private:
     };
     Triple key{across(0, m), across(1, n), k};
     const std::array<Pair, 3> tiles{{{key[0], k}, {k, key[1]}, {64, 64}}};
-    auto [entry, isNew] =
-        copyable.try_emplace(key, !work.hasKeyRange || work.operands[SecondRhs].isTransposed);
+    // A computed operand's own loads have been checked.
+    auto [entry, isNew] = copyable.try_emplace(
+        {key, candidate.rawOperand}, !work.hasKeyRange || work.operands[SecondRhs].isTransposed);
     for (unsigned i = 0; isNew && i < accesses.size(); ++i) {
+      if (i == candidate.rawOperand)
+        continue;
       Type type = getElementTypeOrSelf(work.operands[i].value);
       entry->second &= accesses[i] && type == typeOf(candidate.typeOf(i), type.getContext()) &&
                        canLoadByTma(*accesses[i], work.operands[i].depthAxis, tiles[i],
@@ -244,7 +250,7 @@ private:
   const Workload &work;
   const TuningConfig &wanted;
   SmallVector<std::optional<Access>, 3> accesses;
-  std::map<Triple, bool> copyable;
+  std::map<std::pair<Triple, std::optional<size_t>>, bool> copyable;
   std::map<Pair, bool> copyableCuts;
   InstructionChoices choices;
   bool isAsync = false;

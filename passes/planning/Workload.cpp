@@ -89,10 +89,19 @@ int64_t equalColumns(Value matrices) {
   return 1;
 }
 
+bool isCopyable(const RawAccess &raw, const Chip &chip) {
+  int64_t vector = 16 / raw.elementBytes;
+  if (const Tma *tma = InstructionSet::of(chip).tma)
+    return tma->matchLoad(raw.access, {64, 64}, raw.elementBytes).has_value();
+  return raw.access.step(raw.inner) == 1 && raw.access.shape[raw.inner + 1] % vector == 0 &&
+         raw.access.run(raw.inner, vector, /*aligned=*/true) == vector;
+}
+
 Operand measureOperand(Value matrices, unsigned depthAxis, const Chip &chip) {
   Operand operand{matrices, depthAxis};
   int64_t bytes = tile::elementBytes(matrices.getType());
   double opsPerLoad = 3;
+  operand.bytesEach = double(bytes);
   if (std::optional<Access> access = plainAccess(matrices)) {
     operand.isTransposed = access->step(depthAxis) != 1 && access->step(depthAxis ^ 1) == 1;
     operand.loadBytes = bytes * access->run(depthAxis ^ unsigned(operand.isTransposed), 16 / bytes,
@@ -107,6 +116,12 @@ Operand measureOperand(Value matrices, unsigned depthAxis, const Chip &chip) {
     opsPerLoad += 2 * double(access->address.bounds.size());
   } else {
     operand.isComputed = true;
+    operand.raw = rawAccessesOf(matrices);
+    if (!operand.raw.empty())
+      operand.bytesEach =
+          llvm::sum_of(llvm::map_range(operand.raw, std::mem_fn(&RawAccess::bytesEach)));
+    if (!llvm::all_of(operand.raw, [&](const RawAccess &raw) { return isCopyable(raw, chip); }))
+      operand.raw.clear();
     for (Value source : sourcesOf(matrices))
       if (auto map = source.getDefiningOp<rock::MapOp>())
         operand.ops += double(costOf(map.getRegion()));

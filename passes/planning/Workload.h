@@ -1,6 +1,7 @@
 // A matmul, or two chained ones, as the planner sees it: sizes, and the cost of what is fused in.
 #pragma once
 
+#include "passes/analysis/RawOperands.h"
 #include "passes/analysis/Siblings.h"
 #include "passes/common/Module.h"
 #include "passes/planning/Instructions.h"
@@ -25,6 +26,10 @@ struct Operand {
   int64_t loadBytes = 16;
   /// Scalar ops for each element, loads and their addresses included.
   double ops = 0;
+  /// What it reads from memory for each element.
+  double bytesEach = 0;
+  /// The large loads of its prologue, if copies can bring them all to shared memory as they are.
+  llvm::SmallVector<RawAccess, 1> raw;
 };
 
 struct Workload {

@@ -18,7 +18,7 @@ namespace {
 /// The first dot that reads the stage decides its layouts. An asynchronous instruction that needs
 /// another layout in shared memory gets a copy of the stage.
 LogicalResult layOutStage(const TileKernel &kernel, tile::StageOp stage) {
-  if (tile::layoutAttrOf(stage.getType()))
+  if (tile::layoutAttrOf(stage.getType()) || tile::inRegisters(stage))
     return success();
   // In program order, which a list of uses need not be in.
   SmallVector<OpOperand *> uses;
@@ -26,8 +26,8 @@ LogicalResult layOutStage(const TileKernel &kernel, tile::StageOp stage) {
     for (OpOperand &operand : dot->getOpOperands())
       if (operand.get() == stage)
         uses.push_back(&operand);
-  if (tile::inRegisters(stage) || !llvm::all_of(stage->getUsers(), llvm::IsaPred<tile::DotOp>))
-    return stage.emitOpError("must give a memref, which only dots may use");
+  if (!llvm::all_of(stage->getUsers(), llvm::IsaPred<tile::DotOp>))
+    return stage.emitOpError("gives a memref, which only dots may use");
   if (uses.empty())
     return success();
   StageLayouts layouts = stageLayouts(kernel, *uses.front());
@@ -81,7 +81,8 @@ public:
 private:
   LogicalResult anchorDots() {
     for (auto dot : tile::collect<tile::DotOp>(kernel.op)) {
-      Layout layout = accumulatorLayout(kernel, instructionOf(kernel, dot), tileShape(dot));
+      Layout layout =
+          accumulatorLayout(kernel, instructionOf(kernel, dot), tileShape(dot), dot.getA());
       layouts.anchor(dot, layout);
       if (*layouts.find(dot) != layout)
         return dot.emitOpError("has another layout than its instruction and the waves give: ")
@@ -121,6 +122,9 @@ private:
     tile.setType(tile::withLayout(tile.getType(), *layouts.find(tile)));
     if (auto loop = tile.getDefiningOp<scf::ForOp>())
       loop.getRegionIterArg(cast<OpResult>(tile).getResultNumber()).setType(tile.getType());
+    if (auto stage = tile.getDefiningOp<tile::StageOp>();
+        stage && !tile::layoutAttrOf(stage.getYielded().getType()))
+      setLayouts(stage, tile::layoutOf(tile));
   }
 
   /// Gives the tile in another layout. One that is made from scalars and global memory alone is

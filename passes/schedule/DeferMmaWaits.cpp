@@ -4,7 +4,11 @@
 //   with TMA             mma k; wait for k - 1; release stage k - 1
 //   through registers    store tile k; wait for k - 1; mma k
 //
-// One more wait follows the loop.
+// One more wait follows the loop. An A in registers cannot stay in flight across the back edge, but
+// it can while the next slice of A is computed:
+//
+//   before               mma 0; wait; compute slice 1; mma 1
+//   after                mma 0; compute slice 1; wait; mma 1
 #include "passes/analysis/Dependences.h"
 #include "passes/schedule/AsyncMma.h"
 #include "passes/schedule/Passes.h"
@@ -113,7 +117,15 @@ void defer(scf::ForOp loop) {
   waitFor(b, entering, 0);
 }
 
+/// Moves the wait for one slice of a dot down to the next slice.
+void deferToNextSlice(tile::MmaOp next) {
+  auto wait = next.getAcc() ? next.getAcc().getDefiningOp<tile::MmaWaitOp>() : nullptr;
+  if (next.getFirstK() != 0 && wait && wait->hasOneUse() && wait->getBlock() == next->getBlock())
+    wait->moveBefore(next);
+}
+
 LogicalResult deferMmaWaits(TileKernel &kernel) {
+  llvm::for_each(tile::collect<tile::MmaOp>(kernel.op), deferToNextSlice);
   llvm::for_each(tile::collect<scf::ForOp>(kernel.op), defer);
   return success();
 }

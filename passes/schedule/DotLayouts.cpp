@@ -39,6 +39,48 @@ Layout accumulatorLayout(const TileKernel &kernel, const MatrixInstruction &inst
   return layout.simplified();
 }
 
+Layout withRowsInRuns(Layout layout) {
+  int64_t stride = 1;
+  for (Digit &digit :
+       llvm::concat<Digit>(layout.elements, layout.registers, layout.lanes, layout.waves))
+    if (digit.axis == 0 && digit.stride != 0)
+      digit.stride = std::exchange(stride, stride * digit.size);
+  return layout.simplified();
+}
+
+bool allowsRowsInRuns(const MatrixInstruction &instruction) {
+  auto rowsOf = [](const Layout &layout) { return layout.collapsed(1).simplified(); };
+  return rowsOf(instruction.a) == rowsOf(instruction.c);
+}
+
+Layout accumulatorLayout(const TileKernel &kernel, const MatrixInstruction &instruction, Pair shape,
+                         mlir::Value lhs) {
+  Layout usual = accumulatorLayout(kernel, instruction, shape), inRuns = withRowsInRuns(usual);
+  bool follows = allowsRowsInRuns(instruction) && tile::inRegisters(lhs) &&
+                 tile::layoutAttrOf(lhs.getType()) &&
+                 tile::layoutOf(lhs).collapsed(1) == inRuns.collapsed(1);
+  return follows ? inRuns : usual;
+}
+
+DepthOrder DepthOrder::computed(const MatrixInstruction &instruction, unsigned side,
+                                const Layout &accumulator, int64_t depth) {
+  if (!instruction.keepsDepthOrder)
+    return wide(instruction, depth, bitsOf(instruction.typeA) / 8);
+  // Each slice of an asynchronous dot ends in a wait, so it gets several instructions. Two
+  // instructions are also enough for whole vectors of 4-bit weights.
+  int64_t rows = countOf(onAxis(accumulator.registers, 0));
+  int64_t steps = instruction.async && rows == 1 ? 4 : 2;
+  return hardware(side ? instruction.b.transposed() : instruction.a,
+                  std::gcd(steps, depth / instruction.k));
+}
+
+DepthOrder DepthOrder::repeatedTo(int64_t depth) const {
+  DepthOrder whole = *this;
+  whole.steps.push_back({depth / length, 1, length});
+  whole.length = depth;
+  return whole;
+}
+
 DepthOrder DepthOrder::of(const Layout &operand) {
   Digits lanes = onAxis(operand.lanes, 1);
   return {simplify(onAxis(operand.elements, 1)), simplify(onAxis(operand.registers, 1)),
@@ -83,7 +125,7 @@ Layout operandLayout(const Layout &atom, const Layout &accumulator, const DepthO
   for (Digit &digit : layout.lanes)
     if (digit.axis == 1 && digit.stride != 0)
       digit.stride = order.laneStride;
-  return layout.simplified();
+  return accumulator == withRowsInRuns(accumulator) ? withRowsInRuns(layout) : layout.simplified();
 }
 
 } // namespace chert

@@ -17,6 +17,18 @@ Pair waveGrid(const TileKernel &kernel, const MatrixInstruction &instruction, Pa
 Layout accumulatorLayout(const TileKernel &kernel, const MatrixInstruction &instruction,
                          Pair shape);
 
+/// The same layout with its rows renumbered, so that each lane's are neighbours. A dot does not
+/// care which row is which, as long as an A in registers and the accumulator agree. A lane can then
+/// read and write more at once where memory runs along the rows.
+///
+///   element [2:n1, 2:m8], lane [4:n2, 8:m1]   gives   element [2:n1, 2:m1], lane [4:n2, 8:m2]
+Layout withRowsInRuns(Layout layout);
+/// Whether that is allowed: the instruction's A and accumulator hold their rows alike.
+bool allowsRowsInRuns(const MatrixInstruction &instruction);
+/// The layout of the accumulator that goes with this A, which need not have a layout yet.
+Layout accumulatorLayout(const TileKernel &kernel, const MatrixInstruction &instruction, Pair shape,
+                         mlir::Value lhs);
+
 /// Which K each place of one slice of an operand holds. Any order of K will do that A
 /// and B agree on. For an instruction that takes 4 of K from each of 4 lanes:
 ///
@@ -40,6 +52,11 @@ struct DepthOrder {
   /// The order in which this instruction leaves its result, if the result can be the next dot's A
   /// without moving.
   static std::optional<DepthOrder> chained(const MatrixInstruction &instruction);
+  /// That of one slice of an operand which the waves compute from shared memory. Side 0 is A.
+  static DepthOrder computed(const MatrixInstruction &instruction, unsigned side,
+                             const Layout &accumulator, int64_t depth);
+  /// That of as many slices, one after another, as make up `depth`.
+  DepthOrder repeatedTo(int64_t depth) const;
 };
 
 /// The layout of one slice of A: each wave gets the rows that it has in the accumulator. For B,

@@ -21,6 +21,16 @@ def SelectInstructionsPass : TilePass<"select-instructions"> {
   }];
 }
 
+def StageRawOperandsPass : TilePass<"stage-raw-operands"> {
+  let summary = "Run an operand's prologue between shared memory and the dot";
+  let description = [{
+    TMA and asynchronous copies cannot compute. So the loads of a computed stage, such as packed
+    weights, become plain stages, and each wave computes its own part of the operand from them, in the
+    instruction's layout. Small loads, such as those of scales, go straight to registers. It applies
+    where no two waves need the same part.
+  }];
+}
+
 def AssignLayoutsPass : TilePass<"assign-layouts"> {
   let summary = "Give each tile a layout";
   let description = [{
@@ -118,7 +128,8 @@ def LowerStagesPass : TilePass<"lower-stages"> {
 def DeferMmaWaitsPass : TilePass<"defer-mma-waits"> {
   let summary = "Leave accumulators in flight from one step of a loop to the next";
   let description = [{
-    It applies where a loop's asynchronous `tile.mma` only add to values that it carries.
+    It applies where a loop's asynchronous `tile.mma` only add to values that it carries. Where A comes
+    from registers in slices, each slice stays in flight while the next is computed.
   }];
 }
 

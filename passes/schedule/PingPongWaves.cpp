@@ -15,11 +15,17 @@ namespace chert {
 
 namespace {
 
+/// Stages that stay in registers are left to --tile-pipeline-loops.
+SmallVector<tile::StageOp> sharedOnes(ArrayRef<tile::StageOp> stages) {
+  return llvm::filter_to_vector(stages,
+                                [](tile::StageOp stage) { return tile::inSharedMemory(stage); });
+}
+
 class PingPong {
 public:
   PingPong(const TileKernel &kernel, scf::ForOp loop)
       : kernel(kernel), loop(loop), b(loop.getLoc(), loop), mmas(loop.getOps<tile::MmaOp>()),
-        stages(prefetchableStages(loop)),
+        stages(sharedOnes(prefetchableStages(loop))),
         buffers(std::min<int64_t>(kernel.schedule.getStages(), 2)) {}
 
   /// The halves run one barrier apart, so the loop may pass nothing else through shared memory: an
@@ -27,7 +33,7 @@ public:
   bool applies() {
     return !stages.empty() && !mmas.empty() &&
            llvm::none_of(mmas, [](auto m) { return m.isAsync(); }) &&
-           tile::collect<tile::StageOp>(loop) == stages &&
+           sharedOnes(tile::collect<tile::StageOp>(loop)) == stages &&
            tile::collect<tile::MmaOp>(loop) == mmas &&
            tile::collect<scf::ForOp>(loop).size() == 1 &&
            !tile::contains<tile::SharedAllocOp>(loop) && !isSingleStep() &&

@@ -19,10 +19,10 @@ namespace chert {
 namespace {
 
 bool goesByAsyncCopy(const TileKernel &kernel, tile::StageOp stage) {
-  if (kernel.schedule.getLoads() != rock::LoadPath::AsyncCopy)
+  if (kernel.schedule.getLoads() != rock::LoadPath::AsyncCopy || tile::inRegisters(stage))
     return false;
   tile::LoadOp load = tile::plainLoad(stage);
-  if (load && tile::inSharedMemory(stage) && stage.getRows().empty() &&
+  if (load && stage.getRows().empty() &&
       asyncCopyFor(load.getAccess().getValue(), load.getBuffer(), stage.getType(), kernel.chip()))
     return true;
   emitRemark(stage.getLoc(),

@@ -50,6 +50,14 @@ SmallVector<SmallVector<Item>> gather(const SmallVector<Item> &items, Predicate 
   return lists;
 }
 
+/// The asynchronous `tile.mma` whose A is computed from this load by maps alone, or null.
+tile::MmaOp asyncMmaFedBy(Operation *op) {
+  while (isa<tile::SharedLoadOp, tile::MapOp>(op) && op->hasOneUse())
+    op = *op->user_begin();
+  auto mma = dyn_cast<tile::MmaOp>(op);
+  return mma && mma.isAsync() ? mma : nullptr;
+}
+
 class TmaScheduler {
 public:
   explicit TmaScheduler(const TileKernel &kernel)
@@ -62,7 +70,7 @@ public:
       return llvm::find(stages, x[0]) < llvm::find(stages, y[0]);
     });
     llvm::copy_if(stages, std::back_inserter(others),
-                  [&](auto stage) { return !canLoadByTma(stage); });
+                  [&](auto stage) { return tile::inSharedMemory(stage) && !canLoadByTma(stage); });
   }
 
   LogicalResult run() {
@@ -237,6 +245,9 @@ private:
       if (!stage.getRows().empty())
         tile::ClearRowsOp::create(here, filled, stage.getRows()[0], stage.getRows()[1]);
       for (Operation *user : stage->getUsers()) {
+        // Lanes have finished a load once an asynchronous instruction has taken its values.
+        if (tile::MmaOp mma = asyncMmaFedBy(user))
+          user = mma;
         isLoaded |= isa<tile::SharedLoadOp>(user);
         // An asynchronous instruction reads until its wait.
         Operation *end = isa<tile::MmaOp>(user) ? user->getNextNode() : user;

@@ -1,6 +1,7 @@
 #include "passes/tile/Fusion.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
+#include "passes/analysis/RawOperands.h"
 
 using namespace mlir;
 using chert::rock::shapeOf;
@@ -59,6 +60,8 @@ Fusion::Request &Fusion::request(Value value, const Position &position) {
 
 SmallVector<std::pair<Value, Position>> Fusion::needs(Value value, const Position &position) {
   Operation *op = value.getDefiningOp();
+  if (auto view = dyn_cast_if_present<rock::ViewOp>(op))
+    return {{view.getSource(), positionToCompute(view, position)}};
   if (isView(op))
     return {{op->getOperand(0), positionInSource(op, position)}};
   SmallVector<std::pair<Value, Position>> operands;

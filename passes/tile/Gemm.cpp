@@ -70,8 +70,8 @@ bool scalesSums(rock::GemmOp gemm, int64_t k) {
          scaleBlockOf(gemm) % k == 0;
 }
 
-/// One step of that loop. The scales are loaded before the dot and first used after it, which hides
-/// their latency.
+/// One step of that loop. The scales are stages that stay in registers, so they are loaded a step
+/// ahead.
 Value addScaledDot(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
                    std::array<Value, 3> block, Value step, const MatrixOperands &operands) {
   Emitter &b = kernel.b;
@@ -79,14 +79,14 @@ Value addScaledDot(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan
   Value depth = b.createOrFold<arith::DivUIOp>(step, constantI32(b, scaleBlockOf(gemm) / k));
   auto load = [&](Value scales, Pair tile, std::array<Value, 3> at) {
     Window window = windowOn(scales, tile, at);
-    return kernel.tileOf(scales, window, window.everything(), b.getF32Type());
+    tile::StageOp stage = stageTile(
+        kernel, [&] { return kernel.tileOf(scales, window, window.everything(), b.getF32Type()); });
+    stage.getResult().setType(cast<ShapedType>(stage.getYielded().getType()));
+    return stage;
   };
   Value ofRows = load(gemm.getScaleA(), {m, 1}, {block[0], block[1], depth});
   Value ofColumns = load(gemm.getScaleB(), {1, n}, {block[0], depth, block[2]});
   Value dot = emitDot(b, *plan.instructions[0], operands.a, operands.b, nullptr);
-  for (Value scales : {ofRows, ofColumns})
-    if (auto map = scales.getDefiningOp<tile::MapOp>())
-      map->moveAfter(dot.getDefiningOp());
   return mapTiles(
       b, {dot, ofRows, ofColumns, operands.acc}, [](Emitter &body, ValueRange x) -> Value {
         return math::FmaOp::create(body, x[0], arith::MulFOp::create(body, x[1], x[2]), x[3]);

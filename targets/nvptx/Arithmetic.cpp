@@ -1,5 +1,8 @@
 // Approximate functions and conversions of small floats, as LLVM's intrinsics.
+#include "targets/nvptx/InlinePtx.h"
 #include "targets/nvptx/Nvptx.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 
@@ -29,6 +32,14 @@ Value NvptxTarget::permuteBytes(Emitter &b, Value low, Value high, Value selecto
 
 int64_t NvptxTarget::byteSelector(std::array<int64_t, 4> bytes) const {
   return bytes[0] | bytes[1] << 4 | bytes[2] << 8 | bytes[3] << 12;
+}
+
+/// ptxas would not join the two steps if both have a constant. 0x6A is their truth table.
+Value NvptxTarget::maskAndFlip(Emitter &b, Value word, Value mask, Value bits) const {
+  Value result =
+      inlinePtx(b, "lop3.b32 $0, $1, $2, $3, 0x6A;", word.getType(), {word, mask, bits})[0];
+  result.getDefiningOp<LLVM::InlineAsmOp>().setHasSideEffects(false);
+  return result;
 }
 
 std::optional<PairConversion> NvptxTarget::conversionOf(Type small, const Chip &chip) const {

@@ -31,6 +31,9 @@ public:
   mlir::Value permuteBytes(Emitter &b, mlir::Value low, mlir::Value high,
                            mlir::Value selector) const override;
   int64_t byteSelector(std::array<int64_t, 4> bytes) const override;
+  mlir::Value maskAndFlip(Emitter &b, mlir::Value word, mlir::Value mask,
+                          mlir::Value bits) const override;
+  bool computesInPairs(mlir::Type type) const override { return type.isF16() || type.isBF16(); }
   std::optional<PairConversion> conversionOf(mlir::Type small, const Chip &chip) const override;
 
   void populateLowering(mlir::RewritePatternSet &patterns,

@@ -139,11 +139,12 @@ tile.kernel @contradicted(%x: memref<256xf32>) attributes {workgroups = 1, sched
 
 #x = #tile.access<[1, 16, 16], (g, m, n) -> (m * 16 + n)>
 !tile = tensor<16x16xf32>
-tile.kernel @stage_in_registers(%x: memref<256xf32>) attributes {workgroups = 1} {
+tile.kernel @stage_without_dot(%x: memref<256xf32>) attributes {workgroups = 1} {
   %c0 = arith.constant 0 : i32
-  // expected-error @+1 {{must give a memref, which only dots may use}}
-  %a = tile.stage : !tile {
+  // expected-error @+1 {{gives a memref, which only dots may use}}
+  %a = tile.stage : memref<16x16xf32> {
     %t = tile.load %x as #x[%c0, %c0, %c0] : memref<256xf32> -> !tile
     tile.yield %t : !tile
   }
+  %same = tile.shared_index %a[%c0] : memref<16x16xf32>
 }

@@ -1,7 +1,9 @@
 #include "passes/Pipelines.h"
 
 #include "dialect/tile/Tile.h"
+#include "passes/Replanning.h"
 #include "passes/arithmetic/Arithmetic.h"
+#include "passes/common/Locations.h"
 #include "passes/common/Source.h"
 #include "passes/distribute/Passes.h"
 #include "passes/distribute/Serialize.h"
@@ -130,6 +132,20 @@ llvm::Error run(ModuleOp module, const LowerOptions &options,
   return runPasses(pm, module, options.verifyEach);
 }
 
+llvm::Error lowerOnce(ModuleOp module, Level level, const LowerOptions &options) {
+  return run(module, options, [&](OpPassManager &pm) { addStages(pm, levelOf(module), level); });
+}
+
+/// Has the module take the plans that compiling it to a binary ends with.
+void learnOfSpills(ModuleOp module) {
+  // Whatever there is to say is said when the module itself is lowered.
+  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
+  OwningOpRef<ModuleOp> copy = module.clone();
+  if (std::optional<ArrayAttr> spilled = llvm::expectedToOptional(lowerWithoutSpills(
+          *copy, [](ModuleOp each) { return lowerOnce(each, Level::Binary, {}); })))
+    module->setAttr(spilledAttrName, *spilled);
+}
+
 llvm::Expected<OwningOpRef<ModuleOp>> parseSource(ModuleOp module) {
   StringAttr text = recordedSource(module);
   auto source = text ? parseSourceString<ModuleOp>(text, module.getContext(), "<source>") : nullptr;
@@ -248,7 +264,11 @@ llvm::Error runPasses(PassManager &pm, ModuleOp module, bool verifyEach) {
 }
 
 llvm::Error lowerTo(ModuleOp module, Level level, const LowerOptions &options) {
-  return run(module, options, [&](OpPassManager &pm) { addStages(pm, levelOf(module), level); });
+  if (levelOf(module) == Level::Source && level == Level::Binary && canReplan(module))
+    return lowerWithoutSpills(module,
+                              [&](ModuleOp each) { return lowerOnce(each, level, options); })
+        .takeError();
+  return lowerOnce(module, level, options);
 }
 
 llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOptions &options) {
@@ -260,6 +280,8 @@ llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOp
       return badInput("the problem that the input holds is no source");
     return listing(**source, kind, options);
   }
+  if (levelOf(module) == Level::Source && canReplan(module))
+    learnOfSpills(module);
   if (llvm::Error error = run(module, options, [&](OpPassManager &pm) {
         addStages(pm, levelOf(module), Level::Thread);
         pm.addPass(createToLlvmPass());

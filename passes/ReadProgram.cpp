@@ -49,6 +49,12 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
                       op.getName());
     Launch launch = launchFrom(call.getLaunchAttr());
     launch.kernel = call.getKernel().getLeafReference().str();
+    if (rock::ResourcesAttr used = call.getResourcesAttr())
+      launch.resources = {used.getRegisters(), used.getSpills(), used.getStaticSharedBytes(),
+                          used.getOccupancy()};
+    if (ArrayAttr source = call.getSourceAttr())
+      for (StringRef place : source.getAsValueRange<StringAttr>())
+        launch.source.push_back(place.str());
     for (Value value :
          llvm::concat<Value>(ValueRange(call.getInputs()), ValueRange(call.getResults()))) {
       const BufferRef &buffer = launch.buffers.emplace_back(buffers.at(value));

@@ -36,6 +36,17 @@ struct TensorMap {
   llvm::SmallVector<int64_t> upperCorner;
 };
 
+/// What a compiled kernel takes of a compute unit. PTX leaves the registers to the driver's
+/// assembler, so there they are not known.
+struct KernelResources {
+  /// The vector registers of a lane, and those that are spilled.
+  std::optional<int64_t> registers, spills;
+  /// Shared memory that the kernel declares itself.
+  std::optional<int64_t> staticSharedBytes;
+  /// Workgroups that fit one compute unit.
+  std::optional<int64_t> occupancy;
+};
+
 /// The kernel's parameters are a pointer for each buffer, then each tensor map by value.
 struct Launch {
   std::string kernel;
@@ -55,6 +66,9 @@ struct Launch {
   std::vector<TensorMap> tensorMaps;
   /// The offset and size of each value in the workspace that no later launch reads.
   llvm::SmallVector<std::pair<int64_t, int64_t>> freedWorkspace;
+  KernelResources resources;
+  /// Where in the input the ops stand that it computes, each as `file:line:column`.
+  std::vector<std::string> source;
 };
 
 /// One function of the source problem. Its launches run in order. Every buffer and the workspace

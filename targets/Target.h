@@ -3,7 +3,10 @@
 
 #include "targets/CopyInstruction.h"
 #include "targets/MatrixInstruction.h"
+#include "targets/Program.h"
 #include "targets/Tma.h"
+
+#include "llvm/ADT/StringMap.h"
 
 namespace llvm {
 class Function;
@@ -75,10 +78,14 @@ public:
   /// The i32 of lane `lane ^ distance`.
   virtual mlir::Value shuffleXor(Emitter &b, mlir::Value value, mlir::Value lane, int64_t distance,
                                  const Chip &chip) const = 0;
+  /// Whether the i1 is true in any lane of the wave.
+  virtual mlir::Value anyLane(Emitter &b, mlir::Value condition, const Chip &chip) const = 0;
   virtual void barrier(Emitter &b) const = 0;
   /// The back end moves no instruction across this. Its scheduler takes time that grows with the
   /// square of the distance between two.
   virtual void schedulingBarrier(Emitter &b) const {}
+  /// The same i32, which LLVM must have computed by here and cannot see through.
+  virtual mlir::Value pin(Emitter &b, mlir::Value word) const = 0;
   /// For chips with `Capability::PingPong`.
   virtual void setPriority(Emitter &b, int64_t level) const {}
   /// For chips with `Capability::EarlyLaunch`: waits until the launch before has finished, then
@@ -135,6 +142,9 @@ public:
   virtual bool shipsAssembly() const = 0;
   /// Makes one loadable object of what the back end wrote for one or more modules.
   virtual llvm::Expected<std::string> link(llvm::ArrayRef<std::string> objects) const = 0;
+  /// Fills in the `resources` of each kernel's launch, from an object that `link` has just made.
+  virtual void readResources(llvm::StringRef object, const Chip &chip,
+                             llvm::StringMap<Launch> &kernels) const = 0;
   /// The `target` of a `gpu.object`.
   virtual mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const = 0;
 };

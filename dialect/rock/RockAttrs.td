@@ -100,6 +100,18 @@ def Rock_TensorMapAttr : Rock_Attr<"TensorMap", "tensor_map"> {
     Rock_OptionalList<"for im2col alone">:$upper_corner);
 }
 
+class Rock_Count<string summary> : OptionalParameter<"std::optional<int64_t>", summary>;
+
+def Rock_ResourcesAttr : Rock_Attr<"Resources", "resources"> {
+  let summary = "What a compiled kernel takes of a compute unit, as far as its object says";
+  let parameters = (ins
+    Rock_Count<"the vector registers of a lane">:$registers,
+    Rock_Count<"vector registers that are spilled">:$spills,
+    Rock_Count<"shared memory that the kernel declares itself">:$static_shared_bytes,
+    Rock_Count<"workgroups that fit one compute unit">:$occupancy);
+  let genVerifyDecl = 0;
+}
+
 def Rock_LaunchAttr : Rock_Attr<"Launch", "launch"> {
   let summary = "What a host needs to launch a compiled kernel";
   let parameters = (ins

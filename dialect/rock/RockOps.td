@@ -354,7 +354,8 @@ def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
   let summary = "Runs a kernel";
   let description = [{
     The kernel's parameters are the buffers of the inputs, then those of the results. A result that the
-    function does not return lives in the workspace. Once the kernel is compiled, `launch` holds its size.
+    function does not return lives in the workspace. Once the kernel is compiled, `launch` holds its size
+    and `resources` its registers. `source` lists where in the input the ops stand that it computes, each as `file:line:column`.
 
     ```mlir
     %c = rock.launch @chert.kernels::@gemm(%a, %b) with <grid = 40, block = 256>
@@ -362,7 +363,8 @@ def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
     ```
   }];
   let arguments = (ins SymbolRefAttr:$kernel, Variadic<Rock_Tensor>:$inputs,
-                       OptionalAttr<Rock_LaunchAttr>:$launch);
+                       OptionalAttr<Rock_LaunchAttr>:$launch, OptionalAttr<StrArrayAttr>:$source,
+                       OptionalAttr<Rock_ResourcesAttr>:$resources);
   let results = (outs Variadic<Rock_Tensor>:$results);
   let assemblyFormat = [{
     custom<Kernel>($kernel) `(` $inputs `)` `` custom<Launch>($launch) `:`

@@ -178,6 +178,23 @@ def Tile_ReduceOp : Tile_Op<"reduce", [Pure, IsolatedFromAbove, SameOperandsAndR
   let hasRegionVerifier = 1;
 }
 
+def Tile_MayExceedOp : Tile_Op<"may_exceed", [Pure]> {
+  let summary = "A cheap test for elements above a limit, which may give false alarms";
+  let description = [{
+    No element may be negative. The result is true for each row that holds NaN or an element above
+    `limit`, and may be true for any other. It guards an `scf.if` whose `then` is always right, and
+    whose `else` is a shortcut for small elements.
+
+    It is the one scalar that can differ between waves: each votes on the sums of its own rows. Where
+    the waves could not go separate ways, for instance round a barrier, the result is always true.
+  }];
+  let arguments = (ins ConfinedType<Tile_Registers, [StaticShapeTensorOf<[F32, F64]>.predicate],
+                                    "tile of f32 or f64", "::mlir::RankedTensorType">:$source,
+                       F64Attr:$limit);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$source `,` $limit attr-dict `:` type($source)";
+}
+
 def Tile_ConvertLayoutOp : Tile_Op<"convert_layout", [Pure, SameOperandsAndResultShape,
                                                       SameOperandsAndResultElementType]> {
   let summary = "The same tile in another layout";

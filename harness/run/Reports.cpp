@@ -40,14 +40,27 @@ static json::Value toJSON(const TensorMap &map) {
 }
 
 static json::Value toJSON(const Launch &launch) {
-  return json::Object{{"kernel", launch.kernel},
+  json::Array source;
+  for (const std::string &place : launch.source)
+    source.push_back(json::isUTF8(place) ? place : json::fixUTF8(place));
+  json::Object fields{{"kernel", launch.kernel},
                       {"grid", launch.grid},
                       {"block", launch.block},
                       {"cluster", launch.cluster},
                       {"shared_bytes", launch.sharedBytes},
                       {"may_start_early", launch.mayStartEarly},
                       {"buffers", json::Array(launch.buffers)},
-                      {"tensor_maps", launch.tensorMaps}};
+                      {"tensor_maps", launch.tensorMaps},
+                      {"source", std::move(source)}};
+  auto addIfKnown = [&](StringRef key, std::optional<int64_t> count) {
+    if (count)
+      fields[key] = *count;
+  };
+  addIfKnown("registers", launch.resources.registers);
+  addIfKnown("spills", launch.resources.spills);
+  addIfKnown("static_shared_bytes", launch.resources.staticSharedBytes);
+  addIfKnown("occupancy", launch.resources.occupancy);
+  return fields;
 }
 
 namespace {

@@ -1,4 +1,5 @@
 // The ops that stay in registers.
+#include "passes/analysis/Divergence.h"
 #include "passes/distribute/Thread.h"
 
 #include <numeric>
@@ -27,6 +28,45 @@ Cells broadcastCells(Thread &thread, Value input, ArrayRef<Pair> places) {
   return cells;
 }
 
+/// A lane's elements of a `tile.index` are often one base plus constants. A mask need not add them
+/// up: `base + 8 <= limit` is `8 <= limit - base`, and the lane's elements share that subtraction.
+struct RebasedIndex {
+  Value base;
+  Cells constants;
+
+  /// Nothing unless the map only compares this input, as the left side, with values that are not
+  /// rebased themselves.
+  static std::optional<RebasedIndex> of(Thread &thread, tile::MapOp map, BlockArgument element) {
+    auto indexOf = [&](Value value) {
+      auto input = dyn_cast<BlockArgument>(value);
+      return input ? map.getInputs()[input.getArgNumber()].getDefiningOp<tile::IndexOp>() : nullptr;
+    };
+    tile::IndexOp op = indexOf(element);
+    if (!op || !llvm::all_of(element.getUsers(), [&](Operation *user) {
+          auto compare = dyn_cast<arith::CmpIOp>(user);
+          return compare && compare.getPredicate() <= arith::CmpIPredicate::sge &&
+                 !indexOf(compare.getRhs());
+        }))
+      return std::nullopt;
+
+    Access access = op.getAccess().getValue();
+    Pair shape = tileShape(op.getType());
+    IndexPair first = thread.placeIn(layoutOf(op.getType()));
+    Index base = access.at(shape, first).offset;
+    RebasedIndex rebased;
+    for (auto [row, column] : layoutOf(map.getType()).lanePlaces()) {
+      IndexPair place{first[0] + (shape[0] == 1 ? 0 : row),
+                      first[1] + (shape[1] == 1 ? 0 : column)};
+      Index index = access.at(shape, place).offset, distance = index - base;
+      if (!distance.isConstant() || index.min() < 0 || index.max() > INT32_MAX)
+        return std::nullopt;
+      rebased.constants.push_back({constantLike(thread.b, element.getType(), distance.constant())});
+    }
+    rebased.base = thread.tileOf(op)[0].source;
+    return rebased;
+  }
+};
+
 /// The scalar ops of a region, applied to vectors of one length.
 class Vectorized {
 public:
@@ -43,28 +83,56 @@ public:
   Value operator()(ValueRange arguments) {
     mapping.map(body.getArguments(), arguments);
     for (Operation &scalar : body.without_terminator())
-      if (!isa<arith::ConstantOp>(scalar))
+      if (isa<arith::CmpIOp>(scalar) && bases.contains(scalar.getOperand(0)))
+        compareRebased(cast<arith::CmpIOp>(scalar));
+      else if (!isa<arith::ConstantOp>(scalar))
         for (Value result : b.clone(scalar, mapping)->getResults())
           result.setType(groupType(result.getType(), length));
     return mapping.lookup(body.getTerminator()->getOperand(0));
   }
 
+  /// The arguments that come without their base: see `RebasedIndex`.
+  DenseMap<Value, Value> bases;
+
 private:
+  /// No index is negative, so all negative limits are alike. With -1 the difference cannot
+  /// overflow.
+  void compareRebased(arith::CmpIOp compare) {
+    Value limit = mapping.lookup(compare.getRhs());
+    Value base = bases[compare.getLhs()];
+    auto splat = [&](Value scalar) { return gather(b, Cells(length, {scalar})); };
+    limit = arith::MaxSIOp::create(b, limit, splat(constantLike(b, base.getType(), -1)));
+    limit = arith::SubIOp::create(b, limit, splat(base));
+    mapping.map(compare.getResult(), arith::CmpIOp::create(b, compare.getPredicate(),
+                                                           mapping.lookup(compare.getLhs()), limit)
+                                         .getResult());
+  }
+
   Emitter &b;
   Block &body;
   int64_t length;
   IRMapping mapping;
 };
 
+/// Combines two values of `length` elements each.
+using Combiner = function_ref<Value(Value, Value, int64_t length)>;
+
 /// Reduces the cells to one value, in up to `chains` independent chains that are joined at the end.
-Value combineCells(Emitter &b, Region &combiner, ArrayRef<Cell> cells, int64_t chains) {
+Value combineCells(Emitter &b, Combiner combine, ArrayRef<Cell> cells, int64_t chains) {
   chains = std::gcd(chains, int64_t(cells.size()));
   SmallVector<Value> groups = gatherAll(b, cells, chains);
-  Vectorized combine(b, combiner, chains);
   Value total = groups[0];
   for (Value group : llvm::drop_begin(groups))
-    total = combine({total, group});
-  return chains == 1 ? total : combineCells(b, combiner, cellsOf(total), chains / 2);
+    total = combine(total, group, chains);
+  return chains == 1 ? total : combineCells(b, combine, cellsOf(total), chains / 2);
+}
+
+/// The lane's cells in each row, for axis 1, or in each column.
+std::map<int64_t, Cells> linesAlong(Thread &thread, Value tile, unsigned axis) {
+  std::map<int64_t, Cells> lines;
+  for (auto [place, cell] : llvm::zip(layoutOf(tile).lanePlaces(), thread.tileOf(tile)))
+    lines[place[axis ^ 1]].push_back(cell);
+  return lines;
 }
 
 /// The value of lane `lane ^ distance`, shuffled 32 bits at a time.
@@ -164,6 +232,11 @@ void emit(Thread &thread, tile::MapOp op) {
   auto inputs = llvm::map_to_vector(op.getInputs(),
                                     [&](Value v) { return broadcastCells(thread, v, places); });
   Vectorized compute(b, op.getRegion(), size);
+  for (auto [cells, element] : llvm::zip(inputs, op.getRegion().getArguments()))
+    if (std::optional<RebasedIndex> index = RebasedIndex::of(thread, op, element)) {
+      cells = std::move(index->constants);
+      compute.bases[element] = index->base;
+    }
   // A long epilogue in one scheduling region would take the back end quadratic time.
   constexpr int64_t opsInRegion = 512;
   int64_t together =
@@ -183,21 +256,40 @@ void emit(Thread &thread, tile::ReduceOp op) {
   Emitter &b = thread.b;
   const Layout &from = layoutOf(op.getSource()), &to = layoutOf(op.getType());
   auto axis = unsigned(op.getAxis());
-  std::map<int64_t, Cells> lines;
-  for (auto [place, cell] : llvm::zip(from.lanePlaces(), thread.tileOf(op.getSource())))
-    lines[place[axis ^ 1]].push_back(cell);
+  std::map<int64_t, Cells> lines = linesAlong(thread, op.getSource(), axis);
+  auto combine = [&](Value x, Value y, int64_t length) {
+    return Vectorized(b, op.getRegion(), length)({x, y});
+  };
   const Costs &costs = thread.chip.costs;
   int64_t chains = tile::contains<arith::AddFOp>(op) ? costs.sumChains : costs.otherChains;
   SmallVector<Value> totals;
   for (Pair place : to.lanePlaces())
-    totals.push_back(combineCells(b, op.getRegion(), lines[place[axis ^ 1]], chains));
+    totals.push_back(combineCells(b, combine, lines[place[axis ^ 1]], chains));
 
-  Vectorized combine(b, op.getRegion(), 1);
   for (int64_t distance = 1; distance < thread.chip.waveSize; distance *= 2)
     if (placeOf(from.lanes, distance)[axis] != 0 && placeOf(to.lanes, distance)[axis] == 0)
       for (Value &total : totals)
-        total = combine({total, shuffleXor(thread, total, distance)});
+        total = combine(total, shuffleXor(thread, total, distance), 1);
   thread.define(op, cellsOf(totals));
+}
+
+/// A sum is at least its largest term. These are the very sums of a `tile.reduce` along the rows,
+/// so beside one they cost nothing: LLVM merges the two.
+void emit(Thread &thread, tile::MayExceedOp op) {
+  Emitter &b = thread.b;
+  if (!canDiverge(op))
+    return thread.define(op, constantLike(b, b.getI1Type(), 1));
+  auto add = [&](Value x, Value y, int64_t) -> Value { return arith::AddFOp::create(b, x, y); };
+  Value limit =
+      arith::ConstantOp::create(b, b.getFloatAttr(op.getSource().getType().getElementType(),
+                                                  op.getLimit().convertToDouble()));
+  Value exceeds = constantLike(b, b.getI1Type(), 0);
+  for (const auto &[row, cells] : linesAlong(thread, op.getSource(), 1)) {
+    Value sum = combineCells(b, add, cells, thread.chip.costs.sumChains);
+    exceeds = b.createOrFold<arith::OrIOp>(
+        arith::CmpFOp::create(b, arith::CmpFPredicate::UGT, sum, limit), exceeds);
+  }
+  thread.define(op, thread.target.anyLane(b, exceeds, thread.chip));
 }
 
 void emit(Thread &thread, tile::ExtractSliceOp op) {

@@ -114,6 +114,19 @@ llvm::Expected<std::string> buildObject(ModuleOp kernels, const TargetId &id) {
   return Target::of(*id.chip).link(objects);
 }
 
+/// Tells the host function how to launch the compiled kernel, and the user what it takes.
+void describe(rock::LaunchOp op, const Launch &launch) {
+  auto [registers, spills, staticSharedBytes, occupancy] = launch.resources;
+  op.setLaunchAttr(toAttribute(launch, op.getContext()));
+  op.setResourcesAttr(
+      rock::ResourcesAttr::get(op.getContext(), registers, spills, staticSharedBytes, occupancy));
+  if (registers && spills && staticSharedBytes && occupancy)
+    emitRemark(op.getLoc()) << "kernel " << op.getKernel().getLeafReference().getValue() << " has "
+                            << *registers << " registers, " << *spills << " spills, "
+                            << *staticSharedBytes << " bytes of shared memory and an occupancy of "
+                            << *occupancy;
+}
+
 struct Serialize : impl::SerializePassBase<Serialize> {
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<gpu::GPUDialect>();
@@ -127,11 +140,10 @@ struct Serialize : impl::SerializePassBase<Serialize> {
       return signalPassFailure();
     if (!kernels)
       return;
-    SymbolTable symbols(kernels);
-    getOperation().walk([&](rock::LaunchOp launch) {
-      if (Operation *kernel = symbols.lookup(launch.getKernel().getLeafReference()))
-        launch.setLaunchAttr(kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName));
-    });
+    llvm::StringMap<Launch> launches;
+    for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>())
+      if (auto launch = kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName))
+        launches[kernel.getName()] = launchFrom(launch);
     llvm::Expected<std::string> object = buildObject(kernels, machine->id);
     if (!object) {
       std::ignore = reportInternal(kernels, llvm::toString(object.takeError()));
@@ -139,6 +151,11 @@ struct Serialize : impl::SerializePassBase<Serialize> {
     }
     OpBuilder b(kernels);
     const Target &target = Target::of(machine->chip);
+    target.readResources(*object, machine->chip, launches);
+    getOperation().walk([&](rock::LaunchOp op) {
+      if (auto found = launches.find(op.getKernel().getLeafReference()); found != launches.end())
+        describe(op, found->second);
+    });
     auto attribute = b.getAttr<gpu::ObjectAttr>(
         target.describe(&getContext(), machine->id),
         target.shipsAssembly() ? gpu::CompilationTarget::Assembly : gpu::CompilationTarget::Binary,

@@ -2,6 +2,7 @@
 
 #include "support/Check.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -208,19 +209,39 @@ void Thread::emitBranch(scf::IfOp old) {
   unflatten(old.getResults(), branch.getResults());
 }
 
+/// A tile that a branch narrows leaves it narrow. LLVM would rather convert after the branches have
+/// joined, and keep the wide tile alive until then.
+void Thread::emitYield(scf::YieldOp old) {
+  SmallVector<Value> flat;
+  for (Value value : old.getOperands()) {
+    auto map = value.getDefiningOp<tile::MapOp>();
+    bool narrows = map && map->getBlock() == old->getBlock() &&
+                   map.getType().getElementTypeBitWidth() < 32 && !map.getInputs().empty();
+    for (Value carrier : flatten(value)) {
+      if (narrows && getElementTypeOrSelf(carrier).isInteger(32)) {
+        auto pin = [&](Value word) { return target.pin(b, word); };
+        carrier = gather(b, cellsOf(llvm::map_to_vector(wordsOf(b, carrier), pin)));
+      }
+      flat.push_back(carrier);
+    }
+  }
+  scf::YieldOp::create(b, flat);
+}
+
 void Thread::emitOp(Operation &op) {
   using namespace tile;
   b.setLoc(op.getLoc());
   TypeSwitch<Operation *>(&op)
-      .Case<ConstantOp, ScalarOp, IdOp, MapOp, TransposeOp, ReduceOp, IndexOp, InsideOp,
-            ExtractSliceOp, ConvertLayoutOp, LoadOp, StoreOp, MmaOp, MmaWaitOp, SetPriorityOp,
-            SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp, AsyncCopyOp,
-            AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp, ProducerAcquireOp, TmaLoadOp,
-            ConsumerWaitOp, ConsumerReleaseOp, ConsumerSkipOp, ClearRowsOp, PingPongWaitOp,
-            PingPongArriveOp, TmaStoreOp>([&](auto known) { emit(*this, known); })
+      .Case<ConstantOp, ScalarOp, IdOp, MapOp, TransposeOp, ReduceOp, MayExceedOp, IndexOp,
+            InsideOp, ExtractSliceOp, ConvertLayoutOp, LoadOp, StoreOp, MmaOp, MmaWaitOp,
+            SetPriorityOp, SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp,
+            AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp,
+            ProducerAcquireOp, TmaLoadOp, ConsumerWaitOp, ConsumerReleaseOp, ConsumerSkipOp,
+            ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp>(
+          [&](auto known) { emit(*this, known); })
       .Case([&](scf::ForOp loop) { emitLoop(loop); })
       .Case([&](scf::IfOp branch) { emitBranch(branch); })
-      .Case([&](scf::YieldOp yield) { scf::YieldOp::create(b, flatten(yield.getOperands())); })
+      .Case([&](scf::YieldOp yield) { emitYield(yield); })
       .Default([&](Operation *) { b.clone(op, values); });
 }
 

@@ -69,6 +69,7 @@ private:
   void emitOp(mlir::Operation &op);
   void emitLoop(mlir::scf::ForOp loop);
   void emitBranch(mlir::scf::IfOp branch);
+  void emitYield(mlir::scf::YieldOp yield);
   llvm::SmallVector<mlir::Type> flatTypes(mlir::TypeRange types);
   llvm::SmallVector<mlir::Value> flatten(mlir::ValueRange old);
   /// Gives what is left of `flat`.
@@ -82,6 +83,7 @@ private:
 // Elementwise.cpp
 void emit(Thread &thread, tile::MapOp op);
 void emit(Thread &thread, tile::ReduceOp op);
+void emit(Thread &thread, tile::MayExceedOp op);
 void emit(Thread &thread, tile::IndexOp op);
 void emit(Thread &thread, tile::InsideOp op);
 void emit(Thread &thread, tile::ExtractSliceOp op);

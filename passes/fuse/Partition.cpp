@@ -1,5 +1,6 @@
 #include "dialect/rock/Launch.h"
 #include "passes/analysis/Epilogues.h"
+#include "passes/common/Locations.h"
 #include "passes/common/Module.h"
 #include "passes/common/Source.h"
 #include "passes/fuse/Passes.h"
@@ -144,7 +145,8 @@ private:
     b.setInsertionPoint(block.getTerminator());
     auto launch = rock::LaunchOp::create(
         b, loc, function.getResultTypes(), rock::kernelSymbol(function.getNameAttr()),
-        llvm::map_to_vector(inputs, [&](Value v) { return buffers.at(v); }), rock::LaunchAttr());
+        llvm::map_to_vector(inputs, [&](Value v) { return buffers.at(v); }), rock::LaunchAttr(),
+        sourceLocations(function, block.getTerminator()->getLoc()), rock::ResourcesAttr());
     for (auto [number, output] : llvm::enumerate(kernel.outputs)) {
       if (output.readAs)
         buffers[output.readAs] = launch.getResult(number);

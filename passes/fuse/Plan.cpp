@@ -1,3 +1,4 @@
+#include "passes/common/Locations.h"
 #include "passes/fuse/Passes.h"
 #include "passes/planning/Search.h"
 
@@ -12,6 +13,27 @@ namespace chert {
 
 namespace {
 
+/// How often a kernel with this matmul has spilled: see passes/Replanning.h.
+int64_t timesSpilled(rock::MatmulOpInterface op) {
+  auto spilled = op->getParentOfType<ModuleOp>()->getAttrOfType<ArrayAttr>(spilledAttrName);
+  if (!spilled || op.getPerfConfigAttr())
+    return 0;
+  ArrayAttr places = sourceLocations(op);
+  int64_t times = places.empty() ? 0 : INT64_MAX;
+  for (Attribute place : places)
+    times = std::min<int64_t>(times, llvm::count(spilled, place));
+  return times;
+}
+
+/// The best candidate that should leave clearly more registers free than one that spilled.
+const Candidate &roomierThan(const Candidate &spilled, ArrayRef<Candidate> ranked) {
+  constexpr int64_t clearly = 8;
+  auto spare = [](const Candidate &each) { return each.registerLimit - each.registers; };
+  const auto *found = llvm::find_if(
+      ranked, [&](const Candidate &each) { return spare(each) >= spare(spilled) + clearly; });
+  return found == ranked.end() ? spilled : *found;
+}
+
 llvm::Expected<Candidate> choose(rock::MatmulOpInterface op, const Workload &work) {
   llvm::Expected<TuningConfig> wanted = requestedConfig(op, work.chip);
   if (!wanted)
@@ -20,10 +42,17 @@ llvm::Expected<Candidate> choose(rock::MatmulOpInterface op, const Workload &wor
     emitRemark(op.getLoc()) << "perf_config '" << op.getPerfConfigAttr().getValue() << "' is for "
                             << wanted->meantFor << ", so " << work.chip.name
                             << " takes its default";
-  llvm::Expected<std::vector<Candidate>> ranked = rankCandidates(work, *wanted, 1);
+  int64_t spills = timesSpilled(op);
+  llvm::Expected<std::vector<Candidate>> ranked =
+      rankCandidates(work, *wanted, spills ? SIZE_MAX : 1);
   if (!ranked)
     return ranked.takeError();
-  return ranked->front();
+  const Candidate *chosen = &ranked->front();
+  for (; spills > 0; --spills) {
+    emitRemark(op.getLoc()) << chosen->config.str() << " spills, so the next plan is tried";
+    chosen = &roomierThan(*chosen, *ranked);
+  }
+  return *chosen;
 }
 
 void explainChoice(rock::MatmulOpInterface op, const Workload &work, const Candidate &chosen) {
@@ -76,6 +105,7 @@ struct Plan : impl::PlanPassBase<Plan> {
     for (auto function : getOperation().getOps<func::FuncOp>())
       if (failed(plan(function)))
         return signalPassFailure();
+    getOperation()->removeAttr(spilledAttrName);
   }
 };
 

@@ -42,10 +42,17 @@ int64_t prefetchOf(const Candidate &candidate, const Workload &work, size_t numb
   if (operand.loadBytes < 8)
     return 7 * bytes / operand.loadBytes / 4;
   Type stored = getElementTypeOrSelf(operand.value);
-  if (operand.ops > 4 || stored != typeOf(candidate.typeOf(number), stored.getContext()))
+  bool isWidened = stored != typeOf(candidate.typeOf(number), stored.getContext());
+  // Lanewise dots often only widen their operands, which takes no registers beside the result's.
+  if (operand.ops > 4 || (isWidened && candidate.first->kind != Kind::Lanewise))
     return bytes / 4 + spareRegisters;
+  // Where a row ends within a load, the lanes also need addresses for its last elements.
+  int64_t row = rock::shapeOf(operand.value)[1 + (operand.depthAxis ^ operand.isTransposed)];
+  if (row * stored.getIntOrFloatBitWidth() % (8 * operand.loadBytes) != 0)
+    return 5 * bytes / 8;
   bool isReadTransposed = candidate.first->keepsDepthOrder && stored.getIntOrFloatBitWidth() == 16;
-  if (candidate.config.schedule == Schedule::Direct && (!operand.isTransposed || isReadTransposed))
+  if (candidate.config.schedule == Schedule::Direct && !isWidened &&
+      (!operand.isTransposed || isReadTransposed))
     return 0;
   return bytes / 4 + (operand.spansAxes ? bytes / 8 : 0);
 }
@@ -139,6 +146,15 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   return count + extras + m * candidate.width * words / threads + waiting;
 }
 
+/// Some chips keep half of a lane's registers for accumulators. The fuller half then counts twice.
+int64_t inTwoFiles(int64_t registers, const Candidate &candidate) {
+  auto [m, n, k] = candidate.config.tile;
+  // Half of a chain's scores have been copied out by the time that the last are ready.
+  int64_t elements = candidate.second ? m * (candidate.width + n / 2) : m * n;
+  int64_t accumulators = elements * bitsOf(candidate.first->typeC) / 32 / candidate.threads;
+  return 2 * std::max(accumulators, registers - accumulators);
+}
+
 int64_t widestTile(const Candidate &candidate, const Chip &chip) {
   int64_t producer = candidate.isSpecialized ? wavesPerWarpgroup * chip.waveSize : 0;
   return candidate.first->async->widestTile(chip,
@@ -226,6 +242,8 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
   for (size_t i = keepsQueries ? 1 : 0; !isSpecialized && i < work.operands.size(); ++i)
     prefetchRegisters += prefetchOf(*this, work, i);
   registers = registersOf(*this, work);
+  if (chip.has(Capability::Mfma) && !chip.has(Capability::UnifiedRegisters))
+    registers = inTwoFiles(registers, *this);
 
   int64_t wavesPerSimd = divideCeil(threads / chip.waveSize, 4);
   registerLimit = isSpecialized

@@ -33,9 +33,8 @@ bool isZeroFill(Value tile) {
   return matchPattern(element, m_AnyZeroFloat()) || matchPattern(element, m_Zero());
 }
 
-/// The add-reduction whose result `update` adds to `carried`, or to a multiple of it. Otherwise
-/// null.
-tile::ReduceOp addedSum(tile::MapOp update, Value carried) {
+/// The tile that `update` adds to `carried`, or to a multiple of it. Otherwise null.
+Value addendOf(tile::MapOp update, Value carried) {
   Operation *op = soleOp(update.getRegion());
   if (!isa_and_present<arith::AddFOp, arith::AddIOp, math::FmaOp>(op))
     return nullptr;
@@ -44,12 +43,38 @@ tile::ReduceOp addedSum(tile::MapOp update, Value carried) {
   });
   if (inputs.size() == 2 && inputs.back() == carried)
     std::swap(inputs.front(), inputs.back());
-  auto reduce = inputs.back().getDefiningOp<tile::ReduceOp>();
-  bool isSum = reduce && reduce->hasOneUse() && reduce.getType() == carried.getType() &&
-               tile::tileShape(carried)[reduce.getAxis()] == 1 &&
-               isa_and_present<arith::AddFOp, arith::AddIOp>(soleOp(reduce.getRegion()));
-  return isSum ? reduce : nullptr;
+  return inputs.back().getType() == carried.getType() ? inputs.back() : nullptr;
 }
+
+/// Where an addend comes from: add-reductions and zeros, perhaps through branches.
+struct Terms {
+  /// False if it may be anything else, or has another use.
+  bool collect(Value tile) {
+    if (!tile.hasOneUse())
+      return false;
+    if (auto reduce = tile.getDefiningOp<tile::ReduceOp>()) {
+      sums.push_back(reduce);
+      return tile::tileShape(tile)[reduce.getAxis()] == 1 &&
+             isa_and_present<arith::AddFOp, arith::AddIOp>(soleOp(reduce.getRegion())) &&
+             sharesOf(reduce) == sharesOf(sums.front());
+    }
+    others.push_back(tile);
+    auto branch = tile.getDefiningOp<scf::IfOp>();
+    if (!branch)
+      return isZeroFill(tile);
+    unsigned number = cast<OpResult>(tile).getResultNumber();
+    return collect(branch.thenYield().getOperand(number)) &&
+           collect(branch.elseYield().getOperand(number));
+  }
+
+  static Layout sharesOf(tile::ReduceOp reduce) {
+    return tile::layoutOf(reduce.getSource())
+        .partial(unsigned(reduce.getAxis()), /*keepsLanes=*/true);
+  }
+
+  SmallVector<tile::ReduceOp> sums;
+  SmallVector<Value> others;
+};
 
 void defer(scf::ForOp loop, BlockArgument carried) {
   OpOperand *first = loop.getTiedLoopInit(carried);
@@ -57,25 +82,28 @@ void defer(scf::ForOp loop, BlockArgument carried) {
   if (!update || !update->hasOneUse() || !carried.hasOneUse() || *carried.user_begin() != update ||
       !isZeroFill(first->get()))
     return;
-  tile::ReduceOp reduce = addedSum(update, carried);
-  if (!reduce)
+  Value addend = addendOf(update, carried);
+  Terms terms;
+  if (!addend || !terms.collect(addend) || terms.sums.empty())
     return;
-  Layout whole = tile::layoutOf(carried);
-  Layout partial =
-      tile::layoutOf(reduce.getSource()).partial(unsigned(reduce.getAxis()), /*keepsLanes=*/true);
+  Layout whole = tile::layoutOf(carried), partial = Terms::sharesOf(terms.sums.front());
   if (partial == whole)
     return;
 
-  Emitter b(reduce.getLoc(), reduce);
-  Value shares = cloneReduction(b, reduce, reduce.getSource(), partial);
-  reduce.replaceAllUsesWith(shares);
-  b.setInsertionPoint(loop);
+  Emitter b(terms.sums.front().getLoc(), loop);
   first->set(b.clone(*first->get().getDefiningOp())->getResult(0));
+  Value shares;
+  for (tile::ReduceOp reduce : terms.sums) {
+    b.setInsertionPoint(reduce);
+    shares = cloneReduction(b, reduce, reduce.getSource(), partial);
+    reduce.replaceAllUsesWith(shares);
+  }
   Value result = loop.getTiedLoopResult(carried);
-  for (Value value : {first->get(), Value(carried), Value(update), result})
+  terms.others.append({first->get(), carried, update, result});
+  for (Value value : terms.others)
     value.setType(shares.getType());
   b.setInsertionPointAfter(loop);
-  Value total = cloneReduction(b, reduce, result, whole);
+  Value total = cloneReduction(b, terms.sums.front(), result, whole);
   result.replaceAllUsesExcept(total, total.getDefiningOp());
 }
 

@@ -2,7 +2,9 @@
 // next step, where nothing has to wait for them. For attention:
 //
 //   before   S = Q K(k); wait; P = softmax(S); O += P V(k); wait
-//   after    S = Q K(k); O += P V(k - 1); wait for S; P' = softmax(S); wait for O; P = P'
+//   after    S = Q K(k); O += P V(k - 1); wait for S; S = mask(S); wait for O; P = softmax(S)
+//
+// While one warpgroup computes its softmax, the dots of the others keep the matrix units busy.
 #include "passes/analysis/Dependences.h"
 #include "passes/schedule/AsyncMma.h"
 #include "passes/schedule/Passes.h"
@@ -51,6 +53,13 @@ struct Delayed {
         values.insert(pipeline);
   }
 
+  bool reads(Value pipeline) const {
+    return llvm::any_of(ops, [&](Operation *op) {
+      return llvm::is_contained(llvm::map_range(inputsOf(op), pipelineOf),
+                                pipeline.getDefiningOp());
+    });
+  }
+
   llvm::SmallPtrSet<Operation *, 16> ops;
   DenseSet<Value> values;
 };
@@ -59,10 +68,10 @@ struct Delayed {
 struct Step {
   /// The ops that are not delayed, up to and including the last `tile.mma` among them.
   Ops front;
-  /// The wait for that `tile.mma`, and what follows it, such as the softmax.
+  /// The wait for that `tile.mma`, and what follows it, such as a mask.
   Ops middle;
-  /// The conversions and slices that write the registers which the delayed `tile.mma` read. They
-  /// must wait until the previous step's have finished.
+  /// The ops from the first that writes registers which a delayed `tile.mma` reads. They must wait
+  /// until the previous step's have finished, or the assembler serialises the dots.
   Ops handover;
   /// The delayed ops: up to and including their last `tile.mma`, and after it.
   Ops started, finished;
@@ -70,22 +79,31 @@ struct Step {
   llvm::SetVector<Value> crossing;
 };
 
-bool isHandover(Operation *op, const Delayed &delayed) {
-  if (!op->hasOneUse())
-    return false;
-  Operation *user = *op->user_begin();
-  if (auto map = dyn_cast<tile::MapOp>(op))
-    return llvm::hasNItemsOrLess(map.getRegion().front(), 4) && isa<tile::ExtractSliceOp>(user) &&
-           isHandover(user, delayed);
-  return isa<tile::ExtractSliceOp>(op) && delayed.ops.contains(user);
+/// Collects the ops of the block that put the tile in its registers. A slice or a branch only
+/// passes on what another op has written.
+void findWriters(Value tile, Block *block, llvm::SmallPtrSetImpl<Operation *> &writers) {
+  Operation *op = tile.getDefiningOp();
+  if (!op || !tile::inRegisters(tile) || !block->findAncestorOpInBlock(*op))
+    return;
+  writers.insert(block->findAncestorOpInBlock(*op));
+  if (auto slice = dyn_cast<tile::ExtractSliceOp>(op))
+    findWriters(slice.getSource(), block, writers);
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
+      findWriters(yield.getOperand(cast<OpResult>(tile).getResultNumber()), block, writers);
 }
 
 Step takeApart(scf::ForOp loop, const Delayed &delayed, Operation *early, Operation *last) {
+  llvm::SmallPtrSet<Operation *, 4> writers;
+  for (auto mma : loop.getOps<tile::MmaOp>())
+    if (delayed.ops.contains(mma))
+      findWriters(mma.getA(), loop.getBody(), writers);
   Step step;
   for (Operation &op : loop.getBody()->without_terminator()) {
     if (!delayed.ops.contains(&op)) {
+      bool handsOver = !step.handover.empty() || (writers.contains(&op) && !step.middle.empty());
       (!early->isBeforeInBlock(&op) ? step.front
-       : isHandover(&op, delayed)   ? step.handover
+       : handsOver                  ? step.handover
                                     : step.middle)
           .push_back(&op);
       continue;
@@ -155,7 +173,13 @@ void rotate(scf::ForOp loop, const Delayed &delayed, const Step &step, bool inPi
   advance(values, /*isDelayed=*/true, before);
   scf::YieldOp::create(b, carry(values, current));
 
-  b.setInsertionPointAfter(rotated);
+  // What only the first dots read, such as the queries, can be loaded anew during the last one.
+  b.setInsertionPoint(loop);
+  for (Operation *next = loop->getNextNode(); isa<tile::ConsumerReleaseOp>(next);) {
+    auto release = cast<tile::ConsumerReleaseOp>(std::exchange(next, next->getNextNode()));
+    if (!delayed.reads(release.getPipeline()))
+      release->moveBefore(loop);
+  }
   before = stepBefore(rotated.getResults());
   emit(step.started, before);
   emit(step.finished, before);

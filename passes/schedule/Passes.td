@@ -136,8 +136,8 @@ def DeferMmaWaitsPass : TilePass<"defer-mma-waits"> {
 def OverlapDotsPass : TilePass<"overlap-dots"> {
   let summary = "Delay a loop's last dot by a step, so that it overlaps the work that feeds it";
   let description = [{
-    In attention, the softmax of one block then runs while the values of the block before are
-    multiplied, as in FlashAttention-3. Warpgroups also start their dots in ping-pong order.
+    In attention, a warpgroup then starts the scores of one block together with the values of the block
+    before. Several warpgroups take the matrix units in turn, so one's softmax runs beside another's dots.
   }];
 }
 

@@ -1,6 +1,7 @@
 // Attention: two chained dots with an online softmax between them.
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "passes/tile/Algorithms.h"
+#include "passes/tile/Branches.h"
 #include "passes/tile/KeyMask.h"
 #include "passes/tile/Softmax.h"
 
@@ -106,19 +107,24 @@ private:
 
     Value zero = fillTile(b, results.tile, b.getZeroAttr(accType));
     OnlineSoftmax::State empty = softmax.start(scores.tile[0], accType);
-    std::array<Value, 3> start{zero, empty.maximum, empty.sum};
+    std::array<Value, 4> start{zero, empty.maximum, empty.sum, constantLike(b, b.getI1Type(), 1)};
     auto [begin, end] = mask.blocks();
     ValueRange state = emitLoop(b, begin, end, start, [&](Value step, ValueRange carried) {
       Value raw = scoreTile(step, accType);
-      auto [next, unrounded, rescale] =
-          softmax.step(mask.apply(raw, scores), {carried[1], carried[2]});
-      Value weights = convertTile(b, unrounded, weightType());
-      Value rescaled = mapTiles(b, {carried[0], rescale}, times);
+      Value isFirst = carried[3];
+      OnlineSoftmax::Step taken =
+          softmax.step(mask.apply(raw, scores), {carried[1], carried[2]}, isFirst, weightType());
+      Value weights = taken.weights;
+      Value rescaled = emitIfElse(
+          b, taken.needsRescale,
+          [&] { return SmallVector{mapTiles(b, {carried[0], taken.rescale}, times)}; },
+          [&] { return SmallVector{carried[0]}; })[0];
       // An unused entry of a cache may hold NaN, which a weight of 0 would not remove.
       Value acc = attention.getFirst() || attention.getLast()
                       ? multiplyValues(weights, rescaled, mask.usedRows(step))
                       : multiplyValues(weights, rescaled);
-      return SmallVector{acc, next.maximum, next.sum};
+      return SmallVector{acc, taken.next.maximum, taken.next.sum,
+                         constantLike(b, b.getI1Type(), 0)};
     });
 
     Value total = state[2];

@@ -1,6 +1,8 @@
 #include "passes/tile/KeyMask.h"
+
+#include "passes/tile/Branches.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using arith::CmpIPredicate;
@@ -52,18 +54,15 @@ Value KeyMask::apply(Value scores, const Window &window) {
   Value left = arith::MulIOp::create(b, window.block[2], constantI32(b, step));
   Value right = arith::AddIOp::create(b, left, constantI32(b, step - 1));
   Value isWhole = sees(b, left, right, first, lastOfAll);
-  auto branch = scf::IfOp::create(b, scores.getType(), isWhole, /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(branch.thenBlock());
-  scf::YieldOp::create(b, scores);
-  b.setInsertionPointToStart(branch.elseBlock());
-  MapBuilder map(b);
-  Value score = map.input(scores);
-  Value seen = sees(map, kernel.coordinates(window, 1), lastOfEach ? lastOfEach : last);
-  Value kept =
-      arith::SelectOp::create(map.body, seen, score, numberLike(map.body, score, minusInfinity));
-  scf::YieldOp::create(b, map.finish(kept, window.tile, score.getType()));
-  return branch.getResult(0);
+  auto masked = [&] {
+    MapBuilder map(b);
+    Value score = map.input(scores);
+    Value seen = sees(map, kernel.coordinates(window, 1), lastOfEach ? lastOfEach : last);
+    Value kept =
+        arith::SelectOp::create(map.body, seen, score, numberLike(map.body, score, minusInfinity));
+    return SmallVector{map.finish(kept, window.tile, score.getType())};
+  };
+  return emitIfElse(b, isWhole, [&] { return SmallVector{scores}; }, masked)[0];
 }
 
 SmallVector<Value, 2> KeyMask::usedRows(Value block) {

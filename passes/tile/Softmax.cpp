@@ -1,5 +1,7 @@
 #include "passes/tile/Softmax.h"
 
+#include "passes/tile/Branches.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
@@ -15,6 +17,9 @@ namespace {
 
 /// Below this, rounding a scaled maximum leaves a residue of at most 8, and f16 can hold 2^8.
 constexpr double hugeMaximum = 0x1p28;
+
+/// The largest power of two in f16.
+constexpr double largestWeight = 0x1p15;
 
 Value exp2(Emitter &b, Value x) { return math::Exp2Op::create(b, x, arith::FastMathFlags::afn); }
 
@@ -32,7 +37,8 @@ bool isBounded(Value score) {
 
 } // namespace
 
-OnlineSoftmax::OnlineSoftmax(Emitter &b, double scale) : b(b), scale(scale) {}
+OnlineSoftmax::OnlineSoftmax(Emitter &b, double scale)
+    : b(b), scale(scale), factor(scale * std::numbers::log2e) {}
 
 /// The maximum starts finite, so that a row of minus infinities gets weights of 0 and not NaN.
 OnlineSoftmax::State OnlineSoftmax::start(int64_t rows, Type element) {
@@ -42,26 +48,66 @@ OnlineSoftmax::State OnlineSoftmax::start(int64_t rows, Type element) {
           .sum = fillTile(b, {rows, 1}, b.getZeroAttr(element))};
 }
 
-OnlineSoftmax::Step OnlineSoftmax::step(Value scores, const State &state) {
-  Value maximum = mapTiles(b, {state.maximum, reduceTile(b, scores, 1, larger)}, larger);
-  auto [factor, minusBase] = baseOf(maximum);
+OnlineSoftmax::Step OnlineSoftmax::step(Value scores, const State &state, Value isFirst,
+                                        Type weightType) {
+  Pair column = tile::tileShape(state.sum);
+  Type element = getElementTypeOrSelf(scores);
+  Value always = constantLike(b, b.getI1Type(), 1);
+  // The first step has no maximum to try.
+  ValueRange tried = emitIfElse(
+      b, isFirst,
+      [&] {
+        return SmallVector{fillTile(b, tile::tileShape(scores), b.getZeroAttr(weightType)),
+                           fillTile(b, column, b.getZeroAttr(element)), always};
+      },
+      [&] { return tryOldMaximum(scores, state.maximum, weightType); });
+  Value hasFailed = tried[2];
+  ValueRange final = emitIfElse(
+      b, hasFailed, [&] { return raiseMaximum(scores, state.maximum, weightType); },
+      [&] {
+        return SmallVector{tried[0], tried[1], state.maximum,
+                           fillTile(b, column, b.getFloatAttr(element, 1))};
+      });
+  Value added = final[1], rescale = final[3];
+  return {.next = {final[2], mapTiles(b, {state.sum, rescale, added}, multiplyAdd)},
+          .weights = final[0],
+          .rescale = rescale,
+          .needsRescale = arith::XOrIOp::create(b, hasFailed, isFirst)};
+}
+
+SmallVector<Value> OnlineSoftmax::tryOldMaximum(Value scores, Value maximum, Type weightType) {
+  // Here f is a constant, which saves the FMA a register operand. A row with a huge maximum needs
+  // another f, so its weights are made to overflow.
+  Value minusBase = mapTiles(b, maximum, [&](Emitter &e, ValueRange x) -> Value {
+    return arith::SelectOp::create(e, isModerate(e, x[0]),
+                                   arith::MulFOp::create(e, x[0], numberLike(e, x[0], -factor)),
+                                   numberLike(e, x[0], INFINITY));
+  });
+  Value weights = mapTiles(b, {scores, minusBase}, [&](Emitter &e, ValueRange x) {
+    return exp2(e, multiplyAdd(e, {x[0], numberLike(e, x[0], factor), x[1]}));
+  });
+  return {convertTile(b, weights, weightType), reduceTile(b, weights, 1, add),
+          tile::MayExceedOp::create(b, weights, APFloat(largestWeight))};
+}
+
+SmallVector<Value> OnlineSoftmax::raiseMaximum(Value scores, Value maximum, Type weightType) {
+  Value raised = mapTiles(b, {maximum, reduceTile(b, scores, 1, larger)}, larger);
+  auto [ownFactor, minusBase] = baseOf(raised);
   // The old base must be rounded again just as it was, so this is no FMA.
-  Value rescale = mapTiles(b, {state.maximum, factor, minusBase}, [](Emitter &e, ValueRange x) {
+  Value rescale = mapTiles(b, {maximum, ownFactor, minusBase}, [](Emitter &e, ValueRange x) {
     return exp2(e, arith::AddFOp::create(e, arith::MulFOp::create(e, x[0], x[1]), x[2]));
   });
-  Value weights = mapTiles(b, {scores, factor, minusBase},
+  Value weights = mapTiles(b, {scores, ownFactor, minusBase},
                            [](Emitter &e, ValueRange x) { return exp2(e, multiplyAdd(e, x)); });
-  Value added = reduceTile(b, weights, 1, add);
-  Value sum = mapTiles(b, {state.sum, rescale, added}, multiplyAdd);
-  return {{maximum, sum}, weights, rescale};
+  return {convertTile(b, weights, weightType), reduceTile(b, weights, 1, add), raised, rescale};
 }
 
 std::array<Value, 2> OnlineSoftmax::logSumExp(const State &state) {
   Value largest = mapTiles(b, state.maximum, [&](Emitter &e, ValueRange x) -> Value {
     return arith::MulFOp::create(e, x[0], numberLike(e, x[0], scale));
   });
-  auto [factor, minusBase] = baseOf(state.maximum);
-  Value residue = mapTiles(b, {state.maximum, factor, minusBase}, multiplyAdd);
+  auto [ownFactor, minusBase] = baseOf(state.maximum);
+  Value residue = mapTiles(b, {state.maximum, ownFactor, minusBase}, multiplyAdd);
   Value rest = mapTiles(b, {state.sum, residue}, [](Emitter &e, ValueRange x) -> Value {
     Value inBaseTwo = arith::SubFOp::create(e, math::Log2Op::create(e, x[0]), x[1]);
     return arith::MulFOp::create(e, inBaseTwo, numberLike(e, x[0], std::numbers::ln2));
@@ -70,21 +116,24 @@ std::array<Value, 2> OnlineSoftmax::logSumExp(const State &state) {
 }
 
 std::array<Value, 2> OnlineSoftmax::baseOf(Value maximum) {
-  Value factor = mapTiles(b, maximum, [&](Emitter &e, ValueRange x) { return factorFor(e, x[0]); });
-  return {factor, mapTiles(b, {maximum, factor}, [](Emitter &e, ValueRange x) -> Value {
+  Value own = mapTiles(b, maximum, [&](Emitter &e, ValueRange x) { return factorFor(e, x[0]); });
+  return {own, mapTiles(b, {maximum, own}, [](Emitter &e, ValueRange x) -> Value {
             return arith::NegFOp::create(e, arith::MulFOp::create(e, x[0], x[1]));
           })};
 }
 
-/// The power of two is at most 1, so that no finite score overflows.
-Value OnlineSoftmax::factorFor(Emitter &e, Value maximum) const {
-  double factor = scale * std::numbers::log2e;
-  double powerOfTwo = std::min(std::exp2(std::ceil(std::log2(factor))), 1.0);
+Value OnlineSoftmax::isModerate(Emitter &e, Value maximum) const {
   // The weights of f64 scores are f64 too, and its residues as much smaller as it has more bits.
   double limit = maximum.getType().isF64() ? hugeMaximum * 0x1p31 : hugeMaximum;
-  Value isModerate = arith::CmpFOp::create(e, CmpFPredicate::OLT, math::AbsFOp::create(e, maximum),
-                                           numberLike(e, maximum, limit / factor));
-  return arith::SelectOp::create(e, isModerate, numberLike(e, maximum, factor),
+  return arith::CmpFOp::create(e, CmpFPredicate::OLT, math::AbsFOp::create(e, maximum),
+                               numberLike(e, maximum, limit / factor));
+}
+
+/// The power of two is at most 1, so that no finite score overflows.
+Value OnlineSoftmax::factorFor(Emitter &e, Value maximum) const {
+  double powerOfTwo = std::min(std::exp2(std::ceil(std::log2(factor))), 1.0);
+  Value isUsual = isModerate(e, maximum);
+  return arith::SelectOp::create(e, isUsual, numberLike(e, maximum, factor),
                                  numberLike(e, maximum, powerOfTwo));
 }
 

@@ -15,7 +15,9 @@ public:
   mlir::Value makeUniform(Emitter &b, mlir::Value value) const override;
   mlir::Value shuffleXor(Emitter &b, mlir::Value value, mlir::Value lane, int64_t distance,
                          const Chip &chip) const override;
+  mlir::Value anyLane(Emitter &b, mlir::Value condition, const Chip &chip) const override;
   void barrier(Emitter &b) const override;
+  mlir::Value pin(Emitter &b, mlir::Value word) const override;
   void schedulingBarrier(Emitter &b) const override;
   void setPriority(Emitter &b, int64_t level) const override;
 
@@ -40,6 +42,8 @@ public:
   llvm::ArrayRef<Repair> repairs() const override;
   bool shipsAssembly() const override { return false; }
   llvm::Expected<std::string> link(llvm::ArrayRef<std::string> objects) const override;
+  void readResources(llvm::StringRef object, const Chip &chip,
+                     llvm::StringMap<Launch> &kernels) const override;
   mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const override;
 };
 

@@ -54,6 +54,12 @@ Value AmdgpuTarget::shuffleXor(Emitter &b, Value value, Value lane, int64_t dist
                                      value);
 }
 
+Value AmdgpuTarget::anyLane(Emitter &b, Value condition, const Chip &chip) const {
+  Value lanes = ROCDL::BallotOp::create(b, b.getIntegerType(unsigned(chip.waveSize)), condition);
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, lanes,
+                               constantLike(b, lanes.getType(), 0));
+}
+
 void AmdgpuTarget::barrier(Emitter &b) const {
   fenceShared(b, LLVM::AtomicOrdering::release);
   ROCDL::SBarrierOp::create(b);
@@ -62,6 +68,13 @@ void AmdgpuTarget::barrier(Emitter &b) const {
                             /*has_side_effects=*/true, /*is_align_stack=*/false,
                             LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
   fenceShared(b, LLVM::AtomicOrdering::acquire);
+}
+
+Value AmdgpuTarget::pin(Emitter &b, Value word) const {
+  return LLVM::InlineAsmOp::create(b, word.getType(), word, "", "=v,0", /*has_side_effects=*/true,
+                                   /*is_align_stack=*/false, LLVM::TailCallKind::None,
+                                   LLVM::AsmDialectAttr(), ArrayAttr())
+      .getRes();
 }
 
 void AmdgpuTarget::schedulingBarrier(Emitter &b) const { ROCDL::SchedBarrier::create(b, 0); }

@@ -1,4 +1,5 @@
 // Threads, shuffles and barriers, in the NVVM dialect.
+#include "targets/nvptx/InlinePtx.h"
 #include "targets/nvptx/Nvptx.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
@@ -50,7 +51,16 @@ Value NvptxTarget::shuffleXor(Emitter &b, Value value, Value, int64_t distance,
                               constantI32(b, 31), NVVM::ShflKind::bfly, UnitAttr());
 }
 
+Value NvptxTarget::anyLane(Emitter &b, Value condition, const Chip &) const {
+  return NVVM::VoteSyncOp::create(b, b.getI1Type(), allLanes(b), condition,
+                                  NVVM::VoteSyncKind::any);
+}
+
 void NvptxTarget::barrier(Emitter &b) const { NVVM::Barrier0Op::create(b); }
+
+Value NvptxTarget::pin(Emitter &b, Value word) const {
+  return inlinePtx(b, "", word.getType(), word, 1)[0];
+}
 
 void NvptxTarget::joinEarlierLaunch(Emitter &b) const {
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);

@@ -15,7 +15,9 @@ public:
   mlir::Value makeUniform(Emitter &b, mlir::Value value) const override;
   mlir::Value shuffleXor(Emitter &b, mlir::Value value, mlir::Value lane, int64_t distance,
                          const Chip &chip) const override;
+  mlir::Value anyLane(Emitter &b, mlir::Value condition, const Chip &chip) const override;
   void barrier(Emitter &b) const override;
+  mlir::Value pin(Emitter &b, mlir::Value word) const override;
   void joinEarlierLaunch(Emitter &b) const override;
 
   mlir::Value load(Emitter &b, mlir::Type type, const GlobalAddress &address,
@@ -43,6 +45,8 @@ public:
   llvm::ArrayRef<Repair> repairs() const override;
   bool shipsAssembly() const override { return true; }
   llvm::Expected<std::string> link(llvm::ArrayRef<std::string> objects) const override;
+  void readResources(llvm::StringRef object, const Chip &chip,
+                     llvm::StringMap<Launch> &kernels) const override;
   mlir::Attribute describe(mlir::MLIRContext *context, const TargetId &id) const override;
 };
 

@@ -53,4 +53,15 @@ Expected<std::string> NvptxTarget::link(ArrayRef<std::string> objects) const {
   return text;
 }
 
+/// ptxas leaves registers for at least the launch's occupancy, and perhaps for more. So the
+/// occupancy is known only where shared memory allows no more.
+void NvptxTarget::readResources(StringRef, const Chip &chip, StringMap<Launch> &kernels) const {
+  for (Launch &launch : make_second_range(kernels)) {
+    launch.resources.staticSharedBytes = 0;
+    int64_t most = chip.sharedBytesPerUnit / (launch.sharedBytes + chip.reservedSharedBytes);
+    if (most <= launch.occupancy)
+      launch.resources.occupancy = most;
+  }
+}
+
 } // namespace chert::nvptx

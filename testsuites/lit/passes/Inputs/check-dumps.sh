@@ -11,7 +11,9 @@ cd "$folder"
 
 chert-gen --arch "$arch" "$@" -o problem.mlir
 chert-opt -c problem.mlir --mlir-print-ir-after-all --mlir-print-ir-tree-dir=dumps -o /dev/null
-chert-translate problem.mlir -o whole.mlir
+# Launches name places in the file that was compiled.
+translate() { chert-translate "$1" | sed 's/, source = \[[^]]*\]//' > "$2"; }
+translate problem.mlir whole.mlir
 # Only AMD code runs without a GPU. For other chips, then, every dump must give the same program.
 if [[ $arch == gfx* ]]; then chert-verify whole.mlir; fi
 
@@ -22,7 +24,7 @@ for dump in $(find dumps -mindepth 2 -maxdepth 2 -type f | sort -V); do
   if cmp -s <(tail -n +2 "$dump") <(tail -n +2 "$previous"); then continue; fi
   previous=$dump
   echo "$dump"
-  chert-translate "$dump" -o resumed.mlir
+  translate "$dump" resumed.mlir
   if $tiled || [[ $arch != gfx* ]]; then
     cmp whole.mlir resumed.mlir
   elif ! cmp -s whole.mlir resumed.mlir; then

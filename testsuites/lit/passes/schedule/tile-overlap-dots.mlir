@@ -12,17 +12,17 @@
 // CHECK-NEXT: tile.mma_wait 0
 // CHECK-NEXT: %[[FIRST:.*]] = tile.map
 // CHECK: %[[LOOP:.*]]:2 = scf.for %{{.*}} = %c1_i32{{.*}} iter_args(%[[ACC:.*]] = %{{.*}}, %[[BEFORE:.*]] = %[[FIRST]])
-// A step starts its own scores and the values of the step before, and computes its weights while those run.
+// A step starts its own scores and the values of the step before, which still read the old weights.
 // CHECK: tile.ping_pong_wait
 // CHECK-NEXT: %[[SCORES:.*]] = tile.mma "
 // CHECK-NEXT: tile.consumer_wait
 // CHECK: %[[OUTPUT:.*]] = tile.mma "{{.*}}" %[[BEFORE]], %{{.*}} plus %[[ACC]]
 // CHECK-NEXT: tile.ping_pong_arrive
 // CHECK-NEXT: tile.mma_wait 1, %[[SCORES]]
-// CHECK: math.exp
-// CHECK: tile.mma_wait 0, %[[OUTPUT]]
+// CHECK-NEXT: tile.mma_wait 0, %[[OUTPUT]]
 // CHECK-NEXT: tile.consumer_release
-// CHECK-NEXT: scf.yield
+// CHECK: math.exp
+// CHECK: scf.yield
 // CHECK: tile.mma "{{.*}}" %[[LOOP]]#1, %{{.*}} plus %[[LOOP]]#0
 // CHECK-NEXT: %[[DONE:.*]] = tile.mma_wait 0
 // CHECK: tile.store %[[DONE]]

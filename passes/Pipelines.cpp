@@ -58,6 +58,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createOrientGemmPass());
   pm.addPass(createRepackOperandsPass());
   pm.addPass(createGroupGemmsPass());
+  pm.addPass(createReduceInEpiloguePass());
   pm.addPass(createCutEpiloguesPass());
   pm.addPass(createStoreSharedPass());
 }
@@ -91,6 +92,7 @@ constexpr Stage stages[] = {
        pm.addPass(createInsertMmaWaitsPass());
        // Pipelining and warp specialisation.
        pm.addPass(createUseTmaPass());
+       pm.addPass(createJoinDotsPass());
        pm.addPass(createMapGridPass());
        pm.addPass(createSpecializeWarpsPass());
        pm.addPass(createPingPongWavesPass());

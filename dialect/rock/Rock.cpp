@@ -159,6 +159,15 @@ LogicalResult SiblingGemmOp::verify() {
       succeeded(verifyMatmulTypes(*this, getA().getType(), getB().getType(), getType())));
 }
 
+LogicalResult ReduceTilesOp::verify() {
+  if (!getGemm().getDefiningOp<GemmOp>() ||
+      getSource().getType().getNumElements() != getGemm().getType().getNumElements())
+    return emitOpError("needs a rock.gemm with as many elements as its source");
+  SmallVector<int64_t> shape(shapeOf(getGemm()));
+  shape[getAxis()] = llvm::divideCeilSigned(shape[getAxis()], int64_t(getLength()));
+  return verifyShape(*this, "a result", getResult(), shape);
+}
+
 ArrayRef<int64_t> ConvOp::getImageShape() {
   std::array<Value, 3> byDirection{getLhs(), getResult(), getRhs()};
   return shapeOf(byDirection[llvm::to_underlying(getDirection())]);

@@ -261,6 +261,30 @@ def Rock_ReduceOp : Rock_Op<"reduce", [Pure, SameOperandsAndResultElementType, S
   let hasFolder = 1;
 }
 
+def Rock_ReduceTilesOp : Rock_Op<"reduce_tiles", [Pure, AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "The part of a reduction that a matmul's epilogue can do: within each of its tiles";
+  let description = [{
+    The source lies in the epilogue of `gemm`, and has one element for each of that result's. Taken in
+    the order of the latter, `[G, M, N]`, each `length` neighbours along `axis`, 1 or 2, are combined.
+    The result is `[G, M, N / length]` or `[G, M / length, N]`, rounded up. The matmul's tile must have
+    that length.
+
+    ```mlir
+    %p = rock.reduce_tiles sum %squares of %c along 2 by 128
+        : tensor<64x512xf32> of tensor<1x64x512xf32> to tensor<1x64x4xf32>
+    ```
+  }];
+  let arguments = (ins Rock_Combiner:$combiner, Rock_Tensor:$source, Rock_Matrices:$gemm,
+                       ConfinedAttr<I64Attr, [IntMinValue<1>, IntMaxValue<2>]>:$axis,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$length);
+  let results = (outs Rock_Matrices:$result);
+  let assemblyFormat = [{
+    $combiner $source `of` $gemm `along` $axis `by` $length attr-dict `:` type($source) `of`
+    type($gemm) `to` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Rock_RowOpInterface : OpInterface<"RowOpInterface"> {
   let cppNamespace = "::chert::rock";
   let description = [{

@@ -60,11 +60,24 @@ def Tile_SharedAllocOp : Tile_Op<"shared_alloc"> {
   let assemblyFormat = "$buffers (`at` $offset^)? attr-dict `:` type($result)";
 }
 
-def Tile_SharedIndexOp : Tile_Op<"shared_index", [Pure, AllTypesMatch<["first", "result"]>]> {
+def Tile_SharedIndexOp : Tile_Op<"shared_index", [Pure]> {
   let summary = "One of the buffers of a `tile.shared_alloc`";
+  let description = [{
+    With `as`, each few neighbouring buffers count as one, whose tile is theirs side by side.
+  }];
   let arguments = (ins Tile_Shared:$first, I32:$index);
   let results = (outs Tile_Shared:$result);
-  let assemblyFormat = "$first `[` $index `]` attr-dict `:` type($result)";
+  let assemblyFormat = [{
+    $first `[` $index `]` attr-dict `:` custom<BufferTypes>(type($first), type($result))
+  }];
+  let builders = [OpBuilder<(ins "::mlir::Value":$first, "::mlir::Value":$index), [{
+    build($_builder, $_state, first.getType(), first, index);
+  }]>];
+  let extraClassDeclaration = [{
+    /// Whether so many buffers of one type, one after another, hold a tile of the other.
+    static bool liesSideBySide(::mlir::Type part, int64_t count, ::mlir::Type whole);
+  }];
+  let hasVerifier = 1;
 }
 
 def Tile_SharedStoreOp : Tile_Op<"shared_store", [AllShapesMatch<["value", "target"]>,

@@ -111,6 +111,31 @@ bool isStoredTo(Value buffer) {
 
 LoadOp plainLoad(StageOp stage) { return stage.getYielded().getDefiningOp<LoadOp>(); }
 
+static ParseResult parseBufferTypes(OpAsmParser &parser, Type &first, Type &result) {
+  if (parser.parseType(first))
+    return failure();
+  result = first;
+  return succeeded(parser.parseOptionalKeyword("as")) ? parser.parseType(result) : success();
+}
+
+static void printBufferTypes(OpAsmPrinter &printer, Operation *, Type first, Type result) {
+  printer << first;
+  if (result != first)
+    printer << " as " << result;
+}
+
+bool SharedIndexOp::liesSideBySide(Type part, int64_t count, Type whole) {
+  auto [rows, columns] = tileShape(part);
+  if (!layoutAttrOf(part) || !layoutAttrOf(whole) ||
+      tileShape(whole) != Pair{rows, count * columns} ||
+      cast<ShapedType>(part).getElementType() != cast<ShapedType>(whole).getElementType() ||
+      layoutOf(part).swizzle != layoutOf(whole).swizzle || bufferBytes(part) != tileBytes(part))
+    return false;
+  SmallVector<Index> at = Index::variables({count, rows, columns});
+  return layoutOf(whole).addressOf({at[1], at[0] * columns + at[2]}) ==
+         layoutOf(part).addressOf({at[1], at[2]}) + at[0] * (rows * columns);
+}
+
 ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
   auto buildType = [](Builder &b, ArrayRef<Type> arguments, ArrayRef<Type> results,
                       function_interface_impl::VariadicFlag,

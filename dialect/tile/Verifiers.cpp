@@ -304,6 +304,14 @@ LogicalResult MmaOp::verify() {
 
 LogicalResult SharedLoadOp::verify() { return verifyPart(*this, getOrigin(), getRepeatCounts()); }
 
+LogicalResult SharedIndexOp::verify() {
+  Type part = getFirst().getType();
+  if (part != getType() &&
+      !liesSideBySide(part, tileShape(getType())[1] / tileShape(part)[1], getType()))
+    return emitOpError("needs a tile that is some of the buffers side by side");
+  return success();
+}
+
 LogicalResult ExtractSliceOp::verify() {
   if (failed(verifyPart(*this, getOrigin())))
     return failure();

@@ -429,9 +429,9 @@ private:
     Node *mean = g.reduce("reduce_mean", g.pointwise("mul", {wide, wide}), 1);
     Node *scale =
         g.pointwise("rsqrt", g.pointwise("add", {mean, splat(mean->shape, "f32", "0.125")}));
+    if (oneIn(3))
+      return g.pointwise("mul", {x, g.broadcast(g.convert(scale, x->type), x->shape)});
     Node *y = g.convert(g.pointwise("mul", {wide, g.broadcast(scale, x->shape)}), x->type);
-    if (oneIn(4))
-      return y;
     return g.pointwise("mul", {y, g.broadcast(g.argument({x->shape[1]}, x->type), x->shape)});
   }
 

@@ -11,8 +11,11 @@ std::optional<Position> forwardPosition(Operation *op, const Position &position)
 }
 
 Operation *Origin::anchor() const {
-  auto sibling = root.getDefiningOp<rock::SiblingGemmOp>();
-  return (sibling ? sibling.getLeader() : root).getDefiningOp();
+  if (auto sibling = root.getDefiningOp<rock::SiblingGemmOp>())
+    return sibling.getLeader().getDefiningOp();
+  if (auto partial = root.getDefiningOp<rock::ReduceTilesOp>())
+    return partial.getGemm().getDefiningOp();
+  return root.getDefiningOp();
 }
 
 EpilogueAnalysis::EpilogueAnalysis(Block &block) {
@@ -81,6 +84,11 @@ void EpilogueAnalysis::visit(Operation *op) {
     ready[result] = ready.lookup(sibling.getLeader());
     origins[result] = {sibling.getSameTile() ? sibling.getLeader() : result,
                        {Index::variables(rock::shapeOf(result))}};
+    return;
+  }
+  if (auto partial = dyn_cast<rock::ReduceTilesOp>(op)) {
+    ready[partial] = latest;
+    origins[partial] = {partial, {Index::variables(rock::shapeOf(partial))}};
     return;
   }
 

@@ -19,8 +19,9 @@ llvm::SetVector<Value> sourcesOf(Value value) {
 bool isStored(Value value) {
   return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
          llvm::any_of(sourcesOf(value), [](Value source) {
-           return isa_and_present<rock::MatmulOpInterface, rock::SiblingGemmOp, rock::ConvOp,
-                                  rock::ReduceOp, rock::RowOpInterface>(source.getDefiningOp());
+           return isa_and_present<rock::MatmulOpInterface, rock::SiblingGemmOp, rock::ReduceTilesOp,
+                                  rock::ConvOp, rock::ReduceOp, rock::RowOpInterface>(
+               source.getDefiningOp());
          });
 }
 

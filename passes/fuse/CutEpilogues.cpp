@@ -68,7 +68,8 @@ private:
     Operation *user = use.getOwner();
     if (auto sibling = dyn_cast<SiblingGemmOp>(user))
       return &use != &sibling.getLeaderMutable();
-    return !isa<func::ReturnOp, MaterializeOp>(user) && rootOf(user->getResult(0)) != root;
+    return !isa<func::ReturnOp, MaterializeOp, ReduceTilesOp>(user) &&
+           rootOf(user->getResult(0)) != root;
   }
 
   /// A slice is written by as many instructions as the whole, under a mask.

@@ -1,5 +1,6 @@
 #include "passes/fuse/Factors.h"
 
+#include "passes/analysis/StoredTensors.h"
 #include "passes/planning/Instructions.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -58,6 +59,28 @@ Value Factoring::asFactor(const OperandStep &product, unsigned index, unsigned s
   return (graph.variablesOf(node) >> firstSummed) == 0 ? node : nullptr;
 }
 
+/// Whether the factor comes from a reduction of the core, which a matmul's epilogue computes. That
+/// kernel then stores the core anyway.
+bool Factoring::isStatisticOf(Value factor, const OperandStep &core) const {
+  OpBuilder b(op);
+  Value tensor = beforeViews(core.materialize(b));
+  auto reducesCore = [&](Value leaf) {
+    Value totals = graph.asLeaf(leaf)->tensor;
+    auto reduce = totals ? totals.getDefiningOp<ReduceOp>() : nullptr;
+    return reduce && sourcesOf(reduce.getSource()).contains(tensor);
+  };
+  if (llvm::none_of(graph.leavesOf(factor), reducesCore))
+    return false;
+  // The latest kernel that it needs must be that matmul's.
+  Operation *latest = nullptr;
+  for (Value source : sourcesOf(tensor))
+    if (Operation *own = source.getDefiningOp();
+        isa_and_present<MatmulOpInterface, ConvOp, ReduceOp>(own) &&
+        (!latest || latest->isBeforeInBlock(own)))
+      latest = own;
+  return isa_and_present<GemmOp>(latest);
+}
+
 SmallVector<Factored, 2> Factoring::waysToFactor(unsigned side) {
   OperandStep step(op->getOperand(side));
   SmallVector<Factored, 2> ways{{Unwidened(step), {}}};
@@ -85,7 +108,8 @@ SmallVector<Factored, 2> Factoring::waysToFactor(unsigned side) {
     step = step.operand(rest);
     Unwidened core(step);
     unsigned best = ways[0].core.bits();
-    if (core.bits() < best || (core.bits() == best && !core.step.isComputed()))
+    if (core.bits() < best ||
+        (core.bits() == best && (!core.step.isComputed() || isStatisticOf(factor, core.step))))
       ways = {{core, factors}, ways.back()};
   }
   return ways;

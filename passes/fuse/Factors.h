@@ -40,6 +40,7 @@ public:
 private:
   llvm::SmallVector<Index> positionIn(unsigned side) const;
   mlir::Value asFactor(const OperandStep &product, unsigned index, unsigned side);
+  bool isStatisticOf(mlir::Value factor, const OperandStep &core) const;
 
   mlir::Operation *op;
   int64_t block;

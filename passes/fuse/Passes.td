@@ -148,6 +148,14 @@ def GroupGemmsPass : Pass<"rock-group-gemms", "::mlir::ModuleOp"> {
   }];
 }
 
+def ReduceInEpiloguePass : Pass<"rock-reduce-in-epilogue", "::mlir::ModuleOp"> {
+  let summary = "Reduce the rows or columns of a matmul's result tile by tile, in its epilogue";
+  let description = [{
+    Whoever reads the totals combines those of the tiles. With `--rock-hoist-scales`, an RMSNorm without
+    a gain between two matmuls then has no pass over memory and no launch.
+  }];
+}
+
 def CutEpiloguesPass : Pass<"rock-cut-epilogues", "::mlir::ModuleOp"> {
   let summary = "Choose the values of each epilogue that are stored for later kernels";
   let description = [{

@@ -27,8 +27,8 @@ namespace {
 /// A map passes only its first few readers on to its inputs. For the later ones, something on
 /// the way will have been stored.
 constexpr size_t inheritedReaders = 2;
-/// A thread's neighbouring elements share the work on a broadcast value.
-constexpr double elementsPerThread = 8;
+/// A thread's elements share the work on a broadcast value. It has more of them in a matmul.
+constexpr double elementsPerThread = 8, elementsPerAccumulator = 64;
 /// Repeating more ops than this in each kernel would make a program's size quadratic.
 constexpr double mostRepeatedOps = 64;
 
@@ -117,12 +117,12 @@ private:
       }
       auto view = dyn_cast<ViewOp>(user);
       bool isRepeated = view && repeats(view);
-      double sharing =
-          isRepeated ? std::min(elementsOf(view) / elementsOf(value), elementsPerThread) : 1;
+      double repetitions = isRepeated ? elementsOf(view) / elementsOf(value) : 1;
       double inherited = 0;
       ArrayRef<Reader> kernels = later->second.kernels;
       for (Reader reader : view ? kernels : kernels.take_front(inheritedReaders)) {
-        reader.evaluations /= sharing;
+        reader.evaluations /= std::min(
+            repetitions, isa<GemmOp>(reader.place) ? elementsPerAccumulator : elementsPerThread);
         inherited += reader.evaluations;
         all.add(reader, bool(view));
       }

@@ -177,6 +177,15 @@ bool fitsSchedule(const Candidate &candidate, const Workload &work) {
   }
 }
 
+/// The rows of a tile lie in several waves, between which ping-pong can pass nothing.
+bool fitsReductions(const Candidate &candidate, Pair reducedTile) {
+  auto [rows, columns] = reducedTile;
+  const TuningConfig &config = candidate.config;
+  return reducedTile == Pair{} ||
+         (config.split == 1 && (!rows || (rows == config.tile[0] && !candidate.alternates)) &&
+          (!columns || columns == config.tile[1]));
+}
+
 bool fitsSiblings(const Candidate &candidate, const Siblings &siblings) {
   if (siblings.ops.size() == 1)
     return true;
@@ -256,14 +265,25 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
         1, 8);
 }
 
+int64_t Candidate::readsOfLhs(const Workload &work) const {
+  auto parts = std::ssize(work.siblings.ops);
+  if (!isAsync() || !work.siblings.shareTiles || work.siblings.axis != 1)
+    return 1;
+  int64_t bytes = bitsOf(first->typeB) / 8;
+  bool liesSideBySide = work.operands[Rhs].isTransposed
+                            ? config.tile[1] / parts * bytes % longestRowBytes == 0
+                            : config.tile[2] * bytes <= longestRowBytes;
+  return isSpecialized && config.waves[1] == 1 && !first->longestK && liesSideBySide ? 1 : parts;
+}
+
 Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
   auto [m, n, k] = candidate.config.tile;
   auto [wavesM, wavesN] = candidate.config.waves;
   if (m % (wavesM * candidate.first->m) != 0 || n % (wavesN * columnUnit(*candidate.first)) != 0 ||
       (work.isChain() && wavesN != 1) || work.scaleBlock % k != 0)
     return Obstacle::Division;
-  if (!fitsSiblings(candidate, work.siblings))
-    return Obstacle::Siblings;
+  if (!fitsSiblings(candidate, work.siblings) || !fitsReductions(candidate, work.reducedTile))
+    return Obstacle::Fusion;
   if (candidate.threads > (candidate.isAsync() ? 512 : mostThreadsInWorkgroup))
     return Obstacle::Threads;
   if (!fitsSchedule(candidate, work) || (candidate.isSpecialized && candidate.scratchBytes))
@@ -294,8 +314,8 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
       return "needs waves=Nx1: in attention a wave keeps whole rows of scores";
     return llvm::formatv("cannot divide a {0}x{1} tile among {2}x{3} waves in blocks of {4}x{5}", m,
                          n, wavesM, wavesN, candidate.first->m, columnUnit(*candidate.first));
-  case Obstacle::Siblings:
-    return "has a tile, a split or a cluster that the matmuls of this kernel cannot share";
+  case Obstacle::Fusion:
+    return "does not fit the siblings or the reductions of its kernel";
   case Obstacle::Threads:
     return llvm::formatv("needs {0} threads, which is too many for {1}", candidate.threads, chip);
   case Obstacle::Schedule:

@@ -14,6 +14,9 @@ struct Candidate {
     return operand == Lhs ? first->typeA : (operand == Rhs ? first : second)->typeB;
   }
   bool isAsync() const { return first->kind == MatrixInstruction::Kind::Async; }
+  /// How many asynchronous dots read each tile of A: one for each sibling that shares it, unless
+  /// --tile-join-dots makes them one.
+  int64_t readsOfLhs(const Workload &work) const;
   /// The decision as the later passes read it.
   rock::PlanAttr toPlan(const Workload &work, mlir::MLIRContext *context) const;
 
@@ -56,7 +59,7 @@ struct Candidate {
 /// Why a candidate cannot be met, from the most basic reason to the least.
 enum class Obstacle : uint8_t {
   Division,
-  Siblings,
+  Fusion,
   Threads,
   Schedule,
   Stages,

@@ -111,9 +111,7 @@ private:
     demand.matrix = m * n * k * chunks / candidate.first->rate();
     double reads = chunks * sharedReads(*candidate.first, candidate.isAsync() ? double(a) : loadedA,
                                         double(b), candidate);
-    // Each sibling's asynchronous dot reads the shared A for itself.
-    if (candidate.isAsync() && work.siblings.shareTiles && work.siblings.axis == 1)
-      reads += double(a * candidate.config.waves[1] * (std::ssize(work.siblings.ops) - 1));
+    reads += double(a * candidate.config.waves[1] * (candidate.readsOfLhs(work) - 1));
     if (work.isChain()) {
       demand.matrix += m * n * double(candidate.width) / candidate.second->rate();
       reads += sharedReads(*candidate.second, double(candidate.scratchBytes), double(v), candidate);

@@ -50,15 +50,20 @@ double FusionCosts::toStore(Value tensor) const {
          std::max(toMove(work.bytes + bytesOf(tensor)), toCompute(work.ops * elementsOf(tensor)));
 }
 
-double leastCycles(rock::MatmulOpInterface op, const Workload &work) {
+std::optional<Candidate> bestCandidate(rock::MatmulOpInterface op, const Workload &work) {
   // --rock-plan reports a configuration that is wrong, or that cannot be met.
   std::optional<TuningConfig> wanted = llvm::expectedToOptional(requestedConfig(op, work.chip));
   auto ranked = wanted ? llvm::expectedToOptional(rankCandidates(work, *wanted, 1)) : std::nullopt;
-  if (!ranked)
+  return ranked ? std::optional(ranked->front()) : std::nullopt;
+}
+
+double leastCycles(rock::MatmulOpInterface op, const Workload &work) {
+  std::optional<Candidate> best = bestCandidate(op, work);
+  if (!best)
     return std::numeric_limits<double>::infinity();
   // The model prices a warp-specialised kernel as if TMA fed it.
   constexpr double withoutTma = 4;
-  return estimateCycles(ranked->front(), work) * (ranked->front().fallsBack ? withoutTma : 1);
+  return estimateCycles(*best, work) * (best->fallsBack ? withoutTma : 1);
 }
 
 } // namespace chert

@@ -2,8 +2,7 @@
 // the whole chip.
 #pragma once
 
-#include "passes/planning/Workload.h"
-#include "targets/TuningConfig.h"
+#include "passes/planning/Candidate.h"
 
 namespace chert {
 
@@ -32,7 +31,9 @@ struct FusionCosts {
   const Machine &machine;
 };
 
-/// The kernel under its best plan that agrees with the op's `perf_config`. Infinite if none does.
+/// The best plan that agrees with the op's `perf_config`, if any does.
+std::optional<Candidate> bestCandidate(rock::MatmulOpInterface op, const Workload &work);
+/// The kernel under that plan. Infinite if there is none.
 double leastCycles(rock::MatmulOpInterface op, const Workload &work);
 
 } // namespace chert

@@ -48,7 +48,8 @@ void measureEpilogue(Workload &work) {
   llvm::SetVector<Value> epilogue = epilogueOf(matmuls), extras;
   for (Value value : epilogue) {
     if (llvm::any_of(value.getUsers(), [&](Operation *user) {
-          return user->getNumResults() == 0 || !epilogue.contains(user->getResult(0));
+          return user->getNumResults() == 0 ||
+                 (!epilogue.contains(user->getResult(0)) && !isa<rock::ReduceTilesOp>(user));
         }))
       work.resultBytes += tile::elementBytes(value.getType());
     if (auto map = value.getDefiningOp<rock::MapOp>()) {
@@ -58,6 +59,11 @@ void measureEpilogue(Workload &work) {
           work.extraBytes += denseBytes(input);
     }
   }
+  for (Operation *user : matmuls[0]->getUsers())
+    if (auto partial = dyn_cast<rock::ReduceTilesOp>(user)) {
+      work.reducedTile[partial.getAxis() - 1] = int64_t(partial.getLength());
+      ++work.epilogueOps;
+    }
   for (int64_t *cost : {&work.resultBytes, &work.extraBytes, &work.epilogueOps})
     *cost = llvm::divideCeilSigned(*cost, std::ssize(matmuls));
 }

@@ -60,6 +60,8 @@ struct Workload {
   int64_t epilogueOps = 0;
   int64_t scoreOps = 0;
 
+  /// The length that a tile must have along an axis on which the epilogue reduces it, or else 0.
+  Pair reducedTile{};
   /// The matmuls that share the kernel. `m` or `n` above is the sum of theirs.
   Siblings siblings;
 

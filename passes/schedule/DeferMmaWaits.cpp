@@ -74,6 +74,21 @@ void releaseLate(scf::ForOp loop, ArrayRef<OpOperand *> yielded, size_t started,
   }
 }
 
+/// Where each arm of a branch has its own loop, their accumulators pass through one more wait,
+/// which has nothing left to wait for. It keeps them whole: if only some elements left the branch,
+/// the assembler could not give the others registers, and would serialise the dots.
+void waitAfterBranches(tile::MmaWaitOp last) {
+  Value value = last.getResult(0);
+  while (value.hasOneUse() && isa<scf::YieldOp>(*value.user_begin()) &&
+         isa<scf::IfOp>(value.user_begin()->getParentOp()))
+    value = value.user_begin()->getParentOp()->getResult(value.use_begin()->getOperandNumber());
+  if (value == last.getResult(0) || llvm::all_of(value.getUsers(), llvm::IsaPred<tile::MmaWaitOp>))
+    return;
+  Emitter b(last.getLoc(), value.getDefiningOp()->getNextNode());
+  auto again = tile::MmaWaitOp::create(b, value.getType(), uint64_t(0), value);
+  value.replaceAllUsesExcept(again.getResult(0), again);
+}
+
 void defer(scf::ForOp loop) {
   SmallVector<tile::MmaOp> mmas = tile::collect<tile::MmaOp>(loop);
   SmallVector<OpOperand *> entering, yielded;
@@ -104,6 +119,7 @@ void defer(scf::ForOp loop) {
   auto last = tile::MmaWaitOp::create(after, ValueRange(results).getTypes(), uint64_t(0), results);
   for (auto [result, finished] : llvm::zip(results, last.getResults()))
     result.replaceAllUsesExcept(finished, last);
+  waitAfterBranches(last);
 
   auto releases = llvm::filter_to_vector(loop.getOps<tile::ConsumerReleaseOp>(), [&](auto release) {
     return pipelines.contains(release.getPipeline().getDefiningOp());

@@ -91,6 +91,13 @@ def UseTmaPass : TilePass<"use-tma"> {
   }];
 }
 
+def JoinDotsPass : TilePass<"join-dots"> {
+  let summary = "Make one wide asynchronous dot of several that share their A";
+  let description = [{
+    Their Bs must come through one pipeline. A is then read from shared memory once.
+  }];
+}
+
 def MapGridPass : TilePass<"map-grid"> {
   let summary = "Replace the grid by each workgroup's choice of tiles";
   let description = [{

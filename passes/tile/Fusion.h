@@ -35,6 +35,8 @@ public:
   mlir::Value scalarOf(mlir::Value vector, mlir::Value batch);
   /// The number of each row or of each column of the window.
   mlir::Value coordinates(const Window &window, unsigned axis);
+  /// Whether each row or each column lies before the window's edge.
+  mlir::Value inside(const Window &window, unsigned axis);
   /// The tile, with zero beyond the window's edge on one axis.
   mlir::Value clearBeyond(mlir::Value tile, const Window &window, unsigned axis);
 
@@ -58,6 +60,7 @@ public:
   Emitter b;
 
 private:
+  void reduceTiles(rock::ReduceTilesOp op, mlir::Value tile, const Window &window);
   mlir::Value resultBuffer(unsigned number);
   Access resultAccess(unsigned number, const Window &window, const Position &position);
 

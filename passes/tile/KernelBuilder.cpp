@@ -1,3 +1,4 @@
+#include "dialect/rock/Combiners.h"
 #include "dialect/rock/Scalars.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -89,14 +90,18 @@ Value KernelBuilder::coordinates(const Window &window, unsigned axis) {
                                      RankedTensorType::get(line.tile, b.getI32Type()));
 }
 
+Value KernelBuilder::inside(const Window &window, unsigned axis) {
+  Window line = lineOf(b, window, axis);
+  return createAccess<tile::InsideOp>(b, line, {line.shape},
+                                      RankedTensorType::get(line.tile, b.getI1Type()));
+}
+
 Value KernelBuilder::clearBeyond(Value tile, const Window &window, unsigned axis) {
   if (window.shape[axis + 1] % window.tile[axis] == 0)
     return tile;
-  Window line = lineOf(b, window, axis);
-  Value inside = createAccess<tile::InsideOp>(b, line, {line.shape},
-                                              RankedTensorType::get(line.tile, b.getI1Type()));
   MapBuilder map(b);
-  Value kept = map.zeroUnless(map.input(inside), map.input(tile));
+  Value isInside = map.input(inside(window, axis));
+  Value kept = map.zeroUnless(isInside, map.input(tile));
   return map.finish(kept, window.tile, getElementTypeOrSelf(tile));
 }
 
@@ -123,6 +128,33 @@ void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
       result = result.getDefiningOp()->getOperand(0);
     computed.try_emplace(result, values);
   }
+  for (auto partial : source.getOps<rock::ReduceTilesOp>())
+    if (partial.getGemm() == root)
+      reduceTiles(partial, tile, window);
+}
+
+void KernelBuilder::reduceTiles(rock::ReduceTilesOp op, Value tile, const Window &window) {
+  auto axis = unsigned(op.getAxis() - 1);
+  Type element = op.getType().getElementType();
+  Fusion fusion(*this, window);
+  Emitter &body = fusion.map.body;
+  fusion.bind(op.getGemm(), tile, window.everything().coordinates);
+  Value term = fusion.element(op.getSource(), fusion.positionOf(op.getSource()));
+  if (window.shape[axis + 1] % window.tile[axis] != 0) {
+    Value isInside = fusion.map.input(inside(window, axis));
+    Value neutral =
+        arith::ConstantOp::create(body, rock::neutralOf(op.getCombiner(), term.getType()));
+    term = arith::SelectOp::create(body, isInside, term, neutral);
+  }
+  Value totals = reduceTile(b, fusion.map.finish(term, window.tile, term.getType()), axis,
+                            [&](Emitter &inner, ValueRange x) {
+                              return arith::getReductionOp(rock::kindOf(op.getCombiner(), element),
+                                                           inner, inner.getLoc(), x[0], x[1]);
+                            });
+  Window line = window;
+  line.shape[axis + 1] = shapeOf(op)[axis + 1];
+  line.tile[axis] = 1;
+  storeResults(op, totals, line, line.everything().coordinates);
 }
 
 Value KernelBuilder::resultBuffer(unsigned number) {

@@ -28,6 +28,14 @@ LogicalResult checkShape(KernelBuilder &kernel, ArrayRef<Operation *> anchors) {
   ValueRange results = kernel.source.front().getTerminator()->getOperands();
   bool follow =
       llvm::all_of(results, [&](Value result) { return kernel.epilogues.originOf(result); });
+  for (auto partial : kernel.source.getOps<rock::ReduceTilesOp>()) {
+    const Origin *origin = kernel.epilogues.originOf(partial.getSource());
+    rock::PlanAttr plan = partial.getGemm().getDefiningOp<rock::GemmOp>().getPlanAttr();
+    if (!origin || origin->root != partial.getGemm() || Siblings(origin->anchor()).ops.size() > 1 ||
+        (plan && plan.getTile()[partial.getAxis() - 1] != int64_t(partial.getLength())))
+      return partial.emitOpError("needs a source in the epilogue of its matmul, which has tiles of "
+                                 "that length and no siblings");
+  }
   if (kernel.epilogues.cuts().empty() && kernel.source.getOps<rock::MaterializeOp>().empty() &&
       (anchors.empty() ? results.size() == 1 : anchors.size() == 1 && follow))
     return success();

@@ -63,7 +63,7 @@ func.func @small(%x: !small, %y: !small) -> (!sums, !sums) {
 // CHECK-LABEL: @broadcast
 // CHECK: rock.materialize {{.*}} : tensor<1x8192xf16>
 // CHECK: rock.gemm
-!tall = tensor<1x262144x8192xf16>
+!tall = tensor<1x1048576x8192xf16>
 !square = tensor<1x8192x8192xf16>
 func.func @broadcast(%a: !tall, %b: !square, %row: !row) -> !tall {
   %c = rock.gemm %a, %b : !tall, !square -> !tall

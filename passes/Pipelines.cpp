@@ -55,6 +55,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createSplitReductionsPass());
   pm.addPass(createSplitMergedGemmPass());
   pm.addPass(createStoreOperandsPass());
+  pm.addPass(createSplitChainsPass());
   pm.addPass(createOrientGemmPass());
   pm.addPass(createRepackOperandsPass());
   pm.addPass(createGroupGemmsPass());

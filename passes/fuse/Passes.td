@@ -141,6 +141,10 @@ def StoreOperandsPass : Pass<"rock-store-operands", "::mlir::ModuleOp"> {
   }];
 }
 
+def SplitChainsPass : Pass<"rock-split-chains", "::mlir::ModuleOp"> {
+  let summary = "Give two chained matmuls a kernel each, where the cost model expects that to be faster";
+}
+
 def GroupGemmsPass : Pass<"rock-group-gemms", "::mlir::ModuleOp"> {
   let summary = "Give matmuls that share an operand one kernel, where the cost model expects a gain";
   let description = [{

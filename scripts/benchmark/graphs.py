@@ -36,7 +36,8 @@ def conv_residual_relu(shapes: Shapes) -> Workload:
                                                 [1, 1], [0, 0], [1, 1], 1)
 
     return Workload(eager, [*eager_and_compiled(eager), Peer("cuDNN fused", fused)],
-                    operations=2 * math.prod(shapes[3]) * math.prod(shapes[1][1:]))
+                    operations=2 * math.prod(shapes[3]) * math.prod(shapes[1][1:]),
+                    has_convolution=True)
 
 
 def gemm_relu_gemm(shapes: Shapes) -> Workload:
@@ -110,7 +111,8 @@ def workload_of(problem: Problem) -> Workload:
         return FIXED[name]([argument["shape"] for argument in arguments])
     if recipe and name in layers.FUNCTIONS:
         function = partial(layers.FUNCTIONS[name], **recipe.options)
-        workload = Workload(function, eager_and_compiled(function))
+        workload = Workload(function, eager_and_compiled(function),
+                            has_convolution=function.func in layers.WITH_CONVOLUTIONS)
     elif recipe and name in DRAWN:
         workload = DRAWN[name](arguments, **recipe.options)
     else:

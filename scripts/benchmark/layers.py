@@ -108,7 +108,7 @@ def convnext_block(x: Tensor, *parameters: Tensor) -> Tensor:
     return x + (feed_forward(layer_norm(y, *norm), *mlp) * layer_scale).permute(0, 3, 1, 2)
 
 
+WITH_CONVOLUTIONS = (group_norm_silu_conv, bottleneck, convnext_block)
 FUNCTIONS: dict[str, Any] = {function.__name__: function for function in (
     softmax, rms_norm, layer_norm, group_norm, column_sums, global_pool, rms_norm_qkv, swiglu,
-    project_add_layer_norm, vit_block, bert_block, llama_block, group_norm_silu_conv, bottleneck,
-    convnext_block)}
+    project_add_layer_norm, vit_block, bert_block, llama_block, *WITH_CONVOLUTIONS)}

@@ -1,4 +1,5 @@
 """The process that owns the GPU: it checks and times one problem after another."""
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
@@ -91,8 +92,7 @@ class Contest:
             copies = [first] + [[each.clone() for each in first]
                                 for _ in range(min(count, len(self.copies)) - 1)]
         calls = [functools.partial(function, *copy) for copy in copies]
-        # In the first call, cuDNN times its candidates.
-        with self.lock.held():
+        with self.lock.held() if self.workload.has_convolution else contextlib.nullcontext():
             results = tensors.listed(calls[0]())
         # A peer for int4 weights may compute in bf16 where the problem has f16.
         tolerance = max(self.tolerance, tensors.TOLERANCES["bf16"] / PEER_SLACK
@@ -149,7 +149,7 @@ def start_gpu() -> tuple[str, float]:
 def serve(pipe: Connection, lock_path: Path) -> None:
     """Sends the machine's description, then for each problem some steps and a row."""
     lock = GpuLock(lock_path)
-    inductor.configure(lock, triton_processes=1)
+    inductor.configure(lock)
     problem = pipe.recv()
     machine, bandwidth = start_gpu()
     pipe.send(machine)

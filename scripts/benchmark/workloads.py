@@ -45,6 +45,8 @@ class Workload:
     operations: float = 0
     # By the index of an input.
     fills: dict[int, Fill] = field(default_factory=dict)
+    # cuDNN then times its candidates in a peer's first call.
+    has_convolution: bool = False
 
 
 def compiled(function: Function, name: str = "torch.compile", repack: Repack = unchanged) -> Peer:
@@ -200,7 +202,8 @@ def conv(flags: Flags, plan: dict[str, Any]) -> Workload:
 
     return Workload(convolve, [Peer("cuDNN", convolve)],
                     lambda *stored: list(map(logical, read, stored)), partial(logical, written),
-                    2 * math.prod(shapes["output"]) * math.prod(shapes["filter"][1:]))
+                    2 * math.prod(shapes["output"]) * math.prod(shapes["filter"][1:]),
+                    has_convolution=True)
 
 
 def generated(words: list[str], plan: dict[str, Any]) -> Workload:

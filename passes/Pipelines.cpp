@@ -51,8 +51,8 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createExpandDepthwisePass());
   pm.addPass(createMergeBatchesPass());
   pm.addPass(createPackHeadsPass());
-  pm.addPass(createKeepRowsPass());
   pm.addPass(createSplitReductionsPass());
+  pm.addPass(createKeepRowsPass());
   pm.addPass(createSplitMergedGemmPass());
   pm.addPass(createStoreOperandsPass());
   pm.addPass(createSplitChainsPass());
@@ -86,6 +86,7 @@ constexpr Stage stages[] = {
        pm.addPass(createStageRawOperandsPass());
        pm.addPass(createAssignLayoutsPass());
        pm.addPass(createBypassSharedPass());
+       pm.addPass(createShareDivisorsPass());
        pm.addPass(createDeferReductionsPass());
        pm.addPass(createSplitWaveReductionsPass());
        pm.addPass(createSliceDotsPass());

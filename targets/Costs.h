@@ -19,6 +19,12 @@ struct Costs {
   /// What the workgroups that run at the same time can count on the last cache to keep.
   int64_t cachedBytes = 24 << 20;
 
+  /// A cache line, and the smallest part of one that is fetched.
+  int64_t lineBytes = 128;
+  int64_t sectorBytes = 32;
+  /// The loads that a compute unit must have outstanding to keep the memory busy.
+  int64_t bytesInFlight = 64 << 10;
+
   // Bytes for each compute unit and cycle.
   double cacheBytes = 32;
   double memoryBytes = 22;

@@ -99,6 +99,8 @@ public:
                            const Chip &chip) const = 0;
   virtual void store(Emitter &b, mlir::Value value, const GlobalAddress &address,
                      const Chip &chip) const = 0;
+  /// For chips with `Capability::EarlyLaunch`: asks the last cache to fetch the address.
+  virtual void prefetch(Emitter &b, const GlobalAddress &address) const {}
   /// Ends a group of asynchronous copies.
   virtual void commitCopies(Emitter &b) const {}
   /// `pending` is at most the chip's `mostCopyStages`, less 2.

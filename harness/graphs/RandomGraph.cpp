@@ -509,6 +509,65 @@ private:
     return x;
   }
 
+  /// Mostly short. Some are too long for a workgroup, or have so many neighbours between their
+  /// elements that they are reduced in parts.
+  Node *rowsToNormalize() {
+    Dims shape{between(1, 3), length(12), length(400)};
+    if (oneIn(4))
+      shape = {between(1, 2), between(1, 3), (oneIn(2) ? 8 : 1) * between(4100, 9000) + 32768};
+    else if (oneIn(8))
+      shape = {1, 8 * between(4, 8), between(8200, 9000)};
+    return operand(shape, floatType());
+  }
+
+  /// A softmax, an RMSNorm, or a LayerNorm or GroupNorm with either form of the variance.
+  Node *normalization() {
+    Node *x = rowsToNormalize();
+    Dims shape = x->shape;
+    if (oneIn(3))
+      results.push_back(x = g.pointwise("add", {x, operand(shape, x->type)}));
+    x = g.convert(x, "f32");
+    if (int64_t groups = between(2, 4); shape[1] % groups == 0 && oneIn(2))
+      x = g.reshape(x, {shape[0], groups, shape[1] / groups * shape[2]});
+    auto mean = [&](Node *y) { return g.reduce("reduce_mean", y, 2); };
+    auto square = [&](Node *y) { return g.pointwise("mul", {y, y}); };
+    int64_t kind = below(4);
+    if (kind == 0)
+      return g.reshape(softmax(x, 2, /*withLogSumExp=*/oneIn(3)), shape);
+    Node *centre = kind > 1 && x->shape[2] > 1 ? mean(x) : nullptr;
+    Node *centred = centre ? g.pointwise("sub", {x, g.broadcast(centre, x->shape)}) : x;
+    Node *spread = mean(square(kind == 3 ? x : centred));
+    if (centre && kind == 3)
+      spread = g.pointwise("sub", {spread, square(centre)});
+    Node *factor = g.pointwise("rsqrt", positive(spread));
+    if (oneIn(3))
+      results.push_back(factor);
+    x = g.reshape(g.pointwise("mul", {centred, g.broadcast(factor, x->shape)}), shape);
+    if (oneIn(3))
+      x = g.pointwise("div", {x, g.broadcast(positive(g.reduce("reduce_max", x, 2)), shape)});
+    // Without a bias, a later sum of the centred values would be nothing but rounding.
+    return g.pointwise("add", {x, positive(repeated(shape, "f32"))});
+  }
+
+  /// A depthwise convolution, or one with a few channels in each group.
+  Node *stencil() {
+    StringRef type = floatType();
+    int64_t groups = 2 * length(16), channels = oneIn(2) ? 1 : length(8);
+    int64_t taps = channels == 1 ? between(2, 7) : between(2, 3), stride = oneIn(3) ? 2 : 1;
+    int64_t padding = oneIn(4) ? 0 : taps / 2;
+    Dims image{between(1, 2), groups * channels}, output = image;
+    for (int64_t limit : {8, 16}) {
+      image.push_back(std::max(length(limit), taps));
+      output.push_back((image.back() + 2 * padding - taps) / stride + 1);
+    }
+    return g.op("convolution",
+                {operand(image, type), operand({groups * channels, channels, taps, taps}, type)},
+                output, type,
+                formatv("dilation = [1, 1], group = {0}, padding = {1}, stride = {2}", groups,
+                        GraphWriter::list(Dims(4, padding)), GraphWriter::list(Dims(2, stride)))
+                    .str());
+  }
+
   Node *head() {
     int64_t kind = below(20);
     if (kind == 0 || kind == 1 || kind == 6 || kind == 11)
@@ -521,6 +580,8 @@ private:
       return attention();
     if (kind < 17)
       return kind == 15 ? chain() : scaledDot();
+    if (kind > 17)
+      return kind == 18 ? stencil() : normalization();
     Dims shape(between(1, 4));
     for (int64_t &axis : shape)
       axis = length(shape.size() > 2 ? 9 : 70);

@@ -45,7 +45,7 @@ LogicalResult distribute(TileKernel &kernel) {
   Thread thread(kernel, function, launchOf(kernel));
   // A warp-specialised kernel sets up its mbarriers first.
   if (thread.launch.mayStartEarly && !tile::contains<tile::WarpSpecializeOp>(kernel.op))
-    thread.target.joinEarlierLaunch(thread.b);
+    emitEarlyStart(thread);
   thread.emitBlock(*kernel.op.getBody());
   LLVM::ReturnOp::create(thread.b, ValueRange());
   thread.target.finishKernel(function);

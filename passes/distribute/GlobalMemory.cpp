@@ -1,6 +1,8 @@
+#include "passes/analysis/Contiguity.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/distribute/Thread.h"
-#include "passes/distribute/VectorAccess.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 #include <numeric>
 
@@ -9,7 +11,16 @@ using chert::tile::layoutOf;
 using chert::tile::tileShape;
 
 namespace chert {
-namespace {
+
+std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
+                                    std::optional<unsigned> wholeAxis) {
+  Access access = op.getAccess().getValue();
+  Type type = op.getTile().getType();
+  return vectorize(layoutOf(type), thread.placeIn(layoutOf(type)), tile::elementBytes(type),
+                   !thread.chip.has(Capability::UnalignedAccess), [&](const IndexPair &place) {
+                     return access.at(tileShape(type), place, wholeAxis);
+                   });
+}
 
 GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
                           const Address &address) {
@@ -32,6 +43,8 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
           .exists = indices.allHold(address.bounds)};
 }
 
+namespace {
+
 /// Calls `transfer` with the lane's vector accesses. If the shape's edge cuts through a vector,
 /// every tile would need narrow accesses, so the interior tiles get a branch with wide ones.
 /// `transfer` gives the values that such a branch yields.
@@ -41,18 +54,13 @@ ValueRange withVectors(Thread &thread, Op op, Type type, TypeRange results,
   Emitter &b = thread.b;
   Access access = op.getAccess().getValue();
   Pair shape = tileShape(type);
-  auto vectorsFor = [&](std::optional<unsigned> wholeAxis) {
-    return vectorize(layoutOf(type), thread.placeIn(layoutOf(type)), tile::elementBytes(type),
-                     !thread.chip.has(Capability::UnalignedAccess),
-                     [&](const IndexPair &place) { return access.at(shape, place, wholeAxis); });
-  };
-  std::vector<VectorAccess> anywhere = vectorsFor(std::nullopt);
+  std::vector<VectorAccess> anywhere = vectorsOf(thread, op);
   for (unsigned axis : {1, 0}) {
     int64_t extent = access.shape[axis + 1];
     if (extent % shape[axis] == 0 || extent < shape[axis] || extent % 16 == 0 ||
         access.step(axis) > 1)
       continue;
-    std::vector<VectorAccess> inside = vectorsFor(axis);
+    std::vector<VectorAccess> inside = vectorsOf(thread, op, axis);
     if (2 * inside.size() > anywhere.size())
       continue;
     Value isWhole =
@@ -71,19 +79,39 @@ ValueRange withVectors(Thread &thread, Op op, Type type, TypeRange results,
   return {};
 }
 
+Thread::TileKey keyOf(Thread &thread, tile::LoadOp op) {
+  auto key = [](Value index) { return getAsOpFoldResult(index).getOpaqueValue(); };
+  return {thread.b.getBlock(), key(op.getBatch()), key(op.getRow()), key(op.getColumn())};
+}
+
+/// Tells `shared` of this load and of those after it with the same key. Wider loads take more
+/// registers, which a kernel with dots does not have to spare.
+void expectNeighbours(Thread &thread, tile::LoadOp op, SharedLoads &shared) {
+  if (shared.expectsAny() || tile::contains<tile::MmaOp>(thread.kernel.op))
+    return;
+  for (Operation *next = op; next; next = next->getNextNode())
+    if (auto load = dyn_cast<tile::LoadOp>(next);
+        load && load.getBuffer() == op.getBuffer() && keyOf(thread, load) == keyOf(thread, op))
+      shared.expect(vectorsOf(thread, load));
+}
+
 } // namespace
 
 void emit(Thread &thread, tile::LoadOp op) {
   Emitter &b = thread.b;
   const Layout &layout = layoutOf(op.getType());
+  int64_t longest = std::gcd(tile::tileBytes(op.getBuffer().getType()), vectorBytes) /
+                    tile::elementBytes(op.getType());
   Cells cells;
   auto transfer = [&](ArrayRef<VectorAccess> vectors, bool inBranch) {
     IndexEmitter indices = thread.indices(op.getBlock());
+    SharedLoads &shared = thread.loads[op.getBuffer()][keyOf(thread, op)];
+    if (!inBranch)
+      expectNeighbours(thread, op, shared);
     cells = scatterVectors(
-        b, vectors, layout.fragmentSize() * layout.fragmentCount(), op.getType().getElementType(),
-        [&](const VectorAccess &vector, Type bits) {
-          Value &loaded = thread.loads[{b.getBlock(), op.getBuffer(), op.getBatch(), op.getRow(),
-                                        op.getColumn(), bits}][keyOf(vector.address)];
+        b, shared.combined(vectors, longest), layout.fragmentSize() * layout.fragmentCount(),
+        op.getType().getElementType(), [&](const VectorAccess &vector, Type bits) {
+          Value &loaded = shared.loaded(vector);
           if (!loaded)
             loaded = thread.target.load(
                 b, bits, emitAddress(thread, indices, op.getBuffer(), vector.address), thread.chip);
@@ -99,7 +127,7 @@ void emit(Thread &thread, tile::LoadOp op) {
 /// Of the waves that hold the same elements, only the first stores them. That keeps an update from
 /// reading what another wave has already stored.
 void emit(Thread &thread, tile::StoreOp op) {
-  thread.loads.clear();
+  thread.loads.erase(op.getBuffer());
   Position isFirst;
   Index wave = thread.waveIndex();
   for (const Digit &digit : layoutOf(op.getValue()).waves) {

@@ -4,6 +4,7 @@
 #include "passes/common/TileKernel.h"
 #include "passes/distribute/Carriers.h"
 #include "passes/distribute/IndexEmitter.h"
+#include "passes/distribute/VectorAccess.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -17,6 +18,7 @@ public:
   Thread(const TileKernel &kernel, mlir::LLVM::LLVMFuncOp function, Launch launch);
 
   void emitBlock(mlir::Block &block);
+  void emitOp(mlir::Operation &op);
 
   /// The translation of a scalar, or the pointer for a buffer or a tile in shared memory. Here and
   /// below, `old` is a value of the tile kernel.
@@ -55,18 +57,15 @@ public:
   enum class Partition : uint8_t { None, Producer, Consumer } partition = Partition::None;
   /// Null unless the kernel has asynchronous matrix instructions.
   const AsyncMma *asyncMma = nullptr;
-  /// The loads since the last store, for reuse: by block, buffer, tile and width, then by address.
-  /// The windows of a stencil overlap, and no back end merges predicated loads.
-  llvm::DenseMap<
-      std::tuple<mlir::Block *, mlir::Value, mlir::Value, mlir::Value, mlir::Value, mlir::Type>,
-      std::map<std::vector<Index>, mlir::Value>>
-      loads;
+  /// For each buffer, by the block that is being emitted and the tile's three block indices. A
+  /// store to the buffer ends them.
+  using TileKey = std::array<const void *, 4>;
+  llvm::DenseMap<mlir::Value, std::map<TileKey, SharedLoads>> loads;
   /// For each pipeline, this thread's variables: the next stage, the phase, and the oldest stage
   /// that it holds.
   llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> cursors;
 
 private:
-  void emitOp(mlir::Operation &op);
   void emitLoop(mlir::scf::ForOp loop);
   void emitBranch(mlir::scf::IfOp branch);
   void emitYield(mlir::scf::YieldOp yield);
@@ -89,7 +88,14 @@ void emit(Thread &thread, tile::InsideOp op);
 void emit(Thread &thread, tile::ExtractSliceOp op);
 void emit(Thread &thread, tile::ConvertLayoutOp op);
 
+// EarlyStart.cpp
+void emitEarlyStart(Thread &thread);
+
 // GlobalMemory.cpp
+std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
+                                    std::optional<unsigned> wholeAxis = {});
+GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, mlir::Value buffer,
+                          const Address &address);
 void emit(Thread &thread, tile::LoadOp op);
 void emit(Thread &thread, tile::StoreOp op);
 void emit(Thread &thread, tile::AsyncCopyOp op);

@@ -1,6 +1,6 @@
 #include "passes/distribute/VectorAccess.h"
 
-#include <map>
+#include <numeric>
 
 namespace chert {
 
@@ -55,6 +55,47 @@ std::vector<VectorAccess> vectorize(const Layout &layout, const IndexPair &first
     return a.cells[0][0] < b.cells[0][0];
   });
   return vectors;
+}
+
+static Address withoutConstant(const Address &address) {
+  return {address.offset - address.offset.constant(), address.bounds};
+}
+
+void SharedLoads::expect(llvm::ArrayRef<VectorAccess> vectors) {
+  for (const VectorAccess &vector : vectors) {
+    std::set<int64_t> &constants = expected[keyOf(withoutConstant(vector.address))];
+    for (int64_t element = 0; element < vector.size(); ++element)
+      constants.insert(vector.address.offset.constant() + element);
+  }
+}
+
+std::vector<VectorAccess> SharedLoads::combined(llvm::ArrayRef<VectorAccess> vectors,
+                                                int64_t longest) const {
+  std::vector<VectorAccess> wide;
+  std::map<std::pair<const void *, int64_t>, size_t> numbers;
+  for (const VectorAccess &vector : vectors) {
+    Address common = withoutConstant(vector.address);
+    auto found = expected.find(keyOf(common));
+    if (found == expected.end())
+      return vectors;
+    const std::set<int64_t> &constants = found->second;
+    int64_t alignment = std::gcd(common.offset.divisor(), longest);
+    for (auto [element, cells] : llvm::enumerate(vector.cells)) {
+      int64_t own = vector.address.offset.constant() + int64_t(element);
+      auto first = constants.lower_bound(own & -alignment);
+      auto end = constants.lower_bound((own & -alignment) + alignment);
+      // The shortest aligned block that has all the expected elements of the longest one.
+      int64_t length = 1;
+      while (first != end && ((own ^ *first) | (own ^ *std::prev(end))) >= length)
+        length *= 2;
+      int64_t start = own & -length;
+      auto [entry, isNew] = numbers.try_emplace({&constants, start}, wide.size());
+      if (isNew)
+        wide.emplace_back(Address{common.offset + start, common.bounds}).cells.resize(length);
+      wide[entry->second].cells[own - start] = cells;
+    }
+  }
+  return wide.size() <= vectors.size() ? wide : vectors.vec();
 }
 
 Cells scatterVectors(Emitter &b, llvm::ArrayRef<VectorAccess> vectors, size_t count,

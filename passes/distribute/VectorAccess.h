@@ -3,6 +3,9 @@
 
 #include "passes/distribute/Carriers.h"
 
+#include <map>
+#include <set>
+
 namespace chert {
 
 /// A key by which addresses can be compared and ordered.
@@ -23,6 +26,30 @@ struct VectorAccess {
 std::vector<VectorAccess> vectorize(const Layout &layout, const IndexPair &first,
                                     int64_t elementBytes, bool aligned,
                                     llvm::function_ref<Address(const IndexPair &)> addressOf);
+
+/// What several loads of one buffer have in common. The windows of a stencil overlap, and no back
+/// end merges predicated loads.
+class SharedLoads {
+public:
+  /// Says that some load will need these elements.
+  void expect(llvm::ArrayRef<VectorAccess> vectors);
+  bool expectsAny() const { return !expected.empty(); }
+
+  /// The same elements in aligned vectors that also cover the expected ones near them, if those are
+  /// no more. Three loads of `8i - 1`, `8i` and `8i + 1`, each 8 long, all use the one vector at
+  /// `8i`. `longest` is a power of two that divides the length of the buffer.
+  std::vector<VectorAccess> combined(llvm::ArrayRef<VectorAccess> vectors, int64_t longest) const;
+
+  /// The bits that have been loaded for the vector, or null.
+  mlir::Value &loaded(const VectorAccess &vector) {
+    return values[{vector.size(), keyOf(vector.address)}];
+  }
+
+private:
+  /// The constants of the offsets, by the rest of the address.
+  std::map<std::vector<Index>, std::set<int64_t>> expected;
+  std::map<std::pair<int64_t, std::vector<Index>>, mlir::Value> values;
+};
 
 /// Loads the vectors into `count` cells. Cells that are in no vector are zero. `load` must give a
 /// vector's bits in the type that it is passed.

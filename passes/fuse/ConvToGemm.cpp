@@ -118,29 +118,28 @@ private:
                   });
   }
 
-  /// Image position `i` has phase `r = (i + padding) % stride`. Only the taps `t` with
-  /// `t * dilation = r` modulo the stride reach it, and they are `stride / gcd` apart.
+  /// Image position `i` has phase `r = i % stride`. Only the taps `t` with
+  /// `t * dilation = r + padding` modulo the stride reach it, and they are `stride / gcd` apart.
   Value backwardData() {
     ArrayRef<int64_t> strides = conv.getStrides();
     ArrayRef<int64_t> padding = conv.getPadding();
-    Shape common, period, inverse, firstRow;
+    Shape common, period, inverse;
     Shape rows{batch};
     Shape window;
     for (auto [d, stride] : llvm::enumerate(strides)) {
       common.push_back(std::gcd(stride, conv.getDilations()[d]));
       period.push_back(stride / common[d]);
       inverse.push_back(modularInverse(conv.getDilations()[d] / common[d], period[d]));
-      firstRow.push_back(llvm::divideFloorSigned(padding[d], stride));
-      int64_t last = padding[d] + conv.getImageShape()[d + 3] - 1;
-      rows.push_back(llvm::divideFloorSigned(last, stride) - firstRow[d] + 1);
+      rows.push_back(llvm::divideCeilSigned(conv.getImageShape()[d + 3], stride));
       window.push_back(llvm::divideCeilSigned(taps[d], period[d]));
     }
     window.push_back(filters);
     Shape phases = join<int64_t>({groups, strides});
     // A phase that no tap reaches gets a tap beyond the filter, which reads as zero.
     auto tap = [&](size_t d, const Index &phase, const Index &step) {
-      return phase / common[d] * inverse[d] % period[d] + step * period[d] +
-             phase % common[d] * taps[d];
+      Index shifted = (phase + padding[d]) % strides[d];
+      return shifted / common[d] * inverse[d] % period[d] + step * period[d] +
+             shifted % common[d] * taps[d];
     };
 
     // The gradient is cut off at the same taps, so that an infinity never meets such a zero.
@@ -152,7 +151,8 @@ private:
       Indices atTaps;
       for (size_t d = 0; d < taps.size(); ++d) {
         atTaps.push_back(tap(d, i[0][d + 1], i[2][d]));
-        at.push_back(i[1][d + 1] + firstRow[d] - atTaps[d] * conv.getDilations()[d] / strides[d]);
+        at.push_back(i[1][d + 1] + (i[0][d + 1] + padding[d]) / strides[d] -
+                     atTaps[d] * conv.getDilations()[d] / strides[d]);
       }
       return join<Index>({at, atTaps});
     });
@@ -166,11 +166,8 @@ private:
     // Two views, whole strides and then a slice of them, so that each can be inverted and go into
     // the matmul's epilogue.
     Shape whole(rock::shapeOf(conv));
-    Indices slice = Index::variables(whole);
-    for (auto [d, stride] : llvm::enumerate(strides)) {
+    for (auto [d, stride] : llvm::enumerate(strides))
       whole[d + 3] = rows[d + 1] * stride;
-      slice[d + 3] = slice[d + 3] + (padding[d] - firstRow[d] * stride);
-    }
     Value image =
         matmul(gradient, weights, whole, {phases, rows, Shape{channels}}, [&](ArrayRef<Index> x) {
           GroupIndices i{Indices{x[1]}, Indices{x[0]}, Indices{x[2]}};
@@ -180,7 +177,8 @@ private:
           }
           return i;
         });
-    return rock::createView(b, loc, image, rock::shapeOf(conv), slice);
+    return rock::createView(b, loc, image, rock::shapeOf(conv),
+                            Index::variables(rock::shapeOf(conv)));
   }
 
   rock::ConvOp conv;

@@ -1,12 +1,9 @@
-// Matmuls of windows and vectors, which need no matrix instruction.
+// Matmuls of windows and a few vectors, which need no matrix instruction.
 #include "dialect/rock/Scalars.h"
-#include "passes/analysis/StoredTensors.h"
+#include "passes/analysis/MemoryOrder.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
 #include "passes/fuse/Rewrites.h"
-
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace chert::rock;
@@ -18,10 +15,10 @@ namespace chert {
 
 namespace {
 
-/// Up to so many taps, each is a view of its own, and the convolution becomes element-wise.
-constexpr int64_t mostUnrolledTaps = 49;
+/// A group of so few filters, each with so few weights, is faster without the matrix unit.
+constexpr int64_t fewFilters = 8, fewWeights = 100;
 /// From so many multiply-adds on, it pays to store the filters in the image's order first.
-constexpr int64_t leastWorkToRepack = 1 << 23;
+constexpr double leastWorkToRepack = 1 << 24;
 
 bool isWindow(Value matrices) {
   Position position{Index::variables(shapeOf(matrices))};
@@ -30,104 +27,52 @@ bool isWindow(Value matrices) {
                       [](const Index &index) { return index.dependsOn(1) && index.dependsOn(2); });
 }
 
-bool hasGroupsLast(Value matrices) {
-  Index offset = accessIfStored(matrices)->address.offset;
-  return offset.evaluate({1, 0, 0}) == offset.evaluate({0, 0, 0}) + 1;
+/// Whether neighbouring groups lie closer together than neighbouring rows.
+bool hasGroupsInside(Value matrices) {
+  Index offset = Reads(matrices).largest.offset;
+  return std::abs(stepAlong(offset, 0, 3)) < std::abs(stepAlong(offset, 1, 3));
 }
 
-/// Stores the unrolled convolution wherever a later matmul or reduction reads it. As their prologue
-/// it would be computed many times over.
-void storeBeforeLaterAnchors(Value sum) {
-  llvm::SetVector<Value> epilogue, read;
-  epilogue.insert(sum);
-  for (size_t next = 0; next < epilogue.size(); ++next)
-    for (Operation *user : epilogue[next].getUsers())
-      if (isa<MapOp, ViewOp>(user)) {
-        epilogue.insert(user->getResult(0));
-      } else if (isa<GemmOp, AttentionOp, ReduceOp>(user)) {
-        Position position{Index::variables(shapeOf(epilogue[next]))};
-        read.insert(lookThroughViews(epilogue[next], position));
-      }
-  for (Value value : read) {
-    OpBuilder b(value.getDefiningOp()->getNextNode());
-    auto stored = MaterializeOp::create(b, value.getLoc(), value);
-    value.replaceAllUsesExcept(stored, stored);
-  }
+/// The filters `[G, K, N]` by way of a buffer `[K, G x N]`, in which neighbouring lanes find theirs
+/// side by side.
+Value withGroupsInside(OpBuilder &b, Value filters) {
+  Location loc = filters.getLoc();
+  emitRemark(loc, "a launch first stores the filters in the order of the image's channels");
+  Value stored = MaterializeOp::create(b, loc, createTranspose(b, loc, filters, {1, 0, 2}));
+  return createTranspose(b, loc, stored, {1, 0, 2});
 }
-
-class Summer {
-public:
-  explicit Summer(GemmOp gemm)
-      : b(gemm), loc(gemm.getLoc()), lhs(gemm.getA()), rhs(gemm.getB()), shape(shapeOf(gemm)),
-        depth(shapeOf(lhs)[2]), type(accumulatorTypeOf(lhs.getType(), rhs.getType())) {}
-
-  bool unrolls() const {
-    return depth <= mostUnrolledTaps && accessIfStored(lhs) && accessIfStored(rhs);
-  }
-  Value sumAs(Type element) {
-    return createConvert(b, loc, unrolls() ? tapByTap() : byReduction(), element);
-  }
-
-private:
-  /// The products at `tap`, plus `sum` if there is one.
-  Value terms(const Index &tap, Value sum) {
-    SmallVector<Index> at = Index::variables(shape);
-    SmallVector<Value> inputs{createView(b, loc, lhs, shape, {at[0], at[1], tap}),
-                              createView(b, loc, rhs, shape, {at[0], tap, at[2]})};
-    if (sum)
-      inputs.push_back(sum);
-    return createMap(b, loc, inputs, [&](ValueRange x) -> Value {
-      Value first = convertScalar(b, loc, x[0], type);
-      Value second = convertScalar(b, loc, x[1], type);
-      if (sum && !type.isInteger())
-        return math::FmaOp::create(b, loc, first, second, x[2]);
-      Value product = createMultiply(b, loc, first, second);
-      return sum ? createAdd(b, loc, product, x[2]) : product;
-    });
-  }
-
-  Value tapByTap() {
-    if (hasGroupsLast(lhs) && !hasGroupsLast(rhs) && shape[2] == 1 &&
-        ShapedType::getNumElements(shape) >= leastWorkToRepack / depth) {
-      emitRemark(loc, "a launch first stores the filters in the order of the image's channels");
-      rhs = repacked(b, loc, rhs, 0);
-    }
-    Value sum;
-    for (int64_t tap = 0; tap < depth; ++tap)
-      sum = terms(tap, sum);
-    return sum;
-  }
-
-  Value byReduction() {
-    shape.push_back(depth);
-    Value all = terms(Index::variables(shape)[3], nullptr);
-    shape.back() = 1;
-    Value sum =
-        b.createOrFold<ReduceOp>(loc, RankedTensorType::get(shape, type), Combiner::Sum, all);
-    return createReshape(b, loc, sum, ArrayRef(shape).drop_back());
-  }
-
-  OpBuilder b;
-  Location loc;
-  Value lhs, rhs;
-  SmallVector<int64_t> shape;
-  int64_t depth;
-  Type type;
-};
 
 void expandDepthwise(GemmOp gemm, const Machine &) {
-  ArrayRef<int64_t> result = shapeOf(gemm);
-  bool isThin =
-      (result[2] == 1 && isWindow(gemm.getA())) || (result[1] == 1 && isWindow(gemm.getB()));
-  if (result[0] == 1 || !isThin || gemm.getPerfConfig() || gemm.getScaleA())
+  SmallVector<int64_t> shape(shapeOf(gemm));
+  Value lhs = gemm.getA(), rhs = gemm.getB();
+  int64_t depth = shapeOf(lhs)[2];
+  bool isThin = shape[2] == 1 || (shape[2] <= fewFilters && depth <= fewWeights);
+  bool slidesLhs = isThin && isWindow(lhs);
+  if (shape[0] == 1 || !(slidesLhs || (shape[1] == 1 && isWindow(rhs))) || gemm.getPerfConfig() ||
+      gemm.getScaleA())
     return;
-  emitRemark(gemm.getLoc(),
-             "each group has one filter, so this matmul runs without matrix instructions");
-  Summer summer(gemm);
-  Value sum = summer.sumAs(gemm.getType().getElementType());
-  gemm.replaceAllUsesWith(sum);
-  if (summer.unrolls())
-    storeBeforeLaterAnchors(sum);
+  Location loc = gemm.getLoc();
+  emitRemark(loc,
+             "each group has so few filters that this matmul runs without matrix instructions");
+  OpBuilder b(gemm);
+  if (slidesLhs && hasGroupsInside(lhs) && !hasGroupsInside(rhs) &&
+      double(gemm.getType().getNumElements()) * double(depth) >= leastWorkToRepack)
+    rhs = withGroupsInside(b, rhs);
+
+  Type type = accumulatorTypeOf(lhs.getType(), rhs.getType());
+  shape.push_back(depth);
+  SmallVector<Index> at = Index::variables(shape);
+  std::array factors{createView(b, loc, lhs, shape, {at[0], at[1], at[3]}),
+                     createView(b, loc, rhs, shape, {at[0], at[3], at[2]})};
+  Value products = createMap(b, loc, factors, [&](ValueRange x) {
+    Value first = convertScalar(b, loc, x[0], type);
+    return createMultiply(b, loc, first, convertScalar(b, loc, x[1], type));
+  });
+  shape.back() = 1;
+  Value sums =
+      b.createOrFold<ReduceOp>(loc, RankedTensorType::get(shape, type), Combiner::Sum, products);
+  gemm.replaceAllUsesWith(createConvert(b, loc, createReshape(b, loc, sums, shapeOf(gemm)),
+                                        gemm.getType().getElementType()));
   gemm.erase();
 }
 

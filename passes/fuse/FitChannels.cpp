@@ -1,5 +1,6 @@
 // TMA loads one tap of a convolution at a time, so a tap's channels must fill whole rows of at
 // least 32 bytes.
+#include "passes/analysis/Contiguity.h"
 #include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
@@ -9,6 +10,8 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace chert::rock;
@@ -54,6 +57,13 @@ Value joinTaps(OpBuilder &b, Value tensor, int64_t taps, int64_t length,
   return createView(b, tensor.getLoc(), tensor, shape, at);
 }
 
+/// Padded with zeros.
+Value withChannels(OpBuilder &b, Value tensor, int64_t channels) {
+  SmallVector<int64_t> shape(shapeOf(tensor));
+  shape[channelAxis] = channels;
+  return createView(b, tensor.getLoc(), tensor, shape, Index::variables(shape));
+}
+
 /// Afterwards the filter has one tap along its last axis, and the others are channels.
 void joinLastTaps(OpBuilder &b, ConvOp conv) {
   int64_t taps = conv.getFilterShape().back();
@@ -70,6 +80,58 @@ void joinLastTaps(OpBuilder &b, ConvOp conv) {
   padding.back() = 0;
   conv.setStrides(strides);
   conv.setPadding(padding);
+}
+
+/// Makes the zeros that views put round the image the convolution's own padding.
+void absorbPadding(OpBuilder &b, ConvOp conv) {
+  SmallVector<int64_t> shape(conv.getImageShape()), padding(conv.getPadding());
+  Position read{Index::variables(shape)};
+  lookThroughViews(conv.getLhs(), read);
+  SmallVector<int64_t> before(shape.size(), 0);
+  for (const auto &[index, extent] : read.bounds)
+    for (size_t axis = channelAxis + 1; axis < shape.size(); ++axis)
+      if (int64_t zeros = -index.constant();
+          index + zeros == Index::variable(axis, conv.getImageShape()[axis]) && zeros >= 0 &&
+          zeros + extent <= shape[axis] && before[axis] == 0) {
+        shape[axis] = extent;
+        padding[axis - channelAxis - 1] += before[axis] = zeros;
+      }
+  SmallVector<Index> at = Index::variables(shape);
+  for (auto [coordinate, zeros] : llvm::zip(at, before))
+    coordinate = coordinate + zeros;
+  conv.getLhsMutable().assign(createView(b, conv.getLoc(), conv.getLhs(), shape, at));
+  conv.setPadding(padding);
+}
+
+/// Where neighbouring taps are neighbouring pixels, their channels lie side by side in an image
+/// with its channels last, and the joined taps of neighbouring outputs are overlapping rows of it.
+/// So only the image itself is stored, with so many channels that each such row starts at a
+/// multiple of 16 bytes: 4 for 7 taps of 3 channels of f16 and a stride of 2. Gives whether that is
+/// possible.
+bool storeForOverlaps(OpBuilder &b, ConvOp conv) {
+  int64_t vector = vectorBytes / tile::elementBytes(conv.getLhs().getType());
+  int64_t stride = conv.getStrides().back(), taps = conv.getFilterShape().back();
+  auto channels =
+      int64_t(llvm::alignTo(conv.getFilterShape()[channelAxis], vector / std::gcd(vector, stride)));
+  auto rowsOf = [&](int64_t count) { return llvm::divideCeilSigned(count * taps, 4 * vector); };
+  if (conv.getDilations().back() != 1 || stride >= taps ||
+      rowsOf(channels) > rowsOf(conv.getFilterShape()[channelAxis]))
+    return false;
+  // TMA can follow the taps of the other axes only if it has their bounds to check.
+  absorbPadding(b, conv);
+  if (llvm::is_contained(conv.getPadding().drop_back(), 0))
+    return false;
+  Location loc = conv.getLoc();
+  SmallVector<int64_t> shape(conv.getImageShape()), padding(conv.getPadding());
+  shape[channelAxis] = channels;
+  shape.back() = int64_t(llvm::alignTo((conv.getOutputShape().back() - 1) * stride + taps, stride));
+  SmallVector<Index> at = Index::variables(shape);
+  at.back() = at.back() - std::exchange(padding.back(), 0);
+  Value image = repacked(b, loc, createView(b, loc, conv.getLhs(), shape, at), channelAxis,
+                         /*alignsRows=*/false);
+  conv->setOperands({image, withChannels(b, conv.getRhs(), channels)});
+  conv.setPadding(padding);
+  return true;
 }
 
 void fitChannels(ConvOp conv, const Machine &machine) {
@@ -91,15 +153,16 @@ void fitChannels(ConvOp conv, const Machine &machine) {
   emitRemark(conv.getLoc()) << "TMA cannot fetch " << channels
                             << " channels at once, so a launch repacks each operand first";
   OpBuilder b(conv);
+  bool isImageStored = joins && storeForOverlaps(b, conv);
   if (joins)
     joinLastTaps(b, conv);
-  for (OpOperand &operand : conv->getOpOperands()) {
-    SmallVector<int64_t> shape(shapeOf(operand.get()));
-    int64_t &count = shape[channelAxis];
-    count = int64_t(llvm::alignTo(count, count > shortest ? 2 * shortest : shortest));
-    Value padded = createView(b, conv.getLoc(), operand.get(), shape, Index::variables(shape));
-    operand.set(repacked(b, conv.getLoc(), padded, channelAxis));
-  }
+  int64_t count = conv.getFilterShape()[channelAxis];
+  count = int64_t(llvm::alignTo(count, count > shortest ? 2 * shortest : shortest));
+  Value image = withChannels(b, conv.getLhs(), count);
+  if (!isImageStored)
+    image = repacked(b, conv.getLoc(), image, channelAxis);
+  conv->setOperands(
+      {image, repacked(b, conv.getLoc(), withChannels(b, conv.getRhs(), count), channelAxis)});
 }
 
 struct FitChannels : RewritePass<impl::FitChannelsPassBase<FitChannels>, ConvOp, fitChannels> {};

@@ -1,16 +1,16 @@
-// A reduction that is only broadcast back over its own rows need not leave the chip. In RMSNorm:
+// A reduction that is broadcast back over its own rows need not leave the chip. In RMSNorm:
 //
 //   %s = reduce sum (map square %x)        %h = hold_rows %x
 //   %r = map rsqrt %s                 ->   %s = all_reduce sum (map square %h)
 //   %y = map mul %x, (broadcast %r)        %y = map mul %h, (map rsqrt %s)
 //
 // The maps between the reduction and its broadcast now have the whole shape. Each of their elements
-// is the same along a row, so the back end computes it once.
-#include "dialect/rock/Views.h"
-#include "passes/analysis/Epilogues.h"
+// is the same along a row, so the back end computes it once. Any other user of the totals, such as
+// a result, reads the first element of each row.
 #include "passes/analysis/StoredTensors.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
+#include "passes/fuse/Rows.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -28,134 +28,133 @@ namespace chert {
 namespace {
 
 using Values = llvm::SetVector<Value>;
+using Coordinates = SmallVector<Index>;
 
-int64_t bitsIn(Value tensor) { return getElementTypeOrSelf(tensor).getIntOrFloatBitWidth(); }
+int64_t sizeOf(Value tensor) { return cast<ShapedType>(tensor.getType()).getNumElements(); }
 
-/// Adds all that maps compute from the values.
-Values withMapUsers(Values values) {
+/// A map, or a view that only moves elements.
+bool isElementwise(Operation *op) {
+  return isa_and_present<MapOp, ViewOp>(op) &&
+         (isa<MapOp>(op) || sizeOf(op->getOperand(0)) == sizeOf(op->getResult(0)));
+}
+
+/// Adds all that is computed from the values element by element.
+Values withUsers(Values values) {
   for (size_t next = 0; next < values.size(); ++next)
     for (Operation *user : values[next].getUsers())
-      if (isa<MapOp>(user))
+      if (isElementwise(user))
         values.insert(user->getResult(0));
   return values;
 }
 
-/// Adds all that maps compute the values from.
-Values withMapInputs(Values values) {
+/// Adds all that the values are computed from element by element.
+Values withInputs(Values values) {
   for (size_t next = 0; next < values.size(); ++next)
-    if (auto map = values[next].getDefiningOp<MapOp>())
-      values.insert_range(map.getInputs());
+    if (Operation *op = values[next].getDefiningOp(); isElementwise(op))
+      values.insert_range(op->getOperands());
   return values;
-}
-
-/// The tensor that a kernel should load for a reduction of `source`: the earliest that unary maps
-/// lead from, as long as none is wider.
-Value rowsBehind(Value source) {
-  for (auto map = source.getDefiningOp<MapOp>();
-       map && !map.getInputs().empty() && llvm::all_equal(map.getInputs());
-       map = source.getDefiningOp<MapOp>()) {
-    Value input = map.getInputs()[0];
-    if (bitsIn(input) > bitsIn(source) || bitsIn(input) < 8)
-      break;
-    source = input;
-  }
-  return source;
-}
-
-/// Whether some buffer that the tensor is computed from is contiguous along one of the axes.
-bool isContiguousAlong(Value tensor, ArrayRef<int64_t> axes) {
-  ArrayRef<int64_t> shape = shapeOf(tensor);
-  llvm::MapVector<Value, Position> reached;
-  reached.insert({tensor, {Index::variables(shape)}});
-  for (size_t next = 0; next < reached.size(); ++next) {
-    auto [value, position] = *(reached.begin() + next);
-    value = lookThroughViews(value, position);
-    if (Operation *op = value.getDefiningOp(); isa_and_present<MapOp, RowOpInterface>(op)) {
-      for (Value input : op->getOperands())
-        reached.insert({input, position});
-      continue;
-    }
-    // A broadcast says nothing about the order in which the tensor is best read.
-    if (cast<ShapedType>(value.getType()).getNumElements() < ShapedType::getNumElements(shape))
-      continue;
-    Index offset = linearize(position.coordinates, shapeOf(value));
-    return llvm::any_of(axes, [&](int64_t axis) {
-      SmallVector<int64_t> at(shape.size(), 0);
-      int64_t first = offset.evaluate(at);
-      at[axis] = 1;
-      return offset.evaluate(at) == first + 1;
-    });
-  }
-  return true;
 }
 
 class RowKeeper {
 public:
-  explicit RowKeeper(ReduceOp reduce) : reduce(reduce), shape(shapeOf(reduce.getSource())) {
-    for (auto [axis, extent] : llvm::enumerate(shapeOf(reduce)))
-      if (extent != shape[axis])
-        axes.push_back(int64_t(axis));
-  }
+  explicit RowKeeper(ReduceOp reduce)
+      : reduce(reduce), shape(shapeOf(reduce.getSource())), axes(reducedAxes(reduce)) {}
 
-  void run() {
-    if (!isWorthwhile() || !findBroadcasts())
+  void run(const Costs &costs) {
+    if (axes.empty() || reduce.getType().getElementTypeBitWidth() < 8 ||
+        !RowOrder(reduce.getSource(), axes).canHold(costs))
       return;
-    Values toReduction = withMapInputs({llvm::from_range, ValueRange(reduce.getSource())});
-    Values fromTotals = withMapUsers(broadcasts);
+    findBroadcasts();
+    SmallVector<ReduceOp> siblings = siblingsOf(reduce);
+    Values needed;
+    for (ReduceOp sibling : siblings)
+      needed.insert(sibling.getSource());
+    needed = withInputs(needed);
+    Values fromTotals = withUsers({llvm::from_range, broadcasts.keys()});
     // Totals that never meet their rows again would be stored at the size of the whole tensor.
-    if (llvm::set_intersection(withMapUsers(toReduction), fromTotals).empty())
-      return;
-    toReduction.set_union(withMapInputs(fromTotals));
-    hold(rowsBehind(reduce.getSource()), toReduction);
-    replaceBroadcasts();
+    if (llvm::set_intersection(withUsers(needed), fromTotals).empty()) {
+      broadcasts.clear();
+      if (siblings.size() == 1 && llvm::none_of(needed, [&](Value v) { return isHeld(v); }))
+        return;
+    }
+    needed.set_union(withInputs(fromTotals));
+    hold(rowsBehind(reduce), needed, siblings);
+    replaceTotals();
   }
 
 private:
-  bool isWorthwhile() {
-    // For so few elements, a launch costs more than reads that are not coalesced.
-    constexpr int64_t fewElements = 1 << 16;
-    int64_t elements = ShapedType::getNumElements(shape);
-    return !axes.empty() && bitsIn(reduce) >= 8 &&
-           elements / reduce.getType().getNumElements() <= longestHeldRow &&
-           (elements <= fewElements || isContiguousAlong(reduce.getSource(), axes));
+  /// Where each of the totals is read for one element of the source.
+  using Path = DenseMap<Value, Coordinates>;
+
+  bool isHeld(Value value) const {
+    auto rows = value.getDefiningOp<RowOpInterface>();
+    return rows && shapeOf(value) == shape && rows.getAxes() == ArrayRef(axes);
   }
 
-  /// Follows the totals through maps and reshapes. Fails unless each path ends in a view that gives
-  /// every element the total of its own row.
-  bool findBroadcasts() {
-    Position own{Index::variables(shape)};
+  /// Follows the totals through maps and views, up to those views that have the size of the source.
+  void findBroadcasts() {
+    totals.insert(reduce);
+    Values whole;
+    for (size_t next = 0; next < totals.size(); ++next)
+      for (Operation *user : totals[next].getUsers())
+        if (isa<MapOp, ViewOp>(user) && sizeOf(user->getResult(0)) <= sizeOf(reduce.getSource()))
+          (sizeOf(user->getResult(0)) == sizeOf(reduce.getSource()) ? whole : totals)
+              .insert(user->getResult(0));
+    SmallVector<Value> ordered = totals.takeVector();
+    llvm::sort(ordered, [](Value a, Value b) {
+      return a != b && a.getDefiningOp()->isBeforeInBlock(b.getDefiningOp());
+    });
+    totals.insert_range(ordered);
+    for (Value view : whole)
+      if (std::optional<Path> path = pathFrom(view.getDefiningOp<ViewOp>());
+          path && llvm::all_of(view.getUsers(), [&](Operation *op) { return canJoin(op); }))
+        broadcasts.insert({view, *path});
+  }
+
+  /// A map that also reads a later matmul belongs in that one's epilogue, and wants the totals
+  /// alone.
+  bool canJoin(Operation *user) const {
+    return isa<MapOp>(user) && llvm::none_of(sourcesOf(user->getResult(0)), [&](Value source) {
+             auto matmul = source.getDefiningOp<MatmulOpInterface>();
+             return matmul && reduce->isBeforeInBlock(matmul);
+           });
+  }
+
+  /// Nothing unless the view, in the shape of the source, gives every element the total of its own
+  /// row.
+  std::optional<Path> pathFrom(ViewOp broadcast) const {
+    Coordinates own = Index::variables(shape);
+    Path path{{broadcast, delinearize(linearize(own, shape), shapeOf(broadcast))}};
+    auto goBack = [&](Operation *op) {
+      Position at{path.at(op->getResult(0))};
+      if (auto view = dyn_cast<ViewOp>(op))
+        at = sourcePosition(view, at);
+      return at.bounds.empty() && llvm::all_of(op->getOperands(), [&](Value input) {
+               return !totals.contains(input) ||
+                      path.try_emplace(input, at.coordinates).first->second == at.coordinates;
+             });
+    };
+    if (!goBack(broadcast))
+      return std::nullopt;
+    for (Value value : llvm::reverse(totals.getArrayRef().drop_front()))
+      if (path.contains(value) && !goBack(value.getDefiningOp()))
+        return std::nullopt;
     for (int64_t axis : axes)
-      own.coordinates[axis] = 0;
-    totals.insert({reduce, own});
-    for (size_t next = 0; next < totals.size(); ++next) {
-      auto [value, position] = *(totals.begin() + next);
-      for (Operation *user : value.getUsers()) {
-        auto view = dyn_cast<ViewOp>(user);
-        if (view && shapeOf(view) == shape &&
-            sourcePosition(view, {Index::variables(shape)}) == position) {
-          broadcasts.insert(view);
-          continue;
-        }
-        std::optional<Position> moved = isa<MapOp>(user) ? position
-                                        : view           ? resultPosition(view, position)
-                                                         : std::nullopt;
-        if (!moved || !moved->bounds.empty() ||
-            totals.insert({user->getResult(0), *moved}).first->second != *moved)
-          return false;
-      }
-    }
-    return true;
+      own[axis] = 0;
+    return path.at(totals[0]) == own ? std::optional(path) : std::nullopt;
   }
 
-  /// The maps on the way from the rows to the reduction, or to a user of its totals, read the held
+  /// The maps on the way from the rows to a reduction, or to a user of the totals, read the held
   /// rows. Any other user reads them from memory, unless they are yet to be stored there.
-  void hold(Value rows, const Values &needed) {
+  void hold(Value rows, const Values &needed, ArrayRef<ReduceOp> siblings) {
+    if (isHeld(rows))
+      return;
     bool storesRows = rows.getDefiningOp<MapOp>() && !isStored(rows);
     SmallVector<OpOperand *> uses;
     Operation *first = reduce;
     for (OpOperand &use : rows.getUses())
       if (Operation *user = use.getOwner();
-          storesRows || user == reduce ||
+          storesRows || llvm::is_contained(siblings, dyn_cast<ReduceOp>(user)) ||
           (isa<MapOp>(user) && needed.contains(user->getResult(0)))) {
         uses.push_back(&use);
         first = user->isBeforeInBlock(first) ? user : first;
@@ -166,46 +165,55 @@ private:
       use->set(held);
   }
 
-  void replaceBroadcasts() {
-    auto ops = llvm::map_to_vector(totals.keys(), [](Value v) { return v.getDefiningOp(); });
-    llvm::sort(ops, [](Operation *a, Operation *b) { return a != b && a->isBeforeInBlock(b); });
-    IRMapping whole;
-    for (Operation *op : ops)
-      whole.map(op->getResult(0), atWholeShape(op, whole));
-    for (Value broadcast : broadcasts) {
-      broadcast.replaceAllUsesWith(whole.lookup(broadcast.getDefiningOp()->getOperand(0)));
-      broadcast.getDefiningOp()->erase();
+  void replaceTotals() {
+    OpBuilder b(reduce);
+    Location loc = reduce.getLoc();
+    Value all = AllReduceOp::create(b, loc, reduce.getCombiner(), reduce.getSource(), axes);
+    for (auto &[broadcast, path] : broadcasts) {
+      Operation *view = broadcast.getDefiningOp();
+      b.setInsertionPoint(view);
+      IRMapping whole;
+      whole.map(totals[0], all);
+      for (Value value : llvm::drop_begin(totals))
+        if (path.contains(value))
+          whole.map(value, atWholeShape(b, value.getDefiningOp(), path[value], whole));
+      broadcast.replaceAllUsesWith(
+          createReshape(b, loc, whole.lookup(view->getOperand(0)), shapeOf(broadcast)));
+      view->erase();
     }
-    for (Operation *op : llvm::reverse(ops))
-      op->erase();
+    for (Value value : llvm::reverse(totals.getArrayRef().drop_front()))
+      if (value.use_empty())
+        value.getDefiningOp()->erase();
+    if (!reduce->use_empty()) {
+      b.setInsertionPoint(reduce);
+      Value firsts = createView(b, loc, all, shapeOf(reduce), Index::variables(shapeOf(reduce)));
+      // Values are stored before their views, so it takes a map to keep the buffer small.
+      reduce.replaceAllUsesWith(createMap(b, loc, firsts, [](ValueRange x) { return x[0]; }));
+    }
+    reduce.erase();
   }
 
-  Value atWholeShape(Operation *op, const IRMapping &whole) {
-    OpBuilder b(op);
-    if (op == reduce)
-      return AllReduceOp::create(b, op->getLoc(), reduce.getCombiner(), reduce.getSource(), axes);
+  Value atWholeShape(OpBuilder &b, Operation *op, ArrayRef<Index> at,
+                     const IRMapping &whole) const {
     if (isa<ViewOp>(op))
       return whole.lookup(op->getOperand(0));
-    auto inputs = llvm::map_to_vector(op->getOperands(), [&](Value input) {
-      return whole.contains(input)
-                 ? whole.lookup(input)
-                 : createView(b, op->getLoc(), input, shape, totals[op->getResult(0)].coordinates);
-    });
-    Operation *map = b.clone(*op);
-    map->setOperands(inputs);
-    map->getResult(0).setType(RankedTensorType::get(shape, getElementTypeOrSelf(op->getResult(0))));
-    return map->getResult(0);
+    return cloneMap(b, op, llvm::map_to_vector(op->getOperands(), [&](Value input) {
+                      return whole.contains(input) ? whole.lookup(input)
+                                                   : createView(b, op->getLoc(), input, shape, at);
+                    }));
   }
 
   ReduceOp reduce;
   ArrayRef<int64_t> shape;
   SmallVector<int64_t> axes;
-  /// The values with one element for each row, and which of them an element of the source has.
-  llvm::MapVector<Value, Position> totals;
-  Values broadcasts;
+  /// The reduction, and the values smaller than its source that follow from it.
+  Values totals;
+  llvm::MapVector<Value, Path> broadcasts;
 };
 
-void keepRows(ReduceOp reduce, const Machine &) { RowKeeper(reduce).run(); }
+void keepRows(ReduceOp reduce, const Machine &machine) {
+  RowKeeper(reduce).run(machine.chip.costs);
+}
 
 struct KeepRows : RewritePass<impl::KeepRowsPassBase<KeepRows>, ReduceOp, keepRows> {};
 

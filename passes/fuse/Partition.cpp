@@ -46,8 +46,12 @@ public:
     auto old = llvm::to_vector(llvm::make_pointer_range(block.without_terminator()));
     for (Value argument : block.getArguments())
       buffers[argument] = argument;
-    for (const Kernel &kernel : list)
+    for (size_t next = 0; next < list.size();) {
+      Kernel kernel = list[next++];
+      for (; next < list.size() && canShareLaunch(kernel, list[next]); ++next)
+        kernel.outputs.append(list[next].outputs);
       outline(kernel);
+    }
     for (Operation *op : llvm::reverse(old))
       op->erase();
   }
@@ -84,6 +88,18 @@ private:
       else
         addOutput({value, Value(), number}, block.getTerminator());
     }
+  }
+
+  /// Element-wise kernels that do not read each other's results run side by side in one launch, as
+  /// the repacking of an image and of its filter do.
+  bool canShareLaunch(const Kernel &kernel, const Kernel &next) const {
+    constexpr size_t mostOutputs = 4;
+    auto isElementwise = [&](const Kernel &one) {
+      Value value = one.outputs.front().value;
+      return !anchorOf(value) && !value.getDefiningOp<rock::PackOp>();
+    };
+    return kernel.outputs.size() < mostOutputs && isElementwise(kernel) && isElementwise(next) &&
+           llvm::none_of(sliceOf(next).first, llvm::IsaPred<rock::MaterializeOp>);
   }
 
   /// A name that every assembler takes, and that no other kernel has.

@@ -86,12 +86,11 @@ def NarrowValuesPass : Pass<"rock-narrow-values", "::mlir::ModuleOp"> {
 }
 
 def ExpandDepthwisePass : Pass<"rock-expand-depthwise", "::mlir::ModuleOp"> {
-  let summary = "Compute depthwise convolutions without matrix instructions";
+  let summary = "Compute convolutions with very few filters in a group without matrix instructions";
   let description = [{
-    A batch of windows times vectors would fill one column of each matrix instruction. A small filter
-    becomes a map over one view for each tap, and a large one a reduction.
+    They would fill only a few columns of each matrix instruction, and load a few bytes of each cache
+    line. The matmul becomes a reduction of products, which is tiled as a stencil.
   }];
-  let dependentDialects = ["::mlir::math::MathDialect"];
 }
 
 def MergeBatchesPass : Pass<"rock-merge-batches", "::mlir::ModuleOp"> {
@@ -116,13 +115,19 @@ def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
 def KeepRowsPass : Pass<"rock-keep-rows", "::mlir::ModuleOp"> {
   let summary = "Keep rows in registers through the reductions that are broadcast back over them";
   let description = [{
-    A softmax, an RMSNorm or a LayerNorm then is one launch that reads its input once. A row must have at
-    most 32,768 elements, and lie along contiguous memory unless the tensor is small.
+    A softmax, an RMSNorm or a LayerNorm then is one launch that reads its input once. So are several
+    reductions of the same rows. A workgroup must be able to hold the rows that share a sector of memory,
+    which is 32,768 elements in all.
   }];
 }
 
 def SplitReductionsPass : Pass<"rock-split-reductions", "::mlir::ModuleOp"> {
-  let summary = "Reduce in two levels where one would leave most of the chip idle";
+  let summary = "Reduce long rows in parts, and merge the parts' results";
+  let description = [{
+    One reduction is split where it would leave most of the chip idle. Several of the same rows are split
+    so that they read them once: also a sum of exponentials beside its maximum, and a variance beside its mean.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect"];
 }
 
 def SplitMergedGemmPass : Pass<"rock-split-merged-gemm", "::mlir::ModuleOp"> {

@@ -34,9 +34,12 @@ public:
       views.push_back(view);
       bool grows =
           view.getType().getNumElements() > 2 * view.getSource().getType().getNumElements();
-      if (overlaps(view) || grows)
-        windowDepth = views.size();
+      if (overlaps(view) || grows || !depths.empty())
+        depths.push_back(views.size());
     }
+    llvm::stable_sort(depths, [&](size_t x, size_t y) { return sizeAt(x) < sizeAt(y); });
+    if (depths.empty())
+      depths.push_back(0);
   }
 
   bool isCopyable(Value matrices) const {
@@ -49,22 +52,36 @@ public:
            });
   }
 
-  /// What would be copied: the image under a window, else the matrices themselves.
-  Value source() const {
-    return windowDepth ? ViewOp(views[windowDepth - 1]).getSource() : use.get();
+  /// The fewest elements that a copy may have.
+  int64_t leastCopied() const { return sizeAt(depths.front()); }
+
+  bool repack(double mostCopied) {
+    return llvm::any_of(depths, [&](size_t depth) {
+      return double(sizeAt(depth)) <= mostCopied && repackAt(depth);
+    });
   }
 
-  bool repack() {
-    SmallVector<unsigned> axes(llvm::reverse(llvm::seq<unsigned>(shapeOf(source()).size())));
-    if (!windowDepth) {
+private:
+  /// The tensor beneath so many views.
+  Value sourceAt(size_t depth) const {
+    return depth ? ViewOp(views[depth - 1]).getSource() : use.get();
+  }
+  int64_t sizeAt(size_t depth) const {
+    return cast<ShapedType>(sourceAt(depth).getType()).getNumElements();
+  }
+
+  bool repackAt(size_t depth) {
+    Value source = sourceAt(depth);
+    SmallVector<unsigned> axes(llvm::reverse(llvm::seq<unsigned>(shapeOf(source).size())));
+    if (!depth) {
       unsigned other = 3 - depthAxis();
       bool keepsOrder = plainAccess(use.get())->step(other - 1) == 1;
       axes = {keepsOrder ? other : depthAxis(), depthAxis()};
     }
     // Attempts that fail are left unused, and so are never computed.
     for (unsigned axis : axes) {
-      Value value = repacked(b, loc, source(), axis);
-      for (ViewOp view : llvm::reverse(ArrayRef(views).take_front(windowDepth)))
+      Value value = repacked(b, loc, source, axis);
+      for (ViewOp view : llvm::reverse(ArrayRef(views).take_front(depth)))
         value = ViewOp::create(b, loc, view.getType(), value, view.getMap());
       if (isCopyable(value)) {
         use.set(value);
@@ -74,7 +91,6 @@ public:
     return false;
   }
 
-private:
   unsigned depthAxis() const { return use.getOperandNumber() == 0 ? 2 : 1; }
 
   OpOperand &use;
@@ -82,7 +98,9 @@ private:
   const Chip &chip;
   Location loc;
   SmallVector<ViewOp> views;
-  size_t windowDepth = 0;
+  /// Beneath how many views the copy may be made, the smallest copy first. It is of the image under
+  /// a window, with or without its padding or upsampling, else of the matrices themselves.
+  SmallVector<size_t> depths;
 };
 
 void repackOperands(MatmulOpInterface op, const Machine &machine) {
@@ -107,14 +125,13 @@ void repackOperands(MatmulOpInterface op, const Machine &machine) {
       return;
     if (operand.isCopyable(value))
       continue;
-    auto copied = double(cast<ShapedType>(operand.source().getType()).getNumElements());
-    if (multiplyAdds < least.reuse * copied)
+    if (multiplyAdds < least.reuse * double(operand.leastCopied()))
       return;
     misfits.push_back(operand);
   }
   // TMA must load all the operands or none, so one failure undoes the others.
   SmallVector<Value> before(op->getOperands());
-  if (!llvm::all_of(misfits, [](Repacker &operand) { return operand.repack(); }))
+  if (!llvm::all_of(misfits, [&](Repacker &one) { return one.repack(multiplyAdds / least.reuse); }))
     op->setOperands(before);
   else if (!misfits.empty())
     emitRemark(op->getLoc()) << "TMA cannot address " << misfits.size()

@@ -71,18 +71,23 @@ Layout coalescedLayout(const TileKernel &kernel, Pair shape, const Contiguity &m
                        std::optional<unsigned> reducedAxis) {
   unsigned inner = memory.axis.value_or(1);
   int64_t lanes = kernel.chip().waveSize, waves = kernel.waves();
-  // Lanes come in powers of two, so an odd factor of an axis stays within each lane. So do the rows
-  // of a short, wide tile, which can then share what is broadcast to them.
-  constexpr int64_t fewRows = 4;
+  // Lanes come in powers of two, so an odd factor of an axis stays within each lane: as neighbours,
+  // or along a reduced axis as repeats. So do the rows of a tile that has a column for every
+  // thread, which can then share their loads.
+  constexpr int64_t fewRows = 64;
   Pair even{shape[0] & -shape[0], shape[1] & -shape[1]};
   bool isShort = shape[0] < waves || (shape[0] <= fewRows && !reducedAxis);
-  if (isShort && shape[1] >= waves * lanes)
+  if (isShort && even[1] >= waves * lanes && (inner == 1 || !reducedAxis))
     even[0] = 1;
   Pair run = fitRuns(memory.run, even, inner, waves * lanes);
   for (unsigned axis : {0, 1})
-    run[axis] *= shape[axis] / even[axis];
+    if (axis != reducedAxis)
+      run[axis] *= shape[axis] / even[axis];
   Layout layout = blockedLayout(shape, run, inner, lanes, lanes, waves);
-  if (reducedAxis && shape[*reducedAxis ^ 1] >= waves) {
+  // A reduction is cheapest if each wave has rows of its own, but not at the price of cache lines.
+  int64_t leastKept =
+      reducedAxis == inner ? 1 : kernel.chip().costs.lineBytes / vectorBytes * run[inner];
+  if (reducedAxis && shape[*reducedAxis ^ 1] >= waves * leastKept) {
     unsigned kept = *reducedAxis ^ 1;
     Pair own = shape;
     own[kept] = llvm::divideCeilSigned(shape[kept], waves);

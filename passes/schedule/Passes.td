@@ -48,6 +48,15 @@ def BypassSharedPass : TilePass<"bypass-shared"> {
   }];
 }
 
+def ShareDivisorsPass : TilePass<"share-divisors"> {
+  let summary = "Take one reciprocal for the elements of a lane that have the same divisor";
+  let description = [{
+    Each quotient is then a product. Two fused multiply-adds correct its last bit, unless it is only
+    rounded to 16 bits.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect"];
+}
+
 def DeferReductionsPass : TilePass<"defer-reductions"> {
   let summary = "Move the shuffles of a running sum out of its loop";
   let description = [{

@@ -22,6 +22,9 @@ void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
 void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan,
                    const Machine &machine);
 void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine);
+/// Whether the reduction is short, or over windows that overlap. Each lane then reduces alone.
+bool isStencil(rock::ReduceOp reduce);
+void emitStencil(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine);
 /// `first` is the anchor. The kernel's other row ops follow from it.
 void emitRows(KernelBuilder &kernel, rock::RowOpInterface first, const Machine &machine);
 /// For a kernel with no anchor.

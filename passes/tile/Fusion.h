@@ -41,9 +41,10 @@ public:
   mlir::Value clearBeyond(mlir::Value tile, const Window &window, unsigned axis);
 
   /// Stores the results that follow from `root`, an anchor's result, given the tile of it that lies
-  /// at `coordinates`.
+  /// at `coordinates`. With a filter, only those that pass it.
   void storeResults(mlir::Value root, mlir::Value tile, const Window &window,
-                    llvm::ArrayRef<Index> coordinates);
+                    llvm::ArrayRef<Index> coordinates,
+                    llvm::function_ref<bool(mlir::Value)> filter = nullptr);
   /// What a result's buffer holds so far.
   mlir::Value loadResult(unsigned number, const Window &window, const Position &position);
   void storeResult(unsigned number, mlir::Value tile, const Window &window,

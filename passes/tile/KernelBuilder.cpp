@@ -106,7 +106,7 @@ Value KernelBuilder::clearBeyond(Value tile, const Window &window, unsigned axis
 }
 
 void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
-                                 ArrayRef<Index> coordinates) {
+                                 ArrayRef<Index> coordinates, function_ref<bool(Value)> filter) {
   // In the order of the program, so that each result can continue from the earlier ones.
   auto results =
       llvm::to_vector(llvm::make_pointer_range(source.front().getTerminator()->getOpOperands()));
@@ -116,7 +116,7 @@ void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
   llvm::SaveAndRestore onlyForThisTile(computed);
   for (OpOperand *use : results) {
     Value result = use->get();
-    if (epilogues.originOf(result)->root != root)
+    if (epilogues.originOf(result)->root != root || (filter && !filter(result)))
       continue;
     Fusion fusion(*this, window);
     fusion.bind(root, tile, coordinates);

@@ -3,6 +3,7 @@
 #include "passes/tile/Passes.h"
 #include "targets/Target.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -36,8 +37,10 @@ LogicalResult checkShape(KernelBuilder &kernel, ArrayRef<Operation *> anchors) {
       return partial.emitOpError("needs a source in the epilogue of its matmul, which has tiles of "
                                  "that length and no siblings");
   }
+  bool packs = !kernel.source.getOps<rock::PackOp>().empty();
   if (kernel.epilogues.cuts().empty() && kernel.source.getOps<rock::MaterializeOp>().empty() &&
-      (anchors.empty() ? results.size() == 1 : anchors.size() == 1 && follow))
+      (anchors.empty() ? results.size() == 1 || (!results.empty() && !packs)
+                       : anchors.size() == 1 && follow))
     return success();
   return kernel.source.emitError("does not fit one kernel: run --rock-partition first");
 }
@@ -89,7 +92,7 @@ LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
     return success();
   }
   if (auto reduce = dyn_cast<rock::ReduceOp>(anchors[0])) {
-    emitReduction(kernel, reduce, machine);
+    (isStencil(reduce) ? emitStencil : emitReduction)(kernel, reduce, machine);
     return success();
   }
   if (auto rows = dyn_cast<rock::RowOpInterface>(anchors[0])) {

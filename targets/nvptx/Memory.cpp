@@ -144,6 +144,16 @@ void NvptxTarget::store(Emitter &b, Value value, const GlobalAddress &address, c
   inlinePtx(b, text, {}, inputs);
 }
 
+void NvptxTarget::prefetch(Emitter &b, const GlobalAddress &address) const {
+  auto [pointer, immediate] = pointerTo(b, address);
+  SmallVector<Value> operands{pointer};
+  if (address.exists)
+    operands.push_back(address.exists);
+  std::string text =
+      llvm::formatv("{0}prefetch.global.L2 [$0+{1}];", address.exists ? "@$1 " : "", immediate);
+  inlinePtx(b, text, {}, operands);
+}
+
 void NvptxTarget::commitCopies(Emitter &b) const { NVVM::CpAsyncCommitGroupOp::create(b); }
 
 void NvptxTarget::waitForCopies(Emitter &b, int64_t pending) const {

@@ -24,6 +24,7 @@ public:
                    const Chip &chip) const override;
   void store(Emitter &b, mlir::Value value, const GlobalAddress &address,
              const Chip &chip) const override;
+  void prefetch(Emitter &b, const GlobalAddress &address) const override;
   void commitCopies(Emitter &b) const override;
   void waitForCopies(Emitter &b, int64_t pending) const override;
   void fenceAsyncProxy(Emitter &b) const override;

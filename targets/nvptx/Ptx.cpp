@@ -39,7 +39,9 @@ void NvptxTarget::markKernel(Function &function, const Launch &launch, const Chi
   function.setCallingConv(CallingConv::PTX_Kernel);
   // ptxas honours setmaxnreg only if these two tell it how many registers a thread starts with.
   function.addFnAttr("nvvm.maxntid", std::to_string(launch.block));
-  function.addFnAttr("nvvm.minctasm", std::to_string(launch.occupancy));
+  // Otherwise, told that one workgroup is enough, it spends registers on hoisting every load.
+  if (launch.occupancy > 1 || !launch.tensorMaps.empty())
+    function.addFnAttr("nvvm.minctasm", std::to_string(launch.occupancy));
   if (launch.cluster > 1)
     function.addFnAttr("nvvm.cluster_dim", std::to_string(launch.cluster));
 }

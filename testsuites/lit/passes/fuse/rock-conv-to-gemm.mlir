@@ -16,7 +16,7 @@ func.func @forward(%x: !image, %w: !filter) -> !output {
 
 // Each of the stride's 2 phases is a batch, and sums over only 2 taps of 6 filters.
 // CHECK-LABEL: @backward_data
-// CHECK: rock.gemm {{.*}} : tensor<2x6x12xf32>, tensor<2x12x4xf32>
+// CHECK: rock.gemm {{.*}} : tensor<2x5x12xf32>, tensor<2x12x4xf32>
 func.func @backward_data(%y: !output, %w: !filter) -> !image {
   %x = rock.conv backward_data %y, %w strides [2] dilations [1] padding [1] : !output, !filter -> !image
   return %x : !image

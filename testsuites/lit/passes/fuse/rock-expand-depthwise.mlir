@@ -1,25 +1,30 @@
 // RUN: chert-opt %s --arch gfx942 --rock-expand-depthwise | FileCheck %s --implicit-check-not=rock.gemm
 // RUN: chert-opt %s --arch gfx942 --chert-record-source --rock-expand-depthwise | chert-verify
 
-// Three taps become a product and two multiply-adds, element by element.
 // CHECK-LABEL: @few_taps
 // CHECK: arith.mulf
-// CHECK-COUNT-2: math.fma
-// CHECK-NOT: {{math.fma|rock.reduce}}
+// CHECK: rock.reduce sum {{.*}} : tensor<4x8x1x3xf32> to tensor<4x8x1x1xf32>
 func.func @few_taps(%x: tensor<4x10xf32>, %w: tensor<4x3x1xf32>) -> tensor<4x8x1xf32> {
   %windows = rock.view %x by (g, pixel, tap) -> (g, pixel + tap) : tensor<4x10xf32> to tensor<4x8x3xf32>
   %y = rock.gemm %windows, %w : tensor<4x8x3xf32>, tensor<4x3x1xf32> -> tensor<4x8x1xf32>
   return %y : tensor<4x8x1xf32>
 }
 
-// Sixty become a reduction.
-// CHECK-LABEL: @many_taps
-// CHECK: arith.mulf
-// CHECK: rock.reduce sum {{.*}} : tensor<4x8x1x60xf32> to tensor<4x8x1x1xf32>
-func.func @many_taps(%x: tensor<4x67xf32>, %w: tensor<4x60x1xf32>) -> tensor<4x8x1xf32> {
-  %windows = rock.view %x by (g, pixel, tap) -> (g, pixel + tap) : tensor<4x67xf32> to tensor<4x8x60xf32>
-  %y = rock.gemm %windows, %w : tensor<4x8x60xf32>, tensor<4x60x1xf32> -> tensor<4x8x1xf32>
-  return %y : tensor<4x8x1xf32>
+// Each group keeps to its own channels, so a NaN in one cannot reach another.
+// CHECK-LABEL: @few_filters
+// CHECK: rock.reduce sum {{.*}} : tensor<4x8x4x12xf32> to tensor<4x8x4x1xf32>
+func.func @few_filters(%x: tensor<4x40xf32>, %w: tensor<4x12x4xf32>) -> tensor<4x8x4xf32> {
+  %windows = rock.view %x by (g, pixel, k) -> (g, pixel * 4 + k) : tensor<4x40xf32> to tensor<4x8x12xf32>
+  %y = rock.gemm %windows, %w : tensor<4x8x12xf32>, tensor<4x12x4xf32> -> tensor<4x8x4xf32>
+  return %y : tensor<4x8x4xf32>
+}
+
+// CHECK-LABEL: @many_filters
+// CHECK: rock.gemm
+func.func @many_filters(%x: tensor<4x40xf32>, %w: tensor<4x12x32xf32>) -> tensor<4x8x32xf32> {
+  %windows = rock.view %x by (g, pixel, k) -> (g, pixel * 4 + k) : tensor<4x40xf32> to tensor<4x8x12xf32>
+  %y = rock.gemm %windows, %w : tensor<4x8x12xf32>, tensor<4x12x32xf32> -> tensor<4x8x32xf32>
+  return %y : tensor<4x8x32xf32>
 }
 
 // A matrix that is no window stays with the matrix instructions.

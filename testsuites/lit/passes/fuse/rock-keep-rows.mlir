@@ -52,26 +52,57 @@ func.func @crossed(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
   return %y : tensor<8x8xf32>
 }
 
-// Totals that are a result, or that never meet their rows again, are stored as they are.
+// Totals that never meet their rows again are stored as they are.
 // CHECK-LABEL: @apart(
-// CHECK-COUNT-2: rock.reduce
-func.func @apart(%x: !x) -> (!column, !x) {
-  %sums = rock.reduce sum %x : !x to !column
+// CHECK: rock.reduce
+func.func @apart(%x: !x) -> !x {
   %maxima = rock.reduce max %x : !x to !column
   %wide = rock.view %maxima by (i, j) -> (i, 0) : !column to !x
-  return %sums, %wide : !column, !x
+  return %wide : !x
 }
 
-// Whole columns of a large tensor would be read an element at a time.
+// Two reductions of the same rows read them once. Each result is the first element of each row.
+// CHECK-LABEL: @siblings(
+// CHECK: %[[HELD:.*]] = rock.hold_rows %arg0
+// CHECK: %[[SUMS:.*]] = rock.all_reduce sum %[[HELD]]
+// CHECK: rock.view %[[SUMS]] by (d0, d1) -> (d0, 0)
+// CHECK: rock.all_reduce max %[[HELD]]
+// LAUNCHES: {{^ *}}func.func @siblings(
+// LAUNCHES-NEXT: rock.launch
+// LAUNCHES-NEXT: return
+func.func @siblings(%x: !x) -> (!column, !column) {
+  %sums = rock.reduce sum %x : !x to !column
+  %maxima = rock.reduce max %x : !x to !column
+  return %sums, %maxima : !column, !column
+}
+
+// The totals scale a later matmul whose result happens to have the shape of the rows. Its epilogue
+// reads one number for each row.
+// CHECK-LABEL: @scaled_matmul(
+// CHECK: rock.reduce
+func.func @scaled_matmul(%x: tensor<1x8x64xf32>, %w: tensor<1x64x64xf32>) -> tensor<1x8x64xf32> {
+  %sums = rock.reduce sum %x : tensor<1x8x64xf32> to tensor<1x8x1xf32>
+  %wide = rock.view %sums by (g, i, j) -> (g, i, 0) : tensor<1x8x1xf32> to tensor<1x8x64xf32>
+  %p = rock.gemm %x, %w : tensor<1x8x64xf32>, tensor<1x64x64xf32> -> tensor<1x8x64xf32>
+  %y = rock.map %p, %wide, %x : tensor<1x8x64xf32>, tensor<1x8x64xf32>, tensor<1x8x64xf32> -> tensor<1x8x64xf32> {
+  ^bb0(%a: f32, %b: f32, %c: f32):
+    %d = math.fma %a, %b, %c : f32
+    rock.yield %d : f32
+  }
+  return %y : tensor<1x8x64xf32>
+}
+
+// A workgroup could not hold the columns that share a sector of memory.
 // CHECK-LABEL: @columns(
 // CHECK: rock.reduce
-func.func @columns(%x: tensor<512x512xf32>) -> tensor<512x512xf32> {
-  %sums = rock.reduce sum %x : tensor<512x512xf32> to tensor<1x512xf32>
-  %wide = rock.view %sums by (i, j) -> (0, j) : tensor<1x512xf32> to tensor<512x512xf32>
-  %y = rock.map %x, %wide : tensor<512x512xf32>, tensor<512x512xf32> -> tensor<512x512xf32> {
+!tall = tensor<8192x512xf32>
+func.func @columns(%x: !tall) -> !tall {
+  %sums = rock.reduce sum %x : !tall to tensor<1x512xf32>
+  %wide = rock.view %sums by (i, j) -> (0, j) : tensor<1x512xf32> to !tall
+  %y = rock.map %x, %wide : !tall, !tall -> !tall {
   ^bb0(%a: f32, %b: f32):
     %c = arith.subf %a, %b : f32
     rock.yield %c : f32
   }
-  return %y : tensor<512x512xf32>
+  return %y : !tall
 }

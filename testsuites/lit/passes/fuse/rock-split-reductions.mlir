@@ -1,14 +1,71 @@
 // RUN: chert-opt %s --arch gfx942 --rock-split-reductions | FileCheck %s --implicit-check-not=rock.reduce
+// RUN: chert-opt %s --arch gfx942 --rock-split-reductions --rock-keep-rows --rock-partition \
+// RUN:   | FileCheck %s --check-prefix=LAUNCHES
 
-// One long sum becomes 64 short ones and their sum. The partial sums stay in f32.
+// One long sum becomes many short ones and their sum. The partial sums stay in f32.
 // CHECK-LABEL: @one_long_row
 // CHECK: arith.extf
-// CHECK: %[[PARTS:.*]] = rock.reduce sum {{.*}} : tensor<64x1024xf32> to tensor<64x1xf32>
-// CHECK: rock.reduce sum %[[PARTS]] : tensor<64x1xf32> to tensor<1x1xf32>
+// CHECK: rock.reduce sum {{.*}} : tensor<64x2048xf32> to tensor<64x1xf32>
+// CHECK: %[[PARTS:.*]] = rock.materialize
+// CHECK: rock.reduce sum %[[PARTS]] : tensor<1x64xf32> to tensor<1x1xf32>
 // CHECK: arith.truncf
-func.func @one_long_row(%x: tensor<65536xf16>) -> tensor<1xf16> {
-  %sum = rock.reduce sum %x : tensor<65536xf16> to tensor<1xf16>
+func.func @one_long_row(%x: tensor<131072xf16>) -> tensor<1xf16> {
+  %sum = rock.reduce sum %x : tensor<131072xf16> to tensor<1xf16>
   return %sum : tensor<1xf16>
+}
+
+// A prime length is padded with the identity.
+// CHECK-LABEL: @prime
+// CHECK: arith.constant 0xFF800000 : f32
+// CHECK: rock.reduce max {{.*}} : tensor<33x2048xf32> to tensor<33x1xf32>
+// CHECK: rock.reduce max
+func.func @prime(%x: tensor<65537xf32>) -> tensor<1xf32> {
+  %max = rock.reduce max %x : tensor<65537xf32> to tensor<1xf32>
+  return %max : tensor<1xf32>
+}
+
+!row = tensor<65536xf32>
+
+// Each part's exponentials are taken from its own maximum, and the merge rescales them.
+// CHECK-LABEL: @online_softmax
+// CHECK: %[[HELD:.*]] = rock.hold_rows {{.*}} : tensor<32x2048xf32>
+// CHECK: %[[MAXIMA:.*]] = rock.all_reduce max %[[HELD]]
+// CHECK: rock.reduce max {{.*}} : tensor<1x32xf32>
+// CHECK: %[[POWERS:.*]] = rock.map %[[HELD]], %[[MAXIMA]]
+// CHECK: rock.all_reduce sum %[[POWERS]]
+// CHECK: math.exp
+// CHECK: rock.reduce sum {{.*}} : tensor<1x32xf32>
+// LAUNCHES: {{^ *}}func.func @online_softmax(
+// LAUNCHES-COUNT-2: rock.launch
+// LAUNCHES-NEXT: return
+func.func @online_softmax(%x: !row) -> tensor<1xf32> {
+  %max = rock.reduce max %x : !row to tensor<1xf32>
+  %wide = rock.view %max by (i) -> (0) : tensor<1xf32> to !row
+  %powers = rock.map %x, %wide : !row, !row -> !row {
+  ^bb0(%a: f32, %b: f32):
+    %c = arith.subf %a, %b : f32
+    %d = math.exp %c : f32
+    rock.yield %d : f32
+  }
+  %sum = rock.reduce sum %powers : !row to tensor<1xf32>
+  return %sum : tensor<1xf32>
+}
+
+// Squares of another tensor's distances are no variance, and wait for the total.
+// CHECK-LABEL: @no_variance
+// CHECK-NOT: rock.all_reduce
+// CHECK-COUNT-4: rock.reduce sum
+func.func @no_variance(%x: !row, %y: !row) -> tensor<1xf32> {
+  %total = rock.reduce sum %x : !row to tensor<1xf32>
+  %wide = rock.view %total by (i) -> (0) : tensor<1xf32> to !row
+  %squares = rock.map %y, %wide : !row, !row -> !row {
+  ^bb0(%a: f32, %b: f32):
+    %c = arith.subf %a, %b : f32
+    %d = arith.mulf %c, %c : f32
+    rock.yield %d : f32
+  }
+  %sum = rock.reduce sum %squares : !row to tensor<1xf32>
+  return %sum : tensor<1xf32>
 }
 
 // So many rows fill the chip.

@@ -1,0 +1,53 @@
+#include "passes/fuse/Rows.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace chert::rock;
+
+namespace chert {
+
+static int64_t bitsIn(Value tensor) { return getElementTypeOrSelf(tensor).getIntOrFloatBitWidth(); }
+
+static bool isUnary(MapOp map) {
+  return map && !map.getInputs().empty() && llvm::all_equal(map.getInputs());
+}
+
+Value rowsBehind(ReduceOp reduce) {
+  Value source = reduce.getSource();
+  for (auto map = source.getDefiningOp<MapOp>(); isUnary(map);
+       map = source.getDefiningOp<MapOp>()) {
+    Value input = map.getInputs()[0];
+    if (bitsIn(input) > bitsIn(source) || bitsIn(input) < 8)
+      break;
+    source = input;
+  }
+  return source;
+}
+
+SmallVector<ReduceOp> siblingsOf(ReduceOp reduce) {
+  Value rows = rowsBehind(reduce);
+  SmallVector<ReduceOp> siblings;
+  llvm::SetVector<Value> reached;
+  reached.insert(rows);
+  for (size_t next = 0; next < reached.size(); ++next)
+    for (Operation *user : reached[next].getUsers())
+      if (isUnary(dyn_cast<MapOp>(user)))
+        reached.insert(user->getResult(0));
+      else if (auto other = dyn_cast<ReduceOp>(user);
+               other && shapeOf(other) == shapeOf(reduce) && rowsBehind(other) == rows)
+        siblings.push_back(other);
+  llvm::sort(siblings, [](ReduceOp a, ReduceOp b) { return a != b && a->isBeforeInBlock(b); });
+  return siblings;
+}
+
+Value cloneMap(OpBuilder &b, Operation *map, ValueRange inputs) {
+  Operation *copy = b.clone(*map);
+  copy->setOperands(inputs);
+  Value result = copy->getResult(0);
+  result.setType(RankedTensorType::get(shapeOf(inputs[0]), getElementTypeOrSelf(result)));
+  return result;
+}
+
+} // namespace chert

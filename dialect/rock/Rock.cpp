@@ -125,9 +125,10 @@ LogicalResult GemmOp::verify() {
   int64_t blocks = shapeOf(getScaleA())[2];
   if (k % blocks != 0)
     return emitOpError("cannot divide K = ") << k << " among " << blocks << " scales";
-  for (Value value : getOperands())
+  for (Value value : std::array<Value, 3>{getScaleA(), getScaleB(), getResult()})
     if (!isa<FloatType>(getElementTypeOrSelf(value)))
-      return emitOpError("with scales needs float operands, but has ") << value.getType();
+      return emitOpError("needs floats as its scales and their result, but has ")
+             << value.getType();
   return success(succeeded(verifyShape(*this, "scales for A", getScaleA(), {g, m, blocks})) &&
                  succeeded(verifyShape(*this, "scales for B", getScaleB(), {g, blocks, n})));
 }

@@ -15,6 +15,8 @@ Tensor withBlockScales(Reader &reader, Value operand, Value scale, size_t axis) 
   Tensor x = reader[operand];
   if (!scale)
     return x;
+  if (!x.type().isFloat())
+    x = reader.graph.convert(x, ElementType::named("f32"));
   Shape blocks = reader[scale].shape, stretched = blocks;
   blocks.insert(blocks.begin() + axis + 1, 1);
   stretched.insert(stretched.begin() + axis + 1, x.shape[axis] / blocks[axis]);

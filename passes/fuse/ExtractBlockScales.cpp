@@ -22,8 +22,8 @@ bool extractScales(GemmOp gemm, const Chip &chip, int64_t block) {
   std::array ways{factoring.waysToFactor(0), factoring.waysToFactor(1)};
   std::array operands{ways[0].front(), ways[1].front()};
   bool areHalves = ways[0].back().core.bits() <= 16 && ways[1].back().core.bits() <= 16;
-  if ((operands[0].factors.empty() && operands[1].factors.empty()) ||
-      (areHalves && block < leastBlockAgainstHalves) ||
+  if ((operands[0].factors.empty() && operands[1].factors.empty()) || operands[0].core.isUnsigned ||
+      operands[1].core.isUnsigned || (areHalves && block < leastBlockAgainstHalves) ||
       !canScaleBlocks(chip, operands[0].core.step.type(), operands[1].core.step.type(), block))
     return false;
   // Powers of two go into bf16 operands exactly, which is finer than some chips' fp8 sums.

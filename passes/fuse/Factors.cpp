@@ -132,7 +132,8 @@ Value Factoring::scaleOf(ArrayRef<Factored> operands) {
 }
 
 bool canScaleBlocks(const Chip &chip, Type a, Type b, int64_t block) {
-  return a.isFloat(8) && b.isFloat(8) && block % elementsPerScale == 0 &&
+  return a.getIntOrFloatBitWidth() == 8 && b.getIntOrFloatBitWidth() == 8 &&
+         a.isInteger() == b.isInteger() && block % elementsPerScale == 0 &&
          llvm::any_of(suitableInstructions(chip, a, b, usualSize(chip), /*scaled=*/false),
                       [&](const MatrixInstruction *row) { return block % row->k == 0; });
 }

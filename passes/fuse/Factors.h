@@ -46,8 +46,8 @@ private:
   int64_t block;
 };
 
-/// Whether both types are 8-bit floats, and the chip has a matrix instruction for them whose K
-/// divides `block`.
+/// Whether both types are 8-bit floats or both i8, and the chip has a matrix instruction for them
+/// whose K divides `block`.
 bool canScaleBlocks(const Chip &chip, mlir::Type a, mlir::Type b, int64_t block);
 
 } // namespace chert

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -44,6 +45,42 @@ Value tensorOf(OpBuilder &b, Value scalar) {
         b.clone(op, mapping);
     return mapping.lookup(scalar);
   });
+}
+
+/// The least and the greatest value of a byte that was only widened, or of a small whole constant.
+std::optional<Pair> rangeOfByte(OperandStep step) {
+  bool isSigned = true;
+  while (step.isComputed() && !step.type().isInteger(8) &&
+         (isa<arith::ExtFOp, arith::SIToFPOp, arith::UIToFPOp, arith::ExtUIOp>(step.op()) ||
+          (isSigned && isa<arith::ExtSIOp>(step.op()))) &&
+         step.type().getIntOrFloatBitWidth() >= 16) {
+    isSigned = !isa<arith::UIToFPOp, arith::ExtUIOp>(step.op());
+    step = step.operand(0);
+  }
+  APInt integer;
+  APFloat number(0.0);
+  std::optional<double> constant;
+  if (step.op() && matchPattern(step.op(), m_ConstantInt(&integer)))
+    constant = integer.roundToDouble(isSigned);
+  else if (step.op() && matchPattern(step.op(), m_ConstantFloat(&number)) && number.isInteger())
+    constant = number.convertToDouble();
+  // Padding is zero.
+  if (constant && std::abs(*constant) < 256)
+    return Pair{std::min<int64_t>(int64_t(*constant), 0), std::max<int64_t>(int64_t(*constant), 0)};
+  if (step.type().isInteger(8))
+    return isSigned ? Pair{-128, 127} : Pair{0, 255};
+  return std::nullopt;
+}
+
+/// The largest magnitude of a float that is the difference of two bytes. 0 for any other.
+int64_t largestDifference(OperandStep step) {
+  if (step.isComputed() && isa<arith::SIToFPOp>(step.op()))
+    step = step.operand(0);
+  if (!step.isComputed() || !isa<arith::SubIOp, arith::SubFOp>(step.op()) ||
+      step.type().getIntOrFloatBitWidth() < 16)
+    return 0;
+  std::optional<Pair> codes = rangeOfByte(step.operand(0)), zeros = rangeOfByte(step.operand(1));
+  return codes && zeros ? std::max((*codes)[1] - (*zeros)[0], (*zeros)[1] - (*codes)[0]) : 0;
 }
 
 } // namespace
@@ -86,6 +123,8 @@ Unwidened::Unwidened(const OperandStep &wide) : step(wide) {
          !isa<Float8E8M0FNUType>(step.operand(0).type()))
     step = step.operand(0);
 
+  if (step.type().isFloat() && bits() >= 16)
+    largestWhole = largestDifference(step);
   // Integers of up to 8 bits are exact in f16 and in bf16.
   OperandStep integer = step;
   bool zeroExtends = false;
@@ -125,9 +164,14 @@ std::optional<std::array<Type, 2>> narrowTypes(const Unwidened &lhs, const Unwid
                                             !rhs.isUnsigned && depth <= longestByteSum))
     return types;
   Builder b(types[0].getContext());
-  for (Type common : std::array<Type, 2>{b.getF16Type(), b.getBF16Type()})
-    if (llvm::all_of(types, [&](Type type) { return isByte(type) || canHold(common, type); }))
-      return std::array{common, common};
+  for (FloatType common : std::array<FloatType, 2>{b.getF16Type(), b.getBF16Type()}) {
+    auto fits = [&](const Unwidened &operand) {
+      return isByte(operand.step.type()) || canHold(common, operand.step.type()) ||
+             (operand.largestWhole && operand.largestWhole <= 1 << common.getFPMantissaWidth());
+    };
+    if (fits(lhs) && fits(rhs))
+      return std::array<Type, 2>{common, common};
+  }
   return std::nullopt;
 }
 

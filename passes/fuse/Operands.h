@@ -38,12 +38,14 @@ private:
 struct Unwidened {
   explicit Unwidened(const OperandStep &wide);
 
-  unsigned bits() const { return step.type().getIntOrFloatBitWidth(); }
+  unsigned bits() const { return largestWhole ? 9 : step.type().getIntOrFloatBitWidth(); }
   /// `type` must hold all of its values.
   mlir::Value materialize(mlir::OpBuilder &b, mlir::Type type) const;
 
   OperandStep step;
   bool isUnsigned = false;
+  /// If not 0, the step is a float that holds a byte less a zero point, of at most this magnitude.
+  int64_t largestWhole = 0;
 };
 
 /// The types of at most 16 bits in which two operands can be multiplied exactly, over `depth`

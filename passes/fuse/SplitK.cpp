@@ -178,9 +178,9 @@ Operation *splitGemm(GemmOp gemm, int64_t parts, int64_t step) {
   Value b = s.cut(gemm.getB(), 1);
   Value scaleA = gemm.getScaleA() ? s.cut(gemm.getScaleA(), 2, block) : Value();
   Value scaleB = gemm.getScaleB() ? s.cut(gemm.getScaleB(), 1, block) : Value();
+  Type sums = scaleA ? s.b.getF32Type() : accumulatorTypeOf(a.getType(), b.getType());
   auto partial =
-      GemmOp::create(s.b, s.loc, s.partialType(gemm, accumulatorTypeOf(a.getType(), b.getType())),
-                     a, b, scaleA, scaleB, StringAttr());
+      GemmOp::create(s.b, s.loc, s.partialType(gemm, sums), a, b, scaleA, scaleB, StringAttr());
   gemm.replaceAllUsesWith(s.sumOfParts(partial, gemm.getType()));
   gemm.erase();
   return partial;

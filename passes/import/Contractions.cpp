@@ -91,8 +91,11 @@ public:
   /// matmul in i8, although `x - p` needs 9 bits.
   Value ofIntegers() {
     Factor x = integerFactor(lhs), y = integerFactor(rhs);
-    if (bitsOf(lhs) != 32 || bitsOf(x.element) != 8 || bitsOf(y.element) != 8)
+    if (bitsOf(lhs) != 32)
       return nullptr;
+    // Operands that another op has widened are narrowed later. A vector's sums stay a reduction.
+    if (bitsOf(x.element) != 8 || bitsOf(y.element) != 8)
+      return m.empty() || n.empty() ? nullptr : multiply(lhs, rhs);
     ElementGraph sum(b.getLoc());
     Indices at = Index::variables(nest.resultShape);
     auto byte = [&](int64_t value) { return graph.index(value, b.getI8Type()); };

@@ -122,7 +122,8 @@ StageLayouts stageLayouts(const TileKernel &kernel, OpOperand &use) {
   // A vector along K puts all the factors of one step into registers of the same bank. Plain
   // multiply-adds are bound by those banks, so their tiles are transposed on the way if they can
   // be.
-  if (instruction.k == 1 && kernel.schedule.getLoads() == rock::LoadPath::Registers)
+  if (!getenv("NOTR") /*TEMP*/ && instruction.k == 1 &&
+      kernel.schedule.getLoads() == rock::LoadPath::Registers)
     inner = depth ^ 1;
   int64_t length = shape[inner];
   if (isAsync && inner != depth)

@@ -57,6 +57,19 @@ LogicalResult findKLoops(Block &block, bool isArm, SmallVector<scf::ForOp> &loop
   return success();
 }
 
+/// A loop that computes between its dots, as it does to scale fp8 sums, leaves the matrix units
+/// idle half of the time. So the next warpgroup may start some steps early, if the stages that its
+/// tile takes have all been full once by then. With 4 steps and 6 stages, those are the stages of
+/// steps 0 and 1, so 2 steps overlap.
+int64_t stepsToOverlap(scf::ForOp steps) {
+  int64_t count = steps.getStaticTripCount()->getSExtValue(), overlap = count - 1;
+  for (auto wait : steps.getOps<tile::ConsumerWaitOp>()) {
+    auto stages = int64_t(wait.getPipeline().getDefiningOp<tile::PipelineOp>().getStages());
+    overlap = std::min(overlap, std::max<int64_t>(stages - count, 0));
+  }
+  return tile::contains<tile::MapOp>(steps) && !getenv("NOOVER") /*TEMP*/ ? overlap : 0;
+}
+
 /// Makes the warpgroups run their K loops in the order of their tiles. Otherwise one could wait for
 /// a stage two phases ahead, which an mbarrier's parity cannot tell from the current phase.
 void orderKLoop(scf::ForOp steps) {
@@ -65,7 +78,9 @@ void orderKLoop(scf::ForOp steps) {
   // The arrival goes inside the last step. Between the loop and its final wait, it would make the
   // assembler serialise the dots.
   b.setInsertionPoint(steps.getBody()->getTerminator());
-  Value last = b.createOrFold<arith::SubIOp>(steps.getUpperBound(), steps.getStep());
+  Value last = b.createOrFold<arith::SubIOp>(
+      steps.getUpperBound(),
+      b.createOrFold<arith::MulIOp>(steps.getStep(), constantI32(b, 1 + stepsToOverlap(steps))));
   emitIf(b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, steps.getInductionVar(), last),
          [&] { tile::PingPongArriveOp::create(b); });
 }

@@ -30,6 +30,14 @@ bool goesByAsyncCopy(const TileKernel &kernel, tile::StageOp stage) {
   return false;
 }
 
+/// Null if the loop has none, or if some stage needs shared memory.
+tile::MmaOp firstAsyncMma(scf::ForOp loop, ArrayRef<tile::StageOp> stages) {
+  auto mmas = llvm::to_vector(loop.getOps<tile::MmaOp>());
+  bool applies = !mmas.empty() && mmas[0].isAsync() &&
+                 llvm::all_of(stages, [](tile::StageOp stage) { return tile::inRegisters(stage); });
+  return applies ? mmas[0] : nullptr;
+}
+
 void pipeline(const TileKernel &kernel, scf::ForOp loop, ArrayRef<tile::StageOp> stages) {
   Emitter b(loop.getLoc(), loop);
   int64_t depth = kernel.schedule.getStages();
@@ -57,9 +65,20 @@ void pipeline(const TileKernel &kernel, scf::ForOp loop, ArrayRef<tile::StageOp>
   // for them.
   b.setInsertionPointToStart(loop.getBody());
   Value now = loop.getInductionVar();
+  // Stages that stay in registers do their work while an asynchronous dot runs, where they can.
+  tile::MmaOp shadow = firstAsyncMma(loop, stages);
+  auto isUsedLater = [&](tile::StageOp stage) {
+    return llvm::all_of(stage->getUsers(), [&](Operation *user) {
+      return shadow->isBeforeInBlock(loop.getBody()->findAncestorOpInBlock(*user));
+    });
+  };
+  if (shadow && llvm::all_of(stages, isUsedLater))
+    b.setInsertionPointAfter(shadow);
   transfers.store(now, first, now);
   if (transfers.hasCopies())
     transfers.wait(depth - 2, now);
+  if (shadow && b.getInsertionPoint()->isBeforeInBlock(shadow) && !getenv("LOADFIRST") /*TEMP*/)
+    b.setInsertionPointAfter(shadow);
   SmallVector<Value> next = transfers.load(stepsAhead(b, loop, now, 1).second);
   if (transfers.hasCopies())
     copyAhead(now, depth - 1);

@@ -180,7 +180,9 @@ private:
       budget.stores.push_back({tile::bufferBytes(stagingTypeOf(sharers[0])), isInLoop(sharers[0])});
     int64_t taken = Allocation(kernel.op).bytes + 2 * bytesOf(others, tile::bufferBytes);
     budget.shareOut(chip.sharedBytes - taken - (taken ? 2 : 1) * TmaBudget::overheadBytes,
-                    kernel.schedule.getStages(), kernel.schedule.getPingPong());
+                    getenv("STAGES") ? atoi(getenv("STAGES"))
+                                     : /*TEMP*/ kernel.schedule.getStages(),
+                    kernel.schedule.getPingPong());
     return budget;
   }
 

@@ -44,6 +44,8 @@ tile::StageOp stageOperand(KernelBuilder &kernel, mlir::Value matrices, Pair til
 llvm::SmallVector<mlir::Value> emitKLoop(KernelBuilder &kernel,
                                          llvm::ArrayRef<mlir::Operation *> ops, const DotPlan &plan,
                                          std::array<mlir::Value, 3> block);
+/// The type in which a K loop accumulates. Scales turn the sums of integers into floats.
+mlir::Type sumTypeOf(mlir::Operation *op, const MatrixInstruction &instruction);
 
 /// `acc` may be null.
 mlir::Value emitDot(Emitter &b, const MatrixInstruction &instruction, mlir::Value lhs,

@@ -89,7 +89,8 @@ Value addScaledDot(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan
   Value dot = emitDot(b, *plan.instructions[0], operands.a, operands.b, nullptr);
   return mapTiles(
       b, {dot, ofRows, ofColumns, operands.acc}, [](Emitter &body, ValueRange x) -> Value {
-        return math::FmaOp::create(body, x[0], arith::MulFOp::create(body, x[1], x[2]), x[3]);
+        Value sum = rock::convertScalar(body, body.getLoc(), x[0], body.getF32Type());
+        return math::FmaOp::create(body, sum, arith::MulFOp::create(body, x[1], x[2]), x[3]);
       });
 }
 
@@ -124,6 +125,11 @@ tile::StageOp stageOperand(KernelBuilder &kernel, Value matrices, Pair tile,
   });
 }
 
+Type sumTypeOf(Operation *op, const MatrixInstruction &instruction) {
+  auto gemm = dyn_cast<rock::GemmOp>(op);
+  return typeOf(gemm && gemm.getScaleA() ? Element::F32 : instruction.typeC, op->getContext());
+}
+
 Value emitDot(Emitter &b, const MatrixInstruction &instruction, Value lhs, Value rhs, Value acc,
               ValueRange scales) {
   auto type = RankedTensorType::get({tile::tileShape(lhs)[0], tile::tileShape(rhs)[1]},
@@ -138,7 +144,7 @@ SmallVector<Value> emitKLoop(KernelBuilder &kernel, ArrayRef<Operation *> ops, c
   auto [batch, row, column] = block;
   const MatrixInstruction &instruction = *plan.instructions[0];
   int64_t depth = shapeOf(ops[0]->getOperand(0))[2];
-  Type element = typeOf(instruction.typeC, b.getContext());
+  Type element = sumTypeOf(ops[0], instruction);
   bool addsOutside = instruction.longestK && depth > instruction.longestK;
 
   auto multiply = [&](Operation *op, Value index, Value lhs, Value rhs, Value acc) {

@@ -63,8 +63,7 @@ SmallVector<Value> SiblingTiles::dispatch(Ops ops, Window window, TypeRange resu
 SmallVector<Value> SiblingTiles::accumulate(std::array<Value, 3> block) {
   Window at = window();
   at.block = block;
-  Type sums =
-      RankedTensorType::get(at.tile, typeOf(plan.instructions[0]->typeC, kernel.b.getContext()));
+  Type sums = RankedTensorType::get(at.tile, sumTypeOf(siblings.ops[0], *plan.instructions[0]));
   return dispatch(siblings.ops, at, sums, [&](Ops ops, const Window &own) {
     return emitKLoop(kernel, ops, plan, own.block);
   });

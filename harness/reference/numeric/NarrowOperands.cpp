@@ -82,6 +82,19 @@ const Node &beneathPadding(const Node &start) {
   return *node;
 }
 
+/// Whether it is a byte less a zero point, which f16 holds exactly.
+bool isDifferenceOfBytes(const Node &node) {
+  return node.is({Op::Sub}) && node.type->bits >= 16 &&
+         llvm::all_of(node.operands, [](const Node *operand) {
+           operand = &beneathPadding(*operand);
+           while (operand->is({Op::Convert, Op::Saturate}) && operand->type->bits > 8)
+             operand = &beneathPadding(*operand->operands[0]);
+           const auto *constant = operand->as<Interval>();
+           return constant ? constant->magnitude() < 256
+                           : !operand->type.isFloat() && operand->type->bits <= 8;
+         });
+}
+
 Tensor copyOf(Graph &graph, const Node &node, Node::Kind kind,
               llvm::ArrayRef<const Node *> operands) {
   return graph.add(std::move(kind), node.type, node.size,
@@ -152,12 +165,17 @@ ScaledOperand::ScaledOperand(const Tensor &operand, const Product &product, unsi
     path.emplace_back(node, *next);
     node = node->operands[*next];
     // Not every integer of over 8 bits fits a float of 16.
-    if (node->type->bits <= core->type->bits && (node->type.isFloat() || node->type->bits <= 8)) {
+    if ((node->type->bits <= core->type->bits && (node->type.isFloat() || node->type->bits <= 8)) ||
+        isDifferenceOfBytes(*node)) {
       core = node;
       aboveCore = path.size();
     }
   }
   path.truncate(aboveCore);
+}
+
+ElementType ScaledOperand::coreType() const {
+  return isDifferenceOfBytes(*core) ? ElementType::named("f16") : core->type;
 }
 
 Tensor ScaledOperand::forUnit(Graph &graph, const MatrixUnit &unit) const {

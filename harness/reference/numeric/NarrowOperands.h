@@ -15,8 +15,8 @@ public:
   /// With `byBlocks`, a factor need only be the same for each 32 terms, unless it is an exponent.
   ScaledOperand(const Tensor &operand, const Product &product, unsigned side, bool byBlocks);
 
-  /// The narrowest type on the way.
-  ElementType coreType() const { return core->type; }
+  /// The narrowest type on the way that holds the values.
+  ElementType coreType() const;
   /// The same operand, with bounds that also hold if `unit` gets it without its factors.
   Tensor forUnit(Graph &graph, const MatrixUnit &unit) const;
 

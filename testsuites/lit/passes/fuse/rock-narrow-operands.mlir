@@ -238,3 +238,27 @@ func.func @attention(%q: tensor<2x40x32xf16>, %k: tensor<2x32x72xf16>, %v: tenso
   }
   return %o : tensor<2x40x32xf32>
 }
+
+// A byte less a zero point is exact in f16. bf16 holds it only if both have the same signedness.
+// CHECK-LABEL: @zero_points(
+// CHECK: rock.gemm {{.*}} : tensor<1x64x64xf16>, tensor<1x64x64xf16> -> tensor<1x64x64xf32>
+// CHECK: rock.gemm {{.*}} : tensor<1x64x64xf32>, tensor<1x64x64xf32> -> tensor<1x64x64xf32>
+func.func @zero_points(%x: tensor<1x64x64xi8>, %zeros: tensor<1x64x64xi8>, %y: tensor<1x64x64xbf16>)
+    -> (tensor<1x64x64xf32>, tensor<1x64x64xf32>) {
+  %a = rock.map %x, %zeros : tensor<1x64x64xi8>, tensor<1x64x64xi8> -> tensor<1x64x64xf32> {
+  ^bb0(%code: i8, %zero: i8):
+    %p = arith.extsi %code : i8 to i32
+    %q = arith.extui %zero : i8 to i32
+    %difference = arith.subi %p, %q : i32
+    %w = arith.sitofp %difference : i32 to f32
+    rock.yield %w : f32
+  }
+  %b = rock.map %y : tensor<1x64x64xbf16> -> tensor<1x64x64xf32> {
+  ^bb0(%e: bf16):
+    %w = arith.extf %e : bf16 to f32
+    rock.yield %w : f32
+  }
+  %c = rock.gemm %a, %a : tensor<1x64x64xf32>, tensor<1x64x64xf32> -> tensor<1x64x64xf32>
+  %d = rock.gemm %a, %b : tensor<1x64x64xf32>, tensor<1x64x64xf32> -> tensor<1x64x64xf32>
+  return %c, %d : tensor<1x64x64xf32>, tensor<1x64x64xf32>
+}

@@ -74,6 +74,7 @@ constexpr Stage stages[] = {
        pm.addPass(createSplitKPass());
        pm.addPass(createLegalizeStoragePass());
        pm.addPass(createPartitionPass());
+       pm.addPass(createAddScratchPass());
        pm.addPass(createMergeKernelsPass());
      }},
     {"chert-tile", "The stage from kernels to programs on tiles",
@@ -91,6 +92,7 @@ constexpr Stage stages[] = {
        pm.addPass(createSplitWaveReductionsPass());
        pm.addPass(createSliceDotsPass());
        pm.addPass(createLowerConversionsPass());
+       pm.addPass(createLowerExchangesPass());
        pm.addPass(createInsertMmaWaitsPass());
        // Pipelining and warp specialisation.
        pm.addPass(createUseTmaPass());
@@ -103,6 +105,7 @@ constexpr Stage stages[] = {
        pm.addPass(createDeferMmaWaitsPass());
        pm.addPass(createOverlapDotsPass());
        pm.addPass(createPingPongWarpgroupsPass());
+       pm.addPass(createPrefetchEarlyPass());
        // Allocation of shared memory, and barriers.
        pm.addPass(createAllocateSharedPass());
        pm.addPass(createInsertBarriersPass());
@@ -294,10 +297,14 @@ llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOp
   return listKernels(kernelsOf(module), machineOf(module)->id, kind);
 }
 
+llvm::Error rewriteForPlanning(ModuleOp module) {
+  module.walk([](Operation *op) { op->removeAttr(perfConfigName); });
+  return run(module, {}, addRewrites);
+}
+
 llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {
   OwningOpRef<ModuleOp> copy = module.clone();
-  copy->walk([](Operation *op) { op->removeAttr(perfConfigName); });
-  if (llvm::Error error = run(*copy, {}, addRewrites))
+  if (llvm::Error error = rewriteForPlanning(*copy))
     return error;
   auto matmuls = tile::collect<rock::MatmulOpInterface>(*copy);
   std::vector<std::string> space;

@@ -57,6 +57,10 @@ llvm::Expected<Program> compile(mlir::ModuleOp module, const LowerOptions &optio
 llvm::Expected<std::string> listing(mlir::ModuleOp module, Listing kind,
                                     const LowerOptions &options = {});
 
+/// Gives the matmuls of a source module the form in which they are planned, as if none had a
+/// perf_config.
+llvm::Error rewriteForPlanning(mlir::ModuleOp module);
+
 /// The perf_configs that fit the module's first matmul on its chip, the cost model's best first.
 /// The module is at the source level, and is left as it is.
 llvm::Expected<std::vector<std::string>> tuningSpace(mlir::ModuleOp module);

@@ -28,6 +28,11 @@ constexpr Costs cdnaCosts{.lanesPerCycle = 64, .shortRowsConflict = true, .async
 constexpr Costs cdna4Costs{.lanesPerCycle = 64, .shortRowsConflict = true, .cacheBytes = 48};
 constexpr Costs rdnaCosts{}, rdna4Costs{.cacheBytes = 48};
 constexpr Costs nvidiaCosts{.sumChains = 4, .otherChains = 4, .cacheBytes = 40};
+constexpr Costs hopperCosts = [] {
+  Costs costs = nvidiaCosts;
+#include "targets/costs/sm_90.inc"
+  return costs;
+}();
 
 // clang-format off
 //                                           shared memory                      registers   copy
@@ -45,7 +50,7 @@ constexpr Architecture rdna4  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  25
 constexpr Architecture a100   {nvidia, 32, 163 * KiB, 164 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(FullRateMma)};
 constexpr Architecture ga10x  {nvidia, 32,  99 * KiB, 100 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere};
 constexpr Architecture ada    {nvidia, 32,  99 * KiB, 100 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(Fp8Ocp)};
-constexpr Architecture hopper {nvidia, 32, 227 * KiB, 228 * KiB, KiB,   128,  255,  512,  8, nvidiaCosts, ampere | with(FullRateMma, Fp8Ocp,
+constexpr Architecture hopper {nvidia, 32, 227 * KiB, 228 * KiB, KiB,   128,  255,  512,  8, hopperCosts, ampere | with(FullRateMma, Fp8Ocp,
     Wgmma, TensorCopies, StoreMatrix, EarlyLaunch)};
 
 constexpr Chip chips[] = {

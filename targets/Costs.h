@@ -1,5 +1,6 @@
-// The constants of the cost model, of which each architecture has a table. The defaults were fitted
-// to timings on an H200. Only the order of the model's estimates matters.
+// The constants of the cost model, of which each architecture has a table. The defaults are round
+// figures from Hopper. Where a chip has been timed, scripts/fit-costs fits its table to the
+// timings.
 #pragma once
 
 #include <cstdint>
@@ -32,11 +33,23 @@ struct Costs {
   double laneStoreBytes = 7;
   double tmaStoreBytes = 19;
   double partialSumBytes = 5;
+  /// Partial sums that merge inside a launch: through the cache, and within a cluster.
+  double streamKBytes = 18;
+  double clusterBytes = 9;
 
   // Latencies, in cycles.
   double memoryLatency = 1500;
   double barrierLatency = 50;
   double launchLatency = 5000;
+  /// Of the launch that clears stream-K's counters, of one arrival at a counter, and of the
+  /// barriers of a cluster that merges.
+  double clearLatency = 3000;
+  double arrivalLatency = 1500;
+  double clusterLatency = 1500;
+  /// From the end of one launch until the workgroups of the next have taken its place, and what
+  /// clusters add to that.
+  double startLatency = 1500;
+  double clusterStartLatency = 100;
   double stepLatency = 16;
   double chainStepLatency = 200;
   double epilogueLatency = 170;

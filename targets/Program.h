@@ -15,6 +15,8 @@ struct BufferRef {
   /// Counts the function's arguments, then its results. Absent for the workspace.
   std::optional<unsigned> argument;
   int64_t offset = 0;
+
+  bool operator==(const BufferRef &) const = default;
 };
 
 /// The parameters of a TMA descriptor, which the host encodes with
@@ -34,6 +36,8 @@ struct TensorMap {
   /// The corners of the pixel box, for im2col alone.
   llvm::SmallVector<int64_t> lowerCorner;
   llvm::SmallVector<int64_t> upperCorner;
+
+  bool operator==(const TensorMap &) const = default;
 };
 
 /// What a compiled kernel takes of a compute unit. PTX leaves the registers to the driver's

@@ -88,9 +88,10 @@ public:
   virtual mlir::Value pin(Emitter &b, mlir::Value word) const = 0;
   /// For chips with `Capability::PingPong`.
   virtual void setPriority(Emitter &b, int64_t level) const {}
-  /// For chips with `Capability::EarlyLaunch`: waits until the launch before has finished, then
-  /// lets the next one be set up.
+  /// For chips with `Capability::EarlyLaunch`. The first waits until the launch before has
+  /// finished. Once each workgroup has done the second, the next launch may start.
   virtual void joinEarlierLaunch(Emitter &b) const {}
+  virtual void admitNextLaunch(Emitter &b) const {}
 
   // Memory.
 
@@ -108,6 +109,8 @@ public:
   /// Orders this thread's accesses to shared memory before those of TMA and of asynchronous matrix
   /// instructions.
   virtual void fenceAsyncProxy(Emitter &b) const {}
+  /// LLVM's name for the scope of atomics and fences that covers the whole GPU.
+  virtual llvm::StringRef deviceScope() const = 0;
   /// Shared memory is either sized in the kernel or asked for by the launch.
   virtual bool sizesSharedMemoryAtLaunch() const = 0;
 

@@ -26,7 +26,7 @@ struct TmaCopy {
 
 constexpr int64_t wavesPerWarpgroup = 4;
 constexpr int64_t mostConsumerWarpgroups = 4;
-constexpr int64_t largestCluster = 2;
+constexpr int64_t largestCluster = 8;
 constexpr int64_t mbarrierBytes = 8;
 
 class Tma {
@@ -46,6 +46,8 @@ public:
   virtual void loadBox(Emitter &b, mlir::Value target, mlir::Value map,
                        mlir::ValueRange coordinates, mlir::ValueRange taps, mlir::Value mbarrier,
                        int64_t receivers) const = 0;
+  virtual void prefetchBox(Emitter &b, mlir::Value map, mlir::ValueRange coordinates,
+                           mlir::ValueRange taps) const = 0;
   virtual void storeBox(Emitter &b, mlir::Value source, mlir::Value map,
                         mlir::ValueRange coordinates) const = 0;
   /// Waits until at most `pending` of this thread's stores still read shared memory.
@@ -58,13 +60,21 @@ public:
   virtual void publishMbarriers(Emitter &b, bool toCluster) const = 0;
   virtual void waitForPhase(Emitter &b, mlir::Value mbarrier, mlir::Value parity) const = 0;
   virtual void arriveExpecting(Emitter &b, mlir::Value mbarrier, int64_t bytes) const = 0;
+  /// Counts so many of the expected bytes as if they had come.
+  virtual void completeBytes(Emitter &b, mlir::Value mbarrier, int64_t bytes) const = 0;
   /// With a `rank`, at the mbarrier of that workgroup of the cluster.
   virtual void arrive(Emitter &b, mlir::Value mbarrier, mlir::Value rank,
                       mlir::Value condition) const = 0;
 
+  // Clusters.
+
+  /// With `publishes`, what was written to shared memory before it can be read after it.
+  virtual void clusterBarrier(Emitter &b, bool publishes) const = 0;
+  /// The same place in the shared memory of that workgroup of the cluster.
+  virtual mlir::Value inWorkgroup(Emitter &b, mlir::Value pointer, int64_t rank) const = 0;
+
   // Warp specialisation.
 
-  virtual void clusterBarrier(Emitter &b) const = 0;
   /// One of 16 barriers for some of the threads; the workgroup's own is 0.
   virtual void namedBarrier(Emitter &b, mlir::Value id, int64_t threads, bool waits) const = 0;
   virtual void waveBarrier(Emitter &b) const = 0;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::array<StringRef, 5> scheduleNames{"single", "double", "direct", "pingpong",
                                                  "specialized"};
+constexpr std::array<StringRef, 2> mergeNames{"launch", "cluster"};
 
 /// Numbers with an x between them.
 bool readNumbers(StringRef text, MutableArrayRef<int64_t> numbers) {
@@ -24,12 +25,23 @@ bool readNumbers(StringRef text, MutableArrayRef<int64_t> numbers) {
          });
 }
 
+template <typename Enum>
+Error readChoice(StringRef name, StringRef value, ArrayRef<StringRef> names,
+                 std::optional<Enum> &choice) {
+  const auto *found = find(names, value);
+  if (found == names.end())
+    return badInput("unknown {0} '{1}'; expected {2}", name, value, join(names, ", "));
+  choice = Enum(found - names.begin());
+  return Error::success();
+}
+
 Error readField(StringRef name, StringRef value, TuningConfig &config) {
-  const std::array<std::tuple<StringRef, MutableArrayRef<int64_t>, StringRef>, 6> numeric{
+  const std::array<std::tuple<StringRef, MutableArrayRef<int64_t>, StringRef>, 7> numeric{
       {{"tile", config.tile, "128x128x64"},
        {"waves", config.waves, "2x2"},
        {"instruction", config.instruction, "16"},
        {"split", config.split, "4"},
+       {"streamk", config.streamK, "304"},
        {"stages", config.stages, "3"},
        {"cluster", config.cluster, "2"}}};
   for (auto [known, numbers, example] : numeric)
@@ -38,16 +50,13 @@ Error readField(StringRef name, StringRef value, TuningConfig &config) {
                  ? Error::success()
                  : badInput("'{0}={1}' is not of the form {0}={2}, with numbers from 1 to {3}",
                             name, value, example, largestConfigNumber);
-  if (name == "schedule") {
-    const auto *found = find(scheduleNames, value);
-    if (found == scheduleNames.end())
-      return badInput("unknown schedule '{0}'; expected {1}", value, join(scheduleNames, ", "));
-    config.schedule = Schedule(found - scheduleNames.begin());
-    return Error::success();
-  }
+  if (name == "schedule")
+    return readChoice(name, value, scheduleNames, config.schedule);
+  if (name == "merge")
+    return readChoice(name, value, mergeNames, config.merge);
   if (name != "matrix")
     return badInput("unknown field '{0}'; expected tile, waves, instruction, matrix, split, "
-                    "schedule, stages or cluster",
+                    "merge, streamk, schedule, stages or cluster",
                     name);
   config.matrixOff = value == "off";
   return config.matrixOff || value == "on" ? Error::success()
@@ -73,6 +82,8 @@ Expected<TuningConfig> TuningConfig::parse(StringRef text, const Chip &chip) {
   }
   if (config.matrixOff && config.instruction)
     return badInput("matrix=off leaves no instruction to choose");
+  if (config.streamK && (config.split > 1 || config.merge))
+    return badInput("streamk cuts K by itself, and takes no split or merge");
   return config;
 }
 
@@ -88,6 +99,10 @@ std::string TuningConfig::str() const {
     fields.push_back(formatv("instruction={0}", instruction));
   if (split)
     fields.push_back(formatv("split={0}", split));
+  if (merge)
+    fields.push_back(formatv("merge={0}", mergeNames[to_underlying(*merge)]));
+  if (streamK)
+    fields.push_back(formatv("streamk={0}", streamK));
   if (schedule)
     fields.push_back(formatv("schedule={0}", scheduleNames[to_underlying(*schedule)]));
   if (stages)

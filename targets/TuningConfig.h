@@ -14,6 +14,12 @@ enum class Schedule : uint8_t {
   Specialized, ///< A producer drives TMA, and consumer warpgroups share each tile.
 };
 
+/// Where the parts of a split are summed.
+enum class Merge : uint8_t {
+  Launch,  ///< In a launch of its own, which also has the epilogue.
+  Cluster, ///< In the shared memory of a cluster that has one workgroup for each part.
+};
+
 /// A number that is 0 is left to the cost model.
 struct TuningConfig {
   /// M, N and K. For attention: queries, keys and a chunk of the head.
@@ -27,10 +33,13 @@ struct TuningConfig {
   int64_t instruction = 0;
   /// Into how many parts K, or attention's keys, are split.
   int64_t split = 0;
+  std::optional<Merge> merge;
+  /// The workgroups of stream-K. There is none if only `split` is given.
+  int64_t streamK = 0;
   std::optional<Schedule> schedule;
-  /// Buffers of the schedule `Direct`.
+  /// Buffers of the schedule `Direct`, or the most that a TMA pipeline takes.
   int64_t stages = 0;
-  /// Workgroups that share their loads of B.
+  /// Workgroups that share their loads of one operand.
   int64_t cluster = 0;
   /// If the text is well formed but is meant for another compiler or vendor, this names that, and
   /// no other field is set.

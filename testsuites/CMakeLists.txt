@@ -25,6 +25,10 @@ if(CUDA_HEADERS)
   target_include_directories(unit-runtime SYSTEM PRIVATE ${CUDA_HEADERS})
 endif()
 
+add_executable(fit-costs costs/Fit.cpp costs/Timings.cpp)
+target_link_libraries(fit-costs PRIVATE chert Eigen3::Eigen)
+chert_use_precompiled(fit-costs)
+
 # These are linked elsewhere, but are compiled here so that they keep up and can be linted.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(unlinked OBJECT ../examples/compile/main.cpp ${fuzzers})

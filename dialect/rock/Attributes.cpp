@@ -34,19 +34,26 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, DenseI64ArrayAttr waves,
     return emitError() << "stages, cluster and occupancy are from 1 to 16";
   if (loads != LoadPath::Registers && stages < 2)
     return emitError() << "loads that bypass the registers need at least 2 stages";
-  if (loads != LoadPath::Tma && cluster > 1)
-    return emitError() << "a cluster needs loads = tma";
   return success();
 }
 
 LogicalResult PlanAttr::verify(EmitError emitError, DenseI64ArrayAttr tile, ArrayAttr instructions,
-                               int64_t split, ScheduleAttr) {
+                               int64_t split, ClusterAxis axis, int64_t streamK,
+                               ScheduleAttr schedule) {
   if (instructions.empty() || !llvm::all_of(instructions, llvm::IsaPred<StringAttr>))
     return emitError() << "a plan names an instruction for each dot";
   if (size_t(tile.size()) != 2 + instructions.size() || !areWithin(tile, 8192))
     return emitError() << "a plan's tile has M, N and K, and an N for each further dot, up to 8192";
   if (!areWithin(split, 4096))
     return emitError() << "a split is from 1 to 4096";
+  if (streamK < 0 || streamK > mostStreamKWorkgroups || streamK % schedule.getCluster() != 0)
+    return emitError() << "stream_k is whole clusters, of at most " << mostStreamKWorkgroups
+                       << " workgroups in all";
+  bool clusterSplit = axis == ClusterAxis::K;
+  if ((split > 1) + clusterSplit + (streamK > 0) > 1)
+    return emitError() << "a plan has at most one of split, cluster_axis = k and stream_k";
+  if (clusterSplit && tile[0] % schedule.getCluster() != 0)
+    return emitError() << "a cluster along k must divide the tile's rows";
   return success();
 }
 

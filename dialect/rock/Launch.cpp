@@ -85,6 +85,13 @@ void printLaunch(OpAsmPrinter &printer, LaunchOp, LaunchAttr launch) {
   printer.printStrippedAttrOrType(launch);
 }
 
+bool isScratch(Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  auto kernel =
+      argument ? dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp()) : nullptr;
+  return kernel && kernel.getArgAttr(argument.getArgNumber(), scratchAttrName);
+}
+
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   Operation *kernels = symbols.lookupNearestSymbolFrom(*this, getKernel().getRootReference());
   if (!kernels || getKernel().getNestedReferences().size() != 1)
@@ -113,7 +120,7 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
     return success();
   for (Value input : kernel.getArguments().take_front(getNumOperands()))
     for (Operation *user : input.getUsers())
-      if (hasEffect<MemoryEffects::Write>(user, input))
+      if (hasEffect<MemoryEffects::Write>(user, input) && !isScratch(input))
         return user->emitOpError("writes a buffer that its launch passes as an input");
   return success();
 }

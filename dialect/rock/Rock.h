@@ -28,9 +28,17 @@ constexpr llvm::StringLiteral archAttrName = "rock.arch";
 constexpr llvm::StringLiteral computeUnitsAttrName = "rock.num_cu";
 /// On a function result: it is added to what its buffer holds.
 constexpr llvm::StringLiteral accumulateAttrName = "rock.accumulate";
+/// On a kernel's argument: its workgroups pass values to each other through the buffer, so it is
+/// written although it is an input. Stream-K's starts with a counter for each workgroup, which is
+/// zero between launches, and goes on with their partial sums.
+constexpr llvm::StringLiteral scratchAttrName = "rock.scratch";
+constexpr int64_t mostStreamKWorkgroups = 4096;
 
 /// Of a `RowOpInterface`: what a workgroup of 1,024 threads can keep, at 32 elements each.
 constexpr int64_t longestHeldRow = 1 << 15;
+
+/// Whether the value is a kernel's argument with `rock.scratch`.
+bool isScratch(mlir::Value value);
 
 /// The block holds nothing but `arith` and `math` ops on scalars, before its terminator.
 mlir::LogicalResult verifyScalarOps(mlir::Block &block);

@@ -60,11 +60,16 @@ def Rock_ScheduleAttr : Rock_Attr<"Schedule", "schedule"> {
                            "`registers`, `async_copy` or `tma`">:$loads,
     Rock_Number<"1", "buffers in shared memory for each tile that a loop stages">:$stages,
     Rock_Flag<"two groups of waves alternate at the matrix units">:$ping_pong,
-    Rock_Number<"1", "workgroups that share their TMA loads by multicast">:$cluster,
+    Rock_Number<"1", "workgroups, on neighbouring rows of the grid, that share TMA loads or exchange tiles">:$cluster,
     Rock_Number<"1", "workgroups that should fit one compute unit">:$occupancy);
   let extraClassDeclaration = [{
     int64_t getWaveCount() const { return getWaves()[0] * getWaves()[1]; }
   }];
+}
+
+def Rock_ClusterAxis : I32EnumAttr<"ClusterAxis", "what differs among the workgroups of a cluster", [
+    I32EnumAttrCase<"M", 0, "m">, I32EnumAttrCase<"N", 1, "n">, I32EnumAttrCase<"K", 2, "k">]> {
+  let cppNamespace = "::chert::rock";
 }
 
 def Rock_PlanAttr : Rock_Attr<"Plan", "plan"> {
@@ -81,6 +86,9 @@ def Rock_PlanAttr : Rock_Attr<"Plan", "plan"> {
     Rock_List<"M, N and K of the first dot; for attention, then N of the second">:$tile,
     AttrParameter<"::mlir::ArrayAttr", "the name of each dot's matrix instruction">:$instructions,
     Rock_Number<"1", "the parts into which `--rock-split-k` is yet to cut the K loop">:$split,
+    DefaultValuedParameter<"ClusterAxis", "ClusterAxis::M",
+        "a cluster along `m` shares B, one along `n` shares A, and one along `k` splits the K loop">:$cluster_axis,
+    Rock_Number<"0", "if not 0, so many workgroups share out the steps of all K loops evenly">:$stream_k,
     "ScheduleAttr":$schedule);
 }
 

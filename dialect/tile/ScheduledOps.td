@@ -120,6 +120,18 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   let assemblyFormat = "(`pinned` $pinned^)? attr-dict";
 }
 
+def Tile_ClusterBarrierOp : Tile_Op<"cluster_barrier"> {
+  let summary = "A barrier for all the workgroups of a cluster";
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_ClusterLoadOp : Tile_Op<"cluster_load", [AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "Moves this workgroup's slice of rows from the shared memory of workgroup `rank`";
+  let arguments = (ins Arg<Tile_Shared, "", [MemRead]>:$source, Tile_Natural:$rank);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$source `of` $rank attr-dict `:` type($source) `->` type($result)";
+}
+
 def Tile_AsyncCopyOp : Tile_AccessOp<"async_copy", (ins Arg<Tile_Buffer, "", [MemRead]>:$buffer,
     Arg<Tile_Shared, "", [MemWrite]>:$target, Optional<I1>:$condition), "Target"> {
   let summary = "Starts a load straight into shared memory, which all waves share out";
@@ -175,13 +187,29 @@ def Tile_ProducerAcquireOp : Tile_Op<"producer_acquire"> {
 
 def Tile_TmaLoadOp : Tile_AccessOp<"tma_load",
     (ins Tile_Buffer:$buffer, Tile_Shared:$target, Tile_PipelineType:$pipeline, I32:$stage,
-         UnitAttr:$multicast), "Target"> {
+         UnitAttr:$multicast, OptionalAttr<Tile_Bit>:$loose), "Target"> {
   let summary = "Starts a TMA load into a buffer of an acquired stage";
   let description = [{
     With `multicast` each workgroup of the cluster fetches a share, and all receive the whole.
+    `loose` is as for `tile.stage`.
   }];
-  let assemblyFormat = "(`multicast` $multicast^)? $target `of` $pipeline `[` $stage `]` `,` $buffer `as`" #
-                       tile # "`:` type($buffer) `->` type($target)";
+  let assemblyFormat = "(`multicast` $multicast^)? (`loose` $loose^)? $target `of` $pipeline `[` $stage `]` " #
+                       "`,` $buffer `as`" # tile # "`:` type($buffer) `->` type($target)";
+}
+
+def Tile_TmaPrefetchOp : Tile_AccessOp<"tma_prefetch",
+    (ins Tile_Buffer:$buffer, Tile_Shared:$target, UnitAttr:$multicast), "Target"> {
+  let summary = "Brings into the cache what such a `tile.tma_load` would fetch";
+  let assemblyFormat = "(`multicast` $multicast^)? $target `,` $buffer `as`" # tile #
+                       "`:` type($buffer) `->` type($target)";
+}
+
+def Tile_JoinEarlierLaunchOp : Tile_Op<"join_earlier_launch"> {
+  let summary = "Waits for the launch before this one to end";
+  let description = [{
+    Before it, a producer may only prefetch. All other threads wait at their start.
+  }];
+  let assemblyFormat = "attr-dict";
 }
 
 def Tile_ConsumerWaitOp : Tile_Op<"consumer_wait"> {

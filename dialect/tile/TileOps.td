@@ -99,7 +99,8 @@ def Tile_StoreOp : Tile_AccessOp<"store",
   let summary = "Writes the elements of a tile that exist";
   let description = [{
     A kernel stores each element at most once. It may load a buffer that it stores to only to update
-    it: outside loops, by a load, a map and a store of the same tile.
+    it: outside loops, by a load, a map and a store of the same tile. An argument with `rock.scratch`
+    is free of both rules.
   }];
   let assemblyFormat = "$value `,` $buffer `as`" # tile # "`:` type($value) `->` type($buffer)";
 }
@@ -207,6 +208,47 @@ def Tile_ConvertLayoutOp : Tile_Op<"convert_layout", [Pure, SameOperandsAndResul
   let assemblyFormat = "$source attr-dict `:` type($source) `->` type($result)";
 }
 
+def Tile_AllToAllOp : Tile_Op<"all_to_all", [SameOperandsAndResultElementType]> {
+  let summary = "Exchanges slices of a tile among the workgroups of a cluster";
+  let description = [{
+    Each workgroup cuts its tile into one slice of rows for each of them. Result `j` of the workgroup
+    on row `r` of the grid is slice `r % cluster` of the tile of workgroup `j`. It cannot stand in a
+    loop or a branch.
+
+    ```mlir
+    %x, %y = tile.all_to_all %acc : tensor<128x64xf32> -> tensor<64x64xf32>, tensor<64x64xf32>
+    ```
+  }];
+  let arguments = (ins Tile_Registers:$source);
+  let results = (outs Variadic<Tile_Registers>:$slices);
+  let assemblyFormat = "$source attr-dict `:` type($source) `->` type($slices)";
+  let hasVerifier = 1;
+}
+
+def Tile_ArriveOp : Tile_Op<"arrive"> {
+  let summary = "Counts this workgroup among `count`, and tells whether it is the last of them";
+  let description = [{
+    The counter is an element of an argument with `rock.scratch`, and must start at zero.
+    The last workgroup sets it to zero
+    again, and may then load what the others stored to that buffer before they arrived. Nobody waits.
+    With `if_last`, a workgroup that would not be the last is not counted.
+
+    Scheduling adds `through`, a word of shared memory by which one thread tells the others.
+
+    ```mlir
+    %last = tile.arrive %scratch[%tile] among %parts : memref<65536xi32>
+    ```
+  }];
+  let arguments = (ins Arg<ConfinedType<Tile_Buffer, [MemRefOf<[I32]>.predicate], "buffer of i32",
+                                        "::mlir::MemRefType">, "", [MemRead, MemWrite]>:$buffer,
+                       I32:$index, I32:$count, UnitAttr:$if_last, Optional<Tile_Shared>:$flag);
+  let results = (outs I1:$result);
+  let assemblyFormat = [{
+    (`if_last` $if_last^)? $buffer `[` $index `]` `among` $count attr-dict `:` type($buffer)
+    (`through` $flag^ `:` type($flag))?
+  }];
+}
+
 def Tile_StageOp : Tile_Op<"stage", [RecursiveMemoryEffects]> {
   let summary = "An operand of dots, on its way from global to shared memory";
   let description = [{
@@ -216,11 +258,17 @@ def Tile_StageOp : Tile_Op<"stage", [RecursiveMemoryEffects]> {
 
     With `rows`, those before the first number and from the second on count as zero, whatever they
     hold. Unlike a mask in the region, that leaves the load to TMA.
+
+    With `loose`, the elements past the edge of a load along that axis may hold anything in place of
+    zero. TMA is slow to fill in zeros, and a matmul needs them only along K.
   }];
-  let arguments = (ins Variadic<I32>:$rows);
+  let arguments = (ins Variadic<I32>:$rows, OptionalAttr<Tile_Bit>:$loose);
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "::mlir::ValueRange":$rows), [{
+    build($_builder, $_state, type, rows, ::mlir::IntegerAttr());
+  }]>];
   let results = (outs Tile_Any:$result);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "(`rows` `(` $rows^ `)`)? attr-dict `:` type($result) $region";
+  let assemblyFormat = "(`rows` `(` $rows^ `)`)? (`loose` $loose^)? attr-dict `:` type($result) $region";
   let extraClassDeclaration = [{
     ::mlir::Value getYielded() { return getRegion().front().back().getOperand(0); }
   }];

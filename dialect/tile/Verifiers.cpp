@@ -134,8 +134,13 @@ LogicalResult verifyKernelOp(Operation *op, GridOp grid) {
     return op->emitOpError("must be inside the kernel's one tile.grid");
   if (auto store = dyn_cast<StoreOp>(op); store && !isa<BlockArgument>(store.getBuffer()))
     return op->emitOpError("cannot write a constant");
+  if (auto arrive = dyn_cast<ArriveOp>(op); arrive && !rock::isScratch(arrive.getBuffer()))
+    return op->emitOpError("needs an argument with ") << rock::scratchAttrName;
+  if (isa<AllToAllOp, ClusterBarrierOp>(op) && isa<scf::ForOp, scf::IfOp>(op->getParentOp()))
+    return op->emitOpError("cannot stand in a loop or a branch");
   if (auto load = dyn_cast<LoadOp>(op); load && grid && !layoutAttrOf(load.getType()) &&
-                                        isStoredTo(load.getBuffer()) && !isUpdate(load))
+                                        isStoredTo(load.getBuffer()) &&
+                                        !rock::isScratch(load.getBuffer()) && !isUpdate(load))
     return op->emitOpError("reads a buffer that the kernel stores to, but is no update: a load, a "
                            "map and a store of the same tile, outside loops");
   return success();
@@ -264,6 +269,16 @@ LogicalResult ReduceOp::verifyRegions() {
   if (layout.extent()[axis] != source[axis] || to.getValue().extent()[axis] != result[axis] ||
       !llvm::is_contained(options, to.getValue()))
     return emitOpError("needs a layout that does not overhang the axis, and keeps the other one");
+  return success();
+}
+
+LogicalResult AllToAllOp::verify() {
+  auto [rows, columns] = tileShape(getSource());
+  int64_t count = getNumResults();
+  auto isSlice = [&](Value slice) { return tileShape(slice) == Pair{rows / count, columns}; };
+  if (count == 0 || rows % count != 0 || !llvm::all_of(getSlices(), isSlice) ||
+      !isStorable(getElementTypeOrSelf(getSource())))
+    return emitOpError("must give equal slices of the rows of a tile of whole bytes");
   return success();
 }
 

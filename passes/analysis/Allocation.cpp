@@ -25,8 +25,10 @@ public:
   Interval of(tile::SharedAllocOp alloc) const {
     Interval live = spans.at(alloc);
     auto extendTo = [&](Operation *op) {
-      Operation *beside = alloc->getBlock()->findAncestorOpInBlock(*op);
-      live.end = std::max(live.end, spans.at(beside ? beside : op).end);
+      // A use in a loop or a branch that the allocation lies outside of lasts for all of that.
+      while (op->getBlock() != alloc->getBlock() && isa<scf::ForOp, scf::IfOp>(op->getParentOp()))
+        op = op->getParentOp();
+      live.end = std::max(live.end, spans.at(op).end);
     };
     SmallVector<Operation *> users(alloc->getUsers());
     while (!users.empty()) {
@@ -34,6 +36,9 @@ public:
       extendTo(user);
       if (isa<tile::SharedIndexOp>(user))
         llvm::append_range(users, user->getUsers());
+      // Nothing tells when TMA, or another workgroup, has finished reading.
+      if (isa<tile::TmaStoreOp, tile::ClusterLoadOp>(user))
+        extendTo(alloc->getParentOfType<tile::KernelOp>());
       // An asynchronous instruction reads until it has been waited for.
       if (auto mma = dyn_cast<tile::MmaOp>(user); mma && mma.isAsync())
         if (Operation *wait = nextFullWait(mma))

@@ -97,8 +97,11 @@ private:
   }
 
   void visit(Operation *op, Accesses &recent) {
-    if (isa<tile::BarrierOp>(op) || llvm::is_contained(barriers, op))
+    auto synchronize = [&] {
       std::erase_if(recent, [](const SharedAccess &access) { return !access.age; });
+    };
+    if (isa<tile::BarrierOp, tile::ClusterBarrierOp>(op) || llvm::is_contained(barriers, op))
+      synchronize();
     TypeSwitch<Operation *>(op)
         .Case([&](scf::ForOp loop) { visitLoop(loop, recent); })
         .Case([&](scf::IfOp branch) {
@@ -115,6 +118,14 @@ private:
         .Case([&](tile::AsyncWaitOp wait) {
           for (Value shared : wait.getCompleted())
             recent.insert(accessTo(shared, op, true));
+        })
+        // An arrival has a barrier before it writes its flag, and another before it reads it.
+        .Case([&](tile::ArriveOp arrive) {
+          for (bool writes : {true, false}) {
+            synchronize();
+            if (arrive.getFlag())
+              add(accessTo(arrive.getFlag(), op, writes), recent);
+          }
         })
         .Case([&](tile::MmaOp mma) { visitMma(mma, recent); })
         .Case([&](tile::MmaWaitOp wait) {

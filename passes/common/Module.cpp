@@ -50,6 +50,13 @@ LogicalResult checkKernelLevel(func::FuncOp function) {
   return success();
 }
 
+Value scratchOf(func::FuncOp kernel) {
+  for (BlockArgument argument : kernel.getArguments())
+    if (isScratch(argument))
+      return argument;
+  return nullptr;
+}
+
 void eraseDeadOps(Operation *root) {
   root->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
     if (op != root && isOpTriviallyDead(op))

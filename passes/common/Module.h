@@ -24,6 +24,9 @@ mlir::ModuleOp kernelsOf(mlir::ModuleOp module);
 /// Reports any op that is not rock's, and any value that is not a static tensor.
 mlir::LogicalResult checkKernelLevel(mlir::func::FuncOp function);
 
+/// The kernel's argument with `rock.scratch`, or null.
+mlir::Value scratchOf(mlir::func::FuncOp kernel);
+
 /// Erases the ops under `root` that have no effect and no user.
 void eraseDeadOps(mlir::Operation *root);
 

@@ -13,11 +13,11 @@ LogicalResult checkSchedule(TileKernel &kernel) {
     return kernel.op.emitError("the schedule needs ")
            << what << ", which " << chip.name << " lacks";
   };
+  if (schedule.getCluster() > (kernel.instructions().tma ? largestCluster : 1))
+    return lacks("clusters of " + Twine(schedule.getCluster()));
   if (schedule.getLoads() == LoadPath::Tma) {
     if (!kernel.instructions().tma)
       return lacks("TMA");
-    if (schedule.getCluster() > largestCluster)
-      return lacks("clusters of " + Twine(schedule.getCluster()));
     if (kernel.waves() % wavesPerWarpgroup != 0 ||
         kernel.consumerWarpgroups() > (schedule.getPingPong() ? 2 : mostConsumerWarpgroups))
       return kernel.op.emitError("with TMA, the schedule's waves must be 1 to ")
@@ -46,6 +46,18 @@ rock::ScheduleAttr plainSchedule(Builder &b, int64_t threads, const Chip &chip) 
 int64_t TileKernel::mostThreads() const {
   bool hasProducer = schedule.getLoads() == LoadPath::Tma;
   return (hasProducer ? (consumerWarpgroups() + 1) * wavesPerWarpgroup : waves()) * chip().waveSize;
+}
+
+bool TileKernel::exchangesTiles() const {
+  return tile::contains<tile::AllToAllOp, tile::ClusterLoadOp>(op);
+}
+
+int64_t TileKernel::cluster() const {
+  return exchangesTiles() || tile::contains<tile::PipelineOp>(op) ? schedule.getCluster() : 1;
+}
+
+bool TileKernel::isPersistent() const {
+  return tile::contains<tile::PipelineOp>(op) && !exchangesTiles();
 }
 
 LogicalResult checkInstructions(const TileKernel &kernel) {

@@ -23,6 +23,14 @@ struct TileKernel {
   }
   /// The threads of a workgroup, with the producer warpgroup if the schedule asks for TMA.
   int64_t mostThreads() const;
+  /// Whether the workgroups of a cluster read each other's shared memory.
+  bool exchangesTiles() const;
+  /// The schedule's cluster, or 1 if the kernel has neither TMA loads nor an exchange to use it
+  /// for.
+  int64_t cluster() const;
+  /// Whether a workgroup loops over tiles. One that exchanges them has just one, so that the
+  /// buffers of its pipelines are free by then.
+  bool isPersistent() const;
 };
 
 /// With one stage, through registers.

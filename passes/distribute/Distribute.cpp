@@ -21,7 +21,7 @@ Launch launchOf(TileKernel &kernel) {
   Launch launch{.grid = int64_t(*kernel.op.getWorkgroups()),
                 .block =
                     isSpecialized ? kernel.mostThreads() : kernel.waves() * kernel.chip().waveSize,
-                .cluster = isSpecialized ? kernel.schedule.getCluster() : 1,
+                .cluster = kernel.cluster(),
                 .occupancy = isSpecialized ? 1 : kernel.schedule.getOccupancy(),
                 .mayStartEarly = kernel.chip().has(Capability::EarlyLaunch)};
   kernel.op.walk([&](Operation *op) {
@@ -47,6 +47,9 @@ LogicalResult distribute(TileKernel &kernel) {
   if (thread.launch.mayStartEarly && !tile::contains<tile::WarpSpecializeOp>(kernel.op))
     emitEarlyStart(thread);
   thread.emitBlock(*kernel.op.getBody());
+  // Shared memory must outlive what the other workgroups of a cluster do to it.
+  if (thread.launch.cluster > 1)
+    thread.tma().clusterBarrier(thread.b, /*publishes=*/false);
   LLVM::ReturnOp::create(thread.b, ValueRange());
   thread.target.finishKernel(function);
   expandArithmetic(function, kernel.chip());

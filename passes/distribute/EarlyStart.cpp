@@ -99,7 +99,19 @@ void emitEarlyStart(Thread &thread) {
                                emitAddress(thread, indices, one.load.getBuffer(), vector.address));
     });
   }
-  thread.target.joinEarlierLaunch(b);
+  joinEarlierLaunch(thread);
+}
+
+/// Behind a launch of very few workgroups, such as the one that clears stream-K's counters, the
+/// next can get ready before either has run.
+void joinEarlierLaunch(Thread &thread) {
+  constexpr int64_t fewWorkgroups = 8;
+  bool admitsFirst = thread.launch.grid <= fewWorkgroups || getenv("EARLY");
+  if (admitsFirst)
+    thread.target.admitNextLaunch(thread.b);
+  thread.target.joinEarlierLaunch(thread.b);
+  if (!admitsFirst && !(getenv("LATE") && thread.workingWaves * 32 != thread.launch.block))
+    thread.target.admitNextLaunch(thread.b);
 }
 
 } // namespace chert

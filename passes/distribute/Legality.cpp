@@ -90,7 +90,7 @@ bool canDo(const TileKernel &kernel, Operation *operation) {
       .Case([&](tile::PipelineOp op) {
         return instructions.tma && int64_t(op.getStages()) <= chip.waveSize;
       })
-      .Case([&](tile::TmaLoadOp op) {
+      .Case<tile::TmaLoadOp, tile::TmaPrefetchOp>([&](auto op) {
         return split && tmaLoadFor(op.getAccess().getValue(), op.getBuffer(),
                                    op.getTarget().getType(), chip);
       })
@@ -98,16 +98,25 @@ bool canDo(const TileKernel &kernel, Operation *operation) {
         return split && op.getStaging().getDefiningOp<tile::SharedAllocOp>() &&
                tmaStoreFor(op.getAccess().getValue(), op.getValue().getType(), chip);
       })
-      .Case<tile::ProducerAcquireOp, tile::ConsumerWaitOp, tile::ConsumerReleaseOp,
-            tile::ConsumerSkipOp, tile::ClearRowsOp, tile::PingPongWaitOp, tile::PingPongArriveOp>(
-          [&](Operation *) { return bool(split); })
+      .Case([&](tile::ArriveOp op) {
+        return op.getFlag() && tile::elementBytes(op.getFlag().getType()) == 4;
+      })
+      .Case([&](tile::ClusterBarrierOp) { return kernel.cluster() > 1; })
+      .Case([&](tile::ClusterLoadOp op) {
+        auto [rows, columns] = tile::tileShape(op.getType());
+        return kernel.cluster() > 1 && int64_t(op.getRank()) < kernel.cluster() &&
+               tile::tileShape(op.getSource()) == Pair{rows * kernel.cluster(), columns};
+      })
+      .Case<tile::JoinEarlierLaunchOp, tile::ProducerAcquireOp, tile::ConsumerWaitOp,
+            tile::ConsumerReleaseOp, tile::ConsumerSkipOp, tile::ClearRowsOp, tile::PingPongWaitOp,
+            tile::PingPongArriveOp>([&](Operation *) { return bool(split); })
       .Default(true);
 }
 
 } // namespace
 
 LogicalResult checkScheduled(const TileKernel &kernel) {
-  if (tile::contains<tile::GridOp, tile::StageOp, tile::DotOp>(kernel.op))
+  if (tile::contains<tile::GridOp, tile::StageOp, tile::DotOp, tile::AllToAllOp>(kernel.op))
     return kernel.op->emitError("has not been scheduled");
   if (failed(checkLayouts(kernel)) || failed(checkAllocated(kernel)))
     return failure();

@@ -10,9 +10,11 @@ namespace {
 
 class SharedTile {
 public:
-  SharedTile(Thread &thread, Value base, Type type, Pair origin = {}, Pair repeats = {1, 1})
-      : thread(thread), b(thread.b), indices(thread.indices()), base(base), type(type),
-        layout(layoutOf(type)), origin(origin), repeats(repeats),
+  /// `origin` may use one more variable than a thread's own, whose value is `rank`.
+  SharedTile(Thread &thread, Value base, Type type, IndexPair origin = {}, Pair repeats = {1, 1},
+             ValueRange rank = {})
+      : thread(thread), b(thread.b), indices(thread.indices({}, rank)), base(base), type(type),
+        layout(layoutOf(type)), origin(std::move(origin)), repeats(repeats),
         element(getElementTypeOrSelf(type)) {}
 
   Cells load(const Layout &registers) {
@@ -111,14 +113,16 @@ private:
     own = simplify(own);
     int64_t plain = !own.empty() && own[0].axis == inner && own[0].stride == 1 ? own[0].size : 1;
     Pair extent = registers.extent(), shape = tileShape(type);
-    if (repeats != Pair{1, 1} || origin[0] + extent[0] > shape[0] ||
-        origin[1] + extent[1] > shape[1])
+    bool isOwn =
+        cast<LLVM::LLVMPointerType>(base.getType()).getAddressSpace() == sharedAddressSpace;
+    if (!isOwn || repeats != Pair{1, 1} || origin[0].max() + extent[0] > shape[0] ||
+        origin[1].max() + extent[1] > shape[1])
       return {};
     for (const SharedCopy &row : thread.kernel.instructions().sharedCopies) {
       if (!(row.*emit) || row.elementBytes != tile::elementBytes(type) || row.elements <= plain)
         continue;
       std::optional<Layout> pointed = row.pointersFor(registers, inner);
-      if (!pointed || origin[inner] % pointed->fragmentSize() != 0 ||
+      if (!pointed || origin[inner].divisor() % pointed->fragmentSize() != 0 ||
           tile::panelShape(type)[inner] % pointed->fragmentSize() != 0)
         continue;
       IndexPair first = thread.placeIn(*pointed);
@@ -136,7 +140,8 @@ private:
   Value base;
   Type type;
   const Layout &layout;
-  Pair origin, repeats;
+  IndexPair origin;
+  Pair repeats;
   Type element;
   std::map<Index, Value> pointers;
 };
@@ -159,6 +164,16 @@ void storeShared(Thread &thread, ArrayRef<Cell> cells, const Layout &layout, Val
 void emit(Thread &thread, tile::SharedLoadOp op) {
   SharedTile source(thread, thread.valueOf(op.getSource()), op.getSource().getType(),
                     {op.getOrigin()[0], op.getOrigin()[1]}, op.getRepeatCounts());
+  thread.define(op, source.load(layoutOf(op.getType())));
+}
+
+void emit(Thread &thread, tile::ClusterLoadOp op) {
+  int64_t cluster = thread.launch.cluster;
+  Index firstRow = Index::variable(Thread::laneVariable + 1, cluster) * tileShape(op.getType())[0];
+  Value base =
+      thread.tma().inWorkgroup(thread.b, thread.valueOf(op.getSource()), int64_t(op.getRank()));
+  SharedTile source(thread, base, op.getSource().getType(), {firstRow, 0}, /*repeats=*/{1, 1},
+                    thread.rankAmong(cluster));
   thread.define(op, source.load(layoutOf(op.getType())));
 }
 

@@ -64,10 +64,7 @@ void emit(Thread &thread, tile::BarrierOp op) {
     thread.target.fenceAsyncProxy(b);
   if (op.getPinned())
     thread.target.schedulingBarrier(b);
-  if (thread.partition == Thread::Partition::Consumer)
-    emitConsumerBarrier(thread);
-  else
-    thread.target.barrier(b);
+  thread.barrier();
   if (op.getPinned())
     thread.target.schedulingBarrier(b);
 }
@@ -75,6 +72,8 @@ void emit(Thread &thread, tile::BarrierOp op) {
 void emit(Thread &thread, tile::SetPriorityOp op) {
   thread.target.setPriority(thread.b, int64_t(op.getLevel()));
 }
+
+void emit(Thread &thread, tile::JoinEarlierLaunchOp) { joinEarlierLaunch(thread); }
 
 void emit(Thread &thread, tile::AsyncCommitOp) { thread.target.commitCopies(thread.b); }
 
@@ -130,6 +129,17 @@ Value Thread::sharedPointer(int64_t offset) {
 
 Value Thread::isFirstLane() {
   return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, lane, constantI32(b, 0));
+}
+
+Value Thread::rankAmong(int64_t workgroups) {
+  return arith::RemUIOp::create(b, target.workgroupId(b), constantI32(b, workgroups));
+}
+
+void Thread::barrier() {
+  if (partition == Partition::Consumer)
+    emitConsumerBarrier(*this);
+  else
+    target.barrier(b);
 }
 
 SmallVector<Type> Thread::flatTypes(TypeRange types) {
@@ -237,7 +247,8 @@ void Thread::emitOp(Operation &op) {
             SetPriorityOp, SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp,
             AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp,
             ProducerAcquireOp, TmaLoadOp, ConsumerWaitOp, ConsumerReleaseOp, ConsumerSkipOp,
-            ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp>(
+            ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp, TmaPrefetchOp,
+            JoinEarlierLaunchOp, ArriveOp, ClusterBarrierOp, ClusterLoadOp>(
           [&](auto known) { emit(*this, known); })
       .Case([&](scf::ForOp loop) { emitLoop(loop); })
       .Case([&](scf::IfOp branch) { emitBranch(branch); })

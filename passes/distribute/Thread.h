@@ -40,6 +40,10 @@ public:
   IndexEmitter indices(llvm::ArrayRef<mlir::Value> block = {}, mlir::ValueRange others = {});
   mlir::Value sharedPointer(int64_t offset);
   mlir::Value isFirstLane();
+  /// The number of this workgroup among so many of its cluster.
+  mlir::Value rankAmong(int64_t workgroups);
+  /// For the waves that share the tile.
+  void barrier();
 
   const Tma &tma() const { return *kernel.instructions().tma; }
 
@@ -90,6 +94,8 @@ void emit(Thread &thread, tile::ConvertLayoutOp op);
 
 // EarlyStart.cpp
 void emitEarlyStart(Thread &thread);
+/// Waits for the launch before this one, and lets the one after it start.
+void joinEarlierLaunch(Thread &thread);
 
 // GlobalMemory.cpp
 std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
@@ -106,7 +112,12 @@ void storeShared(Thread &thread, llvm::ArrayRef<Cell> cells, const Layout &layou
                  mlir::Value pointer, mlir::Type shared);
 void emit(Thread &thread, tile::SharedLoadOp op);
 void emit(Thread &thread, tile::SharedStoreOp op);
+void emit(Thread &thread, tile::ClusterLoadOp op);
 void emit(Thread &thread, tile::ClearRowsOp op);
+
+// Workgroups.cpp
+void emit(Thread &thread, tile::ArriveOp op);
+void emit(Thread &thread, tile::ClusterBarrierOp op);
 
 // Mma.cpp
 void emit(Thread &thread, tile::MmaOp op);
@@ -128,6 +139,7 @@ void emit(Thread &thread, tile::PingPongArriveOp op);
 
 // TmaCopies.cpp
 void emit(Thread &thread, tile::TmaLoadOp op);
+void emit(Thread &thread, tile::TmaPrefetchOp op);
 void emit(Thread &thread, tile::TmaStoreOp op);
 
 } // namespace chert

@@ -8,11 +8,14 @@ using chert::tile::tileShape;
 namespace chert {
 namespace {
 
-/// Adds a kernel parameter for the tensor map, and gives its address.
+/// The address of the kernel's parameter for the tensor map, which is added if it is new.
 Value addTensorMap(Thread &thread, Value buffer, TensorMap map) {
   Emitter &b = thread.b;
   map.base.argument = cast<BlockArgument>(buffer).getArgNumber();
-  thread.launch.tensorMaps.push_back(std::move(map));
+  std::vector<TensorMap> &maps = thread.launch.tensorMaps;
+  if (auto known = llvm::find(maps, map); known != maps.end())
+    return thread.function.getArguments().end()[known - maps.end()];
+  maps.push_back(std::move(map));
   Value parameter = thread.tma().addTensorMapParameter(thread.function);
   // Prefetch the descriptor at the kernel's start, to hide the latency of its first use.
   OpBuilder::InsertionGuard guard(b);
@@ -30,36 +33,80 @@ SmallVector<Value> emitAtCorner(IndexEmitter &indices, ArrayRef<Index> expressio
       expressions, [&](const Index &index) { return indices.emit(index.substitute(variables)); });
 }
 
-} // namespace
+/// One instruction's share of a load: a panel of the tile, or with multicast this workgroup's rows
+/// of one.
+struct Box {
+  Value map;
+  SmallVector<Value> coordinates, taps;
+  /// In bytes, from the start of the tile in shared memory.
+  Value offset;
+};
 
-void emit(Thread &thread, tile::TmaLoadOp op) {
-  Emitter &b = thread.b;
-  Type shared = op.getTarget().getType();
+/// The boxes that cover `part` of the tile, from its corner on.
+SmallVector<Box> boxesOf(Thread &thread, tile::AccessOpInterface op, Pair part, int64_t sharers) {
+  Type shared = op.getTile().getType();
   Access access = op.getAccess().getValue();
   Pair shape = tileShape(shared);
   int64_t bytes = tile::elementBytes(shared);
   TmaCopy copy = *thread.tma().matchLoad(access, shape, bytes);
   unsigned outer = copy.inner ^ 1;
-  int64_t sharers = op.getMulticast() ? thread.launch.cluster : 1;
   Pair box = tile::panelShape(shared);
-  box[outer] /= sharers;
-  Value map = addTensorMap(thread, op.getBuffer(), copy.withBox(box));
+  box[outer] = part[outer] / sharers;
+  Value map = addTensorMap(thread, op.getGlobal(), copy.withBox(box));
 
-  Value rank = arith::RemUIOp::create(b, thread.target.workgroupId(b), constantI32(b, sharers));
-  IndexEmitter indices = thread.indices(op.getBlock(), rank);
-  Value mbarrier = fullMbarrier(thread, op.getPipeline(), thread.valueOf(op.getStage()));
+  IndexEmitter indices = thread.indices(op.getBlock(), thread.rankAmong(sharers));
   IndexPair corner;
   corner[outer] = Index::variable(Thread::laneVariable + 1, sharers) * box[outer];
-  for (int64_t first = 0; first < shape[copy.inner]; first += box[copy.inner]) {
+  SmallVector<Box> boxes;
+  for (int64_t first = 0; first < part[copy.inner]; first += box[copy.inner]) {
     corner[copy.inner] = first;
-    Value target = offsetPointer(b, thread.valueOf(op.getTarget()),
-                                 indices.emit(layoutOf(shared).addressOf(corner) * bytes));
-    SmallVector<Value> coordinates =
-        emitAtCorner(indices, copy.coordinates, access.blocks(shape), corner);
-    thread.tma().loadBox(b, target, map, coordinates,
-                         emitAtCorner(indices, copy.taps, access.blocks(shape), corner), mbarrier,
-                         sharers);
+    boxes.push_back({map, emitAtCorner(indices, copy.coordinates, access.blocks(shape), corner),
+                     emitAtCorner(indices, copy.taps, access.blocks(shape), corner),
+                     indices.emit(layoutOf(shared).addressOf(corner) * bytes)});
   }
+  return boxes;
+}
+
+} // namespace
+
+/// A loose tile at the edge has boxes that end there. Each workgroup then loads all of it.
+void emit(Thread &thread, tile::TmaLoadOp op) {
+  Emitter &b = thread.b;
+  Type shared = op.getTarget().getType();
+  Value mbarrier = fullMbarrier(thread, op.getPipeline(), thread.valueOf(op.getStage()));
+  auto load = [&](Pair part, int64_t sharers) {
+    for (const Box &box : boxesOf(thread, op, part, sharers))
+      thread.tma().loadBox(b, offsetPointer(b, thread.valueOf(op.getTarget()), box.offset), box.map,
+                           box.coordinates, box.taps, mbarrier, sharers);
+  };
+  Pair whole = tileShape(shared), edge = whole;
+  int64_t sharers = op.getMulticast() ? thread.launch.cluster : 1;
+  uint64_t axis = op.getLoose().value_or(0);
+  int64_t extent = op.getAccess().getShape()[axis + 1];
+  if (op.getLoose() && extent % whole[axis] != 0 && !getenv("OOB"))
+    edge[axis] = int64_t(llvm::alignTo(extent % whole[axis], axis == tile::innerAxis(shared)
+                                                                 ? tile::panelShape(shared)[axis]
+                                                                 : 1));
+  if (edge == whole)
+    return load(whole, sharers);
+
+  Value isInside =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.valueOf(op.getBlock()[axis + 1]),
+                            constantI32(b, extent / whole[axis]));
+  if (extent > whole[axis])
+    emitIf(b, isInside, [&] { load(whole, sharers); });
+  Value isEdge = arith::XOrIOp::create(b, isInside, constantLike(b, b.getI1Type(), 1));
+  emitIf(b, extent > whole[axis] ? isEdge : Value(), [&] {
+    load(edge, 1);
+    thread.tma().completeBytes(b, mbarrier,
+                               tile::tileBytes(shared) / whole[axis] * (whole[axis] - edge[axis]));
+  });
+}
+
+void emit(Thread &thread, tile::TmaPrefetchOp op) {
+  for (const Box &box : boxesOf(thread, op, tileShape(op.getTarget()),
+                                op.getMulticast() ? thread.launch.cluster : 1))
+    thread.tma().prefetchBox(thread.b, box.map, box.coordinates, box.taps);
 }
 
 /// No wave waits for another: each sends its own rows, in the widest boxes that fit.
@@ -76,16 +123,13 @@ void emit(Thread &thread, tile::TmaStoreOp op) {
       thread.indices().emit(thread.waveIndex() * (tile::tileBytes(staging) / thread.workingWaves)));
   IndexPair ofWave = placeOf(whole.waves, thread.waveIndex());
   auto [fragmentsInRow, axis, fragmentColumns] = whole.registers[0];
-  std::map<int64_t, Value> maps;
 
   for (int64_t done = 0, number = 0; done < whole.fragmentCount(); ++number) {
     int64_t fragments =
         std::min<int64_t>(tileShape(staging)[1] / fragmentColumns,
                           llvm::bit_floor(uint64_t(fragmentsInRow - done % fragmentsInRow)));
     Pair box{tileShape(staging)[0] / thread.workingWaves, fragments * fragmentColumns};
-    Value &map = maps[box[1]];
-    if (!map)
-      map = addTensorMap(thread, op.getBuffer(), copy.withBox(box));
+    Value map = addTensorMap(thread, op.getBuffer(), copy.withBox(box));
     if (number == 0 || number >= buffers) {
       emitIf(b, thread.isFirstLane(),
              [&] { thread.tma().waitForBoxStores(b, number == 0 ? 0 : buffers - 1); });

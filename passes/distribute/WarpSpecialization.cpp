@@ -94,32 +94,42 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
   const Tma &tma = thread.tma();
   auto warpgroups = int64_t(op.getWarpgroups());
   int64_t consumers = thread.workingWaves = warpgroups * wavesPerWarpgroup;
-  tma.publishMbarriers(b, thread.launch.cluster > 1);
-  if (thread.launch.mayStartEarly)
-    thread.target.joinEarlierLaunch(b);
+  tma.publishMbarriers(b, llvm::any_of(op->getBlock()->getOps<tile::PipelineOp>(),
+                                       [](auto pipeline) { return pipeline.getMulticast(); }));
+  bool joinsLate = tile::contains<tile::JoinEarlierLaunchOp>(op);
+  if (thread.launch.mayStartEarly && !joinsLate)
+    joinEarlierLaunch(thread);
 
   auto branch = scf::IfOp::create(b, compare(b, CmpIPredicate::uge, thread.wave, consumers),
                                   /*withElseRegion=*/true);
   b.setInsertionPointToStart(branch.thenBlock());
   thread.partition = Thread::Partition::Producer;
   tma.redistributeRegisters(b, warpgroups, /*isProducer=*/true, thread.chip);
-  emitIf(b, compare(b, CmpIPredicate::eq, thread.wave, consumers),
-         [&] { emitIf(b, tma.electLane(b), [&] { thread.emitBlock(op.getProducer().front()); }); });
+  emitIf(b, compare(b, CmpIPredicate::eq, thread.wave, consumers), [&] {
+    emitIf(b, tma.electLane(b), [&] {
+      thread.emitBlock(op.getProducer().front());
+      if (getenv("LATE"))
+        thread.target.admitNextLaunch(b);
+    });
+  });
+  // A cluster's barrier counts every thread.
+  for (auto barrier : op.getConsumer().getOps<tile::ClusterBarrierOp>())
+    emit(thread, barrier);
 
   b.setInsertionPointToStart(branch.elseBlock());
   thread.partition = Thread::Partition::Consumer;
   tma.redistributeRegisters(b, warpgroups, /*isProducer=*/false, thread.chip);
+  if (joinsLate)
+    joinEarlierLaunch(thread);
   // The last warpgroup arrives once in advance, so that the first can start.
   if (tile::contains<tile::PingPongWaitOp>(op))
     emitIf(b, compare(b, CmpIPredicate::uge, thread.wave, consumers - wavesPerWarpgroup),
            [&] { pingPongBarrier(thread, constantI32(b, 0), /*waits=*/false); });
   thread.emitBlock(op.getConsumer().front());
-  // Shared memory must outlive the stores that read it, and the arrivals of the other workgroups.
+  // Shared memory must outlive the stores that read it.
   emitIf(b, thread.isFirstLane(), [&] { tma.waitForBoxStores(b, 0); });
   b.setInsertionPointAfter(branch);
   thread.partition = Thread::Partition::None;
-  if (thread.launch.cluster > 1)
-    tma.clusterBarrier(b);
 }
 
 void emit(Thread &thread, tile::PipelineOp op) {

@@ -212,6 +212,14 @@ def PartitionPass : Pass<"rock-partition", "::mlir::ModuleOp"> {
   }];
 }
 
+def AddScratchPass : Pass<"rock-add-scratch", "::mlir::ModuleOp"> {
+  let summary = "Give the kernels with stream-K a buffer for their counters and partial sums";
+  let description = [{
+    One launch clears the counters. All such kernels of a function share the buffer, since each leaves
+    them at zero.
+  }];
+}
+
 def MergeKernelsPass : Pass<"rock-merge-kernels", "::mlir::ModuleOp"> {
   let summary = "Keep one of each set of identical kernels, and launch it in place of the others";
 }

@@ -71,7 +71,7 @@ void explainChoice(rock::MatmulOpInterface op, const Workload &work, const Candi
   if (chosen.isAsync() && schedule.getLoads() == rock::LoadPath::Registers)
     emitRemark(op.getLoc(), "the operands go through registers, and not by TMA");
   else if (chosen.config.cluster > schedule.getCluster())
-    emitRemark(op.getLoc(), "no cluster is formed: the rows of tiles do not pair up");
+    emitRemark(op.getLoc(), "no cluster is formed: the tiles do not pair up");
 }
 
 LogicalResult plan(func::FuncOp function) {

@@ -225,8 +225,9 @@ struct SplitK : impl::SplitKPassBase<SplitK> {
       Operation *parts =
           isa<GemmOp>(op) ? splitGemm(cast<GemmOp>(*op), plan.getSplit(), plan.getTile()[2])
                           : splitKeys(cast<AttentionOp>(*op), plan.getSplit(), plan.getTile()[1]);
-      cast<MatmulOpInterface>(parts).setPlanAttr(PlanAttr::get(
-          plan.getContext(), plan.getTile(), plan.getInstructions(), 1, plan.getSchedule()));
+      cast<MatmulOpInterface>(parts).setPlanAttr(
+          PlanAttr::get(plan.getContext(), plan.getTile(), plan.getInstructions(), /*split=*/1,
+                        plan.getClusterAxis(), /*stream_k=*/0, plan.getSchedule()));
     });
   }
 };

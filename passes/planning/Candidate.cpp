@@ -9,6 +9,7 @@
 using namespace mlir;
 using llvm::alignTo;
 using llvm::divideCeil;
+using llvm::divideCeilSigned;
 
 namespace chert {
 namespace {
@@ -17,6 +18,8 @@ using Kind = MatrixInstruction::Kind;
 
 /// Registers set aside for addresses, bounds and counters.
 constexpr int64_t spareRegisters = 24;
+/// Larger clusters leave some compute units unused.
+constexpr int64_t widestMulticast = 2;
 
 /// The fastest instruction whose K divides `k`. First rounds `k` up so that there is one.
 const MatrixInstruction *pick(ArrayRef<const MatrixInstruction *> choices, int64_t &k) {
@@ -89,7 +92,12 @@ int64_t stagesOf(const Candidate &candidate, const Chip &chip) {
 int64_t sharedBytesOf(const Candidate &candidate, const Workload &work) {
   auto [a, b, v] = candidate.tileBytes;
   int64_t overhead = candidate.isAsync() ? TmaBudget::overheadBytes : 0;
-  if (!work.isChain() || candidate.config.tile[2] < work.k)
+  auto [m, n, k] = candidate.config.tile;
+  // A cluster exchanges its accumulators through the buffers of the operands.
+  if (candidate.mergesInCluster())
+    return std::max(candidate.stages * (a + b), m * n * bitsOf(candidate.first->typeC) / 8) +
+           overhead;
+  if (!work.isChain() || k < work.k)
     return candidate.stages * (a + b + v) + candidate.scratchBytes + overhead;
   // Queries that stay in registers are dead in shared memory before the loop, which reuses their
   // buffer.
@@ -192,9 +200,11 @@ bool fitsSiblings(const Candidate &candidate, const Siblings &siblings) {
   const TuningConfig &config = candidate.config;
   unsigned axis = siblings.axis;
   int64_t length = config.tile[axis];
-  if (config.split > 1)
+  if (candidate.mergesInLaunch())
     return false;
   if (siblings.shareTiles) {
+    if (axis == 0 && length % (std::ssize(siblings.ops) * config.split) != 0)
+      return false;
     int64_t unit = axis == 0 ? candidate.first->m : alignTo(16, columnUnit(*candidate.first));
     return length % (std::ssize(siblings.ops) * config.waves[axis] * unit) == 0;
   }
@@ -204,7 +214,20 @@ bool fitsSiblings(const Candidate &candidate, const Siblings &siblings) {
     extent += siblings.extentOf(op);
     tiles += llvm::divideCeilSigned(siblings.extentOf(op), length);
   }
-  return tiles == llvm::divideCeilSigned(extent, length) && (axis == 1 || config.cluster <= 1);
+  return tiles == llvm::divideCeilSigned(extent, length);
+}
+
+bool fitsMerge(const Candidate &candidate, const Workload &work) {
+  const TuningConfig &config = candidate.config;
+  if (!config.streamK && !candidate.mergesInCluster())
+    return true;
+  if (work.isChain() || candidate.alternates)
+    return false;
+  if (config.streamK)
+    return candidate.streamKShares(work).fits();
+  return InstructionSet::of(work.chip).tma && config.cluster <= 1 &&
+         config.split <= largestCluster && config.tile[0] % config.split == 0 &&
+         config.split <= divideCeilSigned(work.k, config.tile[2]);
 }
 
 } // namespace
@@ -289,11 +312,13 @@ Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
   if (!fitsSchedule(candidate, work) || (candidate.isSpecialized && candidate.scratchBytes))
     return Obstacle::Schedule;
   if (int64_t stages = candidate.config.stages;
-      stages && (candidate.config.schedule != Schedule::Direct || stages < 2 ||
-                 stages > work.chip.mostCopyStages))
+      stages && ((candidate.config.schedule != Schedule::Direct && !candidate.isSpecialized) ||
+                 stages < 2 || stages > work.chip.mostCopyStages))
     return Obstacle::Stages;
-  if (candidate.config.cluster > (candidate.isSpecialized ? largestCluster : 1))
+  if (candidate.config.cluster > (candidate.isSpecialized ? widestMulticast : 1))
     return Obstacle::Cluster;
+  if (!fitsMerge(candidate, work))
+    return Obstacle::Merge;
   // An asynchronous dot's registers cannot spill. Other kernels may spill, up to a limit.
   if (candidate.isAsync()
           ? std::max(n / wavesN, candidate.width) > widestTile(candidate, work.chip) ||
@@ -315,7 +340,7 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
     return llvm::formatv("cannot divide a {0}x{1} tile among {2}x{3} waves in blocks of {4}x{5}", m,
                          n, wavesM, wavesN, candidate.first->m, columnUnit(*candidate.first));
   case Obstacle::Fusion:
-    return "does not fit the siblings or the reductions of its kernel";
+    return "has a tile or a split that does not fit the siblings or the reductions of its kernel";
   case Obstacle::Threads:
     return llvm::formatv("needs {0} threads, which is too many for {1}", candidate.threads, chip);
   case Obstacle::Schedule:
@@ -325,10 +350,18 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
         "matmul on 8 waves of a chip with ping_pong, or on waves=1x1 with TMA",
         chip);
   case Obstacle::Stages:
-    return llvm::formatv("asks for stages, which only schedule=direct has: from 2 to {0} on {1}",
-                         work.chip.mostCopyStages, chip);
+    return llvm::formatv(
+        "asks for stages, which only schedule=direct and those with TMA have: from 2 to {0} on {1}",
+        work.chip.mostCopyStages, chip);
   case Obstacle::Cluster:
     return "asks for a cluster, which has at most 2 workgroups and needs TMA";
+  case Obstacle::Merge:
+    return llvm::formatv(
+        "asks to merge inside the launch, which needs one matmul and no pingpong of warpgroups; "
+        "merge=cluster also needs a chip with clusters, no cluster= and a split of at most {0} "
+        "that "
+        "divides the tile's rows",
+        largestCluster);
   case Obstacle::Size:
     return llvm::formatv(
         "gives each wave too large a tile: about {0} registers a lane; {1} has {2}",
@@ -340,20 +373,62 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
   }
 }
 
+std::optional<OperandNumber> Candidate::multicastOperand(const Workload &work) const {
+  if (!isSpecialized || fallsBack || config.cluster <= 1 || work.isCausal ||
+      work.computeUnits < config.cluster || config.streamK % config.cluster != 0)
+    return std::nullopt;
+  // A cluster takes neighbouring tiles of one matmul, which must run equally many steps.
+  auto pairsUp = [&](unsigned axis, int64_t extent) {
+    const Siblings &siblings = work.siblings;
+    return divideCeil(extent, config.tile[axis]) % config.cluster == 0 &&
+           (siblings.ops.size() == 1 || siblings.shareTiles || siblings.axis != axis);
+  };
+  bool alongM = pairsUp(0, work.m), alongN = !work.isChain() && pairsUp(1, work.n);
+  if (alongN && (!alongM || tileBytes[Lhs] > tileBytes[Rhs]))
+    return Lhs;
+  return alongM ? std::optional(Rhs) : std::nullopt;
+}
+
+std::optional<int64_t> Candidate::stagesLeavingRoom(const Chip &chip) const {
+  constexpr int64_t leastStages = 3;
+  auto [m, n, k] = config.tile;
+  int64_t lanes = threads + wavesPerWarpgroup * chip.waveSize;
+  if (!isSpecialized || second || alternates || threads != lanes / 2 ||
+      2 * (registers + spareRegisters) * lanes > 4 * chip.registersPerSimd * chip.waveSize)
+    return std::nullopt;
+  // A store by TMA has two buffers of at most one swizzled row for each row of a warpgroup.
+  int64_t staging = 2 * first->m * std::min(n * 4, longestRowBytes);
+  int64_t half = chip.sharedBytesPerUnit / 2 - chip.reservedSharedBytes - TmaBudget::overheadBytes;
+  int64_t count = (half - staging) / llvm::sum_of(tileBytes);
+  return count >= leastStages ? std::optional(count) : std::nullopt;
+}
+
+bool Candidate::leavesRoom(const Chip &chip) const {
+  return chip.has(Capability::EarlyLaunch) && stagesLeavingRoom(chip) >= tmaStages();
+}
+
+StreamKShares Candidate::streamKShares(const Workload &work) const {
+  auto [m, n, k] = config.tile;
+  int64_t tiles = work.batches * divideCeilSigned(work.m, m) * divideCeilSigned(work.n, n);
+  int64_t cluster = multicastOperand(work) ? config.cluster : 1;
+  return {tiles / cluster, divideCeilSigned(work.k, k), config.streamK / cluster};
+}
+
 rock::PlanAttr Candidate::toPlan(const Workload &work, MLIRContext *context) const {
   Builder b(context);
   bool usesTma = isSpecialized && !fallsBack;
   rock::LoadPath loads = usesTma                               ? rock::LoadPath::Tma
                          : config.schedule == Schedule::Direct ? rock::LoadPath::AsyncCopy
                                                                : rock::LoadPath::Registers;
-  // The workgroups of a cluster take neighbouring rows of tiles, and must run equally many steps.
-  bool pairsUp = usesTma && config.cluster > 1 && !work.isCausal &&
-                 divideCeil(work.m, config.tile[0]) % config.cluster == 0 &&
-                 work.computeUnits >= config.cluster;
+  std::optional<OperandNumber> shared = multicastOperand(work);
+  int64_t cluster = mergesInCluster() ? config.split : shared ? config.cluster : 1;
+  rock::ClusterAxis axis = mergesInCluster() ? rock::ClusterAxis::K
+                           : shared == Lhs   ? rock::ClusterAxis::N
+                                             : rock::ClusterAxis::M;
   auto schedule = b.getAttr<rock::ScheduleAttr>(
       b.getDenseI64ArrayAttr({config.waves[0] * first->waves(), config.waves[1]}), loads,
-      usesTma ? mostTmaStages : stages, config.schedule == Schedule::PingPong && !fallsBack,
-      pairsUp ? config.cluster : 1, occupancy);
+      usesTma ? tmaStages() : stages, config.schedule == Schedule::PingPong && !fallsBack, cluster,
+      occupancy);
 
   SmallVector<int64_t> tile(config.tile.begin(), config.tile.end());
   SmallVector<StringRef> names{first->name};
@@ -361,8 +436,9 @@ rock::PlanAttr Candidate::toPlan(const Workload &work, MLIRContext *context) con
     tile.push_back(width);
     names.push_back(second->name);
   }
-  return b.getAttr<rock::PlanAttr>(b.getDenseI64ArrayAttr(tile), b.getStrArrayAttr(names),
-                                   config.split, schedule);
+  return b.getAttr<rock::PlanAttr>(
+      b.getDenseI64ArrayAttr(tile), b.getStrArrayAttr(names), mergesInCluster() ? 1 : config.split,
+      axis, config.streamK ? streamKShares(work).units * cluster : 0, schedule);
 }
 
 } // namespace chert

@@ -1,10 +1,14 @@
 // What a complete tuning configuration amounts to: instructions, threads, shared memory, registers.
 #pragma once
 
+#include "passes/planning/StreamK.h"
 #include "passes/planning/Workload.h"
 #include "targets/TuningConfig.h"
 
 namespace chert {
+
+/// A deeper TMA pipeline hides no more latency.
+constexpr int64_t mostTmaStages = 8;
 
 struct Candidate {
   Candidate(const Workload &work, const TuningConfig &complete, const InstructionChoices &choices);
@@ -17,6 +21,19 @@ struct Candidate {
   /// How many asynchronous dots read each tile of A: one for each sibling that shares it, unless
   /// --tile-join-dots makes them one.
   int64_t readsOfLhs(const Workload &work) const;
+  /// The most that a TMA pipeline takes.
+  int64_t tmaStages() const { return config.stages ? config.stages : mostTmaStages; }
+  /// Whether the workgroups of the next launch fit beside its own, and so are ready when it ends.
+  bool leavesRoom(const Chip &chip) const;
+  bool mergesInCluster() const { return config.split > 1 && config.merge == Merge::Cluster; }
+  bool mergesInLaunch() const { return config.split > 1 && !mergesInCluster(); }
+  /// The operand whose loads a cluster shares by multicast, if any. `Rhs` stands for `SecondRhs`
+  /// too.
+  std::optional<OperandNumber> multicastOperand(const Workload &work) const;
+  /// Only if `config.streamK` is set.
+  StreamKShares streamKShares(const Workload &work) const;
+  /// The stages with which `leavesRoom` would hold, if that is enough for a pipeline.
+  std::optional<int64_t> stagesLeavingRoom(const Chip &chip) const;
   /// The decision as the later passes read it.
   rock::PlanAttr toPlan(const Workload &work, mlir::MLIRContext *context) const;
 
@@ -64,14 +81,12 @@ enum class Obstacle : uint8_t {
   Schedule,
   Stages,
   Cluster,
+  Merge,
   Size,
   SharedMemory,
   None
 };
 Obstacle obstacleTo(const Candidate &candidate, const Workload &work);
 std::string explain(Obstacle obstacle, const Candidate &candidate, const Workload &work);
-
-/// A deeper TMA pipeline hides no more latency.
-constexpr int64_t mostTmaStages = 8;
 
 } // namespace chert

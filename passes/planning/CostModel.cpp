@@ -39,8 +39,8 @@ struct Demand {
 
 class Model {
 public:
-  Model(const Candidate &candidate, const Workload &work)
-      : candidate(candidate), work(work), chip(work.chip), costs(chip.costs),
+  Model(const Candidate &candidate, const Workload &work, const Costs &costs)
+      : candidate(candidate), work(work), chip(work.chip), costs(costs),
         m(double(candidate.config.tile[0])), n(double(candidate.config.tile[1])),
         k(double(candidate.config.tile[2])), lanes(costs.lanesPerCycle),
         chunks(work.isChain() ? std::ceil(double(work.k) / k) : 1) {
@@ -48,7 +48,7 @@ public:
     int64_t columns = work.isChain() ? divideCeil(work.width, candidate.width)
                                      : divideCeil(work.n, config.tile[1]);
     load = double(work.batches) * double(divideCeil(work.m, config.tile[0])) *
-           double(columns * config.split) / double(work.computeUnits);
+           double(columns * config.split) / double(usableUnits());
     rounds = std::ceil(load);
     occupancy = std::min(double(candidate.occupancy), rounds);
     steps = double(work.isChain() ? divideCeil(work.n, config.tile[1] * config.split)
@@ -64,6 +64,8 @@ public:
 
   double total() const {
     Demand demand = demandOfStep();
+    if (candidate.config.streamK)
+      return streamK(demand);
     double loop = steps * (candidate.isSpecialized ? specializedStep(demand)
                                                    : lockstepStep(demand, occupancy));
     // The last round has a lower occupancy, and so hides less latency.
@@ -72,16 +74,52 @@ public:
     // Nothing overlaps a chain's first and last step.
     double tile = loop + (epilogue() + demand.vector) / std::sqrt(occupancy);
     double ends = candidate.isSpecialized ? demand.cache : rounds * costs.memoryLatency / occupancy;
+    // Without a persistent workgroup, each tile waits for its first loads.
+    if (candidate.mergesInCluster()) {
+      tile += costs.clusterLatency + accumulatorBytes() / costs.clusterBytes;
+      ends += candidate.isSpecialized ? (rounds - 1) * costs.memoryLatency : 0;
+    }
     if (candidate.alternates && rounds > 1) {
       tile = std::max(overlapped({loop, epilogue()}), (loop + epilogue()) / 2);
       ends += epilogue();
     }
     double busy = (rounds - costs.idleGain * (rounds - load)) * tile + ends;
-    return overlapped({busy, traffic()}) + merge() +
+    return overlapped({busy, traffic()}) + merge() + start() +
            (candidate.alternates ? costs.barrierLatency : 0);
   }
 
 private:
+  /// A cluster lies within one group of compute units, so large ones leave some unused.
+  int64_t usableUnits() const {
+    int64_t cluster = candidate.mergesInCluster() ? candidate.config.split : 1;
+    return cluster <= 2 ? work.computeUnits : std::max(work.computeUnits * 10 / 11, cluster);
+  }
+
+  /// A cluster's workgroups start together, so only plain ones can wait beside the launch before.
+  double start() const {
+    bool isClustered = candidate.mergesInCluster() || candidate.multicastOperand(work);
+    return (candidate.leavesRoom(chip) && !isClustered ? 0 : costs.startLatency) +
+           (isClustered ? costs.clusterStartLatency : 0);
+  }
+
+  double accumulatorBytes() const { return m * n * double(bitsOf(candidate.first->typeC)) / 8; }
+
+  /// Every unit is busy to the end. A workgroup stores one partial sum, and loads one for each
+  /// further part of the tile that it finishes.
+  double streamK(const Demand &demand) const {
+    double together = std::max(double(candidate.config.streamK) / double(work.computeUnits), 1.0);
+    double share = load * double(work.computeUnits) / double(candidate.config.streamK);
+    double step =
+        candidate.isSpecialized ? specializedStep(demand) : lockstepStep(demand, together);
+    double moves = share >= 1 ? 2 : 2 + 1 / share;
+    double merging =
+        moves * (costs.arrivalLatency + together * accumulatorBytes() / costs.streamKBytes);
+    double busy = together * share * steps * step +
+                  std::ceil(share) * std::sqrt(together) * (epilogue() + demand.vector) +
+                  (candidate.isSpecialized ? demand.cache : (share + 1) * costs.memoryLatency);
+    return overlapped({busy, traffic()}) + merging + costs.clearLatency + start();
+  }
+
   /// Units that work side by side take the longest of their times, and a little of the others.
   double overlapped(std::initializer_list<double> times) const {
     double longest = std::max(times);
@@ -94,10 +132,13 @@ private:
     const std::array<double, 3> bytes{chunks * loadedA, chunks * double(b), double(v)};
     Demand demand;
     double received = 0, fetched = 0;
+    std::optional<OperandNumber> multicast = candidate.multicastOperand(work);
     for (auto [number, operand] : llvm::enumerate(work.operands)) {
       double lines = bytes[number] * lineWaste(number);
       received += lines;
-      fetched += number != Lhs && candidate.config.cluster > 1 ? lines / 2 : lines;
+      fetched += multicast == std::min<size_t>(number, Rhs)
+                     ? lines / double(candidate.config.cluster)
+                     : lines;
       demand.loadedBytes += bytes[number];
       double ops = number == Lhs && candidate.mayBypassShared ? costs.bypassShare * operand.ops
                                                               : operand.ops;
@@ -107,7 +148,8 @@ private:
         demand.loading += bytes[number] / elementBytes(number) * ops / lanes;
     }
     demand.cache = overlapped(
-        {fetched * std::min(load, 1.0) / costs.cacheBytes, received / costs.receivedBytes});
+        {fetched * (candidate.config.streamK ? 1 : std::min(load, 1.0)) / costs.cacheBytes,
+         received / costs.receivedBytes});
     demand.matrix = m * n * k * chunks / candidate.first->rate();
     double reads = chunks * sharedReads(*candidate.first, candidate.isAsync() ? double(a) : loadedA,
                                         double(b), candidate);
@@ -139,7 +181,7 @@ private:
       return busy + costs.chainStepLatency * chunks;
     double stages =
         std::min(std::floor(double(chip.sharedBytes - stagingBytes) / demand.loadedBytes),
-                 double(mostTmaStages));
+                 double(candidate.tmaStages()));
     return overlapped({busy + costs.stepLatency, (costs.memoryLatency + demand.cache) /
                                                      std::max(stages - costs.heldStages, 0.3)});
   }
@@ -201,17 +243,18 @@ private:
 
   double epilogue() const {
     int64_t columns = work.isChain() ? candidate.width : candidate.config.tile[1];
-    bool isSplit = candidate.config.split > 1;
+    double rows = candidate.mergesInCluster() ? m / double(candidate.config.split) : m;
+    bool isSplit = candidate.mergesInLaunch();
     int64_t stored = isSplit ? 4 : work.resultBytes;
     int64_t loaded = isSplit || work.isChain() ? 0 : work.extraBytes;
-    bool usesTma = candidate.isSpecialized &&
+    bool usesTma = candidate.isSpecialized && !(loaded && candidate.config.streamK) &&
                    (work.isChain() ? work.width : work.n) * stored % 16 == 0 &&
                    (loaded == 0 || fitsExtras());
     double ops = 2 + (isSplit ? 0 : double(work.epilogueOps));
     double moving =
         double(stored + loaded) / (usesTma ? costs.tmaStoreBytes : costs.laneStoreBytes);
     return costs.epilogueLatency + (loaded && !usesTma ? 2 * costs.memoryLatency : 0) +
-           m * double(columns) * std::max(ops / lanes, moving);
+           rows * double(columns) * std::max(ops / lanes, moving);
   }
 
   /// Whether TMA can bring the tiles that the epilogue reads, in whole lines.
@@ -240,7 +283,7 @@ private:
   }
 
   double merge() const {
-    if (candidate.config.split == 1)
+    if (!candidate.mergesInLaunch())
       return 0;
     double each = 4 * double(candidate.config.split) / costs.partialSumBytes +
                   double(work.epilogueOps) / lanes;
@@ -264,10 +307,15 @@ private:
 } // namespace
 
 double estimateCycles(const Candidate &candidate, const Workload &work) {
+  return estimateCycles(candidate, work, work.chip.costs);
+}
+
+double estimateCycles(const Candidate &candidate, const Workload &work, const Costs &costs) {
   double spilled = double(std::max<int64_t>(candidate.registers - candidate.registerLimit, 0));
   // Split-K moves a fused epilogue to a second launch, so it must win by a wide margin.
-  bool unfuses = candidate.config.split > 1 && work.epilogueOps > 0 && !work.isChain();
-  return Model(candidate, work).total() * (spilled > 0 ? 10 + spilled : 1) * (unfuses ? 1.5 : 1);
+  bool unfuses = candidate.mergesInLaunch() && work.epilogueOps > 0 && !work.isChain();
+  return Model(candidate, work, costs).total() * (spilled > 0 ? 10 + spilled : 1) *
+         (unfuses ? 1.5 : 1);
 }
 
 } // namespace chert

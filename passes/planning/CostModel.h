@@ -15,5 +15,7 @@ namespace chert {
 
 /// Cycles for the whole matmul, any merge of a split included. Only the order matters.
 double estimateCycles(const Candidate &candidate, const Workload &work);
+/// With another table than the chip's, for fitting one.
+double estimateCycles(const Candidate &candidate, const Workload &work, const Costs &costs);
 
 } // namespace chert

@@ -22,6 +22,14 @@ constexpr int64_t maxKeySplit = 32;
 /// Below this K, a matmul with an epilogue is split only if the user asks for it.
 constexpr int64_t leastKToSplit = 1024;
 
+/// Stream-K must save each workgroup so many steps, and leave it as many.
+constexpr int64_t leastStreamKSteps = 4;
+
+struct Cut {
+  int64_t split;
+  std::optional<Merge> merge;
+};
+
 Numbers givenOr(int64_t given, Numbers others) { return given ? Numbers{given} : others; }
 
 /// The sizes that are multiples of `multiple`, up to the first that covers `extent`.
@@ -146,6 +154,8 @@ private:
     int64_t steps = work.isChain() ? divideCeil(work.n, n) : divideCeil(work.k, k);
     if (work.isChain())
       steps = std::min(steps, 2 * maxKeySplit);
+    if (wanted.streamK)
+      return {1};
     if (wanted.split)
       return {std::min({wanted.split, steps, work.isChain() ? maxKeySplit : steps})};
     int64_t tiles =
@@ -163,6 +173,33 @@ private:
           parts.push_back(count);
       }
     return parts;
+  }
+
+  /// The splits to try, each with where it merges.
+  SmallVector<Cut> cuts(const TuningConfig &config) {
+    SmallVector<Cut> ways;
+    bool hasClusters = InstructionSet::of(work.chip).tma && !work.isChain();
+    auto add = [&](int64_t split, Merge merge) {
+      if (wanted.merge.value_or(merge) == merge)
+        ways.push_back({split, merge});
+    };
+    for (int64_t split : splits(config)) {
+      if (split == 1)
+        ways.push_back({1});
+      else
+        add(split, Merge::Launch);
+      if (split > 1 && wanted.split && (hasClusters || wanted.merge))
+        add(split, Merge::Cluster);
+    }
+    auto [m, n, k] = config.tile;
+    int64_t tiles = work.batches * divideCeil(work.m, m) * divideCeil(work.n, n);
+    // Where a slice's rows are no power of two long, its lanes read too little at a time.
+    for (int64_t split = 2;
+         hasClusters && !wanted.split && !wanted.streamK && split <= largestCluster; ++split)
+      if (m % split == 0 && llvm::isPowerOf2_64(n) && tiles * split <= work.computeUnits &&
+          2 * split * k <= work.k)
+        add(split, Merge::Cluster);
+    return ways;
   }
 
   /// Whether TMA can load all the operands. The answer is cached, and depends on the tile's M or N
@@ -206,20 +243,59 @@ private:
   }
 
   void exploreTile(TuningConfig config, const MatrixInstruction &row) {
-    bool pairsUp = isAsync && divideCeil(work.m, config.tile[0]) % 2 == 0 && !work.isCausal;
-    Numbers parts = splits(config);
+
+    SmallVector<Cut> ways = cuts(config);
     for (Pair waves : waveGrids(config, row))
       for (auto [schedule, stages] : schedules())
-        for (int64_t cluster : givenOr(wanted.cluster, pairsUp ? Numbers{1, 2} : Numbers{1}))
-          for (int64_t split : parts) {
-            config.waves = waves;
-            config.schedule = schedule;
-            config.stages = stages;
-            config.cluster = cluster > 1 ? cluster : 0;
-            config.split = split;
-            if (!consider(Candidate(work, config, choices)))
-              break;
-          }
+        for (int64_t cluster : givenOr(wanted.cluster, isAsync ? Numbers{1, 2} : Numbers{1})) {
+          config.waves = waves;
+          config.schedule = schedule;
+          config.stages = stages;
+          config.cluster = cluster > 1 ? cluster : 0;
+          exploreCuts(config, ways);
+        }
+  }
+
+  void exploreCuts(TuningConfig config, ArrayRef<Cut> ways) {
+    for (const Cut &cut : ways) {
+      config.split = cut.split;
+      config.merge = cut.merge;
+      config.streamK = wanted.streamK;
+      Candidate candidate(work, config, choices);
+      // What rules out the first way rules out the others.
+      bool isFirst = &cut == ways.begin() && !wanted.split;
+      if (config.cluster > 1 && !wanted.cluster && !candidate.multicastOperand(work))
+        return;
+      if (!consider(candidate)) {
+        if (isFirst)
+          return;
+        continue;
+      }
+      if (std::optional<int64_t> stages = candidate.stagesLeavingRoom(work.chip);
+          stages && *stages < candidate.tmaStages() && !wanted.stages) {
+        Candidate shallow = candidate;
+        shallow.config.stages = *stages;
+        consider(shallow);
+      }
+      if (cut.split == 1 && !wanted.split && !wanted.streamK && !wanted.merge) {
+        candidate.config.streamK = streamKWorkgroups(candidate);
+        if (candidate.config.streamK)
+          consider(candidate);
+      }
+    }
+  }
+
+  /// As many as run at once, if whole tiles would leave enough of them idle to be worth it.
+  int64_t streamKWorkgroups(const Candidate &candidate) const {
+    auto [m, n, k] = candidate.config.tile;
+    int64_t tiles = work.batches * divideCeil(work.m, m) * divideCeil(work.n, n);
+    int64_t steps = divideCeil(work.k, k);
+    int64_t idle = llvm::alignTo(tiles, work.computeUnits) - tiles;
+    int64_t workgroups = std::min({work.computeUnits * candidate.occupancy,
+                                   tiles * steps / leastStreamKSteps, rock::mostStreamKWorkgroups});
+    bool pays = !work.isChain() && idle * steps >= leastStreamKSteps * work.computeUnits &&
+                workgroups >= work.computeUnits;
+    return pays ? workgroups / work.computeUnits * work.computeUnits : 0;
   }
 
   bool consider(Candidate candidate) {

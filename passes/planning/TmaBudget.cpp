@@ -59,4 +59,9 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
   deepen(/*inLoop=*/true, mostStages, 1);
 }
 
+int64_t TmaBudget::operandBytes() const {
+  return llvm::sum_of(
+      llvm::map_range(operands, [](const Buffers &each) { return each.count * each.bytesEach; }));
+}
+
 } // namespace chert

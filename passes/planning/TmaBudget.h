@@ -32,6 +32,8 @@ struct TmaBudget {
   /// `alternates` means ping-pong. Each of the two warpgroups then needs buffers of its own outside
   /// loops.
   void shareOut(int64_t bytes, int64_t mostStages, bool alternates);
+  /// What it has granted to the operands.
+  int64_t operandBytes() const;
 };
 
 } // namespace chert

@@ -1,3 +1,4 @@
+#include "passes/common/GridOrder.h"
 #include "passes/planning/LoadBalance.h"
 #include "passes/schedule/Passes.h"
 
@@ -12,51 +13,6 @@ namespace chert {
 
 namespace {
 
-/// Unsigned arithmetic with constants.
-struct Number {
-  Emitter &b;
-  Value value;
-
-  template <typename Op>
-  Number apply(Value other) const {
-    return {b, b.createOrFold<Op>(value, other)};
-  }
-  Number operator+(const Number &other) const { return apply<arith::AddIOp>(other.value); }
-  Number operator*(int64_t factor) const { return apply<arith::MulIOp>(constantI32(b, factor)); }
-  Number operator/(int64_t divisor) const { return apply<arith::DivUIOp>(constantI32(b, divisor)); }
-  Number operator%(int64_t modulus) const { return apply<arith::RemUIOp>(constantI32(b, modulus)); }
-
-  /// `below` if this is under the limit, else `above`.
-  Number choose(int64_t limit, const Number &below, const Number &above) const {
-    Value isBelow =
-        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, value, constantI32(b, limit));
-    return {b, b.createOrFold<arith::SelectOp>(isBelow, below.value, above.value)};
-  }
-};
-
-/// The batch, row and column of the tile with this number, in Triton's grouped order. With a band
-/// of 2, a grid of 3 x 3 is numbered
-///
-///   0 2 4
-///   1 3 5
-///   6 7 8
-std::array<Value, 3> tileAt(Emitter &b, tile::GridOp grid, Value number) {
-  int64_t rows = grid.getExtents()[1];
-  int64_t columns = grid.getExtents()[2];
-  int64_t band = std::min(int64_t(grid.getBand()), rows);
-  Number all{b, number};
-  bool isOneBatch = grid.getExtents()[0] == 1;
-  Value batch = isOneBatch ? constantI32(b, 0) : (all / (rows * columns)).value;
-  Number inBatch = isOneBatch ? all : all % (rows * columns);
-  Number top = inBatch / (band * columns) * band;
-  Number inBand = inBatch % (band * columns);
-  int64_t lastBand = rows % band;
-  if (lastBand == 0)
-    return {batch, (top + inBand % band).value, (inBand / band).value};
-  return {batch, (top + top.choose(rows - lastBand, inBand % band, inBand % lastBand)).value,
-          top.choose(rows - lastBand, inBand / band, inBand / lastBand).value};
-}
-
 /// Renumbers the workgroups so that each chiplet, which has its own cache, gets consecutive tiles.
 /// With 2 chiplets and runs of 4, workgroups 0, 2, 4 and 6 get tiles 0 to 3.
 Value spreadOverChiplets(Emitter &b, Value workgroup, int64_t tiles, const Machine &machine) {
@@ -68,7 +24,7 @@ Value spreadOverChiplets(Emitter &b, Value workgroup, int64_t tiles, const Machi
   Number dealt{b, workgroup};
   int64_t round = chiplets * run;
   Number spread = dealt / round * round + dealt % chiplets * run + dealt / chiplets % run;
-  return dealt.choose(tiles / round * round, spread, dealt).value;
+  return choose(dealt.isUnder(tiles / round * round), spread, dealt).value;
 }
 
 /// Opens the loop of a persistent workgroup, and gives the number of its tile in each round. For an
@@ -116,10 +72,18 @@ LogicalResult mapGrid(TileKernel &kernel) {
       0x1p32)
     return kernel.op.emitError("needs more than 2^32 threads in one launch");
 
+  if (int64_t cluster = kernel.cluster(); cluster > 1) {
+    if (extents[1] % cluster != 0 || grid.getUneven() ||
+        (kernel.isPersistent() && kernel.machine.computeUnits < cluster))
+      return grid.emitOpError("needs rows that the cluster divides, and cannot be `uneven`");
+    // A cluster's workgroups have consecutive tiles, which must lie in one column.
+    grid.setBand(llvm::alignTo(grid.getBand(), cluster));
+  }
+
   Emitter b(grid.getLoc(), grid);
   int64_t workgroups = grid.getTileCount();
   Value number;
-  if (tile::contains<tile::PipelineOp>(kernel.op)) {
+  if (kernel.isPersistent()) {
     workgroups = persistentWorkgroups(kernel, grid);
     number = enterRounds(b, grid, workgroups);
   } else {
@@ -128,7 +92,8 @@ LogicalResult mapGrid(TileKernel &kernel) {
     if (tile::contains<tile::DotOp, tile::MmaOp>(grid) && !grid.getUneven())
       number = spreadOverChiplets(b, number, workgroups, kernel.machine);
   }
-  std::array<Value, 3> place = tileAt(b, grid, number);
+  std::array<Value, 3> place =
+      tileAt({b, number}, {extents[0], extents[1], extents[2]}, int64_t(grid.getBand()));
   IRRewriter(b).inlineBlockBefore(grid.getBody(), b.getBlock(), b.getInsertionPoint(), place);
   grid.erase();
   kernel.op.setWorkgroups(workgroups);

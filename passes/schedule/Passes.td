@@ -84,6 +84,14 @@ def LowerConversionsPass : TilePass<"lower-conversions"> {
   let summary = "Pass the layout conversions that cross lanes through shared memory";
 }
 
+def LowerExchangesPass : TilePass<"lower-exchanges"> {
+  let summary = "Give shared memory to the ops by which workgroups work together";
+  let description = [{
+    For a `tile.all_to_all` each workgroup stores its tile, and after a barrier of the cluster loads its
+    slices from the others. A `tile.arrive` gets its flag.
+  }];
+}
+
 def InsertMmaWaitsPass : TilePass<"insert-mma-waits"> {
   let summary = "Follow each asynchronous `tile.mma` by a wait for it";
   let description = [{
@@ -161,6 +169,13 @@ def PingPongWarpgroupsPass : TilePass<"ping-pong-warpgroups"> {
   let summary = "Give two consumer warpgroups alternate tiles";
   let description = [{
     One runs its epilogue while the other has the matrix units.
+  }];
+}
+
+def PrefetchEarlyPass : TilePass<"prefetch-early"> {
+  let summary = "Let the producer prefetch its first tiles while the launch before still runs";
+  let description = [{
+    A prefetch only fills the cache, so it is right even for a buffer that the earlier launch writes.
   }];
 }
 

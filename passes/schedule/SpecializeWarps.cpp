@@ -53,10 +53,11 @@ LogicalResult specializeWarps(TileKernel &kernel) {
 
   // All that follows the pipelines and their buffers becomes the consumers' program.
   Block *body = kernel.op.getBody();
-  auto lastShared =
-      llvm::find_if(llvm::reverse(*body), llvm::IsaPred<tile::PipelineOp, tile::SharedAllocOp>);
+  Operation *lastShared = tile::collect<tile::PipelineOp>(kernel.op).back();
+  while (isa_and_present<tile::SharedAllocOp>(lastShared->getNextNode()))
+    lastShared = lastShared->getNextNode();
   Emitter b(kernel.op.getLoc(), kernel.op.getContext());
-  b.setInsertionPointAfter(&*lastShared);
+  b.setInsertionPointAfter(lastShared);
   auto split = tile::WarpSpecializeOp::create(b, uint64_t(kernel.consumerWarpgroups()));
   Block *consumer = b.createBlock(&split.getConsumer());
   consumer->getOperations().splice(consumer->end(), body->getOperations(),

@@ -82,13 +82,6 @@ public:
     }
     for (tile::StageOp stage : others)
       emitRemark(stage.getLoc(), "an operand goes through registers, and not by TMA");
-    int64_t cluster = kernel.schedule.getCluster();
-    if (cluster > 1 && (grid.getExtents()[1] % cluster != 0 || grid.getUneven() ||
-                        kernel.machine.computeUnits < cluster))
-      return grid.emitOpError("needs rows that the cluster divides, and cannot be `uneven`");
-    // A cluster's workgroups have consecutive tiles, which must lie in one column.
-    grid.setBand(llvm::alignTo(grid.getBand(), cluster));
-
     findLoadsAndStores();
     TmaBudget budget = shareOut();
     for (auto [sharers, buffers] : llvm::zip(byPipeline(), budget.operands))
@@ -106,7 +99,7 @@ public:
 private:
   bool canLoadByTma(tile::LoadOp load, Type shared) const {
     return tmaLoadFor(load.getAccess().getValue(), load.getBuffer(), shared, chip) &&
-           canRunAhead(load, grid);
+           canRunAhead(load, grid) && !rock::isScratch(load.getBuffer());
   }
 
   /// `tile.clear_rows` needs the tile's rows to be the rows of shared memory.
@@ -142,13 +135,15 @@ private:
         loads.push_back(load);
     });
     grid.walk([&](tile::StoreOp store) {
-      if (tmaStoreFor(store.getAccess().getValue(), store.getValue().getType(), chip))
+      if (tmaStoreFor(store.getAccess().getValue(), store.getValue().getType(), chip) &&
+          !rock::isScratch(store.getBuffer()))
         stores.push_back(store);
     });
     auto pointerBytes = int64_t(llvm::alignTo(8 * kernel.op->getRegion(0).getNumArguments(), 64));
     int64_t spare = (mostParameterBytes - pointerBytes) / tensorMapBytes;
     for (const Group &group : groups)
-      spare -= std::ssize(group);
+      for (tile::StageOp stage : group)
+        spare -= stage.getLoose() ? 2 : 1;
     stores.truncate(std::clamp<int64_t>(spare, 0, std::ssize(stores)));
     loads.truncate(std::clamp<int64_t>(spare - std::ssize(stores), 0, std::ssize(loads)));
   }
@@ -178,12 +173,32 @@ private:
       budget.loads.push_back({tile::bufferBytes(sharedTypeOf(load)), isInLoop(load)});
     for (ArrayRef<tile::StoreOp> sharers : byStaging())
       budget.stores.push_back({tile::bufferBytes(stagingTypeOf(sharers[0])), isInLoop(sharers[0])});
-    int64_t taken = Allocation(kernel.op).bytes + 2 * bytesOf(others, tile::bufferBytes);
-    budget.shareOut(chip.sharedBytes - taken - (taken ? 2 : 1) * TmaBudget::overheadBytes,
-                    getenv("STAGES") ? atoi(getenv("STAGES"))
-                                     : /*TEMP*/ kernel.schedule.getStages(),
-                    kernel.schedule.getPingPong());
-    return budget;
+    auto within = [&](int64_t taken) {
+      TmaBudget copy = budget;
+      taken += 2 * bytesOf(others, tile::bufferBytes);
+      copy.shareOut(chip.sharedBytes - taken - (taken ? 2 : 1) * TmaBudget::overheadBytes,
+                    kernel.schedule.getStages(), kernel.schedule.getPingPong());
+      return copy;
+    };
+    // What a cluster exchanges after the last dot takes the place of the operands, if they are
+    // large enough.
+    int64_t taken = Allocation(kernel.op).bytes, late = bytesExchangedLate();
+    TmaBudget reusing = within(taken - late);
+    return reusing.operandBytes() >= late ? reusing : within(taken);
+  }
+
+  int64_t bytesExchangedLate() const {
+    Operation *lastUse = nullptr;
+    grid->walk([&](Operation *op) {
+      if (llvm::any_of(op->getOperands(), [](Value v) { return v.getDefiningOp<tile::StageOp>(); }))
+        lastUse = grid->getRegion(0).front().findAncestorOpInBlock(*op);
+    });
+    int64_t bytes = 0;
+    for (auto alloc : grid->getRegion(0).getOps<tile::SharedAllocOp>())
+      if (lastUse && lastUse->isBeforeInBlock(alloc) &&
+          llvm::any_of(alloc->getUsers(), llvm::IsaPred<tile::ClusterLoadOp>))
+        bytes += allocatedBytes(alloc);
+    return bytes;
   }
 
   tile::StageOp stageLoad(tile::LoadOp load) const {
@@ -233,7 +248,8 @@ private:
       });
       tile::TmaLoadOp::create(here, load.getBuffer(),
                               tile::SharedIndexOp::create(here, buffers[number], empty), pipeline,
-                              empty, multicast[number], at[0], at[1], at[2], load.getAccess());
+                              empty, multicast[number], stage.getLooseAttr(), at[0], at[1], at[2],
+                              load.getAccess());
     }
     consume(here, group, pipeline, buffers);
   }

@@ -15,6 +15,13 @@ struct DotPlan {
   int64_t width = 0;
   llvm::SmallVector<const MatrixInstruction *, 2> instructions;
   rock::ScheduleAttr schedule;
+  rock::ClusterAxis clusterAxis = rock::ClusterAxis::M;
+  int64_t streamK = 0;
+};
+
+/// `count` steps of a K loop, from `first` on.
+struct Steps {
+  mlir::Value first, count;
 };
 
 void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
@@ -39,11 +46,12 @@ void emitPacking(KernelBuilder &kernel, rock::PackOp pack);
 tile::StageOp stageOperand(KernelBuilder &kernel, mlir::Value matrices, Pair tile,
                            std::array<mlir::Value, 3> block, unsigned depthAxis, Element type);
 
-/// One K loop over the first two operands of each op, for the tile at a batch, a row and a column
-/// of tiles. It gives an accumulator for each.
+/// One K loop, or a part of it, over the first two operands of each op, for the tile at a batch, a
+/// row and a column of tiles. It gives an accumulator for each.
 llvm::SmallVector<mlir::Value> emitKLoop(KernelBuilder &kernel,
                                          llvm::ArrayRef<mlir::Operation *> ops, const DotPlan &plan,
-                                         std::array<mlir::Value, 3> block);
+                                         std::array<mlir::Value, 3> block,
+                                         std::optional<Steps> part = {});
 /// The type in which a K loop accumulates. Scales turn the sums of integers into floats.
 mlir::Type sumTypeOf(mlir::Operation *op, const MatrixInstruction &instruction);
 

@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/tile/SiblingTiles.h"
+#include "passes/tile/TiledSums.h"
 
 using namespace mlir;
 using chert::rock::shapeOf;
@@ -97,7 +98,8 @@ Value addScaledDot(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan
 } // namespace
 
 ValueRange emitLoop(Emitter &b, Value begin, Value end, ValueRange carried, LoopBody body) {
-  auto loop = scf::ForOp::create(b, begin, end, constantI32(b, 1), carried);
+  auto loop = scf::ForOp::create(b, begin, end, constantI32(b, 1), carried,
+                                 [](OpBuilder &, Location, Value, ValueRange) {});
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());
   scf::YieldOp::create(b, body(loop.getInductionVar(), loop.getRegionIterArgs()));
@@ -138,7 +140,7 @@ Value emitDot(Emitter &b, const MatrixInstruction &instruction, Value lhs, Value
 }
 
 SmallVector<Value> emitKLoop(KernelBuilder &kernel, ArrayRef<Operation *> ops, const DotPlan &plan,
-                             std::array<Value, 3> block) {
+                             std::array<Value, 3> block, std::optional<Steps> part) {
   Emitter &b = kernel.b;
   auto [m, n, k] = plan.tile;
   auto [batch, row, column] = block;
@@ -163,15 +165,24 @@ SmallVector<Value> emitKLoop(KernelBuilder &kernel, ArrayRef<Operation *> ops, c
     });
   };
   auto step = [&](Value index, ValueRange carried) {
+    if (part)
+      index = arith::AddIOp::create(b, index, part->first);
     // All the stages come before the dots, so that they travel together.
     DenseMap<Value, Value> lhs, rhs;
+    auto stage = [&](Value matrices, Pair tile, std::array<Value, 3> at, unsigned depthAxis,
+                     Element type) {
+      tile::StageOp staged = stageOperand(kernel, matrices, tile, at, depthAxis, type);
+      // What lies past the edge of M or N reaches only results that are not stored.
+      if (!isa<rock::AttentionOp>(ops[0]) &&
+          shapeOf(matrices)[(depthAxis ^ 1) + 1] % tile[depthAxis ^ 1] != 0)
+        staged.setLoose(depthAxis ^ 1);
+      return staged;
+    };
     for (Operation *op : ops) {
       if (Value matrices = op->getOperand(0); !lhs.contains(matrices))
-        lhs[matrices] =
-            stageOperand(kernel, matrices, {m, k}, {batch, row, index}, 1, instruction.typeA);
+        lhs[matrices] = stage(matrices, {m, k}, {batch, row, index}, 1, instruction.typeA);
       if (Value matrices = op->getOperand(1); !rhs.contains(matrices))
-        rhs[matrices] =
-            stageOperand(kernel, matrices, {k, n}, {batch, index, column}, 0, instruction.typeB);
+        rhs[matrices] = stage(matrices, {k, n}, {batch, index, column}, 0, instruction.typeB);
     }
     SmallVector<Value> sums;
     for (auto [op, acc] : llvm::zip(ops, carried))
@@ -179,21 +190,19 @@ SmallVector<Value> emitKLoop(KernelBuilder &kernel, ArrayRef<Operation *> ops, c
     return sums;
   };
   SmallVector<Value> zeros(ops.size(), fillTile(b, {m, n}, b.getZeroAttr(element)));
-  return emitLoop(b, constantI32(b, 0), constantI32(b, divideCeilSigned(depth, k)), zeros, step);
+  // The maximum changes no value, but shows that the loop runs.
+  Value count = part ? b.createOrFold<arith::MaxSIOp>(part->count, constantI32(b, 1))
+                     : constantI32(b, divideCeilSigned(depth, k));
+  return emitLoop(b, constantI32(b, 0), count, zeros, step);
 }
 
 void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
               const Machine &machine) {
   SiblingTiles tiles(kernel, gemm, plan);
-  auto [m, n, k] = plan.tile;
-  Window window = tiles.window();
-  // The tiles that run at once should cover a square of the result: that reads the least.
-  double together =
-      double(machine.computeUnits * plan.schedule.getOccupancy()) / double(machine.chiplets());
-  int64_t band = llvm::bit_ceil(uint64_t(std::sqrt(together * double(n) / double(m) / 2)));
-  window.block =
-      kernel.enterGrid(Access{window.shape}.blocks(window.tile), std::max<int64_t>(band, 2));
-  tiles.finish(window, tiles.accumulate(window.block));
+  emitTiledSums(kernel, plan, machine,
+                {tiles.window(), divideCeilSigned(shapeOf(gemm.getA())[2], plan.tile[2]),
+                 std::bind_front(&SiblingTiles::accumulate, &tiles),
+                 std::bind_front(&SiblingTiles::finish, &tiles)});
 }
 
 } // namespace chert

@@ -60,12 +60,12 @@ SmallVector<Value> SiblingTiles::dispatch(Ops ops, Window window, TypeRange resu
   return branch.getResults();
 }
 
-SmallVector<Value> SiblingTiles::accumulate(std::array<Value, 3> block) {
+SmallVector<Value> SiblingTiles::accumulate(std::array<Value, 3> block, std::optional<Steps> part) {
   Window at = window();
   at.block = block;
   Type sums = RankedTensorType::get(at.tile, sumTypeOf(siblings.ops[0], *plan.instructions[0]));
   return dispatch(siblings.ops, at, sums, [&](Ops ops, const Window &own) {
-    return emitKLoop(kernel, ops, plan, own.block);
+    return emitKLoop(kernel, ops, plan, own.block, part);
   });
 }
 

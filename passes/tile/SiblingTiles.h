@@ -1,9 +1,8 @@
 // The tiles of a matmul and of its siblings, as one grid. Two siblings that share A, with 2 and 3
 // columns of tiles:
 //
-//   each with its own tiles     q q k k k      a branch on the column picks a K loop and an
-//   epilogue with the same tiles         gu gu gu       one K loop and one epilogue, on two
-//   half-wide tiles
+//   each with its own tiles    q q k k k    a branch on the column picks a K loop and an epilogue
+//   with the same tiles        gu gu gu     one K loop and one epilogue, on two half-wide tiles
 //
 // A matmul without siblings is the simplest case of either.
 #pragma once
@@ -19,7 +18,8 @@ public:
 
   /// What the grid covers, and the tile of each accumulator.
   Window window() const;
-  llvm::SmallVector<mlir::Value> accumulate(std::array<mlir::Value, 3> block);
+  llvm::SmallVector<mlir::Value> accumulate(std::array<mlir::Value, 3> block,
+                                            std::optional<Steps> part);
   /// Emits the epilogue. The window may be only some rows of a tile.
   void finish(const Window &window, mlir::ValueRange sums);
 

@@ -54,7 +54,8 @@ std::optional<DotPlan> readPlan(rock::MatmulOpInterface op, const Chip &chip) {
     return std::nullopt;
   }
   ArrayRef<int64_t> tile = attr.getTile();
-  DotPlan plan{{tile[0], tile[1], tile[2]}, tile.back(), {}, attr.getSchedule()};
+  DotPlan plan{{tile[0], tile[1], tile[2]}, tile.back(),           {},
+               attr.getSchedule(),          attr.getClusterAxis(), attr.getStreamK()};
   for (auto [number, name] :
        llvm::enumerate(attr.getInstructions().getAsValueRange<StringAttr>())) {
     const MatrixInstruction *row = InstructionSet::of(chip).find(name);
@@ -102,6 +103,9 @@ LogicalResult emitBody(KernelBuilder &kernel, const Machine &machine) {
   std::optional<DotPlan> plan = readPlan(cast<rock::MatmulOpInterface>(anchors[0]), machine.chip);
   if (!plan)
     return failure();
+  if (plan->streamK && !scratchOf(kernel.source))
+    return anchors[0]->emitOpError(
+        "has stream-K and no buffer for it: run --rock-add-scratch first");
   kernel.target.setScheduleAttr(plan->schedule);
   if (auto gemm = dyn_cast<rock::GemmOp>(anchors[0]))
     emitGemm(kernel, gemm, *plan, machine);
@@ -122,6 +126,8 @@ LogicalResult tileKernel(func::FuncOp source) {
                              ArrayAttr(), rock::ScheduleAttr(), IntegerAttr());
   target->setDiscardableAttrs(source->getDiscardableAttrDictionary());
   target.addEntryBlock();
+  if (auto scratch = cast_if_present<BlockArgument>(scratchOf(source)))
+    target.setArgAttr(scratch.getArgNumber(), rock::scratchAttrName, b.getUnitAttr());
   KernelBuilder kernel(source, target);
   if (failed(emitBody(kernel, *machine)))
     return failure();

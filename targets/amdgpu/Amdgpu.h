@@ -26,6 +26,7 @@ public:
   void store(Emitter &b, mlir::Value value, const GlobalAddress &address,
              const Chip &chip) const override;
   void waitForCopies(Emitter &b, int64_t pending) const override;
+  llvm::StringRef deviceScope() const override { return "agent"; }
   bool sizesSharedMemoryAtLaunch() const override { return false; }
 
   mlir::Value approximate(Emitter &b, Approximation function, mlir::Value x) const override;

@@ -64,6 +64,9 @@ Value NvptxTarget::pin(Emitter &b, Value word) const {
 
 void NvptxTarget::joinEarlierLaunch(Emitter &b) const {
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+}
+
+void NvptxTarget::admitNextLaunch(Emitter &b) const {
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
 }
 

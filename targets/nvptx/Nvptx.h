@@ -19,6 +19,7 @@ public:
   void barrier(Emitter &b) const override;
   mlir::Value pin(Emitter &b, mlir::Value word) const override;
   void joinEarlierLaunch(Emitter &b) const override;
+  void admitNextLaunch(Emitter &b) const override;
 
   mlir::Value load(Emitter &b, mlir::Type type, const GlobalAddress &address,
                    const Chip &chip) const override;
@@ -28,6 +29,7 @@ public:
   void commitCopies(Emitter &b) const override;
   void waitForCopies(Emitter &b, int64_t pending) const override;
   void fenceAsyncProxy(Emitter &b) const override;
+  llvm::StringRef deviceScope() const override { return "device"; }
   bool sizesSharedMemoryAtLaunch() const override { return true; }
 
   mlir::Value approximate(Emitter &b, Approximation function, mlir::Value x) const override;

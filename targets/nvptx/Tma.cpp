@@ -21,6 +21,15 @@ Value inCluster(Emitter &b, Value pointer) {
                                   LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer).getResult());
 }
 
+SmallVector<Value> im2colOffsets(Emitter &b, ValueRange taps) {
+  return llvm::map_to_vector(
+      taps, [&](Value tap) -> Value { return arith::TruncIOp::create(b, b.getI16Type(), tap); });
+}
+
+NVVM::TMALoadMode modeFor(ValueRange taps) {
+  return taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL;
+}
+
 class HopperTma final : public Tma {
   std::optional<TmaCopy> matchLoad(const Access &access, Pair tile,
                                    int64_t elementBytes) const override {
@@ -39,7 +48,7 @@ class HopperTma final : public Tma {
   void publishMbarriers(Emitter &b, bool toCluster) const override {
     NVVM::FenceMbarrierInitOp::create(b);
     if (toCluster)
-      clusterBarrier(b);
+      clusterBarrier(b, /*publishes=*/false);
     else
       NVVM::Barrier0Op::create(b);
   }
@@ -52,6 +61,10 @@ class HopperTma final : public Tma {
   void arriveExpecting(Emitter &b, Value mbarrier, int64_t bytes) const override {
     NVVM::MBarrierArriveExpectTxOp::create(b, Type(), mbarrier, constantI32(b, bytes),
                                            NVVM::MemScopeKind::CTA, false, Value());
+  }
+
+  void completeBytes(Emitter &b, Value mbarrier, int64_t bytes) const override {
+    NVVM::MBarrierCompleteTxOp::create(b, mbarrier, constantI32(b, bytes), NVVM::MemScopeKind::CTA);
   }
 
   void arrive(Emitter &b, Value mbarrier, Value rank, Value condition) const override {
@@ -67,9 +80,17 @@ class HopperTma final : public Tma {
         {}, {address, condition});
   }
 
-  void clusterBarrier(Emitter &b) const override {
-    NVVM::ClusterArriveRelaxedOp::create(b, UnitAttr());
+  void clusterBarrier(Emitter &b, bool publishes) const override {
+    if (publishes)
+      NVVM::ClusterArriveOp::create(b, UnitAttr());
+    else
+      NVVM::ClusterArriveRelaxedOp::create(b, UnitAttr());
     NVVM::ClusterWaitOp::create(b, UnitAttr());
+  }
+
+  Value inWorkgroup(Emitter &b, Value pointer, int64_t rank) const override {
+    return NVVM::MapaOp::create(b, LLVM::LLVMPointerType::get(b.getContext(), clusterAddressSpace),
+                                pointer, constantI32(b, rank));
   }
 
   void namedBarrier(Emitter &b, Value id, int64_t threads, bool waits) const override {
@@ -109,14 +130,15 @@ class HopperTma final : public Tma {
 
   void loadBox(Emitter &b, Value target, Value map, ValueRange coordinates, ValueRange taps,
                Value mbarrier, int64_t receivers) const override {
-    SmallVector<Value> offsets;
-    for (Value tap : taps)
-      offsets.push_back(arith::TruncIOp::create(b, b.getI16Type(), tap));
     Value mask = receivers > 1 ? constantLike(b, b.getI16Type(), (1 << receivers) - 1) : Value();
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-        b, inCluster(b, target), map, coordinates, mbarrier, offsets, mask, Value(),
-        taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, false,
-        NVVM::CTAGroupKindAttr(), Value());
+        b, inCluster(b, target), map, coordinates, mbarrier, im2colOffsets(b, taps), mask, Value(),
+        modeFor(taps), false, NVVM::CTAGroupKindAttr(), Value());
+  }
+
+  void prefetchBox(Emitter &b, Value map, ValueRange coordinates, ValueRange taps) const override {
+    NVVM::CpAsyncBulkTensorPrefetchOp::create(b, map, coordinates, im2colOffsets(b, taps),
+                                              modeFor(taps), Value());
   }
 
   void storeBox(Emitter &b, Value source, Value map, ValueRange coordinates) const override {

@@ -4,7 +4,7 @@
 module attributes {rock.arch = "gfx942"} {
   // The plan takes the string's place, and keeps all that the user gave.
   // CHECK-LABEL: @given
-  // CHECK-SAME: rock.perf_config = "tile=128x64x32,waves=2x2,instruction=16,split=2,schedule=double"
+  // CHECK-SAME: rock.perf_config = "tile=128x64x32,waves=2x2,instruction=16,split=2,merge=launch,schedule=double"
   // CHECK: rock.gemm %arg0, %arg0 {plan = #rock.plan<tile = [128, 64, 32], instructions = ["mfma.f32.16x16x16f16"], split = 2,
   // CHECK-SAME: schedule = <waves = [2, 2], stages = 2
   func.func @given(%a: !m) -> !m {

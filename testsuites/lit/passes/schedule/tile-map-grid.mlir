@@ -68,3 +68,13 @@ tile.kernel @too_many() {
   ^bb0(%g: i32, %m: i32, %n: i32):
   }
 }
+
+// -----
+
+tile.kernel @three_rows() attributes {schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 3, cluster = 2>} {
+  %pipeline = tile.pipeline 3 multicast
+  // expected-error @+1 {{needs rows that the cluster divides}}
+  tile.grid [1, 3, 1] {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+  }
+}

@@ -103,25 +103,3 @@ tile.kernel @not_asked(%x: !in, %y: !out) attributes {schedule = #rock.schedule<
     tile.store %c, %y as #x[%g, %m, %n] : !acc -> !out
   }
 }
-
-// -----
-
-!in = memref<65536xf16>
-!out = memref<65536xf32>
-!tile = tensor<64x64xf16>
-!staged = memref<64x64xf16>
-!acc = tensor<64x64xf32>
-#x = #tile.access<[1, 256, 256], (g, m, n) -> (m * 256 + n)>
-
-tile.kernel @three_rows(%x: !in, %y: !out) attributes {schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 3, cluster = 2>} {
-  // expected-error @+1 {{needs rows that the cluster divides}}
-  tile.grid [1, 3, 1] {
-  ^bb0(%g: i32, %m: i32, %n: i32):
-    %a = tile.stage : !staged {
-      %t = tile.load %x as #x[%g, %m, %n] : !in -> !tile
-      tile.yield %t : !tile
-    }
-    %c = tile.dot %a, %a : !staged, !staged -> !acc
-    tile.store %c, %y as #x[%g, %m, %n] : !acc -> !out
-  }
-}

@@ -1,0 +1,71 @@
+// A kernel that starts early must wait for the launch before it ends, and memory would be idle for
+// that time. So the producer first goes through its loads for one turn of its pipelines:
+//
+//   for k < stages { tma_prefetch k }
+//   join_earlier_launch
+//   for tile { for k { acquire; tma_load k } }
+#include "passes/schedule/Passes.h"
+
+using namespace mlir;
+
+namespace chert {
+
+#define GEN_PASS_DEF_PREFETCHEARLYPASS
+#include "passes/schedule/Passes.h.inc"
+
+namespace {
+
+/// Cuts the loop short: an outer one to its first step, and an inner one to a step for each stage.
+void shorten(scf::ForOp loop) {
+  int64_t steps = 1;
+  for (auto acquire : loop.getOps<tile::ProducerAcquireOp>())
+    if (tile::collect<scf::ForOp>(loop).size() == 1)
+      steps = int64_t(acquire.getPipeline().getDefiningOp<tile::PipelineOp>().getStages()) *
+              (getenv("PF") ? atoi(getenv("PF")) : 100) / 100; // TEMP
+  Emitter b(loop.getLoc(), loop);
+  Value span = b.createOrFold<arith::MulIOp>(loop.getStep(), constantI32(b, steps));
+  loop.setUpperBound(b.createOrFold<arith::MinSIOp>(
+      loop.getUpperBound(), b.createOrFold<arith::AddIOp>(loop.getLowerBound(), span)));
+}
+
+void turnIntoPrefetches(Operation *root) {
+  llvm::for_each(tile::collect<scf::ForOp>(root), shorten);
+  for (auto load : tile::collect<tile::TmaLoadOp>(root)) {
+    Emitter b(load.getLoc(), load);
+    tile::TmaPrefetchOp::create(b, load.getBuffer(), tile::allocationOf(load.getTarget()),
+                                load.getMulticast(), load.getBatch(), load.getRow(),
+                                load.getColumn(), load.getAccess());
+    load.erase();
+  }
+  eraseDeadOps(root);
+  for (auto acquire : tile::collect<tile::ProducerAcquireOp>(root))
+    acquire.erase();
+}
+
+LogicalResult prefetchEarly(TileKernel &kernel) {
+  if (!kernel.chip().has(Capability::EarlyLaunch) || !getenv("PF") ||
+      tile::contains<tile::JoinEarlierLaunchOp>(kernel.op))
+    return success();
+  for (auto split : kernel.op.getOps<tile::WarpSpecializeOp>()) {
+    // An address that is read from memory cannot be known that early.
+    Block &producer = split.getProducer().front();
+    if (llvm::any_of(producer, [](Operation &op) { return tile::contains<tile::LoadOp>(&op); }))
+      continue;
+    Emitter b(split.getLoc(), split);
+    auto copy = cast<tile::WarpSpecializeOp>(b.cloneWithoutRegions(*split));
+    IRMapping mapping;
+    split.getProducer().cloneInto(&copy.getProducer(), mapping);
+    turnIntoPrefetches(copy);
+    b.setInsertionPointToStart(&producer);
+    auto join = tile::JoinEarlierLaunchOp::create(b);
+    producer.getOperations().splice(join->getIterator(),
+                                    copy.getProducer().front().getOperations());
+    copy.erase();
+  }
+  return success();
+}
+
+struct PrefetchEarly : TileKernelPass<impl::PrefetchEarlyPassBase<PrefetchEarly>, prefetchEarly> {};
+
+} // namespace
+} // namespace chert

@@ -1,0 +1,73 @@
+#include "testsuites/costs/Timings.h"
+
+#include "dialect/tile/Tile.h"
+#include "harness/problems/Problem.h"
+#include "passes/Pipelines.h"
+#include "passes/planning/Search.h"
+#include "support/Failure.h"
+
+#include "llvm/Support/LineIterator.h"
+
+using namespace llvm;
+
+namespace chert {
+namespace {
+
+Error start(TimedProblem &timed, StringRef arch, Session &session) {
+  Expected<Problem> problem = parseProblem(splitWords(timed.flags));
+  if (!problem)
+    return problem.takeError();
+  problem->arch = arch;
+  if (Error error = generate(*problem, session).moveInto(timed.module))
+    return error;
+  if (Error error = rewriteForPlanning(*timed.module))
+    return error;
+  auto matmuls = tile::collect<rock::MatmulOpInterface>(*timed.module);
+  if (matmuls.size() != 1)
+    return badInput("a perf_config is timed on one matmul, and this has {0}", matmuls.size());
+  timed.work.emplace(matmuls[0], *machineOf(matmuls[0]));
+  return Error::success();
+}
+
+Error addLine(StringRef line, std::list<TimedProblem> &problems, StringRef arch, Session &session) {
+  SmallVector<StringRef> fields;
+  line.split(fields, '\t');
+  double microseconds = 0;
+  if (fields.size() != 3 || fields[2].trim().getAsDouble(microseconds) || !(microseconds > 0))
+    return badInput("expected flags, a perf_config and microseconds, between tabs");
+  if (problems.empty() || problems.back().flags != fields[0])
+    if (Error error = start(problems.emplace_back(fields[0].str()), arch, session))
+      return error;
+
+  TimedProblem &timed = problems.back();
+  Expected<TuningConfig> config = TuningConfig::parse(fields[1], timed.work->chip);
+  if (!config)
+    return config.takeError();
+  // A recorded configuration is complete: what it does not name, it did not have.
+  config->cluster = std::max<int64_t>(config->cluster, 1);
+  Expected<std::vector<Candidate>> ranked = rankCandidates(*timed.work, *config, 2);
+  if (!ranked)
+    return ranked.takeError();
+  auto same =
+      find_if(*ranked, [&](const Candidate &c) { return c.config.stages == config->stages; });
+  if (same == ranked->end())
+    return badInput("the planner no longer offers this configuration");
+  timed.candidates.push_back(*same);
+  timed.microseconds.push_back(microseconds);
+  return Error::success();
+}
+
+} // namespace
+
+Expected<std::list<TimedProblem>> readTimings(StringRef path, StringRef arch, Session &session) {
+  auto file = MemoryBuffer::getFile(path, /*IsText=*/true);
+  if (!file)
+    return badInput("{0}: {1}", path, file.getError().message());
+  std::list<TimedProblem> problems;
+  for (line_iterator line(**file, /*SkipBlanks=*/true, '#'); !line.is_at_end(); ++line)
+    if (Error error = addLine(*line, problems, arch, session))
+      return badInput("{0}:{1}: {2}", path, line.line_number(), takeFailure(std::move(error)).text);
+  return problems;
+}
+
+} // namespace chert

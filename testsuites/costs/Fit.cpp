@@ -8,6 +8,8 @@
 #include "support/Tool.h"
 #include "testsuites/costs/Timings.h"
 
+#include "llvm/Support/xxhash.h"
+
 #include <unsupported/Eigen/LevenbergMarquardt>
 
 using namespace chert;

@@ -97,6 +97,7 @@ constexpr Stage stages[] = {
        // Pipelining and warp specialisation.
        pm.addPass(createUseTmaPass());
        pm.addPass(createJoinDotsPass());
+       pm.addPass(createHoistLoadsPass());
        pm.addPass(createMapGridPass());
        pm.addPass(createSpecializeWarpsPass());
        pm.addPass(createPingPongWavesPass());

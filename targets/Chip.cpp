@@ -1,6 +1,7 @@
 #include "targets/Chip.h"
 
 #include "support/Failure.h"
+#include "targets/Costs.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/TargetParser/TargetParser.h"

@@ -1,13 +1,13 @@
 // A chip is a row of numbers and capabilities. Passes ask for those, never for a name.
 #pragma once
 
-#include "targets/Costs.h"
-
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
 namespace chert {
+
+struct Costs;
 
 enum class Vendor : uint8_t { Amd, Nvidia };
 
@@ -64,7 +64,7 @@ struct Architecture {
   /// The deepest pipeline of asynchronous copies. More than 2 needs a wait that can leave some
   /// groups pending.
   int64_t mostCopyStages;
-  Costs costs;
+  const Costs &costs;
   uint32_t capabilities;
 };
 
@@ -75,6 +75,10 @@ struct Chip : Architecture {
   int64_t chiplets;
 
   bool has(Capability capability) const { return (capabilities >> unsigned(capability) & 1) != 0; }
+  /// Whether half of a lane's registers can hold only accumulators.
+  bool hasAccumulatorFile() const {
+    return has(Capability::Mfma) && !has(Capability::UnifiedRegisters);
+  }
 };
 
 llvm::ArrayRef<Chip> allChips();

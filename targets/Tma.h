@@ -29,6 +29,12 @@ constexpr int64_t mostConsumerWarpgroups = 4;
 constexpr int64_t largestCluster = 8;
 constexpr int64_t mbarrierBytes = 8;
 
+struct Warpgroups {
+  int64_t consumers;
+  /// The producer has more to keep track of than a tile and a step, as it has in stream-K.
+  bool hasBusyProducer;
+};
+
 class Tma {
 public:
   virtual ~Tma() = default;
@@ -80,11 +86,11 @@ public:
   virtual void waveBarrier(Emitter &b) const = 0;
   /// True in one lane, the same each time.
   virtual mlir::Value electLane(Emitter &b) const = 0;
-  /// The registers of each lane in so many consumer warpgroups, once the producer has given up its
+  /// The registers of each lane in a consumer warpgroup, once the producer has given up its
   /// own.
-  virtual int64_t consumerRegisters(int64_t warpgroups) const = 0;
+  virtual int64_t consumerRegisters(Warpgroups groups) const = 0;
   /// Raises a consumer warpgroup's registers to that number, or lowers the producer's.
-  virtual void redistributeRegisters(Emitter &b, int64_t warpgroups, bool isProducer,
+  virtual void redistributeRegisters(Emitter &b, Warpgroups groups, bool isProducer,
                                      const Chip &chip) const = 0;
 };
 

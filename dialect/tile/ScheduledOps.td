@@ -214,9 +214,13 @@ def Tile_JoinEarlierLaunchOp : Tile_Op<"join_earlier_launch"> {
 
 def Tile_ConsumerWaitOp : Tile_Op<"consumer_wait"> {
   let summary = "Waits for the next stage to be full";
-  let arguments = (ins Tile_PipelineType:$pipeline);
+  let description = [{
+    With `after_release` it first waits for the stage's last reader, which is the other warpgroup of
+    a ping-pong pair, to release it.
+  }];
+  let arguments = (ins Tile_PipelineType:$pipeline, UnitAttr:$after_release);
   let results = (outs I32:$stage);
-  let assemblyFormat = "$pipeline attr-dict";
+  let assemblyFormat = "$pipeline (`after_release` $after_release^)? attr-dict";
 }
 
 def Tile_ConsumerReleaseOp : Tile_Op<"consumer_release"> {

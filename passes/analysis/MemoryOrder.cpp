@@ -1,5 +1,7 @@
 #include "passes/analysis/MemoryOrder.h"
 
+#include "targets/Costs.h"
+
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"

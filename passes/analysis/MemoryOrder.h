@@ -2,9 +2,10 @@
 #pragma once
 
 #include "dialect/rock/Views.h"
-#include "targets/Costs.h"
 
 namespace chert {
+
+struct Costs;
 
 using Axes = llvm::SmallVector<unsigned>;
 

@@ -2,6 +2,7 @@
 // memory. It may ask the last cache for its first tiles, though, since that cache is coherent. The
 // memory then stays busy between the two launches.
 #include "passes/distribute/Thread.h"
+#include "targets/Costs.h"
 
 using namespace mlir;
 
@@ -64,6 +65,19 @@ bool isWidelyShared(const Thread &thread, tile::LoadOp load) {
          tile::tileBytes(load.getType()) * thread.launch.grid;
 }
 
+/// Waits for the launch before this one, and lets the one after it start. Behind a launch of very
+/// few workgroups, such as the one that clears stream-K's counters, that can get ready before
+/// either has run.
+void joinEarlierLaunch(Thread &thread) {
+  constexpr int64_t fewWorkgroups = 8;
+  bool admitsFirst = thread.launch.grid <= fewWorkgroups;
+  if (admitsFirst)
+    thread.target.admitNextLaunch(thread.b);
+  thread.target.joinEarlierLaunch(thread.b);
+  if (!admitsFirst)
+    thread.target.admitNextLaunch(thread.b);
+}
+
 } // namespace
 
 void emitEarlyStart(Thread &thread) {
@@ -100,18 +114,6 @@ void emitEarlyStart(Thread &thread) {
     });
   }
   joinEarlierLaunch(thread);
-}
-
-/// Behind a launch of very few workgroups, such as the one that clears stream-K's counters, the
-/// next can get ready before either has run.
-void joinEarlierLaunch(Thread &thread) {
-  constexpr int64_t fewWorkgroups = 8;
-  bool admitsFirst = thread.launch.grid <= fewWorkgroups || getenv("EARLY");
-  if (admitsFirst)
-    thread.target.admitNextLaunch(thread.b);
-  thread.target.joinEarlierLaunch(thread.b);
-  if (!admitsFirst && !(getenv("LATE") && thread.workingWaves * 32 != thread.launch.block))
-    thread.target.admitNextLaunch(thread.b);
 }
 
 } // namespace chert

@@ -1,6 +1,7 @@
 // The ops that stay in registers.
 #include "passes/analysis/Divergence.h"
 #include "passes/distribute/Thread.h"
+#include "targets/Costs.h"
 
 #include <numeric>
 

@@ -73,7 +73,7 @@ void emit(Thread &thread, tile::SetPriorityOp op) {
   thread.target.setPriority(thread.b, int64_t(op.getLevel()));
 }
 
-void emit(Thread &thread, tile::JoinEarlierLaunchOp) { joinEarlierLaunch(thread); }
+void emit(Thread &thread, tile::JoinEarlierLaunchOp) { thread.target.joinEarlierLaunch(thread.b); }
 
 void emit(Thread &thread, tile::AsyncCommitOp) { thread.target.commitCopies(thread.b); }
 

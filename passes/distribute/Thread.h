@@ -94,8 +94,6 @@ void emit(Thread &thread, tile::ConvertLayoutOp op);
 
 // EarlyStart.cpp
 void emitEarlyStart(Thread &thread);
-/// Waits for the launch before this one, and lets the one after it start.
-void joinEarlierLaunch(Thread &thread);
 
 // GlobalMemory.cpp
 std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,

@@ -83,7 +83,7 @@ void emit(Thread &thread, tile::TmaLoadOp op) {
   int64_t sharers = op.getMulticast() ? thread.launch.cluster : 1;
   uint64_t axis = op.getLoose().value_or(0);
   int64_t extent = op.getAccess().getShape()[axis + 1];
-  if (op.getLoose() && extent % whole[axis] != 0 && !getenv("OOB"))
+  if (op.getLoose() && extent % whole[axis] != 0)
     edge[axis] = int64_t(llvm::alignTo(extent % whole[axis], axis == tile::innerAxis(shared)
                                                                  ? tile::panelShape(shared)[axis]
                                                                  : 1));

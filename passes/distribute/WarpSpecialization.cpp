@@ -8,6 +8,8 @@
 //   consumer, on the full one      0  0  1  1  0
 #include "passes/distribute/Thread.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 using namespace mlir;
 using arith::CmpIPredicate;
 
@@ -48,6 +50,12 @@ public:
     return stage;
   }
 
+  /// A new mbarrier counts the phase before its first as complete, so the first round does not
+  /// wait.
+  void waitUntilEmpty(Value stage, Value phase) {
+    thread.tma().waitForPhase(b, empty(stage), arith::XOrIOp::create(b, phase, constantI32(b, 1)));
+  }
+
   void flipPhase(Value bit) { set(Phase, arith::XOrIOp::create(b, get(Phase), bit)); }
 
   int64_t receivers() { return op.getMulticast() ? thread.launch.cluster : 1; }
@@ -78,6 +86,24 @@ Value warpgroupAhead(Thread &thread, int64_t distance) {
                                thread.kernel.consumerWarpgroups());
 }
 
+/// Has the tile computed by here. LLVM would sink each element to its store, and keep all the
+/// inputs in registers until then.
+void pin(Thread &thread, Value tile) {
+  Emitter &b = thread.b;
+  SmallVector<Value> holders = holdersOf(b, thread.tileOf(tile));
+  for (Value &holder : holders) {
+    auto type = dyn_cast<VectorType>(holder.getType());
+    if (!type || type.getRank() != 1 || type.getElementTypeBitWidth() != 32)
+      continue;
+    auto words = VectorType::get(type.getShape(), b.getI32Type());
+    ValueRange each = vector::ToElementsOp::create(b, reinterpret(b, holder, words)).getElements();
+    auto pinned = llvm::map_to_vector(each, [&](Value word) { return thread.target.pin(b, word); });
+    holder = reinterpret(b, vector::FromElementsOp::create(b, words, pinned), type);
+  }
+  ValueRange rest = holders;
+  thread.define(tile, inOtherHolders(b, thread.tileOf(tile), rest));
+}
+
 } // namespace
 
 void emitConsumerBarrier(Thread &thread) {
@@ -98,17 +124,19 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
                                        [](auto pipeline) { return pipeline.getMulticast(); }));
   bool joinsLate = tile::contains<tile::JoinEarlierLaunchOp>(op);
   if (thread.launch.mayStartEarly && !joinsLate)
-    joinEarlierLaunch(thread);
+    thread.target.joinEarlierLaunch(b);
+  Warpgroups groups{warpgroups, /*hasBusyProducer=*/tile::contains<tile::ArriveOp>(op)};
 
   auto branch = scf::IfOp::create(b, compare(b, CmpIPredicate::uge, thread.wave, consumers),
                                   /*withElseRegion=*/true);
   b.setInsertionPointToStart(branch.thenBlock());
   thread.partition = Thread::Partition::Producer;
-  tma.redistributeRegisters(b, warpgroups, /*isProducer=*/true, thread.chip);
+  tma.redistributeRegisters(b, groups, /*isProducer=*/true, thread.chip);
   emitIf(b, compare(b, CmpIPredicate::eq, thread.wave, consumers), [&] {
     emitIf(b, tma.electLane(b), [&] {
       thread.emitBlock(op.getProducer().front());
-      if (getenv("LATE"))
+      // Workgroups of the next launch that came sooner would crowd onto the few idle compute units.
+      if (thread.launch.mayStartEarly)
         thread.target.admitNextLaunch(b);
     });
   });
@@ -118,9 +146,9 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
 
   b.setInsertionPointToStart(branch.elseBlock());
   thread.partition = Thread::Partition::Consumer;
-  tma.redistributeRegisters(b, warpgroups, /*isProducer=*/false, thread.chip);
+  tma.redistributeRegisters(b, groups, /*isProducer=*/false, thread.chip);
   if (joinsLate)
-    joinEarlierLaunch(thread);
+    thread.target.joinEarlierLaunch(b);
   // The last warpgroup arrives once in advance, so that the first can start.
   if (tile::contains<tile::PingPongWaitOp>(op))
     emitIf(b, compare(b, CmpIPredicate::uge, thread.wave, consumers - wavesPerWarpgroup),
@@ -156,10 +184,9 @@ void emit(Thread &thread, tile::PipelineOp op) {
 void emit(Thread &thread, tile::ProducerAcquireOp op) {
   Emitter &b = thread.b;
   Pipeline pipeline(thread, op.getPipeline());
-  // A new mbarrier counts the phase before its first as complete, so the first round does not wait.
-  Value parity = arith::XOrIOp::create(b, pipeline.get(Pipeline::Phase), constantI32(b, 1));
+  Value parity = pipeline.get(Pipeline::Phase);
   Value stage = pipeline.advance(Pipeline::Next);
-  thread.tma().waitForPhase(b, pipeline.empty(stage), parity);
+  pipeline.waitUntilEmpty(stage, parity);
   thread.tma().arriveExpecting(b, pipeline.full(stage), int64_t(op.getBytes()));
   thread.define(op, stage);
 }
@@ -168,6 +195,8 @@ void emit(Thread &thread, tile::ConsumerWaitOp op) {
   Pipeline pipeline(thread, op.getPipeline());
   Value parity = pipeline.get(Pipeline::Phase);
   Value stage = pipeline.advance(Pipeline::Next);
+  if (op.getAfterRelease())
+    pipeline.waitUntilEmpty(stage, parity);
   thread.tma().waitForPhase(thread.b, pipeline.full(stage), parity);
   thread.define(op, stage);
 }
@@ -177,6 +206,8 @@ void emit(Thread &thread, tile::ConsumerReleaseOp op) {
   Emitter &b = thread.b;
   Pipeline pipeline(thread, op.getPipeline());
   if (op.getAfterLoads()) {
+    if (auto map = dyn_cast_if_present<tile::MapOp>(op->getPrevNode()))
+      pin(thread, map);
     thread.target.fenceAsyncProxy(b);
     thread.tma().waveBarrier(b);
   }

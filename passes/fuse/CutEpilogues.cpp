@@ -10,6 +10,7 @@
 // in AOTAutograd's rematerialisation. Each value is a pair of nodes. Cutting the edge between them
 // stores the value, and cutting the edge from the source to the first computes it again.
 #include "passes/analysis/Epilogues.h"
+#include "passes/analysis/MemoryOrder.h"
 #include "passes/analysis/MinCut.h"
 #include "passes/analysis/StoredTensors.h"
 #include "passes/fuse/FunctionPass.h"
@@ -35,6 +36,31 @@ bool rereads(Operation *op) {
   auto view = dyn_cast<ViewOp>(op);
   return view ? repeats(view) || llvm::any_of(view->getUsers(), rereads)
               : isa<MatmulOpInterface, SiblingGemmOp>(op);
+}
+
+/// The axis along which an index moves by one, if there is one.
+std::optional<unsigned> movedAxis(ArrayRef<Index> coordinates, unsigned variable, size_t rank) {
+  const auto *found = llvm::find_if(
+      coordinates, [&](const Index &index) { return stepAlong(index, variable, rank) == 1; });
+  return found == coordinates.end() ? std::nullopt : std::optional(found - coordinates.begin());
+}
+
+/// The last axis that is longer than 1.
+unsigned innerAxisOf(Value tensor) {
+  ArrayRef<int64_t> shape = shapeOf(tensor);
+  unsigned axis = shape.size() - 1;
+  while (axis > 0 && shape[axis] == 1)
+    --axis;
+  return axis;
+}
+
+/// The axis of an anchor's result along which neighbouring lanes of its kernel lie.
+unsigned laneAxisOf(Value root) {
+  auto reduce = root.getDefiningOp<ReduceOp>();
+  if (!reduce)
+    return innerAxisOf(root);
+  RowOrder order(reduce.getSource(), reducedAxes(reduce));
+  return order.kept.empty() ? innerAxisOf(root) : order.space.parents[order.kept.back()];
 }
 
 class EpilogueCutter {
@@ -90,6 +116,28 @@ private:
     return cost;
   }
 
+  /// A value may be in NCHW only by name, as it is between a convolution of an image in NHWC and a
+  /// LayerNorm of the channels. Its buffer then takes the order that both kernels work in.
+  Value store(Value value, ArrayRef<OpOperand *> exits) const {
+    const Origin &origin = *epilogues.originOf(value);
+    if (findBuffer(value) || shapeOf(value).empty() || shapeOf(origin.root).empty())
+      return readBack(value);
+    std::optional<unsigned> written = movedAxis(
+        origin.position.coordinates, laneAxisOf(origin.root), shapeOf(origin.root).size());
+    auto agrees = [&](OpOperand *use) {
+      Position at{Index::variables(shapeOf(use->get()))};
+      size_t rank = at.coordinates.size();
+      return lookThroughViews(use->get(), at) != value ||
+             (rank > 0 && movedAxis(at.coordinates, innerAxisOf(use->get()), rank) == written);
+    };
+    auto reads = [&](OpOperand *use) { return beforeViews(use->get()) == value; };
+    if (!written || *written == innerAxisOf(value) || llvm::none_of(exits, reads) ||
+        !llvm::all_of(exits, agrees))
+      return readBack(value);
+    OpBuilder b(value.getDefiningOp()->getNextNode());
+    return repacked(b, value.getLoc(), value, *written, /*alignsRows=*/false);
+  }
+
   void cut(Value root, ArrayRef<OpOperand *> exits) {
     MinCut graph;
     llvm::MapVector<Value, Nodes> nodes;
@@ -134,7 +182,7 @@ private:
       if (!isOutside[nodes[value].available])
         continue;
       if (!isOutside[nodes[value].computed]) {
-        outside[value] = readBack(value);
+        outside[value] = store(value, exits);
         continue;
       }
       Operation *map = value.getDefiningOp();

@@ -15,6 +15,7 @@
 #include "passes/fuse/Rows.h"
 #include "passes/import/ElementGraph.h"
 #include "passes/import/Scalars.h"
+#include "targets/Costs.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -55,7 +56,8 @@ int64_t pieceOf(int64_t extent, int64_t wanted, int64_t alignment) {
 class Parts {
 public:
   Parts(ReduceOp reduce, const RowOrder &order, int64_t length, const Costs &costs)
-      : loc(reduce.getLoc()), space(order.space), whole(space.shape), kept(whole) {
+      : loc(reduce.getLoc()), space(order.space), whole(space.shape), kept(whole),
+        reduced(order.reduced) {
     for (unsigned axis : order.reduced)
       kept[axis] = 1;
     Shape pieces(whole.size(), 1);
@@ -71,12 +73,13 @@ public:
     for (auto [axis, extent, piece] : llvm::enumerate(whole, pieces)) {
       shape.append({divideCeilSigned(extent, piece), piece});
       partial.append({shape[2 * axis], 1});
-      counts.push_back(shape[2 * axis] / kept[axis]);
       if (piece > 1)
         axes.push_back(2 * int64_t(axis) + 1);
       if (extent % piece != 0)
         padded = axis;
     }
+    for (unsigned axis : reduced)
+      counts.push_back(shape[2 * axis]);
     merging = {ShapedType::getNumElements(kept), ShapedType::getNumElements(counts)};
   }
 
@@ -148,12 +151,16 @@ private:
 
   SmallVector<Index> firstOfPart() const {
     SmallVector<Index> at;
-    for (auto [own, part] : llvm::zip(row(), delinearize(Index::variables(merging)[1], counts)))
-      at.append({own + part, 0});
+    for (const Index &own : row())
+      at.append({own, 0});
+    for (auto [axis, part] : llvm::zip(reduced, delinearize(Index::variables(merging)[1], counts)))
+      at[size_t(2) * axis] = part;
     return at;
   }
 
-  /// The parts along each axis of the source.
+  /// The reduced axes and the parts along each. They are in memory order, so that the parts of one
+  /// workgroup store their results side by side.
+  Axes reduced;
   Shape counts;
   std::optional<unsigned> padded;
 };
@@ -358,8 +365,10 @@ private:
   int64_t rowsTogether(const RowOrder &order) const {
     if (order.isAlong && !order.isInterleaved(costs))
       return 1;
-    return std::min(costs.lineBytes / order.reads.largest.elementBytes(),
-                    order.isAlong ? order.rows * order.contiguous : order.rows);
+    return std::min(
+        (getenv("WIDE") && !order.isAlong ? atoi(getenv("WIDE")) : costs.lineBytes) /*TEMP*/ /
+            order.reads.largest.elementBytes(),
+        order.isAlong ? order.rows * order.contiguous : order.rows);
   }
 
   bool leavesChipIdle(const RowOrder &order) const {

@@ -110,7 +110,8 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   int64_t threads = candidate.alternates ? candidate.threads / 2 : candidate.threads;
   int64_t words = bitsOf(candidate.first->typeC) / 32;
   int64_t accumulator = m * n * words / threads;
-  int64_t count = spareRegisters + accumulator;
+  // With fewer to spare, the assembler spills accumulators, and so waits for each asynchronous dot.
+  int64_t count = spareRegisters + accumulator + (candidate.isAsync() && !work.isChain() ? 8 : 0);
   if (work.scaleBlock || (candidate.first->longestK && work.k > candidate.first->longestK))
     count += accumulator;
   // A lane holds the scales of its columns for this step and the next.
@@ -139,7 +140,9 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   // Of many tiles that an epilogue reads, only some are in flight at once. Where lanes load
   // them, that is up to a quarter.
   int64_t inFlight = candidate.isAsync() ? 8 : std::clamp<int64_t>(work.extraBytes / 4, 8, 32);
-  int64_t extras = m * n * std::min(work.extraBytes, inFlight) / 4 / threads;
+  int64_t extras = candidate.loadsExtrasByTma(work)
+                       ? spareRegisters
+                       : m * n * std::min(work.extraBytes, inFlight) / 4 / threads;
   if (!work.isChain())
     return std::max(count, spareRegisters + accumulator +
                                std::max(extras, std::min(work.epilogueOps, spareRegisters)));
@@ -274,12 +277,12 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
   for (size_t i = keepsQueries ? 1 : 0; !isSpecialized && i < work.operands.size(); ++i)
     prefetchRegisters += prefetchOf(*this, work, i);
   registers = registersOf(*this, work);
-  if (chip.has(Capability::Mfma) && !chip.has(Capability::UnifiedRegisters))
+  if (chip.hasAccumulatorFile())
     registers = inTwoFiles(registers, *this);
 
   int64_t wavesPerSimd = divideCeil(threads / chip.waveSize, 4);
   registerLimit = isSpecialized
-                      ? tma->consumerRegisters(groups)
+                      ? tma->consumerRegisters({groups, config.streamK != 0})
                       : std::min(chip.registersPerLane, chip.registersPerSimd / wavesPerSimd);
   if (!isSpecialized)
     occupancy = std::clamp<int64_t>(
@@ -297,6 +300,15 @@ int64_t Candidate::readsOfLhs(const Workload &work) const {
                             ? config.tile[1] / parts * bytes % longestRowBytes == 0
                             : config.tile[2] * bytes <= longestRowBytes;
   return isSpecialized && config.waves[1] == 1 && !first->longestK && liesSideBySide ? 1 : parts;
+}
+
+bool Candidate::loadsExtrasByTma(const Workload &work) const {
+  int64_t rowBytes = config.tile[1] * work.extraBytes;
+  return isSpecialized && !work.isChain() && !config.streamK && config.split == 1 && rowBytes > 0 &&
+         rowBytes % longestRowBytes == 0 &&
+         3 * (tileBytes[Lhs] + tileBytes[Rhs]) + config.tile[0] * rowBytes +
+                 TmaBudget::usualStagingBytes <=
+             work.chip.sharedBytes;
 }
 
 Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {

@@ -21,6 +21,8 @@ struct Candidate {
   /// How many asynchronous dots read each tile of A: one for each sibling that shares it, unless
   /// --tile-join-dots makes them one.
   int64_t readsOfLhs(const Workload &work) const;
+  /// Whether TMA brings the tiles that the epilogue reads, in whole lines.
+  bool loadsExtrasByTma(const Workload &work) const;
   /// The most that a TMA pipeline takes.
   int64_t tmaStages() const { return config.stages ? config.stages : mostTmaStages; }
   /// Whether the workgroups of the next launch fit beside its own, and so are ready when it ends.

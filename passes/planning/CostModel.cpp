@@ -1,5 +1,8 @@
 #include "passes/planning/CostModel.h"
 
+#include "passes/planning/TmaBudget.h"
+#include "targets/Costs.h"
+
 #include <numeric>
 
 using llvm::divideCeil;
@@ -8,9 +11,6 @@ namespace chert {
 namespace {
 
 using Kind = MatrixInstruction::Kind;
-
-/// The shared memory that a warp-specialised kernel sets aside for its TMA stores.
-constexpr int64_t stagingBytes = 17 << 10;
 
 /// Bytes that a dot of this size reads from shared memory.
 double sharedReads(const MatrixInstruction &row, double aBytes, double bBytes,
@@ -179,9 +179,9 @@ private:
                   (isAlone ? costs.unhiddenAlone : costs.unhiddenInPingPong) * demand.vector;
     if (work.isChain())
       return busy + costs.chainStepLatency * chunks;
-    double stages =
-        std::min(std::floor(double(chip.sharedBytes - stagingBytes) / demand.loadedBytes),
-                 double(candidate.tmaStages()));
+    double stages = std::min(
+        std::floor(double(chip.sharedBytes - TmaBudget::usualStagingBytes) / demand.loadedBytes),
+        double(candidate.tmaStages()));
     return overlapped({busy + costs.stepLatency, (costs.memoryLatency + demand.cache) /
                                                      std::max(stages - costs.heldStages, 0.3)});
   }
@@ -247,23 +247,14 @@ private:
     bool isSplit = candidate.mergesInLaunch();
     int64_t stored = isSplit ? 4 : work.resultBytes;
     int64_t loaded = isSplit || work.isChain() ? 0 : work.extraBytes;
-    bool usesTma = candidate.isSpecialized && !(loaded && candidate.config.streamK) &&
+    bool usesTma = candidate.isSpecialized &&
                    (work.isChain() ? work.width : work.n) * stored % 16 == 0 &&
-                   (loaded == 0 || fitsExtras());
+                   (loaded == 0 || candidate.loadsExtrasByTma(work));
     double ops = 2 + (isSplit ? 0 : double(work.epilogueOps));
     double moving =
         double(stored + loaded) / (usesTma ? costs.tmaStoreBytes : costs.laneStoreBytes);
     return costs.epilogueLatency + (loaded && !usesTma ? 2 * costs.memoryLatency : 0) +
            rows * double(columns) * std::max(ops / lanes, moving);
-  }
-
-  /// Whether TMA can bring the tiles that the epilogue reads, in whole lines.
-  bool fitsExtras() const {
-    int64_t rowBytes = candidate.config.tile[1] * work.extraBytes;
-    int64_t extras = candidate.config.tile[0] * rowBytes * (candidate.alternates ? 2 : 1);
-    return rowBytes % longestRowBytes == 0 &&
-           3 * (candidate.tileBytes[Lhs] + candidate.tileBytes[Rhs]) + extras + stagingBytes <=
-               chip.sharedBytes;
   }
 
   double results() const {

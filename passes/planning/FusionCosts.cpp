@@ -3,6 +3,7 @@
 #include "passes/analysis/StoredTensors.h"
 #include "passes/planning/CostModel.h"
 #include "passes/planning/Search.h"
+#include "targets/Costs.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -35,6 +36,8 @@ Recomputation::Recomputation(Value tensor) {
     }
   }
 }
+
+double FusionCosts::toLaunch() const { return machine.chip.costs.launchLatency; }
 
 double FusionCosts::toMove(double bytes) const {
   return bytes / machine.chip.costs.memoryBytes / double(machine.computeUnits);

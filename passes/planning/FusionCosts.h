@@ -24,7 +24,7 @@ struct Recomputation {
 struct FusionCosts {
   double toMove(double bytes) const;
   double toCompute(double ops) const;
-  double toLaunch() const { return machine.chip.costs.launchLatency; }
+  double toLaunch() const;
   /// A launch that computes the tensor and writes it.
   double toStore(mlir::Value tensor) const;
 

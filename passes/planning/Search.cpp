@@ -4,6 +4,7 @@
 #include "passes/analysis/Transfers.h"
 #include "passes/planning/CostModel.h"
 #include "support/Failure.h"
+#include "targets/Costs.h"
 
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringSet.h"
@@ -243,7 +244,6 @@ private:
   }
 
   void exploreTile(TuningConfig config, const MatrixInstruction &row) {
-
     SmallVector<Cut> ways = cuts(config);
     for (Pair waves : waveGrids(config, row))
       for (auto [schedule, stages] : schedules())
@@ -278,9 +278,9 @@ private:
         consider(shallow);
       }
       if (cut.split == 1 && !wanted.split && !wanted.streamK && !wanted.merge) {
-        candidate.config.streamK = streamKWorkgroups(candidate);
-        if (candidate.config.streamK)
-          consider(candidate);
+        config.streamK = streamKWorkgroups(candidate);
+        if (config.streamK)
+          consider(Candidate(work, config, choices));
       }
     }
   }

@@ -19,7 +19,6 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
     freeStages -= free;
     return true;
   };
-  auto least = [&](const Buffers &pipeline) { return pipeline.isInLoop || alternates ? 2 : 1; };
   // Deepens all the pipelines inside loops, or all those outside, together and while memory lasts.
   auto deepen = [&](bool inLoop, int64_t stages, int64_t step) {
     for (int64_t count = step; count <= std::min(stages, mostStages); count += step) {
@@ -43,7 +42,7 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
   };
 
   for (Buffers &pipeline : operands) {
-    pipeline.count = least(pipeline);
+    pipeline.count = pipeline.isInLoop || alternates ? 2 : 1;
     bytes -= pipeline.count * pipeline.bytesEach;
     freeStages = std::max<int64_t>(freeStages - pipeline.count, 0);
   }
@@ -51,10 +50,16 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
   bool hasSeveral = operands.size() > 1;
   growStores();
   deepen(/*inLoop=*/true, hasSeveral ? 2 : 3, 1);
-  for (Buffers &load : loads)
-    load.count = take(least(load) * load.bytesEach, least(load)) ? least(load) : 0;
-  growStores();
+  for (Buffers &load : loads) {
+    int64_t least = load.isInLoop ? 2 : 1;
+    load.count = take(least * load.bytesEach, least) ? least : 0;
+  }
+  // In ping-pong the other warpgroup hides a store's waits.
+  if (!alternates)
+    growStores();
   deepen(/*inLoop=*/true, hasSeveral ? 2 : 4, 1);
+  if (alternates)
+    growStores();
   deepen(/*inLoop=*/false, hasSeveral ? 2 : 4, 2);
   deepen(/*inLoop=*/true, mostStages, 1);
 }

@@ -14,6 +14,8 @@ namespace chert {
 struct TmaBudget {
   /// Set aside for mbarriers, and for aligning buffers to their swizzle.
   static constexpr int64_t overheadBytes = 1024;
+  /// That, and the buffers of a matmul's store.
+  static constexpr int64_t usualStagingBytes = 17 << 10;
 
   struct Buffers {
     int64_t bytesEach;
@@ -29,8 +31,8 @@ struct TmaBudget {
   /// Other loads, and stores. Those that get none do without TMA.
   llvm::SmallVector<Buffers> loads, stores;
 
-  /// `alternates` means ping-pong. Each of the two warpgroups then needs buffers of its own outside
-  /// loops.
+  /// `alternates` means ping-pong. Each of the two warpgroups then needs buffers of its own for
+  /// operands outside loops.
   void shareOut(int64_t bytes, int64_t mostStages, bool alternates);
   /// What it has granted to the operands.
   int64_t operandBytes() const;

@@ -136,13 +136,8 @@ void defer(scf::ForOp loop) {
 /// Moves the wait for one slice of a dot down to the next slice.
 void deferToNextSlice(tile::MmaOp next) {
   auto wait = next.getAcc() ? next.getAcc().getDefiningOp<tile::MmaWaitOp>() : nullptr;
-  if (next.getFirstK() != 0 && wait && wait->hasOneUse() && wait->getBlock() == next->getBlock()) {
+  if (next.getFirstK() != 0 && wait && wait->hasOneUse() && wait->getBlock() == next->getBlock())
     wait->moveBefore(next);
-    if (getenv("NOWAIT")) {
-      wait.replaceAllUsesWith(wait.getStarted());
-      wait.erase();
-    }
-  } // TEMP
 }
 
 LogicalResult deferMmaWaits(TileKernel &kernel) {

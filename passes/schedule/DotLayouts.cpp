@@ -69,7 +69,7 @@ DepthOrder DepthOrder::computed(const MatrixInstruction &instruction, unsigned s
   // Each slice of an asynchronous dot ends in a wait, so it gets several instructions. Two
   // instructions are also enough for whole vectors of 4-bit weights.
   int64_t rows = countOf(onAxis(accumulator.registers, 0));
-  int64_t steps = instruction.async && rows == 1 ? 4 : 2;
+  int64_t steps = instruction.async && rows == 1 ? 8 : 2;
   if (getenv("SLICE"))
     steps = atoi(getenv("SLICE")); // TEMP
   return hardware(side ? instruction.b.transposed() : instruction.a,

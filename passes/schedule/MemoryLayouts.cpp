@@ -1,6 +1,7 @@
 #include "passes/schedule/MemoryLayouts.h"
 
 #include "passes/schedule/DotLayouts.h"
+#include "targets/Costs.h"
 
 #include <numeric>
 
@@ -122,8 +123,7 @@ StageLayouts stageLayouts(const TileKernel &kernel, OpOperand &use) {
   // A vector along K puts all the factors of one step into registers of the same bank. Plain
   // multiply-adds are bound by those banks, so their tiles are transposed on the way if they can
   // be.
-  if (!getenv("NOTR") /*TEMP*/ && instruction.k == 1 &&
-      kernel.schedule.getLoads() == rock::LoadPath::Registers)
+  if (instruction.k == 1 && kernel.schedule.getLoads() == rock::LoadPath::Registers)
     inner = depth ^ 1;
   int64_t length = shape[inner];
   if (isAsync && inner != depth)

@@ -115,6 +115,13 @@ def JoinDotsPass : TilePass<"join-dots"> {
   }];
 }
 
+def HoistLoadsPass : TilePass<"hoist-loads"> {
+  let summary = "Start an epilogue's small loads before the K loop, in a kernel that TMA feeds";
+  let description = [{
+    Loads move as far as registers are free during the loop.
+  }];
+}
+
 def MapGridPass : TilePass<"map-grid"> {
   let summary = "Replace the grid by each workgroup's choice of tiles";
   let description = [{

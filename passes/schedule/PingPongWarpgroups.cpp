@@ -57,19 +57,6 @@ LogicalResult findKLoops(Block &block, bool isArm, SmallVector<scf::ForOp> &loop
   return success();
 }
 
-/// A loop that computes between its dots, as it does to scale fp8 sums, leaves the matrix units
-/// idle half of the time. So the next warpgroup may start some steps early, if the stages that its
-/// tile takes have all been full once by then. With 4 steps and 6 stages, those are the stages of
-/// steps 0 and 1, so 2 steps overlap.
-int64_t stepsToOverlap(scf::ForOp steps) {
-  int64_t count = steps.getStaticTripCount()->getSExtValue(), overlap = count - 1;
-  for (auto wait : steps.getOps<tile::ConsumerWaitOp>()) {
-    auto stages = int64_t(wait.getPipeline().getDefiningOp<tile::PipelineOp>().getStages());
-    overlap = std::min(overlap, std::max<int64_t>(stages - count, 0));
-  }
-  return tile::contains<tile::MapOp>(steps) && !getenv("NOOVER") /*TEMP*/ ? overlap : 0;
-}
-
 /// Makes the warpgroups run their K loops in the order of their tiles. Otherwise one could wait for
 /// a stage two phases ahead, which an mbarrier's parity cannot tell from the current phase.
 void orderKLoop(scf::ForOp steps) {
@@ -78,11 +65,28 @@ void orderKLoop(scf::ForOp steps) {
   // The arrival goes inside the last step. Between the loop and its final wait, it would make the
   // assembler serialise the dots.
   b.setInsertionPoint(steps.getBody()->getTerminator());
-  Value last = b.createOrFold<arith::SubIOp>(
-      steps.getUpperBound(),
-      b.createOrFold<arith::MulIOp>(steps.getStep(), constantI32(b, 1 + stepsToOverlap(steps))));
+  Value last = b.createOrFold<arith::SubIOp>(steps.getUpperBound(), steps.getStep());
   emitIf(b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, steps.getInductionVar(), last),
          [&] { tile::PingPongArriveOp::create(b); });
+}
+
+/// Outside the K loop, a pipeline with an even number of stages always serves each to the same
+/// warpgroup. In one with an odd number, a warpgroup first waits for the other to release the
+/// stage. That wait could pass two phases early, unless an earlier one shows how far the producer
+/// has come.
+LogicalResult orderOuterWaits(scf::ForOp rounds) {
+  tile::ConsumerWaitOp first;
+  for (auto wait : tile::collect<tile::ConsumerWaitOp>(rounds)) {
+    first = first ? first : wait;
+    auto pipeline = wait.getPipeline().getDefiningOp<tile::PipelineOp>();
+    if (wait->getParentOp() != rounds || pipeline.getStages() % 2 == 0)
+      continue;
+    if (wait == first)
+      return pipeline.emitOpError("needs an even number of stages, since with ping-pong it is the "
+                                  "first that a tile waits for, and outside a loop");
+    wait.setAfterRelease(true);
+  }
+  return success();
 }
 
 LogicalResult pingPongWarpgroups(TileKernel &kernel) {
@@ -96,10 +100,8 @@ LogicalResult pingPongWarpgroups(TileKernel &kernel) {
   scf::ForOp rounds = *loops.begin();
   if (auto scratch = tile::collect<tile::SharedAllocOp>(rounds); !scratch.empty())
     return scratch[0].emitError("with ping-pong, no tile can pass between waves");
-  // Nothing orders the waits outside the K loop, so a stage must always serve the same warpgroup.
-  for (Value value : pipelinesOf(rounds))
-    if (auto pipeline = value.getDefiningOp<tile::PipelineOp>(); pipeline.getStages() % 2 != 0)
-      return pipeline.emitOpError("needs an even number of stages, for ping-pong outside a loop");
+  if (failed(orderOuterWaits(rounds)))
+    return failure();
   SmallVector<scf::ForOp> kLoops;
   if (failed(findKLoops(*rounds.getBody(), /*isArm=*/false, kLoops)))
     return failure();

@@ -77,7 +77,7 @@ void pipeline(const TileKernel &kernel, scf::ForOp loop, ArrayRef<tile::StageOp>
   transfers.store(now, first, now);
   if (transfers.hasCopies())
     transfers.wait(depth - 2, now);
-  if (shadow && b.getInsertionPoint()->isBeforeInBlock(shadow) && !getenv("LOADFIRST") /*TEMP*/)
+  if (shadow && b.getInsertionPoint()->isBeforeInBlock(shadow))
     b.setInsertionPointAfter(shadow);
   SmallVector<Value> next = transfers.load(stepsAhead(b, loop, now, 1).second);
   if (transfers.hasCopies())

@@ -267,6 +267,10 @@ private:
         if (tile::MmaOp mma = asyncMmaFedBy(user))
           user = mma;
         isLoaded |= isa<tile::SharedLoadOp>(user);
+        // If it had to end before the map that takes it, a whole tile would wait in registers.
+        if (isa<tile::SharedLoadOp>(user) && user->hasOneUse() &&
+            isa<tile::MapOp>(*user->user_begin()))
+          user = *user->user_begin();
         // An asynchronous instruction reads until its wait.
         Operation *end = isa<tile::MmaOp>(user) ? user->getNextNode() : user;
         end = here.getBlock()->findAncestorOpInBlock(*end);

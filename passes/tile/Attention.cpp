@@ -4,6 +4,7 @@
 #include "passes/tile/Branches.h"
 #include "passes/tile/KeyMask.h"
 #include "passes/tile/Softmax.h"
+#include "targets/Costs.h"
 
 using namespace mlir;
 using arith::CmpFPredicate;

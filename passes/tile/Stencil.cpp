@@ -9,6 +9,7 @@
 #include "passes/common/TileKernel.h"
 #include "passes/tile/Algorithms.h"
 #include "passes/tile/Matrix.h"
+#include "targets/Costs.h"
 
 #include <numeric>
 #include <set>

@@ -3,8 +3,9 @@
 Every seed has the same kinds of problem, in the same numbers. It chooses each one's model, layer,
 batch and type.
 """
+import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -305,15 +306,40 @@ def attentions(dice: Dice) -> Iterator[Drawn]:
     yield attention("cross", model, batch, length, models.TEXT_TOKENS, "f16", "bshd")
 
 
-FAMILIES = {"layers": layers, "quantised": quantised, "memory": memory, "gemm-large": large_gemms,
-            "gemm-small": small_gemms, "conv": convolutions, "attention": attentions}
+def epilogues(dice: Dice) -> Iterator[Drawn]:
+    """The matmuls of the layers, one by one."""
+    for among in (models.BERTS, models.VITS, models.SDXL_BLOCKS):
+        model, dtype = dice.choice(among), dice.half()
+        tokens = dice.sequences(model)[:2]
+        for kind, make, inputs, outputs in (
+                ("project-add", sources.project_add, model.hidden, model.hidden),
+                ("project-gelu", sources.project_gelu, model.hidden, model.mlp),
+                ("project-add", sources.project_add, model.mlp, model.hidden)):
+            yield named(kind, model.name, [*tokens, inputs, outputs], dtype,
+                        make(dtype, [*tokens, inputs], outputs))
+    for rows in (dice.pick(512, 1024, 2048), dice.decode()):
+        model, dtype = dice.choice(models.SMALL_DECODERS), dice.half()
+        shape = [rows, model.hidden]
+        yield named("qkv", model.name, shape, dtype,
+                    sources.rms_norm_qkv(dtype, shape, model.qkv_widths()))
+        yield named("gate", model.name, shape, dtype, sources.gate(dtype, shape, model.mlp))
+        yield named("project-add", model.name, [rows, model.mlp], dtype,
+                    sources.project_add(dtype, [rows, model.mlp], model.hidden))
 
 
-def write(seed: int, folder: Path) -> Path:
-    """Writes the seed's graphs, and gives the problems.tsv beside them."""
+Families = dict[str, Callable[[Dice], Iterator[Drawn]]]
+SINGLE_KERNELS: Families = {"gemm-large": large_gemms, "gemm-small": small_gemms,
+                            "conv": convolutions, "attention": attentions}
+BENCHMARK: Families = {"layers": layers, "quantised": quantised, "memory": memory, **SINGLE_KERNELS}
+# Those of which each problem has one perf_config, so that the cost model can be fitted to them.
+ONE_MATMUL: Families = {"epilogues": epilogues, "quantised": quantised, **SINGLE_KERNELS}
+
+
+def write(seeds: Sequence[int], folder: Path, families: Families = BENCHMARK) -> Path:
+    """Writes the graphs, and gives the problems.tsv beside them."""
     folder.mkdir(parents=True, exist_ok=True)
-    lines = [f"# The problems of scripts/bench --seed {seed}."]
-    for family, draw in FAMILIES.items():
+    lines = [f"# Drawn with seed {', '.join(map(str, seeds))}."]
+    for seed, (family, draw) in itertools.product(seeds, families.items()):
         dice = Dice(f"{family} {seed}")
         problems = list(draw(dice))
         while len({problem.name for problem in problems}) < len(problems):
@@ -325,5 +351,5 @@ def write(seed: int, folder: Path) -> Path:
                 (folder / source).write_text(problem.source)
             lines.append(f"{problem.name}\t{family}\t{source}")
     listing = folder / "problems.tsv"
-    listing.write_text("\n".join(lines) + "\n")
+    listing.write_text("\n".join(dict.fromkeys(lines)) + "\n")
     return listing

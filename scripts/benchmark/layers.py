@@ -49,9 +49,20 @@ def swiglu(x: Tensor, gains: Tensor, *weights: Tensor) -> Tensor:
     return x + F.linear(F.silu(gate) * up, weights[-1])
 
 
-def project_add_layer_norm(x: Tensor, residual: Tensor, weights: Tensor, bias: Tensor,
-                           *norm: Tensor) -> Tensor:
-    return layer_norm(F.linear(x, weights, bias) + residual, *norm)
+def project_add(x: Tensor, residual: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+    return F.linear(x, weights, bias) + residual
+
+
+def project_gelu(x: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+    return F.gelu(F.linear(x, weights, bias))
+
+
+def gate(x: Tensor, gates: Tensor, up: Tensor) -> Tensor:
+    return F.silu(F.linear(x, gates)) * F.linear(x, up)
+
+
+def project_add_layer_norm(x: Tensor, *parameters: Tensor) -> Tensor:
+    return layer_norm(project_add(x, *parameters[:3]), *parameters[3:])
 
 
 def feed_forward(x: Tensor, up: Tensor, up_bias: Tensor, down: Tensor, down_bias: Tensor) -> Tensor:
@@ -111,4 +122,5 @@ def convnext_block(x: Tensor, *parameters: Tensor) -> Tensor:
 WITH_CONVOLUTIONS = (group_norm_silu_conv, bottleneck, convnext_block)
 FUNCTIONS: dict[str, Any] = {function.__name__: function for function in (
     softmax, rms_norm, layer_norm, group_norm, column_sums, global_pool, rms_norm_qkv, swiglu,
-    project_add_layer_norm, vit_block, bert_block, llama_block, *WITH_CONVOLUTIONS)}
+    project_add, project_gelu, gate, project_add_layer_norm, vit_block, bert_block, llama_block,
+    *WITH_CONVOLUTIONS)}

@@ -132,6 +132,22 @@ def swiglu(dtype: str, shape: Shape, width: int, is_merged: bool) -> str:
     return graph.finish(gated_mlp(x, width, is_merged))
 
 
+def project_add(dtype: str, shape: Shape, columns: int) -> str:
+    graph, x = start("project_add", dtype, shape, CENTRED)
+    residual = graph.argument([*shape[:-1], columns], ACTIVATIONS)
+    return graph.finish(linear(x, columns, bias=True) + residual)
+
+
+def project_gelu(dtype: str, shape: Shape, columns: int) -> str:
+    graph, x = start("project_gelu", dtype, shape, CENTRED)
+    return graph.finish(gelu(linear(x, columns, bias=True)))
+
+
+def gate(dtype: str, shape: Shape, width: int) -> str:
+    graph, x = start("gate", dtype, shape, CENTRED)
+    return graph.finish(silu(linear(x, width)) * linear(x, width))
+
+
 def project_add_layer_norm(dtype: str, shape: Shape, columns: int) -> str:
     graph, x = start("project_add_layer_norm", dtype, shape, CENTRED)
     residual = graph.argument([*shape[:-1], columns], ACTIVATIONS)

@@ -155,18 +155,22 @@ class HopperTma final : public Tma {
     return NVVM::ElectSyncOp::create(b, b.getI1Type(), Value());
   }
 
-  int64_t consumerRegisters(int64_t warpgroups) const override {
-    constexpr std::array<int64_t, mostConsumerWarpgroups> byWarpgroups{248, 240, 160, 112};
-    return byWarpgroups[std::min(warpgroups, mostConsumerWarpgroups) - 1];
+  int64_t consumerRegisters(Warpgroups groups) const override {
+    // Beside these the producer has 24 registers, or at least 32.
+    using Table = std::array<int64_t, mostConsumerWarpgroups>;
+    constexpr Table usual{248, 240, 160, 112}, besideBusyProducer{248, 232, 160, 112};
+    return (groups.hasBusyProducer ? besideBusyProducer
+                                   : usual)[std::min(groups.consumers, mostConsumerWarpgroups) - 1];
   }
 
-  void redistributeRegisters(Emitter &b, int64_t warpgroups, bool isProducer,
+  void redistributeRegisters(Emitter &b, Warpgroups groups, bool isProducer,
                              const Chip &chip) const override {
     using Action = NVVM::SetMaxRegisterAction;
-    int64_t atStart = chip.registersPerSimd / (warpgroups + 1) / 8 * 8;
-    int64_t gain = consumerRegisters(warpgroups) - atStart;
+    int64_t atStart = chip.registersPerSimd / (groups.consumers + 1) / 8 * 8;
+    int64_t gain = consumerRegisters(groups) - atStart;
     if (gain > 0 && isProducer)
-      NVVM::SetMaxRegisterOp::create(b, uint32_t(atStart - warpgroups * gain), Action::decrease);
+      NVVM::SetMaxRegisterOp::create(b, uint32_t(atStart - groups.consumers * gain),
+                                     Action::decrease);
     else if (gain > 0)
       NVVM::SetMaxRegisterOp::create(b, uint32_t(atStart + gain), Action::increase);
   }

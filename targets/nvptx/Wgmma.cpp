@@ -37,14 +37,6 @@ Value descriptorOf(Emitter &b, const SharedOperand &operand) {
   Value address = LLVM::PtrToIntOp::create(b, b.getI32Type(), operand.pointer);
   // In a cluster, the workgroup's rank lies above these bits.
   address = arith::AndIOp::create(b, address, constantI32(b, 0x3ffff));
-  if (getenv("DESC")) { // TEMP
-    Value base = arith::OrIOp::create(b, arith::ShRUIOp::create(b, address, constantI32(b, 4)),
-                                      constantI32(b, panel << 16));
-    Value wide = inlinePtx(b, "mov.b64 $0, {$1, $2};", b.getI64Type(),
-                           {base, constantI32(b, eightRows | swizzle << 30)})[0];
-    wide.getDefiningOp<LLVM::InlineAsmOp>().setHasSideEffects(false);
-    return arith::AddIOp::create(b, wide, constantLike(b, b.getI64Type(), operand.offset / 16));
-  }
   Value low = arith::AddIOp::create(b, arith::ShRUIOp::create(b, address, constantI32(b, 4)),
                                     constantI32(b, operand.offset / 16 | panel << 16));
   Value halves =

@@ -6,6 +6,7 @@
 #include "passes/planning/CostModel.h"
 #include "support/Failure.h"
 #include "support/Tool.h"
+#include "targets/Costs.h"
 #include "testsuites/costs/Timings.h"
 
 #include "llvm/Support/xxhash.h"

@@ -98,6 +98,7 @@ constexpr Stage stages[] = {
        pm.addPass(createUseTmaPass());
        pm.addPass(createJoinDotsPass());
        pm.addPass(createHoistLoadsPass());
+       pm.addPass(createPrefetchAheadPass());
        pm.addPass(createMapGridPass());
        pm.addPass(createSpecializeWarpsPass());
        pm.addPass(createPingPongWavesPass());
@@ -106,7 +107,6 @@ constexpr Stage stages[] = {
        pm.addPass(createDeferMmaWaitsPass());
        pm.addPass(createOverlapDotsPass());
        pm.addPass(createPingPongWarpgroupsPass());
-       pm.addPass(createPrefetchEarlyPass());
        // Allocation of shared memory, and barriers.
        pm.addPass(createAllocateSharedPass());
        pm.addPass(createInsertBarriersPass());

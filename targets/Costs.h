@@ -81,6 +81,33 @@ struct Costs {
   double lanewiseReadCost = 0.56;
   double lanewiseLoadCost = 3.3;
   double lanewiseStepCost = 33;
+  double laneLoadBytes = 7;
+  double mergeLatency = 5000;
+  double memoryGapBytes = 1;
+  double scaleOps = 8;
+  double epilogueOpCost = 1;
+  double lockstepLatency = 1500;
+  double dotLatency = 150;
+  double lanewiseStall = 4;
+  double pingPongLatency = 50;
+  double epilogueContention = 0.2;
+  double handoverLatency = 300;
+  double loneWaveCost = 1.5;
+  double unhiddenDots = 0.5;
+  double chainWaveCost = 1.5;
+  double scaleLatency = 400;
+  double dependentDotLatency = 30;
+  double shortStepLatency = 60;
+  double vectorContention = 0.2;
+  double sharedCost = 0.8;
+  double tmaLatency = 1200;
+  double chainEndCost = 1;
+  double matrixEnergy = 0.7;
+  double sharedEnergy = 0.2;
+  double vectorEnergy = 0.2;
+  double cacheEnergyBytes = 200;
+  double memoryEnergy = 0.2;
+  double unfusingCost = 1.5;
 };
 
 } // namespace chert

@@ -107,9 +107,9 @@ bool canDo(const TileKernel &kernel, Operation *operation) {
         return kernel.cluster() > 1 && int64_t(op.getRank()) < kernel.cluster() &&
                tile::tileShape(op.getSource()) == Pair{rows * kernel.cluster(), columns};
       })
-      .Case<tile::JoinEarlierLaunchOp, tile::ProducerAcquireOp, tile::ConsumerWaitOp,
-            tile::ConsumerReleaseOp, tile::ConsumerSkipOp, tile::ClearRowsOp, tile::PingPongWaitOp,
-            tile::PingPongArriveOp>([&](Operation *) { return bool(split); })
+      .Case<tile::ProducerAcquireOp, tile::ConsumerWaitOp, tile::ConsumerReleaseOp,
+            tile::ConsumerSkipOp, tile::ClearRowsOp, tile::PingPongWaitOp, tile::PingPongArriveOp>(
+          [&](Operation *) { return bool(split); })
       .Default(true);
 }
 

@@ -73,8 +73,6 @@ void emit(Thread &thread, tile::SetPriorityOp op) {
   thread.target.setPriority(thread.b, int64_t(op.getLevel()));
 }
 
-void emit(Thread &thread, tile::JoinEarlierLaunchOp) { thread.target.joinEarlierLaunch(thread.b); }
-
 void emit(Thread &thread, tile::AsyncCommitOp) { thread.target.commitCopies(thread.b); }
 
 void emit(Thread &thread, tile::AsyncWaitOp op) {
@@ -247,9 +245,8 @@ void Thread::emitOp(Operation &op) {
             SetPriorityOp, SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp,
             AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp,
             ProducerAcquireOp, TmaLoadOp, ConsumerWaitOp, ConsumerReleaseOp, ConsumerSkipOp,
-            ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp, TmaPrefetchOp,
-            JoinEarlierLaunchOp, ArriveOp, ClusterBarrierOp, ClusterLoadOp>(
-          [&](auto known) { emit(*this, known); })
+            ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp, TmaPrefetchOp, ArriveOp,
+            ClusterBarrierOp, ClusterLoadOp>([&](auto known) { emit(*this, known); })
       .Case([&](scf::ForOp loop) { emitLoop(loop); })
       .Case([&](scf::IfOp branch) { emitBranch(branch); })
       .Case([&](scf::YieldOp yield) { emitYield(yield); })

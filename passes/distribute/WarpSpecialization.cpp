@@ -122,8 +122,7 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
   int64_t consumers = thread.workingWaves = warpgroups * wavesPerWarpgroup;
   tma.publishMbarriers(b, llvm::any_of(op->getBlock()->getOps<tile::PipelineOp>(),
                                        [](auto pipeline) { return pipeline.getMulticast(); }));
-  bool joinsLate = tile::contains<tile::JoinEarlierLaunchOp>(op);
-  if (thread.launch.mayStartEarly && !joinsLate)
+  if (thread.launch.mayStartEarly)
     thread.target.joinEarlierLaunch(b);
   Warpgroups groups{warpgroups, /*hasBusyProducer=*/tile::contains<tile::ArriveOp>(op)};
 
@@ -147,8 +146,6 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
   b.setInsertionPointToStart(branch.elseBlock());
   thread.partition = Thread::Partition::Consumer;
   tma.redistributeRegisters(b, groups, /*isProducer=*/false, thread.chip);
-  if (joinsLate)
-    thread.target.joinEarlierLaunch(b);
   // The last warpgroup arrives once in advance, so that the first can start.
   if (tile::contains<tile::PingPongWaitOp>(op))
     emitIf(b, compare(b, CmpIPredicate::uge, thread.wave, consumers - wavesPerWarpgroup),

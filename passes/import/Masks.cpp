@@ -54,11 +54,24 @@ public:
           decided.map(condition, graph.index(masksIf ? 0 : 1, condition.getType()));
       }
     }
-    masks.score = graph.substitute(score, decided);
+    masks.score = withoutZeros(graph.substitute(score, decided));
     return masks;
   }
 
 private:
+  /// An additive mask has left `x + 0`. That only turns -0 into 0, which no softmax can tell.
+  Value withoutZeros(Value score) {
+    Value inner = beforeRounding(score);
+    auto sum = inner.getDefiningOp<arith::AddFOp>();
+    for (unsigned side = 0; sum && side < 2; ++side)
+      if (numberOf(beforeRounding(sum.getOperand(side))) == 0) {
+        IRMapping shorter;
+        shorter.map(inner, sum.getOperand(side ^ 1));
+        return withoutZeros(graph.substitute(score, shorter));
+      }
+    return score;
+  }
+
   bool accumulate(Sum &sum, Value x, bool negated, int depthLeft = 8) const {
     Operation *op = x.getDefiningOp();
     const ElementGraph::Leaf *leaf = graph.asLeaf(x);

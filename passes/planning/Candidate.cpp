@@ -302,13 +302,30 @@ int64_t Candidate::readsOfLhs(const Workload &work) const {
   return isSpecialized && config.waves[1] == 1 && !first->longestK && liesSideBySide ? 1 : parts;
 }
 
+int64_t Candidate::stagingBytes(const Workload &work) const {
+  int64_t bytes = mergesInLaunch() ? 4 : work.resultBytes;
+  int64_t row = int64_t(llvm::bit_floor(uint64_t(config.tile[1] / config.waves[1]))) * bytes;
+  return threads / work.chip.waveSize / first->waves() * first->m * std::min(row, longestRowBytes);
+}
+
 bool Candidate::loadsExtrasByTma(const Workload &work) const {
-  int64_t rowBytes = config.tile[1] * work.extraBytes;
-  return isSpecialized && !work.isChain() && !config.streamK && config.split == 1 && rowBytes > 0 &&
-         rowBytes % longestRowBytes == 0 &&
-         3 * (tileBytes[Lhs] + tileBytes[Rhs]) + config.tile[0] * rowBytes +
-                 TmaBudget::usualStagingBytes <=
+  int64_t extras = config.tile[0] * config.tile[1] * work.extraBytes;
+  return isSpecialized && !work.isChain() && !config.streamK && config.split == 1 && extras > 0 &&
+         3 * (tileBytes[Lhs] + tileBytes[Rhs]) + extras + stagingBytes(work) +
+                 TmaBudget::overheadBytes <=
              work.chip.sharedBytes;
+}
+
+int64_t Candidate::expectedTmaStages(const Workload &work) const {
+  TmaBudget budget;
+  budget.operands.push_back({tileBytes[Lhs] + tileBytes[Rhs], /*isInLoop=*/true});
+  budget.stores.push_back({stagingBytes(work), /*isInLoop=*/false});
+  if (loadsExtrasByTma(work))
+    budget.loads.push_back({config.tile[0] * config.tile[1] * work.extraBytes, /*isInLoop=*/false});
+  if (!config.streamK)
+    budget.steps = divideCeilSigned(work.k, config.tile[2] * config.split);
+  budget.shareOut(work.chip.sharedBytes - TmaBudget::overheadBytes, tmaStages(), alternates);
+  return budget.operands[0].count;
 }
 
 Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {

@@ -21,10 +21,14 @@ struct Candidate {
   /// How many asynchronous dots read each tile of A: one for each sibling that shares it, unless
   /// --tile-join-dots makes them one.
   int64_t readsOfLhs(const Workload &work) const;
-  /// Whether TMA brings the tiles that the epilogue reads, in whole lines.
+  /// One buffer through which TMA stores a matmul's result.
+  int64_t stagingBytes(const Workload &work) const;
+  /// Whether TMA brings the tiles that the epilogue reads.
   bool loadsExtrasByTma(const Workload &work) const;
   /// The most that a TMA pipeline takes.
   int64_t tmaStages() const { return config.stages ? config.stages : mostTmaStages; }
+  /// Those of them that fit, for one matmul.
+  int64_t expectedTmaStages(const Workload &work) const;
   /// Whether the workgroups of the next launch fit beside its own, and so are ready when it ends.
   bool leavesRoom(const Chip &chip) const;
   bool mergesInCluster() const { return config.split > 1 && config.merge == Merge::Cluster; }

@@ -53,6 +53,12 @@ Access inParts(const Access &whole, unsigned axis, int64_t parts) {
   return whole.substitute(shape, at);
 }
 
+/// Packed weights and few rows. Only many waves on each compute unit hide the latencies of
+/// unpacking, so small workgroups on plain instructions can beat a warp-specialised one.
+bool isBoundByUnpacking(const Workload &work) {
+  return !work.operands[Lhs].raw.empty() && !work.isChain() && work.n <= 64;
+}
+
 class Search {
 public:
   Search(const Workload &work, const TuningConfig &wanted) : work(work), wanted(wanted) {
@@ -197,8 +203,9 @@ private:
     // Where a slice's rows are no power of two long, its lanes read too little at a time.
     for (int64_t split = 2;
          hasClusters && !wanted.split && !wanted.streamK && split <= largestCluster; ++split)
-      if (m % split == 0 && llvm::isPowerOf2_64(n) && tiles * split <= work.computeUnits &&
-          2 * split * k <= work.k)
+      if (m % split == 0 && llvm::isPowerOf2_64(n) && 2 * split * k <= work.k &&
+          tiles * split <=
+              work.computeUnits * (llvm::isPowerOf2_64(split) && isBoundByUnpacking(work) ? 6 : 1))
         add(split, Merge::Cluster);
     return ways;
   }
@@ -232,7 +239,7 @@ private:
     SmallVector<std::pair<Schedule, int64_t>> all;
     for (Schedule schedule : {Double, Single, Direct, PingPong, Specialized}) {
       // Where TMA cannot feed an asynchronous instruction, wide copies cannot either.
-      bool isUsual = schedule != Direct || !isAsync || wanted.stages;
+      bool isUsual = schedule != Direct || !isAsync || wanted.stages || isBoundByUnpacking(work);
       if (wanted.schedule ? schedule != wanted.schedule : !isUsual)
         continue;
       all.emplace_back(schedule, wanted.stages);
@@ -353,6 +360,10 @@ llvm::Expected<std::vector<Candidate>> rankCandidates(const Workload &work,
     return hasMatrix ? badInput("asks for a matrix instruction of size {0}, which {1} lacks",
                                 wanted.instruction, work.chip.name)
                      : badInput("has types that no instruction of {0} multiplies", work.chip.name);
+  if (constexpr int64_t plain = 16; hasMatrix && !wanted.instruction && !wanted.tile[0] &&
+                                    usual != plain && InstructionSet::of(work.chip).tma &&
+                                    isBoundByUnpacking(work))
+    search.explore(plain);
   return search.best(count);
 }
 

@@ -36,9 +36,9 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
         pipeline->count = count;
     }
   };
-  auto growStores = [&] {
+  auto growStores = [&](int64_t count) {
     for (Buffers &store : stores)
-      store.count += take(store.bytesEach, 0);
+      store.count += store.count == count - 1 && take(store.bytesEach, 0);
   };
 
   for (Buffers &pipeline : operands) {
@@ -48,20 +48,23 @@ void TmaBudget::shareOut(int64_t bytes, int64_t mostStages, bool alternates) {
   }
   // Where a step has several pipelines, they already hide each other's latency.
   bool hasSeveral = operands.size() > 1;
-  growStores();
+  bool isShort = hasSeveral || steps <= 4, isLong = !hasSeveral && steps > 16;
+  growStores(1);
   deepen(/*inLoop=*/true, hasSeveral ? 2 : 3, 1);
   for (Buffers &load : loads) {
     int64_t least = load.isInLoop ? 2 : 1;
     load.count = take(least * load.bytesEach, least) ? least : 0;
   }
-  // In ping-pong the other warpgroup hides a store's waits.
-  if (!alternates)
-    growStores();
+  if (isShort)
+    growStores(2);
   deepen(/*inLoop=*/true, hasSeveral ? 2 : 4, 1);
-  if (alternates)
-    growStores();
-  deepen(/*inLoop=*/false, hasSeveral ? 2 : 4, 2);
+  if (!isLong)
+    growStores(2);
+  if (isShort)
+    deepen(/*inLoop=*/false, hasSeveral ? 2 : 4, 2);
   deepen(/*inLoop=*/true, mostStages, 1);
+  growStores(2);
+  deepen(/*inLoop=*/false, 2, 2);
 }
 
 int64_t TmaBudget::operandBytes() const {

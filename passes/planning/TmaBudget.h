@@ -1,8 +1,8 @@
 // Divides shared memory among the TMA pipelines and stores, the most useful buffers first.
 //
 // For a GEMM whose epilogue reads a residual, the order is: two stages of A and B, a buffer for the
-// store, a third stage, a buffer for the residual, a second one for the store, a fourth stage, more
-// buffers for the residual, and then further stages. What does not fit is skipped.
+// store, a third stage, a buffer for the residual, and then as many stages as fit. The shorter the
+// K loop, the more the epilogue counts, and the sooner it gets further buffers.
 #pragma once
 
 #include "llvm/ADT/SmallVector.h"
@@ -14,8 +14,6 @@ namespace chert {
 struct TmaBudget {
   /// Set aside for mbarriers, and for aligning buffers to their swizzle.
   static constexpr int64_t overheadBytes = 1024;
-  /// That, and the buffers of a matmul's store.
-  static constexpr int64_t usualStagingBytes = 17 << 10;
 
   struct Buffers {
     int64_t bytesEach;
@@ -34,6 +32,9 @@ struct TmaBudget {
   /// `alternates` means ping-pong. Each of the two warpgroups then needs buffers of its own for
   /// operands outside loops.
   void shareOut(int64_t bytes, int64_t mostStages, bool alternates);
+  /// Of the loop over the operands, if they are known.
+  int64_t steps = INT64_MAX;
+
   /// What it has granted to the operands.
   int64_t operandBytes() const;
 };

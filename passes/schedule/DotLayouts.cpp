@@ -70,8 +70,6 @@ DepthOrder DepthOrder::computed(const MatrixInstruction &instruction, unsigned s
   // instructions are also enough for whole vectors of 4-bit weights.
   int64_t rows = countOf(onAxis(accumulator.registers, 0));
   int64_t steps = instruction.async && rows == 1 ? 8 : 2;
-  if (getenv("SLICE"))
-    steps = atoi(getenv("SLICE")); // TEMP
   return hardware(side ? instruction.b.transposed() : instruction.a,
                   std::gcd(steps, depth / instruction.k));
 }

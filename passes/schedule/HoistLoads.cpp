@@ -57,7 +57,7 @@ void hoistAbove(scf::ForOp loop, int64_t registers, tile::GridOp grid) {
 
 LogicalResult hoistLoads(TileKernel &kernel) {
   tile::GridOp grid = tile::gridOf(kernel.op);
-  if (!grid || !tile::contains<tile::PipelineOp>(kernel.op) || getenv("NOHOIST")) // TEMP
+  if (!grid || !tile::contains<tile::PipelineOp>(kernel.op))
     return success();
   int64_t registers =
       kernel.instructions().tma->consumerRegisters({kernel.consumerWarpgroups(), true});

@@ -10,9 +10,17 @@ namespace chert {
 
 namespace {
 
+bool hasVectorsAlong(const Layout &layout, unsigned axis) {
+  return !layout.elements.empty() && layout.elements[0].axis == axis && layout.elements[0].size > 1;
+}
+
+/// The buffer's rows run along the lanes' vectors, which otherwise would meet in the same banks.
 Value throughShared(Emitter &b, Value tile, const Layout &layout, const Chip &chip) {
+  auto wants = [&](unsigned axis) {
+    return hasVectorsAlong(layout, axis) || hasVectorsAlong(tile::layoutOf(tile), axis);
+  };
   return tile::SharedLoadOp::create(b, tile::withLayout(tile.getType(), layout),
-                                    storeToShared(b, tile, /*inner=*/1, chip),
+                                    storeToShared(b, tile, /*inner=*/wants(1) || !wants(0), chip),
                                     ArrayRef<int64_t>{0, 0});
 }
 

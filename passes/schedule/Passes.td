@@ -122,6 +122,10 @@ def HoistLoadsPass : TilePass<"hoist-loads"> {
   }];
 }
 
+def PrefetchAheadPass : TilePass<"prefetch-ahead"> {
+  let summary = "Bring the tiles of later steps into the cache, beyond the stages of a TMA pipeline";
+}
+
 def MapGridPass : TilePass<"map-grid"> {
   let summary = "Replace the grid by each workgroup's choice of tiles";
   let description = [{
@@ -176,13 +180,6 @@ def PingPongWarpgroupsPass : TilePass<"ping-pong-warpgroups"> {
   let summary = "Give two consumer warpgroups alternate tiles";
   let description = [{
     One runs its epilogue while the other has the matrix units.
-  }];
-}
-
-def PrefetchEarlyPass : TilePass<"prefetch-early"> {
-  let summary = "Let the producer prefetch its first tiles while the launch before still runs";
-  let description = [{
-    A prefetch only fills the cache, so it is right even for a buffer that the earlier launch writes.
   }];
 }
 

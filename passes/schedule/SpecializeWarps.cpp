@@ -63,17 +63,21 @@ LogicalResult specializeWarps(TileKernel &kernel) {
   consumer->getOperations().splice(consumer->end(), body->getOperations(),
                                    std::next(split->getIterator()), body->end());
 
-  auto loads = tile::collect<tile::TmaLoadOp>(split);
+  SmallVector<Operation *> loads;
+  split->walk([&](Operation *op) {
+    if (isa<tile::TmaLoadOp, tile::TmaPrefetchOp>(op))
+      loads.push_back(op);
+  });
   auto acquires = tile::collect<tile::ProducerAcquireOp>(split);
   BackwardSlice slice(split);
-  for (tile::TmaLoadOp load : loads)
+  for (Operation *load : loads)
     slice.add(load);
   b.createBlock(&split.getProducer());
   IRMapping mapping;
   cloneSlice(b, split.getConsumer(), slice, mapping);
 
-  for (tile::TmaLoadOp load : loads)
-    load.erase();
+  for (Operation *load : loads)
+    load->erase();
   eraseDeadOps(kernel.op);
   for (tile::ProducerAcquireOp acquire : acquires)
     if (acquire->use_empty())

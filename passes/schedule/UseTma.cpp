@@ -167,6 +167,9 @@ private:
 
   TmaBudget shareOut() const {
     TmaBudget budget;
+    auto loop = groups.back()[0]->getParentOfType<scf::ForOp>();
+    if (std::optional<APInt> steps = loop ? loop.getStaticTripCount() : APInt(8, 1))
+      budget.steps = steps->getSExtValue();
     for (ArrayRef<Group> sharers : byPipeline())
       budget.operands.push_back({bytesOf(sharers[0], tile::bufferBytes), isInLoop(sharers[0][0])});
     for (tile::LoadOp load : loads)

@@ -26,19 +26,29 @@ struct Constant {
 #define FITTED(name)                                                                               \
   Constant { #name, &Costs::name }
 constexpr std::array constants{
-    FITTED(cacheBytes),          FITTED(memoryBytes),        FITTED(receivedBytes),
-    FITTED(laneStoreBytes),      FITTED(tmaStoreBytes),      FITTED(partialSumBytes),
-    FITTED(streamKBytes),        FITTED(clusterBytes),       FITTED(memoryLatency),
-    FITTED(barrierLatency),      FITTED(launchLatency),      FITTED(clearLatency),
-    FITTED(arrivalLatency),      FITTED(clusterLatency),     FITTED(startLatency),
-    FITTED(clusterStartLatency), FITTED(stepLatency),        FITTED(chainStepLatency),
-    FITTED(epilogueLatency),     FITTED(prologueLatency),    FITTED(unhidden),
-    FITTED(unhiddenAlone),       FITTED(unhiddenInPingPong), FITTED(idleGain),
-    FITTED(shortRowPower),       FITTED(heldStages),         FITTED(asyncCopyShare),
-    FITTED(bypassShare),         FITTED(unpackingOps),       FITTED(lanewiseReadCost),
-    FITTED(lanewiseLoadCost),    FITTED(lanewiseStepCost)};
+    FITTED(cacheBytes),       FITTED(memoryBytes),      FITTED(receivedBytes),
+    FITTED(laneStoreBytes),   FITTED(tmaStoreBytes),    FITTED(partialSumBytes),
+    FITTED(streamKBytes),     FITTED(clusterBytes),     FITTED(memoryLatency),
+    FITTED(barrierLatency),   FITTED(clearLatency),     FITTED(arrivalLatency),
+    FITTED(clusterLatency),   FITTED(startLatency),     FITTED(clusterStartLatency),
+    FITTED(stepLatency),      FITTED(chainStepLatency), FITTED(epilogueLatency),
+    FITTED(prologueLatency),  FITTED(unhidden),         FITTED(idleGain),
+    FITTED(shortRowPower),    FITTED(heldStages),       FITTED(asyncCopyShare),
+    FITTED(bypassShare),      FITTED(unpackingOps),     FITTED(lanewiseReadCost),
+    FITTED(lanewiseLoadCost), FITTED(lanewiseStepCost), FITTED(laneLoadBytes),
+    FITTED(mergeLatency),     FITTED(memoryGapBytes),   FITTED(scaleOps),
+    FITTED(epilogueOpCost),   FITTED(lockstepLatency),  FITTED(dotLatency),
+    FITTED(lanewiseStall),    FITTED(pingPongLatency),  FITTED(epilogueContention),
+    FITTED(handoverLatency),  FITTED(loneWaveCost),     FITTED(unhiddenDots),
+    FITTED(chainWaveCost),    FITTED(scaleLatency),     FITTED(dependentDotLatency),
+    FITTED(shortStepLatency), FITTED(vectorContention), FITTED(sharedCost),
+    FITTED(tmaLatency),       FITTED(chainEndCost),     FITTED(matrixEnergy),
+    FITTED(sharedEnergy),     FITTED(vectorEnergy),     FITTED(cacheEnergyBytes),
+    FITTED(memoryEnergy),     FITTED(unfusingCost)};
 
-constexpr double sharedErrorWeight = 0.1, defaultsWeight = 0.03, choiceWeight = 2;
+double envOr(const char *n, double d) { return getenv(n) ? atof(getenv(n)) : d; } // TEMP
+const double sharedErrorWeight = envOr("SW", 0.25), defaultsWeight = envOr("DW", 0.03),
+             choiceWeight = envOr("CW", 1);
 /// A candidate whose estimate is this much above the best counts as chosen 1/e times as often.
 constexpr double choiceSoftness = 0.015;
 /// One problem in so many is left out of a trial fit, to show how the model does on others.
@@ -51,6 +61,12 @@ ArrayXd logEstimates(const TimedProblem &problem, const Costs &costs) {
   for (auto [estimate, candidate] : llvm::zip(cycles, problem.candidates))
     estimate = estimateCycles(candidate, *problem.work, costs);
   return cycles.log();
+}
+
+/// With the memory of the GPU that timed the problem, which a compiler cannot know.
+Costs onOwnGpu(const TimedProblem &problem, Costs costs) {
+  costs.memoryBytes *= problem.memorySpeed;
+  return costs;
 }
 
 ArrayXd timesOf(const TimedProblem &problem) {
@@ -82,7 +98,10 @@ struct Residuals : Eigen::DenseFunctor<double> {
     Eigen::Index next = 0;
     for (const TimedProblem *problem : problems) {
       ArrayXd estimates = logEstimates(*problem, costs), times = timesOf(*problem);
-      ArrayXd errors = estimates - (times * gigahertz * 1000).log();
+      ArrayXd errors =
+          (problem->memorySpeed == 1 ? estimates
+                                     : logEstimates(*problem, onOwnGpu(*problem, costs))) -
+          (times * gigahertz * 1000).log();
       ArrayXd weights = (times.minCoeff() / times).pow(4);
       weights /= weights.sum();
       double shared = (weights * errors).sum();
@@ -117,8 +136,10 @@ void report(llvm::StringRef title, const Problems &problems, const Costs &costs)
     logEstimates(*problem, costs).minCoeff(&choice);
     loss = 100 * (timesOf(*problem)[choice] / timesOf(*problem).minCoeff() - 1);
     if (getenv("SHOW") && title == "fitted") {
-      ArrayXd e = logEstimates(*problem, costs).exp() / 1755;
-      llvm::errs() << "## " << loss << " " << problem->flags << "\n";
+      ArrayXd e = logEstimates(*problem, onOwnGpu(*problem, costs)).exp() / 1755;
+      llvm::errs() << "## "
+                   << llvm::formatv("{0:F1} {1} {2:F2} ", loss, choice, problem->memorySpeed)
+                   << problem->flags << "\n";
       for (Eigen::Index i = 0; i < e.size(); ++i)
         llvm::errs() << llvm::formatv("  {0:F2} {1:F2} {2}\n", timesOf(*problem)[i], e[i],
                                       problem->candidates[i].config.str());
@@ -149,7 +170,8 @@ llvm::Error run(llvm::ArrayRef<char *> words) {
     return badInput("{0} has too few problems to leave some out", words[2]);
 
   report("compiled in", all, all[0]->work->chip.costs);
-  report("left out of a fit", heldOut, fit(kept, gigahertz));
+  if (!getenv("SHOW"))
+    report("left out of a fit", heldOut, fit(kept, gigahertz));
   Costs costs = fit(all, gigahertz);
   report("fitted", all, costs);
   llvm::outs() << "// Written by scripts/fit-costs.\n";

@@ -29,18 +29,8 @@ Error start(TimedProblem &timed, StringRef arch, Session &session) {
   return Error::success();
 }
 
-Error addLine(StringRef line, std::list<TimedProblem> &problems, StringRef arch, Session &session) {
-  SmallVector<StringRef> fields;
-  line.split(fields, '\t');
-  double microseconds = 0;
-  if (fields.size() != 3 || fields[2].trim().getAsDouble(microseconds) || !(microseconds > 0))
-    return badInput("expected flags, a perf_config and microseconds, between tabs");
-  if (problems.empty() || problems.back().flags != fields[0])
-    if (Error error = start(problems.emplace_back(fields[0].str()), arch, session))
-      return error;
-
-  TimedProblem &timed = problems.back();
-  Expected<TuningConfig> config = TuningConfig::parse(fields[1], timed.work->chip);
+Error addTime(TimedProblem &timed, double microseconds, StringRef perfConfig) {
+  Expected<TuningConfig> config = TuningConfig::parse(perfConfig, timed.work->chip);
   if (!config)
     return config.takeError();
   // A recorded configuration is complete: what it does not name, it did not have.
@@ -64,9 +54,26 @@ Expected<std::list<TimedProblem>> readTimings(StringRef path, StringRef arch, Se
   if (!file)
     return badInput("{0}: {1}", path, file.getError().message());
   std::list<TimedProblem> problems;
+  SmallVector<double> memories;
+  auto addLine = [&](StringRef line) -> Error {
+    auto [kind, rest] = line.rtrim().split('\t');
+    auto [figure, text] = rest.split('\t');
+    double number = 0;
+    bool hasNumber = !figure.getAsDouble(number) && number > 0;
+    if (kind == "problem" && !memories.empty())
+      return start(problems.emplace_back(rest.str(), memories.back() / memories.front()), arch,
+                   session);
+    if (kind == "time" && hasNumber && !problems.empty())
+      return addTime(problems.back(), number, text);
+    if (kind != "gpu" || !hasNumber)
+      return badInput("expected a line `gpu`, then `problem`, and then `time`");
+    memories.push_back(number);
+    return Error::success();
+  };
   for (line_iterator line(**file, /*SkipBlanks=*/true, '#'); !line.is_at_end(); ++line)
-    if (Error error = addLine(*line, problems, arch, session))
+    if (Error error = addLine(*line))
       return badInput("{0}:{1}: {2}", path, line.line_number(), takeFailure(std::move(error)).text);
+  problems.remove_if([](const TimedProblem &problem) { return problem.candidates.empty(); });
   return problems;
 }
 

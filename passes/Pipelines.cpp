@@ -98,7 +98,6 @@ constexpr Stage stages[] = {
        pm.addPass(createUseTmaPass());
        pm.addPass(createJoinDotsPass());
        pm.addPass(createHoistLoadsPass());
-       pm.addPass(createPrefetchAheadPass());
        pm.addPass(createMapGridPass());
        pm.addPass(createSpecializeWarpsPass());
        pm.addPass(createPingPongWavesPass());

@@ -52,8 +52,6 @@ public:
   virtual void loadBox(Emitter &b, mlir::Value target, mlir::Value map,
                        mlir::ValueRange coordinates, mlir::ValueRange taps, mlir::Value mbarrier,
                        int64_t receivers) const = 0;
-  virtual void prefetchBox(Emitter &b, mlir::Value map, mlir::ValueRange coordinates,
-                           mlir::ValueRange taps) const = 0;
   virtual void storeBox(Emitter &b, mlir::Value source, mlir::Value map,
                         mlir::ValueRange coordinates) const = 0;
   /// Waits until at most `pending` of this thread's stores still read shared memory.

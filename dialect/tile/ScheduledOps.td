@@ -197,21 +197,6 @@ def Tile_TmaLoadOp : Tile_AccessOp<"tma_load",
                        "`,` $buffer `as`" # tile # "`:` type($buffer) `->` type($target)";
 }
 
-def Tile_TmaPrefetchOp : Tile_AccessOp<"tma_prefetch",
-    (ins Tile_Buffer:$buffer, Tile_Shared:$target, UnitAttr:$multicast), "Target"> {
-  let summary = "Brings into the cache what such a `tile.tma_load` would fetch";
-  let assemblyFormat = "(`multicast` $multicast^)? $target `,` $buffer `as`" # tile #
-                       "`:` type($buffer) `->` type($target)";
-}
-
-def Tile_JoinEarlierLaunchOp : Tile_Op<"join_earlier_launch"> {
-  let summary = "Waits for the launch before this one to end";
-  let description = [{
-    Before it, a producer may only prefetch. All other threads wait at their start.
-  }];
-  let assemblyFormat = "attr-dict";
-}
-
 def Tile_ConsumerWaitOp : Tile_Op<"consumer_wait"> {
   let summary = "Waits for the next stage to be full";
   let description = [{

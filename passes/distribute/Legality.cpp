@@ -90,7 +90,7 @@ bool canDo(const TileKernel &kernel, Operation *operation) {
       .Case([&](tile::PipelineOp op) {
         return instructions.tma && int64_t(op.getStages()) <= chip.waveSize;
       })
-      .Case<tile::TmaLoadOp, tile::TmaPrefetchOp>([&](auto op) {
+      .Case([&](tile::TmaLoadOp op) {
         return split && tmaLoadFor(op.getAccess().getValue(), op.getBuffer(),
                                    op.getTarget().getType(), chip);
       })

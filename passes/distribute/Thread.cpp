@@ -245,8 +245,8 @@ void Thread::emitOp(Operation &op) {
             SetPriorityOp, SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp,
             AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp,
             ProducerAcquireOp, TmaLoadOp, ConsumerWaitOp, ConsumerReleaseOp, ConsumerSkipOp,
-            ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp, TmaPrefetchOp, ArriveOp,
-            ClusterBarrierOp, ClusterLoadOp>([&](auto known) { emit(*this, known); })
+            ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp, ArriveOp, ClusterBarrierOp,
+            ClusterLoadOp>([&](auto known) { emit(*this, known); })
       .Case([&](scf::ForOp loop) { emitLoop(loop); })
       .Case([&](scf::IfOp branch) { emitBranch(branch); })
       .Case([&](scf::YieldOp yield) { emitYield(yield); })

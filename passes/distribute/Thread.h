@@ -137,7 +137,6 @@ void emit(Thread &thread, tile::PingPongArriveOp op);
 
 // TmaCopies.cpp
 void emit(Thread &thread, tile::TmaLoadOp op);
-void emit(Thread &thread, tile::TmaPrefetchOp op);
 void emit(Thread &thread, tile::TmaStoreOp op);
 
 } // namespace chert

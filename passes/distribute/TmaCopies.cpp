@@ -103,12 +103,6 @@ void emit(Thread &thread, tile::TmaLoadOp op) {
   });
 }
 
-void emit(Thread &thread, tile::TmaPrefetchOp op) {
-  for (const Box &box : boxesOf(thread, op, tileShape(op.getTarget()),
-                                op.getMulticast() ? thread.launch.cluster : 1))
-    thread.tma().prefetchBox(thread.b, box.map, box.coordinates, box.taps);
-}
-
 /// No wave waits for another: each sends its own rows, in the widest boxes that fit.
 void emit(Thread &thread, tile::TmaStoreOp op) {
   Emitter &b = thread.b;

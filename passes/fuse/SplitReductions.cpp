@@ -365,10 +365,8 @@ private:
   int64_t rowsTogether(const RowOrder &order) const {
     if (order.isAlong && !order.isInterleaved(costs))
       return 1;
-    return std::min(
-        (getenv("WIDE") && !order.isAlong ? atoi(getenv("WIDE")) : costs.lineBytes) /*TEMP*/ /
-            order.reads.largest.elementBytes(),
-        order.isAlong ? order.rows * order.contiguous : order.rows);
+    return std::min(costs.lineBytes / order.reads.largest.elementBytes(),
+                    order.isAlong ? order.rows * order.contiguous : order.rows);
   }
 
   bool leavesChipIdle(const RowOrder &order) const {

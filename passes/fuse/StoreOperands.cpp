@@ -160,9 +160,23 @@ private:
                : std::nullopt;
   }
 
+  /// Whether the reader puts the batches of an earlier matmul side by side along its K, as a
+  /// projection does with the heads of attention. That one's epilogue can store them so at no cost.
+  bool joinsBatches(Value root, OpOperand &reader) const {
+    const Origin *origin = epilogues.originOf(reader.get());
+    if (!origin || !isa<MatmulOpInterface>(origin->anchor()) || reader.getOperandNumber() != Lhs ||
+        readers.at(root).size() > 1 || findBuffer(root) ||
+        elementsOf(reader.get()) != elementsOf(root))
+      return false;
+    return axisAlong(origin->position, 2) == 2 && origin->position.coordinates[2].dependsOn(0);
+  }
+
   /// Other users keep the computed value, so that an epilogue can go on from it.
   void store(Value root) {
-    std::optional<unsigned> axis = betterInnerAxis(root, *readers.at(root).front());
+    OpOperand &first = *readers.at(root).front();
+    if (joinsBatches(root, first))
+      return first.set(readBack(first.get()));
+    std::optional<unsigned> axis = betterInnerAxis(root, first);
     OpBuilder after(root.getDefiningOp()->getNextNode());
     Value stored =
         axis ? repacked(after, root.getLoc(), root, *axis, /*alignsRows=*/false) : readBack(root);

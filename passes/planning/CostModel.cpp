@@ -96,9 +96,10 @@ private:
                    (demand.loadedBytes / 64 + loadingOfWave);
     double stalls =
         demand.chunks * costs.barrierLatency * (schedule == Schedule::Single ? 2 : 1) + moves;
-    // A wave waits for the asynchronous dot that takes an operand from its registers.
-    if (candidate.isAsync() && candidate.rawOperand)
-      stalls += costs.dotLatency;
+    // A wave that has loads to issue, or an operand in registers, waits for its asynchronous dots.
+    if (candidate.isAsync())
+      stalls += candidate.rawOperand ? costs.dotLatency
+                                     : costs.asyncStallCost * (demand.matrix + demand.vector);
     double exposed = schedule == Schedule::PingPong ? 0.4 : 1 / together;
     double issued = (demand.matrix + demand.vector + demand.loading) * std::max(1.0, 4 / waves);
     // Lanewise dots compete with their own reads for the lanes, and wait for each other.
@@ -130,71 +131,84 @@ public:
   using Model::Model;
 
   double total() const {
-    double loop = demand.steps * step(), epilogue = this->epilogue();
-    double busy = demand.rounds * loop + (demand.rounds - 1) * epilogue;
-    double ends = costs.startLatency + demand.receivedBytes / costs.receivedBytes + epilogue;
-    if (config.streamK) {
-      busy = streamKShare() * loop + (std::ceil(streamKShare()) - 1) * epilogue;
-      ends += streamKMerging(1);
-    } else if (candidate.alternates) {
-      busy =
-          loop + (demand.rounds - 1) * slowest(loop + costs.pingPongLatency +
-                                                   costs.epilogueContention * demand.epilogueVector,
-                                               (loop + epilogue) / 2);
-    } else if (candidate.mergesInCluster()) {
-      // Such a workgroup is not persistent.
-      busy += (demand.rounds - 1) * (costs.startLatency + clusterMerging());
-      ends += clusterMerging();
-    }
-    if (candidate.mergesInCluster() || candidate.multicastOperand(work))
-      ends += costs.clusterStartLatency;
-    if (!candidate.leavesRoom(chip))
-      ends += costs.handoverLatency;
-    return slowest(slowest(busy, demand.memory), power()) + ends + demand.merge;
+    return slowest(slowest(tiles(), demand.memory), power()) + start() + end();
   }
 
 private:
   /// A maximum with a soft corner: two that are about as slow also get in each other's way.
   static double slowest(double a, double b) {
-    auto eighth = [](double x) { return x *= x, x *= x, x * x; };
+    auto eighth = [](double x) { return (x * x * x * x) * (x * x * x * x); };
     return std::sqrt(std::sqrt(std::sqrt(eighth(a) + eighth(b))));
   }
 
   double warpgroups() const { return double(config.waves[0] * config.waves[1]); }
 
+  /// Until the first stage is full.
+  double start() const {
+    return costs.startLatency + (warpgroups() - 1) * costs.warpgroupLatency +
+           (candidate.leavesRoom(chip) ? 0 : costs.handoverLatency) +
+           (candidate.multicastOperand(work) ? costs.multicastLatency : 0) +
+           (candidate.mergesInCluster() ? costs.clusterStartLatency : 0) +
+           demand.receivedBytes / costs.receivedBytes;
+  }
+
+  /// From there to the last step of the last tile.
+  double tiles() const {
+    double loop = demand.steps * step(), more = demand.rounds - 1;
+    if (config.streamK)
+      return streamKShare() * loop + (std::ceil(streamKShare()) - 1) * epilogue();
+    if (candidate.alternates) {
+      double beside =
+          loop + costs.pingPongLatency + costs.epilogueContention * demand.epilogueVector;
+      return loop + more * slowest(beside, (loop + epilogue()) / 2);
+    }
+    // A workgroup that merges in a cluster is not persistent.
+    double between = candidate.mergesInCluster() ? clusterMerging() + costs.startLatency : 0;
+    return loop + more * (epilogue() + between + loop);
+  }
+
+  double end() const {
+    return epilogue() + clusterMerging() + (config.streamK ? streamKMerging(1) : 0) + demand.merge;
+  }
+
   double step() const {
-    double own = (demand.matrix + costs.loneWaveCost * demand.vector) / warpgroups();
+    double vector = demand.vector * unpackingCost();
+    double units =
+        slowest(demand.matrix + costs.vectorContention * vector, costs.sharedCost * demand.shared);
+    return slowest(slowest(units, stepOfWarpgroup(vector)), supply());
+  }
+
+  /// What one warpgroup must do in turn, however idle the units are.
+  double stepOfWarpgroup(double vector) const {
+    // The dots of a chain run partly under the softmax of the step before.
     if (work.isChain())
-      // Each dot of a chain starts while the softmax of the step before it runs.
-      own = (costs.unhiddenDots * demand.matrix + costs.chainWaveCost * demand.vector) /
-                warpgroups() +
-            costs.chainStepLatency * demand.chunks;
-    else if (demand.vector > 0)
-      own += costs.dotLatency + (waitsForScales() ? costs.scaleLatency : 0);
-    else
-      own =
-          slowest(own + costs.stepLatency / warpgroups(),
-                  costs.dependentDotLatency * double(config.tile[2]) / double(candidate.first->k) +
-                      costs.shortStepLatency);
-    double units = slowest(slowest(demand.matrix + costs.vectorContention * demand.vector,
-                                   costs.sharedCost * demand.shared),
-                           own);
-    return slowest(units, supply());
+      return (costs.unhiddenDots * demand.matrix + costs.chainWaveCost * vector) / warpgroups() +
+             costs.chainStepLatency * demand.chunks +
+             (warpgroups() == 1 ? costs.unhiddenAlone * vector : 0);
+    double own = (demand.matrix + costs.loneWaveCost * vector) / warpgroups();
+    if (vector > 0)
+      return own + costs.dotLatency;
+    double instructions = double(config.tile[2]) / double(candidate.first->k);
+    return slowest(own, costs.stepLatency + instructions * costs.dependentDotLatency);
   }
 
-  /// Weights that lie along the rows have their scales so too, and each step misses the cache.
-  bool waitsForScales() const {
-    return candidate.rawOperand &&
-           work.operands[*candidate.rawOperand].raw[0].inner == *candidate.rawOperand;
+  double unpackingCost() const {
+    if (!candidate.rawOperand)
+      return 1;
+    bool isTransposed = work.operands[*candidate.rawOperand].raw[0].inner == *candidate.rawOperand;
+    return costs.loneUnpackingCost * (isTransposed ? costs.transposedUnpackingCost : 1);
   }
 
+  /// By Little's law, the stages that are filling must cover the latency of a load.
   double supply() const {
     double cache = slowest(demand.fetchedBytes * activeShare() / costs.cacheBytes,
                            demand.receivedBytes / costs.receivedBytes);
     if (work.isChain())
       return cache;
-    auto stages = double(candidate.expectedTmaStages(work));
-    return slowest(cache, (costs.tmaLatency + cache) / std::max(stages - costs.heldStages, 0.3));
+    double fetched = demand.load * demand.steps * demand.fetchedBytes;
+    double misses = std::min(demand.memory * costs.memoryBytes / fetched, 1.0);
+    double filling = std::max(double(candidate.expectedTmaStages(work)) - costs.heldStages, 0.3);
+    return slowest(cache, (costs.tmaLatency + misses * costs.missLatency + cache) / filling);
   }
 
   double epilogue() const {
@@ -206,8 +220,8 @@ private:
 
   /// At its power limit a chip lowers its clock, so the time follows from the energy.
   double power() const {
-    double step = costs.matrixEnergy * demand.matrix + costs.sharedEnergy * demand.shared +
-                  costs.vectorEnergy * demand.vector + demand.fetchedBytes / costs.cacheEnergyBytes;
+    double step = costs.matrixEnergy * demand.matrix + costs.vectorEnergy * demand.vector +
+                  demand.fetchedBytes / costs.cacheEnergyBytes;
     return demand.load * (demand.steps * step + costs.vectorEnergy * demand.epilogueVector) +
            costs.memoryEnergy * demand.memory;
   }

@@ -106,14 +106,22 @@ public:
         double(work.batches) * double(work.m) * double(work.isChain() ? work.width : work.n);
     double bytes = results * double(work.resultBytes + (work.isChain() ? 0 : work.extraBytes));
     for (auto [number, operand] : llvm::enumerate(work.operands))
-      bytes += double(work.batches) * elements[number] * operand.bytesEach *
-               (1 + costs.memoryGapBytes / double(rowBytes(number)));
+      bytes += double(work.batches) * elements[number] * operand.bytesEach;
     auto units = double(work.computeUnits);
+    double load = std::min(demand.load, demand.rounds), idle = demand.rounds - load;
+    if (config.streamK && bytes > double(costs.cachedBytes)) {
+      // Its workgroups are at different steps, so they seldom find each other's tiles in the cache.
+      double sharedTiles = units * (load < 2 ? load : 1 + std::fmod(load, 1));
+      bytes += costs.streamKMisses * sharedTiles * demand.steps * demand.fetchedBytes;
+    } else if (candidate.isSpecialized) {
+      // A last round of few workgroups cannot keep the memory busy.
+      bytes *= 1 + costs.idleMemory * idle * idle / demand.rounds;
+    }
     demand.memory = bytes / (costs.memoryBytes * units);
     if (candidate.mergesInLaunch())
-      demand.merge = costs.mergeLatency + results / units *
-                                              (4 * double(config.split) / costs.partialSumBytes +
-                                               double(work.epilogueOps) / lanes);
+      demand.merge = costs.launchLatency + results / units *
+                                               (4 * double(config.split) / costs.partialSumBytes +
+                                                double(work.epilogueOps) / lanes);
   }
 
 private:

@@ -122,10 +122,6 @@ def HoistLoadsPass : TilePass<"hoist-loads"> {
   }];
 }
 
-def PrefetchAheadPass : TilePass<"prefetch-ahead"> {
-  let summary = "Bring the tiles of later steps into the cache, beyond the stages of a TMA pipeline";
-}
-
 def MapGridPass : TilePass<"map-grid"> {
   let summary = "Replace the grid by each workgroup's choice of tiles";
   let description = [{

@@ -63,21 +63,17 @@ LogicalResult specializeWarps(TileKernel &kernel) {
   consumer->getOperations().splice(consumer->end(), body->getOperations(),
                                    std::next(split->getIterator()), body->end());
 
-  SmallVector<Operation *> loads;
-  split->walk([&](Operation *op) {
-    if (isa<tile::TmaLoadOp, tile::TmaPrefetchOp>(op))
-      loads.push_back(op);
-  });
+  auto loads = tile::collect<tile::TmaLoadOp>(split);
   auto acquires = tile::collect<tile::ProducerAcquireOp>(split);
   BackwardSlice slice(split);
-  for (Operation *load : loads)
+  for (tile::TmaLoadOp load : loads)
     slice.add(load);
   b.createBlock(&split.getProducer());
   IRMapping mapping;
   cloneSlice(b, split.getConsumer(), slice, mapping);
 
-  for (Operation *load : loads)
-    load->erase();
+  for (tile::TmaLoadOp load : loads)
+    load.erase();
   eraseDeadOps(kernel.op);
   for (tile::ProducerAcquireOp acquire : acquires)
     if (acquire->use_empty())

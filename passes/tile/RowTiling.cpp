@@ -32,9 +32,7 @@ RowTiling::RowTiling(const RowOrder &order, const Machine &machine)
   vectors = divideCeilSigned(order.length, span[1]);
 
   // Neighbouring lanes fill a cache line. Rows that are shorter than one lie side by side in it.
-  int64_t line =
-      (getenv("WIDE") && !order.isAlong ? atoi(getenv("WIDE")) : chip.costs.lineBytes) /*TEMP*/ /
-      read.elementBytes();
+  int64_t line = chip.costs.lineBytes / read.elementBytes();
   int64_t lanes = std::min(line / vector, chip.waveSize);
   if (order.isAlong)
     along = covering(vectors, order.length < line ? chip.costs.lineBytes / vectorBytes : lanes);

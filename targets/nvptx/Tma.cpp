@@ -21,15 +21,6 @@ Value inCluster(Emitter &b, Value pointer) {
                                   LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer).getResult());
 }
 
-SmallVector<Value> im2colOffsets(Emitter &b, ValueRange taps) {
-  return llvm::map_to_vector(
-      taps, [&](Value tap) -> Value { return arith::TruncIOp::create(b, b.getI16Type(), tap); });
-}
-
-NVVM::TMALoadMode modeFor(ValueRange taps) {
-  return taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL;
-}
-
 class HopperTma final : public Tma {
   std::optional<TmaCopy> matchLoad(const Access &access, Pair tile,
                                    int64_t elementBytes) const override {
@@ -130,15 +121,13 @@ class HopperTma final : public Tma {
 
   void loadBox(Emitter &b, Value target, Value map, ValueRange coordinates, ValueRange taps,
                Value mbarrier, int64_t receivers) const override {
+    auto offsets = llvm::map_to_vector(
+        taps, [&](Value tap) -> Value { return arith::TruncIOp::create(b, b.getI16Type(), tap); });
     Value mask = receivers > 1 ? constantLike(b, b.getI16Type(), (1 << receivers) - 1) : Value();
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-        b, inCluster(b, target), map, coordinates, mbarrier, im2colOffsets(b, taps), mask, Value(),
-        modeFor(taps), false, NVVM::CTAGroupKindAttr(), Value());
-  }
-
-  void prefetchBox(Emitter &b, Value map, ValueRange coordinates, ValueRange taps) const override {
-    NVVM::CpAsyncBulkTensorPrefetchOp::create(b, map, coordinates, im2colOffsets(b, taps),
-                                              modeFor(taps), Value());
+        b, inCluster(b, target), map, coordinates, mbarrier, offsets, mask, Value(),
+        taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, false,
+        NVVM::CTAGroupKindAttr(), Value());
   }
 
   void storeBox(Emitter &b, Value source, Value map, ValueRange coordinates) const override {

@@ -9,6 +9,7 @@
 #include "targets/Costs.h"
 #include "testsuites/costs/Timings.h"
 
+#include "llvm/Support/Parallel.h"
 #include "llvm/Support/xxhash.h"
 
 #include <unsupported/Eigen/LevenbergMarquardt>
@@ -25,30 +26,38 @@ struct Constant {
 };
 #define FITTED(name)                                                                               \
   Constant { #name, &Costs::name }
-constexpr std::array constants{
-    FITTED(cacheBytes),       FITTED(memoryBytes),      FITTED(receivedBytes),
-    FITTED(laneStoreBytes),   FITTED(tmaStoreBytes),    FITTED(partialSumBytes),
-    FITTED(streamKBytes),     FITTED(clusterBytes),     FITTED(memoryLatency),
-    FITTED(barrierLatency),   FITTED(clearLatency),     FITTED(arrivalLatency),
-    FITTED(clusterLatency),   FITTED(startLatency),     FITTED(clusterStartLatency),
-    FITTED(stepLatency),      FITTED(chainStepLatency), FITTED(epilogueLatency),
-    FITTED(prologueLatency),  FITTED(unhidden),         FITTED(idleGain),
-    FITTED(shortRowPower),    FITTED(heldStages),       FITTED(asyncCopyShare),
-    FITTED(bypassShare),      FITTED(unpackingOps),     FITTED(lanewiseReadCost),
-    FITTED(lanewiseLoadCost), FITTED(lanewiseStepCost), FITTED(laneLoadBytes),
-    FITTED(mergeLatency),     FITTED(memoryGapBytes),   FITTED(scaleOps),
-    FITTED(epilogueOpCost),   FITTED(lockstepLatency),  FITTED(dotLatency),
-    FITTED(lanewiseStall),    FITTED(pingPongLatency),  FITTED(epilogueContention),
-    FITTED(handoverLatency),  FITTED(loneWaveCost),     FITTED(unhiddenDots),
-    FITTED(chainWaveCost),    FITTED(scaleLatency),     FITTED(dependentDotLatency),
-    FITTED(shortStepLatency), FITTED(vectorContention), FITTED(sharedCost),
-    FITTED(tmaLatency),       FITTED(chainEndCost),     FITTED(matrixEnergy),
-    FITTED(sharedEnergy),     FITTED(vectorEnergy),     FITTED(cacheEnergyBytes),
-    FITTED(memoryEnergy),     FITTED(unfusingCost)};
+constexpr std::array constants{FITTED(memoryBytes),        FITTED(cacheBytes),
+                               FITTED(receivedBytes),      FITTED(memoryLatency),
+                               FITTED(launchLatency),      FITTED(shortRowPower),
+                               FITTED(unpackingOps),       FITTED(scaleOps),
+                               FITTED(epilogueLatency),    FITTED(laneLoadBytes),
+                               FITTED(laneStoreBytes),     FITTED(tmaStoreBytes),
+                               FITTED(epilogueOpCost),     FITTED(partialSumBytes),
+                               FITTED(unfusingCost),       FITTED(streamKBytes),
+                               FITTED(streamKMisses),      FITTED(clearLatency),
+                               FITTED(arrivalLatency),     FITTED(clusterBytes),
+                               FITTED(clusterLatency),     FITTED(lockstepLatency),
+                               FITTED(barrierLatency),     FITTED(unhidden),
+                               FITTED(idleGain),           FITTED(asyncCopyShare),
+                               FITTED(asyncStallCost),     FITTED(lanewiseReadCost),
+                               FITTED(lanewiseLoadCost),   FITTED(lanewiseStepCost),
+                               FITTED(lanewiseStall),      FITTED(startLatency),
+                               FITTED(warpgroupLatency),   FITTED(handoverLatency),
+                               FITTED(multicastLatency),   FITTED(clusterStartLatency),
+                               FITTED(tmaLatency),         FITTED(missLatency),
+                               FITTED(heldStages),         FITTED(idleMemory),
+                               FITTED(stepLatency),        FITTED(dependentDotLatency),
+                               FITTED(dotLatency),         FITTED(transposedUnpackingCost),
+                               FITTED(sharedCost),         FITTED(loneWaveCost),
+                               FITTED(loneUnpackingCost),  FITTED(vectorContention),
+                               FITTED(epilogueContention), FITTED(pingPongLatency),
+                               FITTED(chainStepLatency),   FITTED(chainWaveCost),
+                               FITTED(unhiddenDots),       FITTED(unhiddenAlone),
+                               FITTED(chainEndCost),       FITTED(matrixEnergy),
+                               FITTED(vectorEnergy),       FITTED(memoryEnergy),
+                               FITTED(cacheEnergyBytes)};
 
-double envOr(const char *n, double d) { return getenv(n) ? atof(getenv(n)) : d; } // TEMP
-const double sharedErrorWeight = envOr("SW", 0.25), defaultsWeight = envOr("DW", 0.03),
-             choiceWeight = envOr("CW", 1);
+constexpr double sharedErrorWeight = 0.25, defaultsWeight = 0.08, choiceWeight = 2;
 /// A candidate whose estimate is this much above the best counts as chosen 1/e times as often.
 constexpr double choiceSoftness = 0.015;
 /// One problem in so many is left out of a trial fit, to show how the model does on others.
@@ -93,23 +102,31 @@ struct Residuals : Eigen::DenseFunctor<double> {
     return costs;
   }
 
+  /// One for each candidate, one for the error that they share, and one for the model's choice.
+  ArrayXd residualsOf(const TimedProblem &problem, const Costs &costs) const {
+    ArrayXd estimates = logEstimates(problem, costs), times = timesOf(problem);
+    ArrayXd own =
+        problem.memorySpeed == 1 ? estimates : logEstimates(problem, onOwnGpu(problem, costs));
+    ArrayXd errors = own - (times * gigahertz * 1000).log();
+    ArrayXd weights = (times.minCoeff() / times).pow(4);
+    weights /= weights.sum();
+    double shared = (weights * errors).sum();
+    ArrayXd chosen = ((estimates.minCoeff() - estimates) / choiceSoftness).exp();
+    double loss = (chosen * (times / times.minCoeff()).log()).sum() / chosen.sum();
+    ArrayXd all(times.size() + 2);
+    all << weights.sqrt() * (errors - shared), sharedErrorWeight * shared, choiceWeight * loss;
+    return all;
+  }
+
   int operator()(const VectorXd &unknowns, VectorXd &residuals) const {
     Costs costs = costsAt(unknowns);
+    std::vector<ArrayXd> parts(problems.size());
+    llvm::parallelFor(0, parts.size(),
+                      [&](size_t i) { parts[i] = residualsOf(*problems[i], costs); });
     Eigen::Index next = 0;
-    for (const TimedProblem *problem : problems) {
-      ArrayXd estimates = logEstimates(*problem, costs), times = timesOf(*problem);
-      ArrayXd errors =
-          (problem->memorySpeed == 1 ? estimates
-                                     : logEstimates(*problem, onOwnGpu(*problem, costs))) -
-          (times * gigahertz * 1000).log();
-      ArrayXd weights = (times.minCoeff() / times).pow(4);
-      weights /= weights.sum();
-      double shared = (weights * errors).sum();
-      ArrayXd chosen = ((estimates.minCoeff() - estimates) / choiceSoftness).exp();
-      double loss = (chosen * (times / times.minCoeff()).log()).sum() / chosen.sum();
-      residuals.segment(next, times.size() + 2) << weights.sqrt() * (errors - shared),
-          sharedErrorWeight * shared, choiceWeight * loss;
-      next += times.size() + 2;
+    for (const ArrayXd &part : parts) {
+      residuals.segment(next, part.size()) = part;
+      next += part.size();
     }
     residuals.tail(unknowns.size()) = defaultsWeight * unknowns;
     return 0;
@@ -135,15 +152,6 @@ void report(llvm::StringRef title, const Problems &problems, const Costs &costs)
     Eigen::Index choice = 0;
     logEstimates(*problem, costs).minCoeff(&choice);
     loss = 100 * (timesOf(*problem)[choice] / timesOf(*problem).minCoeff() - 1);
-    if (getenv("SHOW") && title == "fitted") {
-      ArrayXd e = logEstimates(*problem, onOwnGpu(*problem, costs)).exp() / 1755;
-      llvm::errs() << "## "
-                   << llvm::formatv("{0:F1} {1} {2:F2} ", loss, choice, problem->memorySpeed)
-                   << problem->flags << "\n";
-      for (Eigen::Index i = 0; i < e.size(); ++i)
-        llvm::errs() << llvm::formatv("  {0:F2} {1:F2} {2}\n", timesOf(*problem)[i], e[i],
-                                      problem->candidates[i].config.str());
-    }
   }
   Eigen::Index worst = 0;
   double most = losses.maxCoeff(&worst);
@@ -170,8 +178,8 @@ llvm::Error run(llvm::ArrayRef<char *> words) {
     return badInput("{0} has too few problems to leave some out", words[2]);
 
   report("compiled in", all, all[0]->work->chip.costs);
-  if (!getenv("SHOW"))
-    report("left out of a fit", heldOut, fit(kept, gigahertz));
+
+  report("left out of a fit", heldOut, fit(kept, gigahertz));
   Costs costs = fit(all, gigahertz);
   report("fitted", all, costs);
   llvm::outs() << "// Written by scripts/fit-costs.\n";

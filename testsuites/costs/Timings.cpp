@@ -33,13 +33,11 @@ Error addTime(TimedProblem &timed, double microseconds, StringRef perfConfig) {
   Expected<TuningConfig> config = TuningConfig::parse(perfConfig, timed.work->chip);
   if (!config)
     return config.takeError();
-  // A recorded configuration is complete: what it does not name, it did not have.
-  config->cluster = std::max<int64_t>(config->cluster, 1);
-  Expected<std::vector<Candidate>> ranked = rankCandidates(*timed.work, *config, 2);
+  Expected<std::vector<Candidate>> ranked = rankCandidates(*timed.work, *config, SIZE_MAX);
   if (!ranked)
     return ranked.takeError();
-  auto same =
-      find_if(*ranked, [&](const Candidate &c) { return c.config.stages == config->stages; });
+  // A recorded configuration is complete: what it does not name, it did not have.
+  auto same = find_if(*ranked, [&](const Candidate &c) { return c.config.str() == perfConfig; });
   if (same == ranked->end())
     return badInput("the planner no longer offers this configuration");
   timed.candidates.push_back(*same);

@@ -82,8 +82,8 @@ func.func @f(%small: memref<2xi8>, %big: memref<4xf32>) {
 
 // -----
 
-// expected-error @+1 {{a cluster needs loads = tma}}
-#attribute = #rock.schedule<waves = [4, 1], cluster = 2>
+// expected-error @+1 {{a cluster along k must divide the tile's rows}}
+#attribute = #rock.plan<tile = [64, 16, 16], instructions = ["x"], cluster_axis = k, schedule = <waves = [4, 1], cluster = 3>>
 
 // -----
 

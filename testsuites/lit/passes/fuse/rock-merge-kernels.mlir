@@ -12,10 +12,10 @@
 // CHECK:      module @chert.kernels
 // CHECK-NOT:  func.func @f_1
 // CHECK:      func.func @f_2
-func.func @f(%a: !m, %b: !m) -> (!m, !m, !m, !m, !m) {
-  %0 = rock.view %a by (i, j) -> (j, i) : !m to !m
-  %1 = rock.view %b by (i, j) -> (j, i) : !m to !m
-  %2 = rock.view %b by (i, j) -> (3 - j, i) : !m to !m
+func.func @f(%a: !m, %b: !m) -> (tensor<4x1xf32>, tensor<4x1xf32>, tensor<4x1xf32>, !m, !m) {
+  %0 = rock.reduce sum %a : !m to tensor<4x1xf32>
+  %1 = rock.reduce sum %b : !m to tensor<4x1xf32>
+  %2 = rock.reduce max %b : !m to tensor<4x1xf32>
   %3 = rock.map %a, %b : !m, !m -> !m {
   ^bb0(%x: f32, %y: f32):
     %z = arith.subf %x, %y : f32
@@ -26,5 +26,7 @@ func.func @f(%a: !m, %b: !m) -> (!m, !m, !m, !m, !m) {
     %z = arith.subf %y, %x : f32
     rock.yield %z : f32
   }
-  return %0, %1, %2, %3, %4 : !m, !m, !m, !m, !m
+  %5 = rock.all_reduce sum %3 along [1] : !m
+  %6 = rock.all_reduce sum %4 along [1] : !m
+  return %0, %1, %2, %5, %6 : tensor<4x1xf32>, tensor<4x1xf32>, tensor<4x1xf32>, !m, !m
 }

@@ -49,10 +49,9 @@ func.func @depthwise(%x: tensor<1x8x4xf32>, %w: tensor<3x4xf32>) -> tensor<1x6x4
   return %0 : tensor<1x6x4xf32>
 }
 
-// No matrix unit multiplies these types.
+// No matrix unit multiplies these types, but they may turn out to have been widened.
 // CHECK-LABEL: @wide_integers
-// CHECK: arith.muli
-// CHECK: rock.reduce sum %{{.*}} : tensor<2x2x2xi32> to tensor<2x2x1xi32>
+// CHECK: rock.gemm %{{.*}} : tensor<1x2x2xi32>, tensor<1x2x2xi32> -> tensor<1x2x2xi32>
 func.func @wide_integers(%a: tensor<2x2xi32>, %b: tensor<2x2xi32>) -> tensor<2x2xi32> {
   %zero = arith.constant dense<0> : tensor<2x2xi32>
   %0 = linalg.matmul ins(%a, %b : tensor<2x2xi32>, tensor<2x2xi32>) outs(%zero : tensor<2x2xi32>) -> tensor<2x2xi32>

@@ -13,11 +13,11 @@
 #odd_rows = #tile.access<[1, 256, 255], (g, m, n) -> (m * 255 + n)>
 
 // Both stages share one pipeline, which is released once the mma has finished. The cluster's workgroups have
-// neighbouring rows, which takes a band. So B, which does not depend on the row, is multicast.
+// neighbouring rows, so B, which does not depend on the row, is multicast.
 // CHECK-LABEL: @matmul
 // CHECK: %[[P:.*]] = tile.pipeline 3 multicast
 // CHECK-COUNT-2: tile.shared_alloc 3
-// CHECK: tile.grid [1, 2, 2] band 2
+// CHECK: tile.grid [1, 2, 2]
 // CHECK: scf.for
 // CHECK: %[[EMPTY:.*]] = tile.producer_acquire %[[P]] for 16384
 // CHECK: tile.tma_load %{{.*}} of %[[P]][%[[EMPTY]]]

@@ -59,7 +59,7 @@ struct Costs {
   double partialSumBytes = 5;
   /// By this factor a split must win, if it moves an epilogue to the second launch.
   double unfusingCost = 1.5;
-  double streamKBytes = 18;
+  double streamKBytes = 12;
   /// The part of the cache's traffic that stream-K turns into misses.
   double streamKMisses = 0.05;
   /// Of the launch that clears the counters, and of one arrival at a counter.

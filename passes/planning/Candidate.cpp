@@ -143,6 +143,9 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   int64_t extras = candidate.loadsExtrasByTma(work)
                        ? spareRegisters
                        : m * n * std::min(work.extraBytes, inFlight) / 4 / threads;
+  // Synchronous code loads all of another workgroup's partial sums before it adds any.
+  if (candidate.config.streamK && !candidate.isAsync())
+    extras = std::max(extras, accumulator + spareRegisters);
   if (!work.isChain())
     return std::max(count, spareRegisters + accumulator +
                                std::max(extras, std::min(work.epilogueOps, spareRegisters)));

@@ -123,3 +123,33 @@ tile.kernel @odd() attributes {workgroups = 1, schedule = #rock.schedule<waves =
     }
   }
 }
+
+// -----
+
+// The warpgroups share one buffer for a residual. Each waits until the other has released it.
+// CHECK-LABEL: @one_buffer
+// CHECK-COUNT-2: tile.consumer_skip
+// CHECK: tile.ping_pong_wait
+// CHECK: tile.consumer_wait %{{[0-9]+$}}
+// CHECK: tile.ping_pong_arrive
+// CHECK: tile.consumer_wait %{{.*}} after_release
+// CHECK-COUNT-2: tile.consumer_skip
+tile.kernel @one_buffer() attributes {workgroups = 1, schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 2, ping_pong = true>} {
+  %operands = tile.pipeline 2
+  %residual = tile.pipeline 1
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c8 = arith.constant 8 : i32
+  tile.warp_specialize 2 producer {
+    %empty = tile.producer_acquire %operands for 8192
+  } consumer {
+    scf.for %tile = %c0 to %c8 step %c1 : i32 {
+      scf.for %k = %c0 to %c8 step %c1 : i32 {
+        %full = tile.consumer_wait %operands
+        tile.consumer_release %operands
+      }
+      %arrived = tile.consumer_wait %residual
+      tile.consumer_release %residual
+    }
+  }
+}

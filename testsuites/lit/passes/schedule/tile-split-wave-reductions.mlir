@@ -24,6 +24,24 @@ tile.kernel @across_waves(%x: memref<1024xf32>) attributes {workgroups = 1} {
   }
 }
 
+// A lane has 16 rows, and would load 64 partial results. It finishes one row instead.
+// CHECK-LABEL: @many_rows
+// CHECK: %[[OWN:.*]] = tile.reduce {{.*}} -> tensor<64x4xf32
+// CHECK: %[[SPREAD:.*]] = tile.convert_layout %[[OWN]]
+// CHECK: %[[TOTALS:.*]] = tile.reduce %[[SPREAD]] along 1 {{.*}} -> tensor<64x1xf32
+// CHECK: tile.convert_layout %[[TOTALS]]
+!tall = tensor<64x64xf32, #tile.layout<element [16:m1], lane [4:m16, 16:n1], wave [4:n16]>>
+!totals = tensor<64x1xf32, #tile.layout<element [16:m1], lane [4:m16, 16:m0], wave [4:m0]>>
+tile.kernel @many_rows(%x: memref<4096xf32>) attributes {workgroups = 1} {
+  %c0 = arith.constant 0 : i32
+  %t = tile.load %x as #tile.access<[1, 64, 64], (g, m, n) -> (m + n * 64)>[%c0, %c0, %c0] : memref<4096xf32> -> !tall
+  %sums = tile.reduce %t along 1 : !tall -> !totals {
+  ^bb0(%p: f32, %q: f32):
+    %r = arith.addf %p, %q : f32
+    tile.yield %r : f32
+  }
+}
+
 // A column lies within one wave.
 // CHECK-LABEL: @within_a_wave
 // CHECK: tile.reduce {{.*}} -> tensor<1x64xf32

@@ -25,22 +25,27 @@
 // CHECK: %[[A:.*]] = tile.map %[[WORDS]], %[[SCALES]]
 // CHECK: tile.dot %[[A]], %[[B]]
 
-// TMA brings the words and B. The second slice of A is computed while the first is multiplied, and
-// the scales are loaded a step ahead.
+// TMA brings the words and B. The scales of the next step are loaded while the dot runs.
 // SCHEDULED-COUNT-2: tile.tma_load
 // SCHEDULED: consumer {
 // SCHEDULED: tile.load %arg1
 // SCHEDULED: scf.for
-// SCHEDULED: tile.load %arg1
 // SCHEDULED: tile.consumer_wait
 // SCHEDULED: tile.shared_load {{.*}} [0, 0] repeats [1, 8]
 // SCHEDULED: tile.mma "wgmma.f32.f16.f16" %
-// SCHEDULED-NEXT: tile.shared_load {{.*}} [0, 64] repeats [1, 8]
-// SCHEDULED: tile.map
-// SCHEDULED: tile.mma_wait 0
-// SCHEDULED-NEXT: tile.mma "wgmma.f32.f16.f16" from 64
+// SCHEDULED: tile.load %arg1
 // SCHEDULED-NEXT: tile.mma_wait 0
 // SCHEDULED-NEXT: tile.consumer_release %{{[0-9]+$}}
+
+// In a deeper tile, the second slice of A is computed while the first is multiplied.
+// RUN: chert-gen %{root}/testsuites/e2e/graphs/gemm-int4.mlir --arch sm_90 -D m=16 -D n=256 -D k=1024 \
+// RUN:   -D half=512 -D type=f16 -D codes=ui8 \
+// RUN:   --perf_config tile=64x16x256,split=1,schedule=specialized \
+// RUN:   | chert-opt --chert-fuse --chert-tile --chert-schedule | FileCheck %s --check-prefix=SLICES
+// SLICES: tile.mma "wgmma.f32.f16.f16" %
+// SLICES: tile.shared_load {{.*}} [0, 128]
+// SLICES: tile.mma_wait 0
+// SLICES-NEXT: tile.mma "wgmma.f32.f16.f16" from 128
 tile.kernel @packed(%w: memref<4096xi32>, %s: memref<256xf16>, %x: memref<16384xf16>, %y: memref<2048xf32>)
     attributes {schedule = #rock.schedule<waves = [4, 1], loads = tma, stages = 4>} {
   %c0 = arith.constant 0 : i32

@@ -18,9 +18,9 @@ module @chert.kernels {
   // CHECK-SAME: schedule = #rock.schedule<waves = [2, 2], stages = 2>
   // CHECK: tile.grid [1, 2, 4]
   // CHECK: %[[C:.*]] = scf.for {{.*}} to %c7_i32
-  // CHECK: %[[A:.*]] = tile.stage : memref<64x16xf32>
+  // CHECK: %[[A:.*]] = tile.stage loose 0 : memref<64x16xf32>
   // CHECK-NEXT: tile.load %arg0 {{.*}} -> (d1 * 100 + d2)>
-  // CHECK: %[[B:.*]] = tile.stage : memref<16x32xf32>
+  // CHECK: %[[B:.*]] = tile.stage loose 1 : memref<16x32xf32>
   // CHECK-NEXT: tile.load %arg0 {{.*}} -> (d1 + d2 * 100)>
   // CHECK: tile.dot %[[A]], %[[B]] plus %{{.*}} using "fma.f32"
   // CHECK: %[[Y:.*]] = tile.map %[[C]]

@@ -27,6 +27,15 @@ const MatrixInstruction *pick(ArrayRef<const MatrixInstruction *> choices, int64
   return *llvm::find_if(choices, [&](const MatrixInstruction *row) { return k % row->k == 0; });
 }
 
+/// The K of a tile that covers a whole part of the problem's. Lanes cannot share out a large odd
+/// factor, so 124 becomes 128.
+int64_t depthFor(const Workload &work, int64_t split, int64_t unit) {
+  if (work.isChain())
+    return int64_t(alignTo(work.k, unit));
+  auto depth = uint64_t(divideCeilSigned(work.k, split));
+  return int64_t(alignTo(depth, std::max<uint64_t>(unit, llvm::bit_ceil(depth) / 8)));
+}
+
 /// The registers of a lane for one slice of K of an operand, per row or column of the wave's tile.
 double operandRegisters(const MatrixInstruction &row, bool isTransposed = false) {
   int64_t elements = row.a.fragmentSize();
@@ -243,8 +252,7 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
     : config(complete) {
   const Chip &chip = work.chip;
   auto &[m, n, k] = config.tile;
-  k = std::min<int64_t>(
-      k, alignTo(divideCeil(work.k, work.isChain() ? 1 : config.split), choices[0].front()->k));
+  k = std::min(k, depthFor(work, config.split, choices[0].front()->k));
   if (int64_t longest = choices[0].front()->longestK)
     k = std::min(k, longest);
   k = std::gcd(k, work.scaleBlock);

@@ -106,16 +106,19 @@ private:
     if (work.isChain())
       return work.k <= 256 ? Numbers{int64_t(llvm::alignTo(work.k, row.k)), line / 2}
                            : Numbers{line, line / 2};
-    Numbers depths{line, line / 2, 2 * line};
+    // A lanewise dot is unrolled along all of K, and a long one takes LLVM minutes.
+    bool isLanewise = row.kind == Kind::Lanewise, isTiny = std::max(work.m, work.n) <= 32;
+    Numbers depths{line, line / 2};
+    if (!isLanewise || !isTiny)
+      depths.push_back(2 * line);
     // Rows this short meet bank conflicts when they are written transposed.
     bool conflicts = llvm::any_of(work.operands, std::mem_fn(&Operand::isTransposed)) ||
                      work.chip.costs.shortRowsConflict;
     if (isAsync || row.k == 1 || work.k <= line || !conflicts)
       depths.push_back(line / 4);
-    // A lanewise dot is unrolled along all of K, and so long a one takes LLVM minutes.
     bool isPacked = llvm::any_of(work.operands, [](const Operand &o) { return o.bytesEach < 1; });
-    if (std::min(work.m, work.n) <= (isPacked ? 128 : 32) &&
-        row.kind != MatrixInstruction::Kind::Lanewise)
+    // The deepest tiles are for streaming a long operand past a short one.
+    if (std::min(work.m, work.n) <= (isPacked ? 128 : 32) && !isTiny && !isLanewise)
       depths.push_back(4 * line);
     return depths;
   }

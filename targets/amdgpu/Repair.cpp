@@ -25,10 +25,19 @@ struct RepairPass : MachineFunctionPass {
   bool runOnMachineFunction(MachineFunction &function) override { return Run(function); }
 };
 
+struct NegationsPass : FunctionPass {
+  static inline char id = 0;
+
+  NegationsPass() : FunctionPass(id) {}
+  StringRef getPassName() const override { return "Repair AMDGPU negations"; }
+  bool runOnFunction(Function &function) override { return hideNegatedSelects(function); }
+};
+
 } // namespace
 
 ArrayRef<Repair> AmdgpuTarget::repairs() const {
   static constexpr Repair all[] = {
+      {"negated-words", "amdgpu-codegenprepare", makePass<NegationsPass>},
       {"vector-shift-adds", "si-fix-sgpr-copies", makePass<RepairPass<selectVectorShiftAdds>>},
       {"sunk-wmma", "machine-sink", makePass<RepairPass<keepWmmaOutOfBranches>>},
       // After the last pass that folds operands, which would undo these two.

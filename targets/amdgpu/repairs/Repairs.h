@@ -1,4 +1,4 @@
-// Changes to machine code that work around faults of LLVM 22 and errata of the chips. Each says
+// Changes to the code that work around faults of LLVM 22 and errata of the chips. Each says
 // whether it changed anything, and ../Repair.cpp gives its place in the back end.
 #pragma once
 
@@ -9,6 +9,9 @@
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 
 namespace chert::amdgpu {
+
+// Before instruction selection.
+bool hideNegatedSelects(llvm::Function &function);
 
 // Before register allocation.
 bool selectVectorShiftAdds(llvm::MachineFunction &function);

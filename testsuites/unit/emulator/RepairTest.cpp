@@ -146,6 +146,24 @@ TEST(Repairs, KeepAWmmaOutOfABranch) {
   EXPECT_EQ(resultOf(compileRepaired("gfx1100", ir), ones, 8, 32)[0], 0x41800000U);
 }
 
+TEST(Repairs, NegateEveryElement) {
+  StringRef ir = R"(
+    define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {
+      %words = load volatile <2 x i32>, ptr addrspace(1) %in
+      %isZero = icmp eq <2 x i32> %words, zeroinitializer
+      %chosen = select <2 x i1> %isZero, <2 x i32> splat (i32 7), <2 x i32> %words
+      %floats = bitcast <2 x i32> %chosen to <2 x float>
+      %negated = fneg <2 x float> %floats
+      store <2 x float> %negated, ptr addrspace(1) %out
+      ret void
+    })";
+  for (StringRef arch : {"gfx90a", "gfx1100"}) {
+    EXPECT_EQ(resultOf<float>(compileWithout("negated-words", arch, ir), {1, 2}, 2),
+              (std::vector<float>{1, -2}));
+    EXPECT_EQ(resultOf<float>(compileRepaired(arch, ir), {1, 2}, 2), (std::vector<float>{-1, -2}));
+  }
+}
+
 TEST(Repairs, KeepShiftCountsOutOfTheLastRegister) {
   StringRef ir = R"(
     define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) "amdgpu-agpr-alloc"="0" {

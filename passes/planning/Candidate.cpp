@@ -295,6 +295,9 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
   registerLimit = isSpecialized
                       ? tma->consumerRegisters({groups, config.streamK != 0})
                       : std::min(chip.registersPerLane, chip.registersPerSimd / wavesPerSimd);
+  // Masking the last block of keys takes more. Those can spill, and so rule out no configuration.
+  if (isSpecialized && work.hasSoftmax && !work.isCausal && work.n > n && work.n % n != 0)
+    registers = std::max(registers, std::min(registers + m * n / threads / 4, registerLimit + 1));
   if (!isSpecialized)
     occupancy = std::clamp<int64_t>(
         std::min(chip.sharedBytesPerUnit / (sharedBytes + chip.reservedSharedBytes),

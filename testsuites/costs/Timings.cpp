@@ -40,6 +40,9 @@ Error addTime(TimedProblem &timed, double microseconds, StringRef perfConfig) {
   auto same = find_if(*ranked, [&](const Candidate &c) { return c.config.str() == perfConfig; });
   if (same == ranked->end())
     return badInput("the planner no longer offers this configuration");
+  // What the planner expects to spill is never chosen, nor tuned.
+  if (same->registers > same->registerLimit)
+    return Error::success();
   timed.candidates.push_back(*same);
   timed.microseconds.push_back(microseconds);
   return Error::success();

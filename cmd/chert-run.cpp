@@ -1,6 +1,7 @@
 // Runs, times or tunes a program.
 #include "cmd/Options.h"
 #include "harness/run/Bench.h"
+#include "harness/run/Operations.h"
 #include "harness/run/Reports.h"
 #include "harness/suites/Sweep.h"
 #include "harness/tuning/Database.h"
@@ -86,7 +87,7 @@ Error bench(Runner &runner, const Compiled &compiled, Runner::Loaded &loaded,
             const Options &options) {
   if (Error error = judgeRun(compiled.source, loaded.run, {options.run.seed}, errs()))
     return error;
-  Expected<double> operations = countOperations(compiled.source);
+  Expected<double> operations = countOperations(compiled.source, loaded.run.tensors);
   if (!operations)
     return operations.takeError();
   auto bench =

@@ -41,6 +41,8 @@ struct Stage {
 /// The passes before planning, which give the matmuls their final shapes.
 void addRewrites(OpPassManager &pm) {
   addImportPasses(pm, /*forChip=*/true);
+  pm.addPass(createSortByIndexPass());
+  pm.addPass(createStoreIndicesPass());
   pm.addPass(createFoldScalesPass());
   pm.addPass(createHoistScalesPass());
   pm.addPass(createExtractBlockScalesPass());
@@ -51,6 +53,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createExpandDepthwisePass());
   pm.addPass(createMergeBatchesPass());
   pm.addPass(createPackHeadsPass());
+  pm.addPass(createBroadcastLsePass());
   pm.addPass(createSplitReductionsPass());
   pm.addPass(createKeepRowsPass());
   pm.addPass(createSplitMergedGemmPass());
@@ -72,8 +75,10 @@ constexpr Stage stages[] = {
        addRewrites(pm);
        pm.addPass(createPlanPass());
        pm.addPass(createSplitKPass());
+       pm.addPass(createBoundKeysPass());
        pm.addPass(createLegalizeStoragePass());
        pm.addPass(createPartitionPass());
+       pm.addPass(createCopyUpdatesPass());
        pm.addPass(createAddScratchPass());
        pm.addPass(createMergeKernelsPass());
      }},
@@ -248,6 +253,7 @@ void addImportPasses(OpPassManager &pm, bool forChip) {
   }
   pm.addPass(createConvToGemmPass());
   pm.addPass(createComputeLiteralsPass());
+  pm.addPass(createRecognizeUpdatesPass());
   pm.addPass(createRecognizeAttentionPass());
 }
 

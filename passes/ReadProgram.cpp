@@ -12,22 +12,34 @@ namespace {
 
 constexpr int64_t workspaceAlignment = 256;
 
+/// The value that first had the buffer which updates have passed on to this one.
+Value ownerOf(Value value) {
+  auto update = value.hasOneUse() ? dyn_cast<rock::OverwriteOp>(*value.user_begin()) : nullptr;
+  if (update && update.getWritten() == value)
+    value = update.getOld();
+  while ((update = value.getDefiningOp<rock::OverwriteOp>()))
+    value = update.getOld();
+  return value;
+}
+
+SmallVector<Value> buffersOf(rock::LaunchOp launch) {
+  return llvm::map_to_vector(
+      llvm::concat<Value>(ValueRange(launch.getInputs()), ValueRange(launch.getResults())),
+      ownerOf);
+}
+
 /// Gives a place in the workspace to each value of a launch that has no buffer yet, and returns the
-/// workspace's size. A value lives from the launch that writes it through the last that reads it.
+/// workspace's size. A value lives from the launch that writes it through the last that uses it.
 /// Even a launch that starts early touches no memory until the one before it has ended.
-int64_t placeInWorkspace(Block &launches, DenseMap<Value, BufferRef> &buffers) {
-  DenseMap<Value, int64_t> lastUse;
-  for (auto [step, op] : llvm::enumerate(launches))
-    for (Value value :
-         llvm::concat<Value>(ValueRange(op.getOperands()), ValueRange(op.getResults())))
-      lastUse[value] = int64_t(step);
+int64_t placeInWorkspace(func::FuncOp host, const DenseMap<Value, int64_t> &lastUse,
+                         DenseMap<Value, BufferRef> &buffers) {
   FirstFit workspace;
-  for (auto [step, op] : llvm::enumerate(launches.getOps<rock::LaunchOp>()))
-    for (Value result : op.getResults())
-      if (!buffers.contains(result))
-        buffers[result].offset =
-            workspace.place({int64_t(step), lastUse[result] + 1}, tile::tileBytes(result.getType()),
-                            workspaceAlignment);
+  for (auto [step, op] : llvm::enumerate(host.getOps<rock::LaunchOp>()))
+    for (Value value : buffersOf(op))
+      if (!buffers.contains(value))
+        buffers[value].offset =
+            workspace.place({int64_t(step), lastUse.at(value) + 1},
+                            tile::tileBytes(value.getType()), workspaceAlignment);
   return int64_t(llvm::alignTo(workspace.bytes(), workspaceAlignment));
 }
 
@@ -38,11 +50,20 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
   for (BlockArgument argument : host.getArguments())
     buffers[argument] = {argument.getArgNumber()};
   for (auto [number, result] : llvm::enumerate(host.front().getTerminator()->getOperands()))
-    if (!buffers.try_emplace(result, BufferRef{host.getNumArguments() + number}).second)
+    if (Value updated = rock::argumentUpdatedBy(host, number);
+        updated ? ownerOf(result) != updated
+                : !buffers.try_emplace(ownerOf(result), BufferRef{host.getNumArguments() + number})
+                       .second)
       return badInput("no launch of @{0} writes its result {1}", function.name, number);
-  function.workspaceBytes = placeInWorkspace(host.front(), buffers);
+  DenseMap<Value, int64_t> lastUse;
+  for (auto [step, op] : llvm::enumerate(host.getOps<rock::LaunchOp>()))
+    for (Value value : buffersOf(op))
+      lastUse[value] = int64_t(step);
+  function.workspaceBytes = placeInWorkspace(host, lastUse, buffers);
 
   for (Operation &op : host.front().without_terminator()) {
+    if (isa<rock::OverwriteOp>(op))
+      continue;
     auto call = dyn_cast<rock::LaunchOp>(op);
     if (!call || !call.getLaunch())
       return badInput("@{0} holds a {1} that is not a compiled launch", function.name,
@@ -55,11 +76,9 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
     if (ArrayAttr source = call.getSourceAttr())
       for (StringRef place : source.getAsValueRange<StringAttr>())
         launch.source.push_back(place.str());
-    for (Value value :
-         llvm::concat<Value>(ValueRange(call.getInputs()), ValueRange(call.getResults()))) {
+    for (Value value : buffersOf(call)) {
       const BufferRef &buffer = launch.buffers.emplace_back(buffers.at(value));
-      auto isLater = [&](Operation *user) { return op.isBeforeInBlock(user); };
-      if (!buffer.argument && llvm::none_of(value.getUsers(), isLater))
+      if (!buffer.argument && lastUse[value] == std::ssize(function.launches))
         launch.freedWorkspace.emplace_back(buffer.offset, tile::tileBytes(value.getType()));
     }
     for (TensorMap &map : launch.tensorMaps) {

@@ -19,6 +19,10 @@ struct TmaCopy {
   llvm::SmallVector<Index> coordinates;
   /// For im2col alone: what is added to each pixel's coordinates.
   llvm::SmallVector<Index> taps;
+  /// If not 0, a box must lie within a run of so many rows, as it must within a page.
+  int64_t run = 0;
+  /// A box exists only where these hold. Otherwise it is given a last coordinate of -1.
+  llvm::SmallVector<Bound> guards;
 
   /// The map for boxes of this shape, whose rows are swizzled over their whole length.
   TensorMap withBox(Pair box) const;

@@ -21,7 +21,8 @@ std::strong_ordering compare(const Index::Atom &a, const Index::Atom &b) {
   if (&a == &b)
     return std::strong_ordering::equal;
   auto key = [](const Index::Atom &atom) {
-    return std::tuple(atom.variableMask, -atom.divisor, atom.modulus, atom.variable.has_value());
+    return std::tuple(atom.variableMask, -atom.divisor, atom.modulus, atom.variable.has_value(),
+                      atom.lookup);
   };
   if (auto order = key(a) <=> key(b); order != 0)
     return order;
@@ -67,14 +68,25 @@ Index Index::digit(const Index &base, int64_t divisor, int64_t modulus) {
   return Index(Term{std::make_shared<Atom>(std::move(atom)), 1});
 }
 
-Index Index::fromAffine(mlir::AffineExpr expr, ArrayRef<Index> dimensions) {
+Index Index::lookup(const Lookup &lookup, const Index &position) {
+  Atom atom{.lookup = lookup,
+            .base = position,
+            .max = lookup.limit,
+            .variableMask = position.variableMask()};
+  return Index(Term{std::make_shared<Atom>(std::move(atom)), 1});
+}
+
+Index Index::fromAffine(mlir::AffineExpr expr, ArrayRef<Index> dimensions,
+                        ArrayRef<Index> symbols) {
+  if (auto symbol = llvm::dyn_cast<mlir::AffineSymbolExpr>(expr))
+    return symbols[symbol.getPosition()];
   if (auto dimension = llvm::dyn_cast<mlir::AffineDimExpr>(expr))
     return dimensions[dimension.getPosition()];
   if (auto constant = llvm::dyn_cast<mlir::AffineConstantExpr>(expr))
     return constant.getValue();
   auto binary = llvm::cast<mlir::AffineBinaryOpExpr>(expr);
-  Index lhs = fromAffine(binary.getLHS(), dimensions);
-  Index rhs = fromAffine(binary.getRHS(), dimensions);
+  Index lhs = fromAffine(binary.getLHS(), dimensions, symbols);
+  Index rhs = fromAffine(binary.getRHS(), dimensions, symbols);
   switch (expr.getKind()) {
   case mlir::AffineExprKind::Add:
     return lhs + rhs;
@@ -89,11 +101,19 @@ Index Index::fromAffine(mlir::AffineExpr expr, ArrayRef<Index> dimensions) {
   }
 }
 
-mlir::AffineExpr Index::toAffine(mlir::MLIRContext *context) const {
+mlir::AffineExpr Index::toAffine(mlir::MLIRContext *context, ArrayRef<Index> symbols) const {
   mlir::AffineExpr sum = mlir::getAffineConstantExpr(0, context);
   for (const auto &[atom, coefficient] : parts) {
-    mlir::AffineExpr expr = atom->variable ? mlir::getAffineDimExpr(*atom->variable, context)
-                                           : atom->base.toAffine(context).floorDiv(atom->divisor);
+    mlir::AffineExpr expr;
+    if (atom->variable) {
+      expr = mlir::getAffineDimExpr(*atom->variable, context);
+    } else if (atom->lookup) {
+      const Index *symbol = llvm::find(symbols, Index(Term{atom, 1}));
+      check(symbol != symbols.end(), "each lookup has a symbol");
+      expr = mlir::getAffineSymbolExpr(symbol - symbols.begin(), context);
+    } else {
+      expr = atom->base.toAffine(context, symbols).floorDiv(atom->divisor);
+    }
     sum = sum + (atom->modulus ? expr % atom->modulus : expr) * coefficient;
   }
   return sum + offset;
@@ -128,7 +148,7 @@ Index Index::joinDigits() && {
       const Atom &a = *low.atom;
       const Atom &b = *high.atom;
       if (b.divisor != a.divisor * a.modulus || high.coefficient != low.coefficient * a.modulus ||
-          a.base != b.base)
+          a.base != b.base || !b.isDigit())
         continue;
       Index joined = a.base / a.divisor;
       if (b.modulus)
@@ -205,7 +225,7 @@ Index Index::operator/(int64_t divisor) const {
     return high;
   if (auto split = low.splitAtCommonFactor(divisor))
     return high + split->high / (divisor / split->factor);
-  if (const Atom *atom = low.asAtom(); atom && !atom->variable && atom->modulus % divisor == 0) {
+  if (const Atom *atom = low.asAtom(); atom && atom->isDigit() && atom->modulus % divisor == 0) {
     Index quotient = atom->base / (atom->divisor * divisor);
     return high + (atom->modulus ? quotient % (atom->modulus / divisor) : quotient);
   }
@@ -219,7 +239,7 @@ Index Index::operator%(int64_t modulus) const {
     return low;
   if (auto split = low.splitAtCommonFactor(modulus))
     return split->high % (modulus / split->factor) * split->factor + split->low;
-  if (const Atom *atom = low.asAtom(); atom && !atom->variable && atom->modulus % modulus == 0)
+  if (const Atom *atom = low.asAtom(); atom && atom->isDigit() && atom->modulus % modulus == 0)
     return atom->divisor == 1 ? atom->base % modulus : digit(atom->base, atom->divisor, modulus);
   return digit(low, 1, modulus);
 }
@@ -255,11 +275,26 @@ uint64_t Index::variableMask() const {
   return mask;
 }
 
+bool Index::hasLookups() const {
+  return llvm::any_of(parts,
+                      [](const Term &t) { return t.atom->lookup || t.atom->base.hasLookups(); });
+}
+
+void Index::collectLookups(llvm::SmallVectorImpl<Index> &lookups) const {
+  for (const Term &term : parts) {
+    term.atom->base.collectLookups(lookups);
+    if (Index alone(Term{term.atom, 1}); term.atom->lookup && !llvm::is_contained(lookups, alone))
+      lookups.push_back(alone);
+  }
+}
+
 Index Index::substitute(ArrayRef<Index> values) const {
   Index sum(offset);
   for (const auto &[atom, coefficient] : parts) {
     Index value =
         atom->variable ? values[*atom->variable] : atom->base.substitute(values) / atom->divisor;
+    if (atom->lookup)
+      value = lookup(*atom->lookup, value);
     sum = sum + (atom->modulus ? value % atom->modulus : value) * coefficient;
   }
   return sum;
@@ -270,6 +305,8 @@ int64_t Index::evaluate(ArrayRef<int64_t> values) const {
   for (const auto &[atom, coefficient] : parts) {
     int64_t value = atom->variable ? values[*atom->variable]
                                    : divideFloorSigned(atom->base.evaluate(values), atom->divisor);
+    if (atom->lookup)
+      value = std::clamp<int64_t>(2 * value + atom->lookup->shift, 0, atom->max);
     sum += (atom->modulus ? llvm::mod(value, atom->modulus) : value) * coefficient;
   }
   return sum;

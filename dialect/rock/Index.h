@@ -8,6 +8,10 @@
 //                               (8x + r) % 16  is  8 (x % 2) + r
 //                               3 (x / 3) + x % 3  is  x
 //
+// A third kind of atom is a lookup: an entry of a table that is known only at run time. Key k of a
+// cache with pages of 16 lies at `16 table[k / 16] + k % 16`. For k = 16 p + r that is
+// `16 table[p] + r`, so the same rules show that a page is contiguous and needs one lookup.
+//
 // AffineExpr is the same thing without ranges, and is how an Index is stored in the IR.
 #pragma once
 
@@ -19,6 +23,16 @@
 #include <optional>
 
 namespace chert {
+
+/// Which table a lookup reads, and what it makes of an entry: `entry + shift`, or `limit` where
+/// that is negative or larger.
+struct Lookup {
+  /// The number of a kernel's argument, which holds signed integers.
+  unsigned table;
+  int64_t shift, limit;
+
+  auto operator<=>(const Lookup &) const = default;
+};
 
 class Index {
 public:
@@ -35,10 +49,12 @@ public:
   static Index variable(unsigned id, int64_t extent);
   /// Variable `i` ranges over axis `i` of `shape`.
   static llvm::SmallVector<Index, 1> variables(llvm::ArrayRef<int64_t> shape);
-  /// `expr`, which must be purely affine, with dimension `i` replaced by `dimensions[i]`.
-  static Index fromAffine(mlir::AffineExpr expr, llvm::ArrayRef<Index> dimensions);
-  /// Variable `i` becomes dimension `i`.
-  mlir::AffineExpr toAffine(mlir::MLIRContext *context) const;
+  static Index lookup(const Lookup &lookup, const Index &position);
+  /// `expr`, which must be purely affine, with its dimensions and symbols replaced.
+  static Index fromAffine(mlir::AffineExpr expr, llvm::ArrayRef<Index> dimensions,
+                          llvm::ArrayRef<Index> symbols = {});
+  /// Variable `i` becomes dimension `i`, and lookup `symbols[i]` symbol `i`.
+  mlir::AffineExpr toAffine(mlir::MLIRContext *context, llvm::ArrayRef<Index> symbols = {}) const;
 
   Index operator+(const Index &other) const;
   Index operator-(const Index &other) const { return *this + other * -1; }
@@ -61,9 +77,13 @@ public:
   bool dependsOn(unsigned variable) const { return (variableMask() >> variable & 1) != 0; }
   /// Bit `i` is set if variable `i` occurs.
   uint64_t variableMask() const;
+  bool hasLookups() const;
+  /// Adds those that the list lacks, each after any that its position needs.
+  void collectLookups(llvm::SmallVectorImpl<Index> &lookups) const;
 
   /// Replaces variable `i` by `values[i]`.
   Index substitute(llvm::ArrayRef<Index> values) const;
+  /// Entry `p` of any table counts as `2 p`, so that neighbouring entries do not seem contiguous.
   int64_t evaluate(llvm::ArrayRef<int64_t> values) const;
   /// The coefficient of each of the first `count` variables, if there are no digits.
   std::optional<llvm::SmallVector<int64_t>> linearCoefficients(unsigned count) const;
@@ -85,8 +105,11 @@ private:
 static_assert(std::is_same_v<llvm::SmallVector<Index>, decltype(Index::variables({}))>);
 
 struct Index::Atom {
-  /// Set for a variable; a digit has the three fields below instead.
+  bool isDigit() const { return !variable && !lookup; }
+
   std::optional<unsigned> variable;
+  std::optional<Lookup> lookup;
+  /// What a digit is taken of, or the position of a lookup in its table.
   Index base;
   int64_t divisor = 1;
   int64_t modulus = 0; ///< 0 for the top digit, which has none.

@@ -92,6 +92,35 @@ bool isScratch(Value value) {
   return kernel && kernel.getArgAttr(argument.getArgNumber(), scratchAttrName);
 }
 
+BlockArgument argumentUpdatedBy(Operation *op, unsigned result) {
+  auto function = cast<FunctionOpInterface>(op);
+  auto number = function.getResultAttrOfType<IntegerAttr>(result, inPlaceAttrName);
+  return number && number.getValue().ult(function.getNumArguments())
+             ? function.getArgument(number.getValue().getZExtValue())
+             : BlockArgument();
+}
+
+bool isUpdatedInPlace(Value value) {
+  auto function = dyn_cast<FunctionOpInterface>(value.getParentBlock()->getParentOp());
+  return function && llvm::any_of(llvm::seq(function.getNumResults()), [&](unsigned result) {
+           return argumentUpdatedBy(function, result) == value;
+         });
+}
+
+LogicalResult OverwriteOp::verify() {
+  auto launch = getWritten().getDefiningOp<LaunchOp>();
+  Operation *older = getOld().getDefiningOp();
+  if (auto update = dyn_cast_if_present<OverwriteOp>(older))
+    older = update.getWritten().getDefiningOp();
+  if (!launch || !getWritten().hasOneUse() ||
+      (older && (older->getBlock() != launch->getBlock() || !older->isBeforeInBlock(launch))))
+    return emitOpError("needs a launch's result that nothing else uses, and an older tensor");
+  if (!llvm::all_equal(
+          {bytesOf(getOld().getType()), bytesOf(getWritten().getType()), bytesOf(getType())}))
+    return emitOpError("needs tensors of as many bytes");
+  return success();
+}
+
 LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   Operation *kernels = symbols.lookupNearestSymbolFrom(*this, getKernel().getRootReference());
   if (!kernels || getKernel().getNestedReferences().size() != 1)

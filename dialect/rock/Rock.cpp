@@ -97,6 +97,39 @@ LogicalResult ViewOp::verify() {
   return verifyNotEmpty(*this);
 }
 
+static LogicalResult verifyIndexed(IndexedOpInterface op) {
+  AffineMap map = op.getMap();
+  ArrayRef<int64_t> axes = op.getAxes(), small = shapeOf(op.getSmall());
+  if (map.getNumDims() != small.size() || map.getNumResults() != shapeOf(op.getLarge()).size() ||
+      !isIndexMap(map))
+    return op.emitOpError(
+        "needs a map between its tensors' axes, with no symbols and positive divisors");
+  if (!llvm::all_equal({op.getIndices().size(), axes.size(), op.getSteps().size()}) ||
+      (!axes.empty() && (axes.front() < 0 || axes.back() >= map.getNumResults())) ||
+      !llvm::all_of(op.getSteps(), [](int64_t step) { return llvm::isInt<32>(step); }))
+    return op.emitOpError("needs an axis, and a step of 32 bits, for each index tensor");
+  for (Value index : op.getIndices())
+    if (failed(verifyShape(op, "indices", index, small)))
+      return failure();
+  return verifyNotEmpty(op);
+}
+
+LogicalResult GatherOp::verify() { return verifyIndexed(*this); }
+
+LogicalResult ScatterOp::verify() {
+  if (getType().getElementTypeBitWidth() == 4)
+    return emitOpError("cannot update elements of 4 bits");
+  return verifyIndexed(*this);
+}
+
+LogicalResult BroadcastLseOp::verify() {
+  auto attention = getOutput().getDefiningOp<AttentionOp>();
+  if (!attention || attention.getResult() != getOutput() || attention.getLse() != getLse() ||
+      attention.hasLseTerms())
+    return emitOpError("needs the two results of one rock.attention");
+  return success();
+}
+
 LogicalResult MapOp::verifyRegions() {
   auto elements = llvm::map_to_vector(getInputs(), [](Value v) { return getElementTypeOrSelf(v); });
   if (failed(verifyElementwise(*this, elements)))
@@ -223,7 +256,15 @@ LogicalResult AttentionOp::verifyRegions() {
   for (Value mask : std::array<Value, 3>{getFirst(), getLast(), getDiagonal()})
     if (failed(verifyShape(*this, "a mask operand", mask, {batch})))
       return failure();
-  if (getNoSoftmax() && (getFirst() || getLast() || getDiagonal() || getLse()))
+  if (failed(verifyShape(*this, "a mask", getMask(), {batch, rows, keys})))
+    return failure();
+  if (!getBounds().empty() && (getBounds().size() != 4 || !getMask() || !getPlanAttr()))
+    return emitOpError("has four bounds or none, and those need a mask and a plan");
+  for (Value bound : getBounds())
+    if (failed(verifyShape(*this, "bounds", bound,
+                           {batch, llvm::divideCeilSigned(rows, getPlanAttr().getTile()[0])})))
+      return failure();
+  if (getNoSoftmax() && (getFirst() || getLast() || getDiagonal() || getMask() || getLse()))
     return emitOpError("has no masks and no log-sum-exp without a softmax");
 
   if (getRegion().getNumArguments() == 0)

@@ -28,6 +28,8 @@ constexpr llvm::StringLiteral archAttrName = "rock.arch";
 constexpr llvm::StringLiteral computeUnitsAttrName = "rock.num_cu";
 /// On a function result: it is added to what its buffer holds.
 constexpr llvm::StringLiteral accumulateAttrName = "rock.accumulate";
+/// On a function result: the number of the argument whose buffer it takes.
+constexpr llvm::StringLiteral inPlaceAttrName = "rock.in_place";
 /// On a kernel's argument: its workgroups pass values to each other through the buffer, so it is
 /// written although it is an input. Stream-K's starts with a counter for each workgroup, which is
 /// zero between launches, and goes on with their partial sums.
@@ -39,6 +41,11 @@ constexpr int64_t longestHeldRow = 1 << 15;
 
 /// Whether the value is a kernel's argument with `rock.scratch`.
 bool isScratch(mlir::Value value);
+
+/// The argument that a result of a `func.func` names in `rock.in_place`, or null.
+mlir::BlockArgument argumentUpdatedBy(mlir::Operation *function, unsigned result);
+/// Whether any result names this value.
+bool isUpdatedInPlace(mlir::Value value);
 
 /// The block holds nothing but `arith` and `math` ops on scalars, before its terminator.
 mlir::LogicalResult verifyScalarOps(mlir::Block &block);

@@ -63,6 +63,73 @@ def Rock_ViewOp : Rock_Op<"view", [Pure, SameOperandsAndResultElementType]> {
   let hasFolder = 1;
 }
 
+def Rock_IndexedOpInterface : OpInterface<"IndexedOpInterface"> {
+  let cppNamespace = "::chert::rock";
+  let description = [{
+    An op that pairs each element `i` of a small tensor with an element of a large one, which indices
+    from data choose. Its coordinates are `map(i)`, with element `i` of each of the `indices`, times its
+    number in `steps`, added to its axis in `axes`. Indices are signed.
+  }];
+  let methods = [
+    InterfaceMethod<"", "::mlir::Value", "getSmall">,
+    InterfaceMethod<"", "::mlir::Value", "getLarge">,
+    InterfaceMethod<"", "::mlir::OperandRange", "getIndices">,
+    InterfaceMethod<"", "::mlir::MutableOperandRange", "getIndicesMutable">,
+    InterfaceMethod<"", "::mlir::AffineMap", "getMap">,
+    InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getAxes">,
+    InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getSteps">];
+}
+
+class Rock_IndexedOp<string mnemonic, dag tensors, string small, string large, list<Trait> traits>
+    : Rock_Op<mnemonic, traits # [Pure, Rock_IndexedOpInterface]> {
+  let arguments = !con(tensors, (ins Variadic<StaticShapeTensorOf<[I8, I16, I32, I64]>>:$indices,
+      AffineMapAttr:$map,
+      ConfinedAttr<DenseI64ArrayAttr, [DenseArrayStrictlySorted<DenseI64ArrayAttr>]>:$axes,
+      ConfinedAttr<DenseI64ArrayAttr, [DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$steps));
+  let results = (outs Rock_Tensor:$result);
+  string indexFormat = [{
+    `by` custom<BareMap>($map) (`plus` `(` $indices^ `:` type($indices) `)`)? `times` $steps `on` $axes
+    attr-dict `:`
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Value getSmall() { return get}] # small # [{(); }
+    ::mlir::Value getLarge() { return get}] # large # [{(); }
+  }];
+  let hasVerifier = 1;
+}
+
+def Rock_GatherOp : Rock_IndexedOp<"gather", (ins Rock_Tensor:$source), "Result", "Source",
+                                   [AllElementTypesMatch<["source", "result"]>]> {
+  let summary = "A view whose coordinates also come from data";
+  let description = [{
+    Element `i` of the result is the source's at `map(i)`, after element `i` of each index tensor, times
+    its step, has been added to its axis. Outside the source it is zero. Like a view, it costs nothing
+    where it stands.
+
+    ```mlir
+    %rows = rock.gather %table by (d0, d1) -> (0, d1) plus (%ids : tensor<5x8xi32>) times [1] on [0]
+        : tensor<100x8xf16> to tensor<5x8xf16>
+    ```
+  }];
+  let assemblyFormat = "$source " # indexFormat # " type($source) `to` type($result)";
+}
+
+def Rock_ScatterOp : Rock_IndexedOp<"scatter", (ins Rock_Tensor:$updates, Rock_Tensor:$dest), "Updates",
+    "Dest", [AllElementTypesMatch<["updates", "result"]>, AllTypesMatch<["dest", "result"]>]> {
+  let summary = "A tensor with some elements replaced";
+  let description = [{
+    Element `i` of the updates replaces the element of `dest` that a `rock.gather` would read. An update
+    outside `dest` is dropped. Of several for one element, any may win. A kernel writes only the updates,
+    into the buffer of `dest` or of a copy of it.
+
+    ```mlir
+    %new = rock.scatter %row into %cache by (d0, d1) -> (0, d1) plus (%at : tensor<1x8xi32>) times [1] on [0]
+        : tensor<1x8xf16> into tensor<100x8xf16>
+    ```
+  }];
+  let assemblyFormat = "$updates `into` $dest " # indexFormat # " type($updates) `into` type($dest)";
+}
+
 def Rock_IotaOp : Rock_Op<"iota", [Pure]> {
   let summary = "The vector 0, 1, 2...";
   let description = [{ A view of it gives any index as a value. }];
@@ -198,23 +265,29 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     `[B, Sq, 2]` it is two terms that add up to that: the largest score, and the rest. A merge of
     parts needs them apart, since adding a huge score would round the rest away.
 
-    Three optional `[B]` operands mask key `j` for the query in row `i`, after the region:
+        Optional operands hide key `j` from the query in row `i`, after the region:
 
-    | operand | masks |
-    | --- | --- |
-    | `first` | `j < first` |
-    | `last` | `j > last` |
-    | `diagonal` | `j > i / rows_per_query + diagonal` |
+    | operand | shape | hides it where |
+    | --- | --- | --- |
+    | `first` | `[B]` | `j < first` |
+    | `last` | `[B]` | `j > last` |
+    | `mask` | `[B, Sq, Sk]` | it is false |
+    | `diagonal` | `[B]` | `j > i / rows_per_query + diagonal`. It is short for a `mask`, and becomes one |
 
     Keys and values outside `first` to `last` never reach a result, whatever they hold. A row whose
     scores are all masked or minus infinity gives 0, and a log-sum-exp of minus infinity.
 
-    With `no_softmax` the op is two chained matmuls: what the region yields, cast to the values' type,
+    `--rock-bound-keys` adds four `bounds`, with an element for each batch and each tile of queries.
+    The mask hides the keys outside the first two from all of those queries, and the keys from the third
+    to the fourth from none.
+
+With `no_softmax` the op is two chained matmuls: what the region yields, cast to the values' type,
     is multiplied as it is. It then has no masks and no log-sum-exp.
   }];
   let arguments = (ins Rock_Matrices:$queries, Rock_Matrices:$keys, Rock_Matrices:$values,
                        Variadic<Rock_Matrices>:$extras, Optional<Rock_PerBatch>:$first,
                        Optional<Rock_PerBatch>:$last, Optional<Rock_PerBatch>:$diagonal,
+                       Optional<StaticShapeTensorOf<[I1]>>:$mask, Variadic<StaticShapeTensorOf<[I32]>>:$bounds,
                        DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$rows_per_query,
                        UnitAttr:$no_softmax, OptionalAttr<StrAttr>:$perf_config,
                        OptionalAttr<Rock_PlanAttr>:$plan);
@@ -223,7 +296,8 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
   let assemblyFormat = [{
     $queries `,` $keys `,` $values
     oilist(`extras` `(` $extras `:` type($extras) `)` | `first` `(` $first `:` type($first) `)`
-           | `last` `(` $last `:` type($last) `)` | `diagonal` `(` $diagonal `:` type($diagonal) `)`)
+           | `last` `(` $last `:` type($last) `)` | `diagonal` `(` $diagonal `:` type($diagonal) `)`
+           | `mask` `(` $mask `:` type($mask) `)` | `bounds` `(` $bounds `:` type($bounds) `)`)
     attr-dict `:` type($queries) `,` type($keys) `,` type($values) `->` type($result)
     (`,` type($lse)^)? $region
   }];
@@ -231,9 +305,9 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     OpBuilder<(ins "::mlir::Type":$type, "::mlir::Type":$lse, "::mlir::Value":$queries,
                    "::mlir::Value":$keys, "::mlir::Value":$values, "::mlir::ValueRange":$extras,
                    "::mlir::Value":$first, "::mlir::Value":$last, "::mlir::Value":$diagonal,
-                   "uint64_t":$rows_per_query, "bool":$no_softmax, "::mlir::StringAttr":$perfConfig), [{
+                   "bool":$no_softmax, "::mlir::StringAttr":$perfConfig), [{
       build($_builder, $_state, type, lse, queries, keys, values, extras, first, last, diagonal,
-            rows_per_query, no_softmax, perfConfig, PlanAttr());
+            ::mlir::Value(), ::mlir::ValueRange(), 1, no_softmax, perfConfig, PlanAttr());
     }]>];
   let extraClassDeclaration = [{
     ::mlir::MutableArrayRef<::mlir::OpOperand> getMatrices() {
@@ -242,6 +316,19 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     bool hasLseTerms() { return getLse() && getLse().getType().getRank() == 3; }
   }];
   let hasRegionVerifier = 1;
+}
+
+def Rock_BroadcastLseOp : Rock_Op<"broadcast_lse", [Pure, AllShapesMatch<["output", "result"]>,
+                                                   AllElementTypesMatch<["lse", "result"]>]> {
+  let summary = "Attention's log-sum-exp for each element of its other result, within its kernel";
+  let description = [{
+    It is a broadcast that needs no trip through memory, so an epilogue can weigh the result by it, as
+    it does for attention sinks.
+  }];
+  let arguments = (ins Rock_Matrices:$output, Rock_Tensor:$lse);
+  let results = (outs Rock_Matrices:$result);
+  let assemblyFormat = "$lse `over` $output attr-dict `:` type($lse) `over` type($output) `to` type($result)";
+  let hasVerifier = 1;
 }
 
 def Rock_ReduceOp : Rock_Op<"reduce", [Pure, SameOperandsAndResultElementType, SameOperandsAndResultRank]> {
@@ -394,6 +481,19 @@ def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
     custom<Kernel>($kernel) `(` $inputs `)` `` custom<Launch>($launch) `:`
     functional-type($inputs, $results) attr-dict
   }];
+}
+
+def Rock_OverwriteOp : Rock_Op<"overwrite"> {
+  let summary = "Has a launch write one of its results into the buffer of an older tensor";
+  let description = [{
+    The result is `old`, with the elements that the launch has written. No launch from that one on may
+    read `old`, and the function may not return it: `--rock-copy-updates` sees to that. All three tensors
+    have as many bytes.
+  }];
+  let arguments = (ins Rock_Tensor:$old, Rock_Tensor:$written);
+  let results = (outs Rock_Tensor:$result);
+  let assemblyFormat = "$old `with` $written attr-dict `:` type($old) `with` type($written) `to` type($result)";
+  let hasVerifier = 1;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "dialect/rock/Views.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -57,6 +58,15 @@ Type accumulatorTypeOf(Type a, Type b) {
   a = accumulatorTypeOf(a);
   b = accumulatorTypeOf(b);
   return a.getIntOrFloatBitWidth() > b.getIntOrFloatBitWidth() ? a : b;
+}
+
+Value weighAgainstSink(OpBuilder &b, Location loc, Value x, Value lse, Value sink) {
+  auto wide = [&](Value y) { return convertScalar(b, loc, y, b.getF32Type()); };
+  Value excess = wide(sink);
+  excess = arith::SubFOp::create(b, loc, excess, wide(lse));
+  Value ratio = math::ExpOp::create(b, loc, excess);
+  Value whole = createAdd(b, loc, ratio, floatConstant(b, loc, ratio.getType(), 1));
+  return convertScalar(b, loc, arith::DivFOp::create(b, loc, wide(x), whole), x.getType());
 }
 
 Type accumulatorTypeOf(Type type) {

@@ -21,6 +21,10 @@ mlir::Value createConvert(mlir::OpBuilder &b, mlir::Location loc, mlir::Value te
 mlir::Value floatConstant(mlir::OpBuilder &b, mlir::Location loc, mlir::Type type, double value);
 mlir::Value createAdd(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value y);
 mlir::Value createMultiply(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value y);
+/// An element of attention's result, had its row one more score with no value: `x / (1 + exp(sink -
+/// lse))`.
+mlir::Value weighAgainstSink(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value lse,
+                             mlir::Value sink);
 
 /// The type in which such elements are accumulated: f32 or i32, or the type itself from 32 bits on.
 mlir::Type accumulatorTypeOf(mlir::Type type);

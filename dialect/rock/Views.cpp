@@ -21,20 +21,22 @@ Position Position::substitute(ArrayRef<Index> values) const {
   return result;
 }
 
-AffineMap toAffineMap(ArrayRef<Index> results, unsigned variables, MLIRContext *context) {
-  auto exprs = llvm::map_to_vector(results, [&](const Index &i) { return i.toAffine(context); });
-  return AffineMap::get(variables, 0, exprs, context);
+AffineMap toAffineMap(ArrayRef<Index> results, unsigned variables, MLIRContext *context,
+                      ArrayRef<Index> symbols) {
+  auto exprs =
+      llvm::map_to_vector(results, [&](const Index &i) { return i.toAffine(context, symbols); });
+  return AffineMap::get(variables, symbols.size(), exprs, context);
 }
 
-SmallVector<Index> applyMap(AffineMap map, ArrayRef<Index> dimensions) {
+SmallVector<Index> applyMap(AffineMap map, ArrayRef<Index> dimensions, ArrayRef<Index> symbols) {
   SmallVector<Index> results;
   for (AffineExpr expr : map.getResults())
-    results.push_back(Index::fromAffine(expr, dimensions));
+    results.push_back(Index::fromAffine(expr, dimensions, symbols));
   return results;
 }
 
-bool isIndexMap(AffineMap map) {
-  bool holds = map.getNumSymbols() == 0 && map.getNumDims() <= Index::maxVariables / 2;
+bool isIndexMap(AffineMap map, unsigned symbols) {
+  bool holds = map.getNumSymbols() == symbols && map.getNumDims() <= Index::maxVariables / 2;
   for (AffineExpr result : map.getResults())
     result.walk([&](AffineExpr expr) {
       auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
@@ -147,6 +149,51 @@ Value lookThroughViews(Value value, Position &position) {
   while (auto view = value.getDefiningOp<ViewOp>()) {
     position = sourcePosition(view, position);
     value = view.getSource();
+  }
+  return value;
+}
+
+bool isReshape(ViewOp view) {
+  SmallVector<Index> at = Index::variables(shapeOf(view));
+  Position source = sourcePosition(view, {at});
+  return view.getType().getNumElements() == view.getSource().getType().getNumElements() &&
+         source.bounds.empty() &&
+         linearize(source.coordinates, shapeOf(view.getSource())) == linearize(at, shapeOf(view));
+}
+
+Value beforeReshapes(Value value) {
+  for (ViewOp view; (view = value.getDefiningOp<ViewOp>()) && isReshape(view);)
+    value = view.getSource();
+  return value;
+}
+
+Position indexedPosition(IndexedOpInterface op, const Position &position) {
+  ArrayRef<int64_t> shape = shapeOf(op.getLarge());
+  Position large{applyMap(op.getMap(), position.coordinates), position.bounds};
+  SmallVector<Index> whole = applyMap(op.getMap(), Index::variables(shapeOf(op.getSmall())));
+  for (auto [indices, axis, step] : llvm::zip(op.getIndices(), op.getAxes(), op.getSteps())) {
+    Position entry{position.coordinates};
+    Value table = lookThroughViews(indices, entry);
+    auto argument = dyn_cast<BlockArgument>(table);
+    // The indices that can reach the tensor. All others become the one after them, which cannot.
+    int64_t least = llvm::divideCeilSigned(-whole[axis].max(), step);
+    int64_t most = llvm::divideFloorSigned(shape[axis] - 1 - whole[axis].min(), step);
+    Lookup lookup{argument ? argument.getArgNumber() : 0, -least, most - least + 1};
+    large.coordinates[axis] =
+        large.coordinates[axis] +
+        (Index::lookup(lookup, linearize(entry.coordinates, shapeOf(table))) + least) * step;
+  }
+  for (auto [axis, extent] : llvm::enumerate(shape))
+    if (llvm::is_contained(op.getAxes(), axis) || !whole[axis].isWithin(extent))
+      large.require(large.coordinates[axis], extent);
+  return large;
+}
+
+Value lookThroughGathers(Value value, Position &position) {
+  value = lookThroughViews(value, position);
+  while (auto gather = value.getDefiningOp<GatherOp>()) {
+    position = indexedPosition(gather, position);
+    value = lookThroughViews(gather.getSource(), position);
   }
   return value;
 }

@@ -13,6 +13,7 @@ struct Bound {
   Index index;
   int64_t extent;
 
+  bool neverHolds() const { return index.min() >= extent || index.max() < 0; }
   bool operator==(const Bound &) const = default;
 };
 
@@ -28,10 +29,11 @@ struct Position {
 };
 
 mlir::AffineMap toAffineMap(llvm::ArrayRef<Index> results, unsigned variables,
-                            mlir::MLIRContext *context);
-llvm::SmallVector<Index> applyMap(mlir::AffineMap map, llvm::ArrayRef<Index> dimensions);
-/// Whether `map` is one that Index can hold: no symbols, and only positive constant divisors.
-bool isIndexMap(mlir::AffineMap map);
+                            mlir::MLIRContext *context, llvm::ArrayRef<Index> symbols = {});
+llvm::SmallVector<Index> applyMap(mlir::AffineMap map, llvm::ArrayRef<Index> dimensions,
+                                  llvm::ArrayRef<Index> symbols = {});
+/// Whether `map` is one that Index can hold: so many symbols, and only positive constant divisors.
+bool isIndexMap(mlir::AffineMap map, unsigned symbols = 0);
 
 namespace rock {
 
@@ -46,6 +48,16 @@ bool pads(ViewOp view);
 bool overlaps(ViewOp view);
 /// Gives the first value behind `value` that is not a view, and rewrites `position` into it.
 mlir::Value lookThroughViews(mlir::Value value, Position &position);
+/// Whether the view keeps all the elements in their order.
+bool isReshape(ViewOp view);
+mlir::Value beforeReshapes(mlir::Value value);
+
+/// The element of the op's large tensor that goes with `position` in its small one. Each index is a
+/// lookup in the tensor behind its views. Until that is a kernel's argument, the result serves only
+/// for estimates.
+Position indexedPosition(IndexedOpInterface op, const Position &position);
+/// Like `lookThroughViews`, but also through gathers.
+mlir::Value lookThroughGathers(mlir::Value value, Position &position);
 
 /// `coordinates` are those in `source`, in terms of `Index::variables(shape)`.
 mlir::Value createView(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,

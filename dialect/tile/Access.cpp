@@ -4,6 +4,11 @@
 
 namespace chert {
 
+bool Address::hasLookups() const {
+  return offset.hasLookups() ||
+         llvm::any_of(bounds, [](const Bound &bound) { return bound.index.hasLookups(); });
+}
+
 Bound reduced(const Bound &bound) {
   auto steps = llvm::map_to_vector(bound.index.terms(),
                                    [](const Index::Term &t) { return std::abs(t.coefficient); });

@@ -13,6 +13,8 @@ using Triple = std::array<int64_t, 3>;
 struct Address {
   Index offset;
   llvm::SmallVector<Bound> bounds;
+
+  bool hasLookups() const;
 };
 
 struct Access {

@@ -61,7 +61,7 @@ void TileDialect::initialize() {
 #define GET_OP_LIST
 #include "dialect/tile/ops.cpp.inc"
       >();
-  addAttributes<LayoutAttr, AccessAttr>();
+  addAttributes<LayoutAttr, LookupAttr, AccessAttr>();
   addTypes<PipelineType>();
   addInterfaces<Aliases>();
 }
@@ -119,11 +119,26 @@ AccessAttr AccessAttr::get(MLIRContext *context, const Access &access) {
     results.push_back(bound.index);
     limits.push_back(bound.extent);
   }
-  return get(context, access.shape, toAffineMap(results, 3, context), limits);
+  SmallVector<Index> symbols;
+  for (const Index &result : results)
+    result.collectLookups(symbols);
+  SmallVector<LookupAttr> lookups;
+  for (const Index &symbol : symbols) {
+    const Index::Atom &atom = *symbol.terms()[0].atom;
+    results.push_back(atom.base);
+    lookups.push_back(
+        LookupAttr::get(context, atom.lookup->table, atom.lookup->shift, atom.lookup->limit));
+  }
+  return get(context, access.shape, toAffineMap(results, 3, context, symbols), limits, lookups);
 }
 
 Access AccessAttr::getValue() const {
-  SmallVector<Index> results = applyMap(getMap(), Index::variables(getShape()));
+  SmallVector<Index> variables = Index::variables(getShape()), symbols;
+  for (auto [lookup, position] :
+       llvm::zip(getLookups(), getMap().getResults().take_back(getLookups().size())))
+    symbols.push_back(Index::lookup({lookup.getTable(), lookup.getShift(), lookup.getLimit()},
+                                    Index::fromAffine(position, variables, symbols)));
+  SmallVector<Index> results = applyMap(getMap(), variables, symbols);
   Access access{{getShape()[0], getShape()[1], getShape()[2]}, {results[0]}};
   for (auto [index, limit] : llvm::zip(llvm::drop_begin(results), getLimits()))
     access.address.bounds.push_back({index, limit});
@@ -131,34 +146,55 @@ Access AccessAttr::getValue() const {
 }
 
 LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 ArrayRef<int64_t> shape, AffineMap map, ArrayRef<int64_t> limits) {
-  if (shape.size() != 3 || map.getNumDims() != 3 || !isIndexMap(map))
-    return emitError() << "an access has three axes, no symbols and positive divisors";
-  if (map.getNumResults() != limits.size() + 1)
-    return emitError() << "an access has a limit for each result after the offset";
+                                 ArrayRef<int64_t> shape, AffineMap map, ArrayRef<int64_t> limits,
+                                 ArrayRef<LookupAttr> lookups) {
+  if (shape.size() != 3 || map.getNumDims() != 3 || !isIndexMap(map, lookups.size()))
+    return emitError()
+           << "an access has three axes, a lookup for each symbol and positive divisors";
+  if (map.getNumResults() != 1 + limits.size() + lookups.size())
+    return emitError() << "an access has a limit or a lookup for each result after the offset";
   if (llvm::any_of(llvm::concat<const int64_t>(shape, limits), [](int64_t n) { return n < 1; }))
     return emitError() << "the shape and the limits of an access are positive";
+  for (auto [number, lookup] : llvm::enumerate(lookups)) {
+    AffineExpr position = map.getResult(1 + limits.size() + number);
+    if (!llvm::isUInt<48>(lookup.getLimit()) || !llvm::isInt<48>(lookup.getShift()) ||
+        llvm::any_of(llvm::seq<unsigned>(number, lookups.size()),
+                     [&](unsigned later) { return position.isFunctionOfSymbol(later); }))
+      return emitError() << "a lookup has numbers of 48 bits, and uses only the lookups before it";
+  }
   return success();
 }
 
 Attribute AccessAttr::parse(AsmParser &parser, Type) {
   SmallVector<int64_t> shape;
   SmallVector<int64_t> limits;
+  SmallVector<LookupAttr> lookups;
+  auto parseLookup = [&] {
+    return parser.parseCustomAttributeWithFallback(lookups.emplace_back());
+  };
   AffineMap map;
   SMLoc loc = parser.getCurrentLocation();
   if (parser.parseLess() || parseIntegers(parser, shape) || parser.parseComma() ||
       parser.parseAffineMap(map) ||
       (succeeded(parser.parseOptionalKeyword("under")) && parseIntegers(parser, limits)) ||
+      (succeeded(parser.parseOptionalKeyword("lookups")) &&
+       parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseLookup)) ||
       parser.parseGreater())
     return {};
   return parser.getChecked<AccessAttr>(loc, parser.getContext(), ArrayRef(shape), map,
-                                       ArrayRef(limits));
+                                       ArrayRef(limits), ArrayRef(lookups));
 }
 
 void AccessAttr::print(AsmPrinter &printer) const {
   printer << "<[" << getShape() << "], " << getMap();
   if (!getLimits().empty())
     printer << " under [" << getLimits() << "]";
+  if (!getLookups().empty()) {
+    printer << " lookups [";
+    llvm::interleaveComma(getLookups(), printer,
+                          [&](LookupAttr lookup) { printer.printStrippedAttrOrType(lookup); });
+    printer << "]";
+  }
   printer << ">";
 }
 

@@ -45,6 +45,18 @@ def Tile_LayoutAttr : AttrDef<Tile_Dialect, "Layout"> {
   let hasCustomAssemblyFormat = 1;
 }
 
+def Tile_LookupAttr : AttrDef<Tile_Dialect, "Lookup"> {
+  let mnemonic = "lookup";
+  let summary = "An index that an access reads from a table";
+  let description = [{
+    The table is that argument of the kernel, and holds signed integers. The value is its entry plus
+    `shift`, or `limit` where that is negative or larger. A position outside the table reads any entry.
+  }];
+  let parameters = (ins "unsigned":$table, DefaultValuedParameter<"int64_t", "0">:$shift,
+                        "int64_t":$limit);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Tile_AccessAttr : AttrDef<Tile_Dialect, "Access"> {
   let mnemonic = "access";
   let summary = "A batch of matrices as offsets in a flat buffer";
@@ -56,9 +68,17 @@ def Tile_AccessAttr : AttrDef<Tile_Dialect, "Access"> {
     ```mlir
     #tile.access<[1, 100, 34], (d0, d1, d2) -> (d1 * 32 + d2 - 1, d2 - 1) under [32]>
     ```
+
+    Each symbol of the map is a `#tile.lookup`. The map then has a last result for each: the position in
+    its table, which may use the symbols before it. These rows lie in 50 pages of 16:
+
+    ```mlir
+    #tile.access<[1, 64, 8], (d0, d1, d2)[s0] -> (s0 * 128 + (d1 mod 16) * 8 + d2, s0, d1 floordiv 16)
+                 under [50] lookups [<table = 1, limit = 50>]>
+    ```
   }];
   let parameters = (ins ArrayRefParameter<"int64_t">:$shape, "::mlir::AffineMap":$map,
-                        ArrayRefParameter<"int64_t">:$limits);
+                        ArrayRefParameter<"int64_t">:$limits, ArrayRefParameter<"LookupAttr">:$lookups);
   let builders = [AttrBuilder<(ins "const ::chert::Access &":$access)>];
   let extraClassDeclaration = "::chert::Access getValue() const;";
   let hasCustomAssemblyFormat = 1;

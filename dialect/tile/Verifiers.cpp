@@ -162,6 +162,16 @@ LogicalResult verifyAccess(Operation *operation) {
                << axis << " that runs from " << (*range)[0] << " to " << (*range)[1]
                << ", but its access has " << blocks[axis] << " such blocks";
 
+  auto kernel = op->getParentOfType<KernelOp>();
+  for (LookupAttr lookup : op.getAccess().getLookups()) {
+    Value table = kernel && lookup.getTable() < kernel.getNumArguments()
+                      ? kernel.getArgument(lookup.getTable())
+                      : Value();
+    if (!table || !getElementTypeOrSelf(table).isInteger() || isStoredTo(table) ||
+        rock::isScratch(table))
+      return op.emitOpError("needs as its table an argument of integers that is only read");
+  }
+
   Value buffer = op.getGlobal();
   for (unsigned corner = 0; buffer && corner < 8; ++corner) {
     Triple at;

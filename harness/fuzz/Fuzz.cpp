@@ -197,6 +197,20 @@ private:
       p.prefixOffsets = keyPerGroup();
     if (p.returnLse && oneIn(2))
       p.splitKv = between(2, 8);
+    p.withSinks = !p.returnLse && oneIn(5);
+    p.causalWindow = oneIn(5) ? size(p.keys) : 0;
+    if (oneIn(4)) {
+      p.pageSize = oneIn(2) ? 8 << below(4) : size(64);
+      p.transK = p.transV = false;
+    }
+    if (oneIn(6)) {
+      p.queries = p.keys;
+      for (int64_t left = p.keys; left > 0; left -= p.packedLengths.back())
+        p.packedLengths.push_back(between(1, left));
+    }
+    // On few compute units, even a small mask is worth the launches that bound it.
+    if (!p.packedLengths.empty() && oneIn(2))
+      p.computeUnits = 1;
   }
 
   std::mt19937_64 engine;

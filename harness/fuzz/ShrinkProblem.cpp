@@ -20,6 +20,12 @@ Problem consistent(Problem p) {
     last = std::min(last, p.keys - 1);
   if (p.lastKeys.empty())
     p.window = 0;
+  if (!p.packedLengths.empty()) {
+    int64_t left = p.queries = p.keys = std::min(p.queries, p.keys);
+    for (int64_t &length : p.packedLengths)
+      left -= length = std::min(length, left);
+    llvm::erase(p.packedLengths, 0);
+  }
   if (!p.returnLse)
     p.splitKv = 1;
   p.keyHeads = std::gcd(p.keyHeads, p.queryHeads);

@@ -1,5 +1,6 @@
 // The generator's attention. Grouped heads and split keys are views: rock.attention sees one batch
 // entry for each part of the keys of each query head.
+#include "dialect/rock/Scalars.h"
 #include "dialect/rock/Views.h"
 #include "harness/problems/FunctionPlan.h"
 #include "support/Failure.h"
@@ -31,6 +32,15 @@ Error checkOptions(const Problem &p) {
     return badInput("-sliding_window_size needs -current_seq_len");
   if (p.splitKv > 1 && !p.returnLse)
     return badInput("-split_kv needs -return_lse, to merge the parts by");
+  if (p.withSinks && p.returnLse)
+    return badInput("-with-sinks does not go with -return_lse");
+  if (p.pageSize != 0 && (p.transK || p.transV))
+    return badInput(
+        "pages are stored as [page, key, head, D], so -page_size takes no -transK or -transV");
+  if (!p.packedLengths.empty() &&
+      (p.queries != p.keys || llvm::sum_of(p.packedLengths) != p.keys || p.keys > 1 << 24))
+    return badInput(
+        "-packed_lengths must add up to -seq_len_q and to -seq_len_k, which may be at most 2^24");
   if (p.storeMethod != "set")
     return badInput("--operation attention has no -store-method but set");
   return checkElements("the scores", {p.groups, p.queryHeads, p.splitKv, p.queries, p.keys});
@@ -47,8 +57,13 @@ public:
     auto next = [argument = arguments.begin()]() mutable -> Value { return *argument++; };
     Index keyHead = head / (p.queryHeads / p.keyHeads);
     Value queries = perEntry(next(), head, std::nullopt);
-    Value keys = perEntry(next(), keyHead, 2);
-    Value values = perEntry(next(), keyHead, 1);
+    Value keys = next(), values = next();
+    if (p.pageSize != 0) {
+      keys = rock::createTranspose(b, loc, fromPages(keys, arguments.back()), {0, 2, 1});
+      values = fromPages(values, arguments.back());
+    }
+    keys = perEntry(keys, keyHead, 2);
+    values = perEntry(values, keyHead, 1);
     bool quantized = getElementTypeOrSelf(queries).isInteger();
     SmallVector<Value> extras;
     for (int i = 0; i < 2 * int(quantized); ++i)
@@ -60,14 +75,24 @@ public:
     Value first = p.window == 0 ? Value() : withConstant<arith::SubIOp>(last, p.window);
     if (partKeys * p.splitKv != p.keys)
       last = last ? withConstant<arith::MinSIOp>(last, p.keys - 1) : splat(p.keys - 1);
-    Value diagonal = !p.prefixOffsets.empty() ? perGroup(next()) : p.causal ? splat(0) : Value();
+    bool isCausal = p.causal || p.causalWindow != 0;
+    Value diagonal = !p.prefixOffsets.empty() ? perGroup(next()) : isCausal ? splat(0) : Value();
     for (Value *mask : {&first, &last, &diagonal})
       *mask = withinPart(*mask);
+    Value mask = buildMask(diagonal, p.packedLengths.empty() ? Value() : next());
+    Value sinks = p.withSinks ? next() : Value();
 
-    auto attention = rock::AttentionOp::create(
-        b, loc, results.back(), p.returnLse ? results.front() : Type(), queries, keys, values,
-        extras, first, last, diagonal, 1, /*no_softmax=*/false, StringAttr());
+    Type lse = sinks         ? RankedTensorType::get({batch, p.queries}, b.getF32Type())
+               : p.returnLse ? results.front()
+                             : Type();
+    auto attention =
+        rock::AttentionOp::create(b, loc, results.back(), lse, queries, keys, values, extras, first,
+                                  last, diagonal, /*no_softmax=*/false, StringAttr());
+    if (mask)
+      attention.getMaskMutable().assign(mask);
     buildScore(attention, quantized, softmaxType);
+    if (sinks)
+      return {withSinks(attention, sinks)};
     return llvm::to_vector_of<Value>(llvm::reverse(attention->getResults()));
   }
 
@@ -83,6 +108,55 @@ private:
     if (keyAxis)
       coordinates[*keyAxis] = coordinates[*keyAxis] + firstKey;
     return rock::createView(b, loc, source, shape, coordinates);
+  }
+
+  /// The matrices `[batch and head, key, D]` in a pool of pages.
+  Value fromPages(Value pool, Value table) {
+    SmallVector<int64_t> shape{p.groups * p.keyHeads, p.keys, rock::shapeOf(pool).back()};
+    SmallVector<Index> at = Index::variables(shape);
+    Value pages = rock::createView(b, loc, table, shape, {at[0] / p.keyHeads, at[1] / p.pageSize});
+    AffineMap inPage =
+        toAffineMap({0, at[1] % p.pageSize, at[0] % p.keyHeads, at[2]}, 3, b.getContext());
+    return rock::GatherOp::create(b, loc, RankedTensorType::get(shape, getElementTypeOrSelf(pool)),
+                                  pool, pages, inPage, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
+  }
+
+  /// The start of a causal window, and the sequences of a packed batch. Null if there is neither.
+  Value buildMask(Value diagonal, Value sequences) {
+    SmallVector<int64_t> shape{batch, p.queries, partKeys};
+    SmallVector<Index> at = Index::variables(shape);
+    Value mask;
+    if (p.causalWindow != 0) {
+      // The key must lie less than a window before the diagonal.
+      std::array<Value, 3> inputs{rock::createIndexTensor(b, loc, shape, at[2] + p.causalWindow),
+                                  rock::createIndexTensor(b, loc, shape, at[1]),
+                                  rock::createView(b, loc, diagonal, shape, at[0])};
+      mask = rock::createMap(b, loc, inputs, [&](ValueRange x) {
+        return arith::CmpIOp::create(b, loc, arith::CmpIPredicate::sgt, x[0],
+                                     arith::AddIOp::create(b, loc, x[1], x[2]));
+      });
+    }
+    if (!sequences)
+      return mask;
+    SmallVector<Value> inputs{rock::createView(b, loc, sequences, shape, at[1]),
+                              rock::createView(b, loc, sequences, shape, at[2] + firstKey)};
+    if (mask)
+      inputs.push_back(mask);
+    return rock::createMap(b, loc, inputs, [&](ValueRange x) -> Value {
+      Value same = arith::CmpIOp::create(b, loc, arith::CmpIPredicate::eq, x[0], x[1]);
+      return mask ? arith::AndIOp::create(b, loc, same, x[2]) : same;
+    });
+  }
+
+  Value withSinks(rock::AttentionOp attention, Value sinks) {
+    ArrayRef<int64_t> shape = rock::shapeOf(attention.getResult());
+    std::array<Value, 3> inputs{
+        attention.getResult(),
+        rock::createView(b, loc, attention.getLse(), shape, {entry, Index::variable(1, p.queries)}),
+        rock::createView(b, loc, sinks, shape, head % p.queryHeads)};
+    return rock::createMap(b, loc, inputs, [&](ValueRange x) {
+      return rock::weighAgainstSink(b, loc, x[0], x[1], x[2]);
+    });
   }
 
   Value perGroup(Value source) {
@@ -168,6 +242,11 @@ Expected<FunctionPlan> planAttention(const Problem &problem, const ProblemTypes 
                     {matrices("the queries", types.a, {heads, p.queries, p.headSize}, p.transQ),
                      matrices("the keys", types.b, {keyHeads, p.headSize, p.keys}, p.transK),
                      matrices("the values", real, {keyHeads, p.keys, p.valueSize}, p.transV)}};
+  int64_t pagesEach = p.pageSize != 0 ? llvm::divideCeilSigned(p.keys, p.pageSize) : 0;
+  if (pagesEach != 0) {
+    plan.arguments[1].shape = {p.groups * pagesEach, p.pageSize, p.keyHeads, p.headSize};
+    plan.arguments[2].shape = {p.groups * pagesEach, p.pageSize, p.keyHeads, p.valueSize};
+  }
   if (quantized) {
     plan.arguments.push_back({"the zero point", i8Type, {1}});
     plan.arguments.push_back({"the quantisation scale", real, {1}});
@@ -179,6 +258,16 @@ Expected<FunctionPlan> planAttention(const Problem &problem, const ProblemTypes 
   for (const std::vector<int64_t> *list : {&p.lastKeys, &p.prefixOffsets})
     if (!list->empty())
       plan.arguments.push_back({"a mask", i32Type, {p.groups}, {}, *list});
+  if (!p.packedLengths.empty()) {
+    PlannedTensor &sequences =
+        plan.arguments.emplace_back(PlannedTensor{"the sequences", i32Type, {p.keys}});
+    for (auto [number, length] : llvm::enumerate(p.packedLengths))
+      sequences.values.insert(sequences.values.end(), length, int64_t(number));
+  }
+  if (p.withSinks)
+    plan.arguments.push_back({"the sinks", real, {p.queryHeads}});
+  if (pagesEach != 0)
+    plan.arguments.push_back({"the table of pages", i32Type, {p.groups, pagesEach}});
 
   int64_t entries = heads * p.splitKv;
   if (p.returnLse)

@@ -53,7 +53,7 @@ Expected<FunctionPlan> planGemmGemm(const Problem &problem, const ProblemTypes &
   plan.arguments.push_back(matrices("C", types.a, {p.groups, p.n, p.gemmO}, p.transC));
   plan.body = [](OpBuilder &b, Location loc, ValueRange in, TypeRange out) -> FunctionPlan::Values {
     auto chain = rock::AttentionOp::create(b, loc, out[0], Type(), in[0], in[1], in[2],
-                                           ValueRange(), Value(), Value(), Value(), 1,
+                                           ValueRange(), Value(), Value(), Value(),
                                            /*no_softmax=*/true, StringAttr());
     OpBuilder::InsertionGuard guard(b);
     Block *block = b.createBlock(&chain.getRegion(), {}, b.getF32Type(), loc);

@@ -60,8 +60,9 @@ struct Problem {
   int64_t queries = 0, keys = 0, headSize = 0, valueSize = 0, queryHeads = 1, keyHeads = 1;
   bool transQ = false, transK = false, transV = false;
   bool withScale = false, withBias = false, causal = false, returnLse = false;
-  std::vector<int64_t> lastKeys, prefixOffsets;
-  int64_t window = 0, splitKv = 1;
+  bool withSinks = false;
+  std::vector<int64_t> lastKeys, prefixOffsets, packedLengths;
+  int64_t window = 0, causalWindow = 0, pageSize = 0, splitKv = 1;
   std::string typeSoftmax = "f32";
 
   std::string file, function;

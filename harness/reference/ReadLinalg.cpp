@@ -1,4 +1,5 @@
 // Structured linalg ops, by their indexing maps and their bodies, and the tensor ops around them.
+#include "dialect/rock/Rock.h"
 #include "harness/reference/Reader.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -32,6 +33,8 @@ public:
       Value yielded = op.getMatchingYieldValue(&init)->get();
       Reading result =
           kept == loops ? reader[yielded] : reduced(yielded, op.getMatchingBlockArgument(&init));
+      result =
+          result ? result : readArgMax(reader, op, op.getTiedOpResult(&init).getResultNumber());
       result = result ? stored(graph.broadcast(*result, kept), init) : std::nullopt;
       if (!result)
         return std::nullopt;
@@ -147,7 +150,7 @@ bool isStatic(OffsetSizeAndStrideOpInterface op) {
 
 Reading extractSlice(Reader &reader, tensor::ExtractSliceOp op) {
   if (!isStatic(op))
-    return std::nullopt;
+    return readIndexedOp(reader, op);
   SmallVector<AffineExpr> indices;
   for (auto [axis, offset, step] : llvm::enumerate(op.getStaticOffsets(), op.getStaticStrides()))
     indices.push_back(getAffineDimExpr(axis, op.getContext()) * step + offset);
@@ -157,8 +160,9 @@ Reading extractSlice(Reader &reader, tensor::ExtractSliceOp op) {
 }
 
 Reading insertSlice(Reader &reader, tensor::InsertSliceOp op) {
-  if (!isStatic(op) || llvm::is_contained(op.getStaticStrides(), 0))
-    return std::nullopt;
+  if (!isStatic(op) || llvm::is_contained(op.getStaticStrides(), 0) ||
+      rock::isUpdatedInPlace(op.getDest()))
+    return readIndexedOp(reader, op);
   return reader.graph.inserted(reader[op.getSource()].reshaped(op.getStaticSizes()),
                                reader[op.getDest()], op.getStaticOffsets(), op.getStaticStrides());
 }
@@ -208,7 +212,7 @@ Reading extract(Reader &reader, tensor::ExtractOp op) {
   Shape loops(parent ? parent.getStaticLoopRanges() : SmallVector<int64_t>());
   auto indices = llvm::map_to_vector(op.getIndices(), [](Value i) { return affineIndex(i); });
   if (llvm::is_contained(indices, AffineExpr()))
-    return std::nullopt;
+    return readIndexedOp(reader, op);
   return reader.view(reader[op.getTensor()], loops,
                      AffineMap::get(loops.size(), 0, indices, op.getContext()));
 }
@@ -240,7 +244,7 @@ Reading readLinalgOp(Reader &reader, Operation *operation) {
       .Case([&](tensor::PadOp op) { return pad(reader, op); })
       .Case([&](tensor::ConcatOp op) { return concat(reader, op); })
       .Case([&](tensor::ExtractOp op) { return extract(reader, op); })
-      .Default(std::nullopt);
+      .Default([&](Operation *) { return readIndexedOp(reader, operation); });
 }
 
 } // namespace chert::reference

@@ -57,6 +57,9 @@ Tensor masked(Reader &reader, rock::AttentionOp op, Tensor scores) {
         graph.apply(Op::Div, {row, graph.number(double(op.getRowsPerQuery()), row.type())});
     maskIfLess(graph.apply(Op::Add, {query, perBatch(op.getDiagonal())}), key);
   }
+  if (op.getMask())
+    scores = graph.apply(Op::Select,
+                         {reader[op.getMask()], scores, graph.number(-infinity, scores.type())});
   return scores;
 }
 
@@ -86,6 +89,21 @@ Reading readAttention(Reader &reader, rock::AttentionOp op) {
   return graph.matmul(graph.softmax(softmax, rows).reshaped(shape), values, type, lastKeys);
 }
 
+SmallVector<Tensor> coordinatesOf(Reader &reader, rock::IndexedOpInterface op) {
+  Graph &graph = reader.graph;
+  SmallVector<Tensor> coordinates;
+  for (unsigned axis = 0; axis < op.getMap().getNumResults(); ++axis)
+    coordinates.push_back(
+        reader.valuesOf(op.getMap().getResult(axis), Reader::shapeOf(op.getSmall())));
+  for (auto [indices, axis, step] : llvm::zip(op.getIndices(), op.getAxes(), op.getSteps())) {
+    ElementType type = coordinates[axis].type();
+    Tensor moved = graph.apply(
+        Op::Mul, {graph.convert(reader[indices], type), graph.number(double(step), type)});
+    coordinates[axis] = graph.apply(Op::Add, {moved, coordinates[axis]});
+  }
+  return coordinates;
+}
+
 Tensor readReduce(Reader &reader, rock::ReduceOp op) {
   static constexpr Meaning byCombiner[] = {{Op::Add},
                                            {Op::Mul},
@@ -108,6 +126,13 @@ Reading readRockOp(Reader &reader, Operation *operation) {
   return llvm::TypeSwitch<Operation *, Reading>(operation)
       .Case(
           [&](rock::ViewOp op) { return reader.view(reader[op.getSource()], shape, op.getMap()); })
+      .Case([&](rock::GatherOp op) {
+        return graph.gather(reader[op.getSource()], coordinatesOf(reader, op));
+      })
+      .Case([&](rock::ScatterOp op) {
+        return graph.scatter(reader[op.getUpdates()], reader[op.getDest()],
+                             coordinatesOf(reader, op));
+      })
       .Case([&](rock::MaterializeOp op) { return reader[op.getSource()]; })
       .Case([&](rock::IotaOp) { return graph.add(Iota(), type, shape); })
       .Case([&](rock::MapOp op) {

@@ -161,6 +161,26 @@ Tensor Reader::view(const Tensor &source, ArrayRef<int64_t> shape, AffineMap map
   return graph.add(View{remap}, source.type(), shape, source);
 }
 
+Tensor Reader::valuesOf(AffineExpr expr, ArrayRef<int64_t> shape) {
+  if (auto dim = dyn_cast<AffineDimExpr>(expr))
+    return graph.indices(shape[dim.getPosition()], dim.getPosition(), shape.size());
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return graph.number(double(constant.getValue()), ElementType::named("i64"));
+  auto binary = cast<AffineBinaryOpExpr>(expr);
+  Tensor a = valuesOf(binary.getLHS(), shape), b = valuesOf(binary.getRHS(), shape);
+  switch (expr.getKind()) {
+  case AffineExprKind::Add:
+    return graph.apply(Op::Add, {a, b});
+  case AffineExprKind::Mul:
+    return graph.apply(Op::Mul, {a, b});
+  case AffineExprKind::Mod:
+    return graph.apply(Op::Sub, {a, graph.apply(Op::Mul, {graph.apply(Op::FloorDiv, {a, b}), b})});
+  default:
+    return graph.apply(expr.getKind() == AffineExprKind::FloorDiv ? Op::FloorDiv : Op::CeilDiv,
+                       {a, b});
+  }
+}
+
 Tensor Reader::function(StringRef name, const Tensor &x) {
   const Function *found = Function::find(name);
   check(found != nullptr, "the function is in the table");

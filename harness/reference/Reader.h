@@ -37,6 +37,8 @@ public:
   Reading constant(mlir::Attribute attribute, mlir::Value result);
   /// Element `i` is the source's at `map(i)`, or zero where that is outside it.
   Tensor view(const Tensor &source, llvm::ArrayRef<int64_t> shape, mlir::AffineMap map);
+  /// The expression at each element of a shape, in i64. Axes that it ignores have length 1.
+  Tensor valuesOf(mlir::AffineExpr expr, llvm::ArrayRef<int64_t> shape);
   Tensor function(llvm::StringRef name, const Tensor &x);
   Tensor withSign(const Tensor &x, Sign sign);
   Tensor negation(const Tensor &condition);
@@ -65,7 +67,13 @@ std::optional<Meaning> meaningOf(mlir::Operation *op);
 Reading readScalarOp(Reader &reader, mlir::Operation *op);
 Reading readRockOp(Reader &reader, mlir::Operation *op);
 Reading readMIGraphXOp(Reader &reader, mlir::Operation *op);
-/// Also the ops of `tensor`, and casts between signs.
+/// The ops of `tensor` whose places may come from data.
+Reading readIndexedOp(Reader &reader, mlir::Operation *op);
+/// Also the other ops of `tensor`, and casts between signs.
 Reading readLinalgOp(Reader &reader, mlir::Operation *op);
+
+/// A result of a structured op whose body has been read, if that is an argmax or an argmin. It has
+/// an axis for each loop.
+Reading readArgMax(Reader &reader, mlir::Operation *structured, unsigned result);
 
 } // namespace chert::reference

@@ -1,9 +1,5 @@
 #include "harness/run/Reports.h"
 
-#include "dialect/rock/Views.h"
-#include "passes/Pipelines.h"
-
-#include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
@@ -12,8 +8,6 @@
 using namespace llvm;
 
 namespace chert {
-
-constexpr int64_t jsonVersion = 1;
 
 // json::Value finds these by the namespace of their argument.
 static json::Value toJSON(const BufferRef &ref) {
@@ -70,37 +64,24 @@ json::Object describe(const ProgramFunction &function, const Signature &signatur
   for (const Parameter &parameter :
        concat<const Parameter>(signature.arguments, signature.results)) {
     bool isInput = arguments.size() < signature.arguments.size();
-    const char *written = parameter.accumulates() ? "accumulated" : "result";
-    arguments.push_back(json::Object{{"name", parameter.name},
-                                     {"role", isInput ? "input" : written},
-                                     {"type", parameter.type->name},
-                                     {"shape", json::Array(parameter.shape)},
-                                     {"strides", json::Array(parameter.strides)},
-                                     {"bytes", parameter.bufferBytes}});
+    const char *written = parameter.accumulates() ? "accumulated"
+                          : parameter.inPlaceOf   ? "in_place"
+                                                  : "result";
+    json::Object fields{{"name", parameter.name},
+                        {"role", isInput ? "input" : written},
+                        {"type", parameter.type->name},
+                        {"shape", json::Array(parameter.shape)},
+                        {"strides", json::Array(parameter.strides)},
+                        {"bytes", parameter.inPlaceOf ? 0 : parameter.bufferBytes}};
+    if (parameter.inPlaceOf)
+      fields["argument"] = *parameter.inPlaceOf;
+    arguments.push_back(std::move(fields));
   }
   return json::Object{{"function", function.name},
                       {"perf_config", function.perfConfig},
                       {"arguments", std::move(arguments)},
                       {"workspace_bytes", function.workspaceBytes},
                       {"launches", function.launches}};
-}
-
-double product(ArrayRef<int64_t> sizes) { return product_of(sizes, 1.0); }
-
-double multiplyAdds(rock::AttentionOp attention) {
-  ArrayRef<int64_t> queries = rock::shapeOf(attention.getQueries());
-  ArrayRef<int64_t> values = rock::shapeOf(attention.getValues());
-  double keys = double(values[1]), scores = double(queries[1]) * keys;
-  APInt offset;
-  if (attention.getDiagonal() &&
-      mlir::matchPattern(attention.getDiagonal(), mlir::m_ConstantInt(&offset))) {
-    // With unlimited keys, the first n queries would see 1 + 2 + ... + n of them.
-    auto triangle = [](double n) { return n > 0 ? n * (n + 1) / 2 : 0; };
-    auto seen = [&](double n) { return triangle(n) - triangle(n - keys); };
-    double rows = double(attention.getRowsPerQuery()), start = double(offset.getSExtValue());
-    scores = rows * (seen(start + double(queries[1]) / rows) - seen(start));
-  }
-  return double(queries[0]) * scores * double(queries[2] + values[2]);
 }
 
 } // namespace
@@ -112,7 +93,15 @@ void printJson(const Compiled &compiled, raw_ostream &os) {
     functions.push_back(describe(function, signature));
   json::Object top = functions.size() == 1 ? std::move(*functions.front().getAsObject())
                                            : json::Object{{"functions", std::move(functions)}};
-  top["version"] = jsonVersion;
+  // A host that knows version 1 can run any program that updates nothing in place.
+  top["version"] = any_of(compiled.source.signatures,
+                          [](const Signature &signature) {
+                            return any_of(signature.results, [](const Parameter &result) {
+                              return result.inPlaceOf.has_value();
+                            });
+                          })
+                       ? 2
+                       : 1;
   top["arch"] = compiled.program.arch;
   os << formatv("{0:2}\n", json::Value(std::move(top)));
 }
@@ -135,24 +124,6 @@ void printSummary(const RunFile &run, raw_ostream &os) {
       os << format(" ... (from %.6g to %.6g)", least, most);
     os << (nans == 0 ? "" : formatv(", {0} NaN", nans).str()) << '\n';
   }
-}
-
-Expected<double> countOperations(const Source &source) {
-  mlir::OwningOpRef<mlir::ModuleOp> module = source.module.get().clone();
-  mlir::PassManager pm(module->getContext());
-  addImportPasses(pm);
-  if (Error error = runPasses(pm, *module))
-    return error;
-  double count = 0;
-  module->walk([&](mlir::Operation *op) {
-    if (auto gemm = dyn_cast<rock::GemmOp>(op))
-      count += product(rock::shapeOf(gemm.getResult())) * double(rock::shapeOf(gemm.getA())[2]);
-    else if (auto conv = dyn_cast<rock::ConvOp>(op))
-      count += product(conv.getOutputShape()) * product(conv.getFilterShape().drop_front(2));
-    else if (auto attention = dyn_cast<rock::AttentionOp>(op))
-      count += multiplyAdds(attention);
-  });
-  return 2 * count;
 }
 
 std::string describeSpeed(Seconds time, double operations) {

@@ -12,9 +12,6 @@ void printJson(const Compiled &compiled, llvm::raw_ostream &os);
 /// A line for each tensor, with its range and its first values.
 void printSummary(const RunFile &run, llvm::raw_ostream &os);
 
-/// Two for each multiply-add of the matmuls. Scores that a fixed causal mask hides do not count.
-llvm::Expected<double> countOperations(const Source &source);
-
 /// Such as "178.9 us, 768.2 TFLOP/s".
 std::string describeSpeed(Seconds time, double operations);
 

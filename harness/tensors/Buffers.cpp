@@ -114,7 +114,8 @@ Expected<HostTensor> unpack(const Parameter &parameter, const Bytes &contents) {
 
 Expected<Buffer> makeBuffer(const Parameter &parameter, bool isResult, const NamedTensors &inputs,
                             Marker marker) {
-  Expected<Bytes> whole = Bytes::allocate(parameter.bufferBytes + 2 * Buffer::guardBytes);
+  Expected<Bytes> whole =
+      Bytes::allocate((parameter.inPlaceOf ? 0 : parameter.bufferBytes) + 2 * Buffer::guardBytes);
   if (!whole)
     return whole.takeError();
   Buffer buffer{std::move(*whole), isResult};
@@ -144,6 +145,7 @@ Expected<std::vector<Buffer>> makeMarkedBuffers(const Signature &signature,
         makeBuffer(parameter, buffers.size() >= signature.arguments.size(), inputs, marker);
     if (!buffer)
       return buffer.takeError();
+    buffer->isResult |= signature.isUpdatedInPlace(buffers.size());
     buffers.push_back(std::move(*buffer));
   }
   return buffers;
@@ -225,10 +227,11 @@ void noteFault(RunFile &run, const std::string &name, const std::string &fault) 
 Expected<std::vector<HostTensor>> readBack(const Signature &signature, RunFile &run,
                                            llvm::ArrayRef<Buffer> buffers, Marker marker) {
   std::vector<HostTensor> results;
-  for (auto [parameter, buffer] : llvm::zip(parametersOf(signature), buffers)) {
+  for (auto [number, parameter] : llvm::enumerate(parametersOf(signature))) {
+    const Buffer &buffer = buffers[parameter.inPlaceOf.value_or(number)];
     noteFault(run, parameter.name, strayWrites(parameter, buffer, marker));
-    if (!buffer.isResult) {
-      if (isPlain(parameter) &&
+    if (number < signature.arguments.size()) {
+      if (!buffer.isResult && isPlain(parameter) &&
           buffer.contents().array() != run.tensors.at(parameter.name).bytes.array())
         noteFault(run, parameter.name, "this input was overwritten");
       continue;

@@ -14,6 +14,7 @@ struct Buffer {
 
   /// With the guard bands: copy all of it to the device, and back.
   Bytes whole;
+  /// Also true of an argument that a result updates in place.
   bool isResult = false;
 
   /// What the kernel's pointer addresses.

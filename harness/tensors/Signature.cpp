@@ -14,6 +14,8 @@ namespace {
 
 /// `elements` is the part of a buffer of type `buffer` that counts: all of it, or its corner.
 llvm::Expected<Parameter> parameterOf(const std::string &name, Type buffer, Type elements) {
+  if (buffer.isIntOrIndexOrFloat())
+    buffer = elements = RankedTensorType::get({}, buffer);
   auto strided = dyn_cast<migraphx::StridedType>(buffer);
   auto tensor = dyn_cast<RankedTensorType>(buffer);
   if (strided ? !strided.isStatic() : !tensor || !tensor.hasStaticShape())
@@ -54,6 +56,9 @@ llvm::Expected<Signature> signatureOf(func::FuncOp function, const std::string &
       return result.takeError();
     if (function.getResultAttr(index, rock::accumulateAttrName))
       result->initialName = prefix + "initial" + std::to_string(index);
+    if (BlockArgument updated = rock::argumentUpdatedBy(function, index);
+        updated && updated.getType() == type)
+      result->inPlaceOf = updated.getArgNumber();
     signature.results.push_back(std::move(*result));
   }
   return signature;

@@ -26,6 +26,8 @@ struct Parameter {
   int64_t bufferBytes = 0;
   /// For a result that is added to its buffer, the name of what that held before: "initial0".
   std::string initialName;
+  /// For a result with `rock.in_place`, the argument whose buffer it takes. It has none of its own.
+  std::optional<unsigned> inPlaceOf;
 
   bool accumulates() const { return !initialName.empty(); }
   /// Whether the buffer holds anything but the elements.
@@ -38,6 +40,11 @@ struct Signature {
   std::string name;
   std::vector<Parameter> arguments;
   std::vector<Parameter> results;
+
+  bool isUpdatedInPlace(size_t argument) const {
+    return llvm::any_of(results,
+                        [&](const Parameter &result) { return result.inPlaceOf == argument; });
+  }
 };
 
 /// One for each function with a body, in order. Fails if there is none.

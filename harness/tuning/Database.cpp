@@ -13,6 +13,7 @@
 #include "llvm/Support/BLAKE3.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/Regex.h"
 
 #include <sys/file.h>
 
@@ -143,6 +144,10 @@ TuningKey TuningKey::of(ModuleOp module) {
   std::string text;
   raw_string_ostream os(text);
   bare->print(os, mlir::OpPrintingFlags().printGenericOpForm().enableDebugInfo(false));
+  // Keys of version 1 count only the first seven groups of rock.attention's operands.
+  Regex unused("(operandSegmentSizes = array<i32: ([0-9]+, ){6}[0-9]+), 0, 0>");
+  while (unused.match(text))
+    text = unused.sub("\\1>", text);
   std::string arch = archOf(module);
   std::optional<TargetId> target = expectedToOptional(TargetId::parse(arch));
   return {target ? target->chip->name.str() : arch,

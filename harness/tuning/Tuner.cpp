@@ -2,6 +2,7 @@
 
 #include "harness/problems/Problem.h"
 #include "harness/run/Bench.h"
+#include "harness/run/Operations.h"
 #include "harness/run/Reports.h"
 #include "harness/tuning/Database.h"
 #include "support/Progress.h"

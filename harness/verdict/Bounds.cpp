@@ -53,6 +53,11 @@ std::optional<Bounds> Bounds::ofSuspects(const Graph &graph, const Tensor &resul
   for (Interval x : values)
     largest = std::max(largest, x.isFinite() ? x.magnitude() : 0);
   Positions others(got.size());
+  for (int64_t position : updatedPlaces(graph, result, inputs, got))
+    if (!positions.contains(position)) {
+      others.insert(position);
+      workLimit = mostWork;
+    }
   for (int64_t position : suspects(got)) {
     if (positions.contains(position))
       continue;

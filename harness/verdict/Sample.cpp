@@ -1,5 +1,7 @@
 #include "harness/verdict/Sample.h"
 
+#include "harness/reference/numeric/Access.h"
+
 #include "llvm/Support/MathExtras.h"
 #include <random>
 
@@ -85,6 +87,35 @@ std::optional<Evaluation> planSample(const reference::Graph &graph, const refere
       }
     }
   return best;
+}
+
+std::vector<int64_t> updatedPlaces(const reference::Graph &graph, const reference::Tensor &result,
+                                   ArrayRef<HostTensor> inputs, const HostTensor &got) {
+  constexpr int64_t mostEach = 1 << 14;
+  std::mt19937_64 random(got.size());
+  std::vector<int64_t> places;
+  const reference::Node *node = result.node;
+  for (; node->as<reference::Scatter>(); node = node->operands[0]) {
+    int64_t updates = node->operands[1]->size;
+    reference::Positions some(updates);
+    some.insert(axisSample(updates, std::min(updates, mostEach), random));
+    std::vector<int64_t> targets(std::min(updates, mostEach));
+    for (auto [coordinate, length] :
+         llvm::zip(node->coordinates(), node->as<reference::Scatter>()->shape))
+      if (auto evaluation =
+              Evaluation::of(graph, *coordinate, some, mostWork, reference::Method::Intervals))
+        reference::addAxis(targets, evaluation->run(inputs), length);
+    llvm::copy_if(targets, std::back_inserter(places), [](int64_t target) { return target >= 0; });
+  }
+  const auto *input = node != result.node ? node->as<reference::Input>() : nullptr;
+  std::vector<int64_t> changed;
+  for (int64_t position = 0, end = input ? got.size() : 0; position < end; ++position)
+    if (got.bitsAt(position) != inputs[input->index].bitsAt(position))
+      changed.push_back(position);
+  for (int64_t number :
+       axisSample(std::ssize(changed), std::min<int64_t>(std::ssize(changed), mostEach), random))
+    places.push_back(changed[number]);
+  return places;
 }
 
 std::vector<int64_t> suspects(const HostTensor &result) {

@@ -15,6 +15,11 @@ std::optional<reference::Evaluation> planSample(const reference::Graph &graph,
                                                 const reference::Tensor &result, uint64_t seed,
                                                 double workLimit, reference::Method method);
 
+/// If the result is an update of a tensor: where some of the updates belong, and some places at
+/// which it differs from an input that it updates. A grid over a large cache would miss them.
+std::vector<int64_t> updatedPlaces(const reference::Graph &graph, const reference::Tensor &result,
+                                   llvm::ArrayRef<HostTensor> inputs, const HostTensor &got);
+
 /// The positions of a few of the largest floats in a result, with NaN the largest of all.
 std::vector<int64_t> suspects(const HostTensor &result);
 

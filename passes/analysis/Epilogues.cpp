@@ -1,5 +1,7 @@
 #include "passes/analysis/Epilogues.h"
 
+#include "passes/analysis/StoredTensors.h"
+
 using namespace mlir;
 
 namespace chert {
@@ -7,6 +9,8 @@ namespace chert {
 std::optional<Position> forwardPosition(Operation *op, const Position &position) {
   if (auto view = dyn_cast<rock::ViewOp>(op))
     return rock::resultPosition(view, position);
+  if (auto scatter = dyn_cast<rock::ScatterOp>(op))
+    return rock::indexedPosition(scatter, position);
   return isa<rock::ExpandStridesOp>(op) ? std::optional(position) : std::nullopt;
 }
 
@@ -67,6 +71,28 @@ std::optional<Origin> EpilogueAnalysis::originOfMap(rock::MapOp map) const {
   return last && llvm::all_of(map.getInputs(), joins) ? std::optional(*last) : std::nullopt;
 }
 
+/// A scatter goes into an epilogue if its indices and its buffer are there by then. If anything
+/// else reads that buffer, the scatter keeps its place in the order.
+void EpilogueAnalysis::visitScatter(rock::ScatterOp scatter) {
+  const Origin *source = originOf(scatter.getUpdates());
+  auto isEarlier = [&](Value x) { return ready.lookup(x) < ready.lookup(source->root); };
+  bool joins = source && llvm::all_of(scatter->getOperands().drop_front(), isEarlier) &&
+               (!isBuffer(scatter) || (scatter.getDest().hasOneUse() &&
+                                       rock::beforeReshapes(scatter.getDest()).hasOneUse()));
+  for (Value operand : scatter->getOperands().drop_front(joins ? 1 : 0))
+    cut(operand);
+  ready[scatter] = joins ? ready.lookup(scatter.getUpdates()) : visited;
+  if (joins && isBuffer(scatter))
+    writers[scatter] = source->anchor();
+  else if (joins)
+    origins[scatter] = Origin{source->root, *forwardPosition(scatter, source->position)};
+}
+
+Operation *EpilogueAnalysis::anchorOf(Value value) const {
+  const Origin *origin = originOf(value);
+  return origin ? origin->anchor() : writers.lookup(value);
+}
+
 void EpilogueAnalysis::visit(Operation *op) {
   ++visited;
   int64_t latest = 0;
@@ -75,6 +101,13 @@ void EpilogueAnalysis::visit(Operation *op) {
   const Origin *source = op->getNumOperands() ? originOf(op->getOperand(0)) : nullptr;
   if (isa<rock::MaterializeOp>(op)) {
     ready[op->getResult(0)] = source ? latest : visited;
+    return;
+  }
+  if (auto scatter = dyn_cast<rock::ScatterOp>(op))
+    return visitScatter(scatter);
+  if (isa<rock::BroadcastLseOp>(op)) {
+    ready[op->getResult(0)] = latest;
+    origins[op->getResult(0)] = Origin(*source);
     return;
   }
   if (auto sibling = dyn_cast<rock::SiblingGemmOp>(op)) {

@@ -24,7 +24,8 @@ struct Origin {
   mlir::Operation *anchor() const;
 };
 
-/// Where `position` in the source of a view or of `rock.expand_strides` ends up, if in one place.
+/// Where `position` in the source of a view, a scatter or a `rock.expand_strides` ends up, if in
+/// one place.
 std::optional<Position> forwardPosition(mlir::Operation *op, const Position &position);
 
 class EpilogueAnalysis {
@@ -35,17 +36,22 @@ public:
   bool isAnchor(mlir::Operation *op) const;
   /// Null for a value that is computed from memory wherever it is needed.
   const Origin *originOf(mlir::Value value) const;
+  /// The anchor of the kernel that computes the value, or that makes the update. It may be null.
+  mlir::Operation *anchorOf(mlir::Value value) const;
   /// The values with an origin that some other kernel reads.
   llvm::ArrayRef<mlir::Value> cuts() const { return stored.getArrayRef(); }
 
 private:
   void visit(mlir::Operation *op);
+  void visitScatter(rock::ScatterOp scatter);
   std::optional<Origin> originOfMap(rock::MapOp map) const;
   void cut(mlir::Value value);
 
   llvm::DenseMap<mlir::Value, Origin> origins;
   /// The number of the last op whose kernel must have run, or be running, for the value to exist.
   llvm::DenseMap<mlir::Value, int64_t> ready;
+  /// For the updates of buffers that an epilogue makes. Whoever reads those reads memory.
+  llvm::DenseMap<mlir::Value, mlir::Operation *> writers;
   llvm::SetVector<mlir::Value> stored;
   int64_t visited = 0;
 };

@@ -36,7 +36,7 @@ Reads::Reads(Value tensor) {
   reached.insert({tensor, everything});
   for (size_t next = 0; next < reached.size(); ++next) {
     auto [value, position] = *(reached.begin() + next);
-    value = rock::lookThroughViews(value, position);
+    value = rock::lookThroughGathers(value, position);
     Operation *op = value.getDefiningOp();
     if (isa_and_present<rock::MapOp, rock::RowOpInterface>(op)) {
       for (Value input : op->getOperands())
@@ -69,7 +69,7 @@ Digitized::Digitized(ArrayRef<int64_t> tensor, ArrayRef<Index> indices) {
     std::set<int64_t> cuts{1};
     for (const Index &index : indices)
       for (const auto &[atom, coefficient] : index.terms())
-        if (!atom->variable && atom->base == Index::variable(axis, extent) &&
+        if (atom->isDigit() && atom->base == Index::variable(axis, extent) &&
             shape.size() + cuts.size() + 2 <= Index::maxVariables / 4)
           cuts.insert({atom->divisor, atom->divisor * std::max<int64_t>(atom->modulus, 1)});
     Index coordinate;

@@ -68,6 +68,10 @@ SmallVector<RawAccess, 1> rawAccessesOf(Value matrices) {
   for (size_t next = 0; next < visits.size() && next < mostVisits; ++next) {
     auto [tensor, position] = visits[next];
     Operation *op = tensor.getDefiningOp();
+    if (auto gather = dyn_cast_if_present<rock::GatherOp>(op)) {
+      visits.emplace_back(gather.getSource(), rock::indexedPosition(gather, position));
+      continue;
+    }
     if (!isa_and_present<rock::ViewOp, rock::MapOp>(op)) {
       if (!isStored(tensor))
         continue;

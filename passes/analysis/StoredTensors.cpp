@@ -11,17 +11,22 @@ llvm::SetVector<Value> sourcesOf(Value value) {
   sources.insert(value);
   for (size_t next = 0; next < sources.size(); ++next)
     if (Operation *op = sources[next].getDefiningOp();
-        isa_and_present<rock::MapOp, rock::ViewOp>(op))
+        isa_and_present<rock::MapOp, rock::ViewOp, rock::GatherOp>(op))
       sources.insert_range(op->getOperands());
   return sources;
 }
 
-bool isStored(Value value) {
+bool isBuffer(Value value) {
+  auto scatter = value.getDefiningOp<rock::ScatterOp>();
   return !value.getDefiningOp() || value.getDefiningOp<rock::MaterializeOp>() ||
-         llvm::any_of(sourcesOf(value), [](Value source) {
+         (scatter && !scatter.getDest().getDefiningOp<rock::UnwrittenOp>());
+}
+
+bool isStored(Value value) {
+  return isBuffer(value) || llvm::any_of(sourcesOf(value), [](Value source) {
            return isa_and_present<rock::MatmulOpInterface, rock::SiblingGemmOp, rock::ReduceTilesOp,
-                                  rock::ConvOp, rock::ReduceOp, rock::RowOpInterface>(
-               source.getDefiningOp());
+                                  rock::BroadcastLseOp, rock::ConvOp, rock::ReduceOp,
+                                  rock::RowOpInterface>(source.getDefiningOp());
          });
 }
 
@@ -38,7 +43,7 @@ bool isReadyBefore(Value tensor, Operation *op) {
     Operation *source = sources[next].getDefiningOp();
     if (!source || source->isBeforeInBlock(op) || source->getNumOperands() == 0)
       continue;
-    if (!isa<rock::MapOp, rock::ViewOp>(source))
+    if (!isa<rock::MapOp, rock::ViewOp, rock::GatherOp>(source))
       return false;
     sources.insert_range(source->getOperands());
   }
@@ -46,14 +51,16 @@ bool isReadyBefore(Value tensor, Operation *op) {
 }
 
 std::optional<Access> plainAccess(Value matrices) {
-  return beforeViews(matrices).getDefiningOp<rock::MapOp>() ? std::nullopt
-                                                            : accessIfStored(matrices);
+  Value root = beforeViews(matrices);
+  while (auto gather = root.getDefiningOp<rock::GatherOp>())
+    root = beforeViews(gather.getSource());
+  return root.getDefiningOp<rock::MapOp>() ? std::nullopt : accessIfStored(matrices);
 }
 
 std::optional<Access> accessIfStored(Value matrices) {
   ArrayRef<int64_t> shape = rock::shapeOf(matrices);
   Position position{Index::variables(shape)};
-  Value root = rock::lookThroughViews(matrices, position);
+  Value root = rock::lookThroughGathers(matrices, position);
   if (!isStored(root) || getElementTypeOrSelf(root).getIntOrFloatBitWidth() < 8)
     return std::nullopt;
   return Access::of({shape[0], shape[1], shape[2]}, position, rock::shapeOf(root));

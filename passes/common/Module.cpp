@@ -17,7 +17,7 @@ Attr nearest(Operation *op, StringRef name) {
   return {};
 }
 
-bool isBuffer(Type type) {
+bool isStorable(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return tensor && tensor.hasStaticShape() && tensor.getNumElements() > 0 &&
          tensor.getElementType().isSignlessIntOrFloat() &&
@@ -33,16 +33,16 @@ ModuleOp kernelsOf(ModuleOp module) { return module.lookupSymbol<ModuleOp>(kerne
 
 LogicalResult checkKernelLevel(func::FuncOp function) {
   for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
-    if (!isBuffer(type))
+    if (!isStorable(type))
       return function.emitError("a kernel cannot take or return ") << type;
   if (!function.getBody().hasOneBlock())
     return function.emitError("a kernel function has one block");
   for (Operation &op : function.front().without_terminator()) {
     if ((!isa<RockDialect>(op.getDialect()) && !isa<arith::ConstantOp>(op)) ||
-        isa<ConvOp, LaunchOp>(op))
+        isa<ConvOp, LaunchOp, OverwriteOp>(op))
       return op.emitOpError("cannot be part of a kernel");
     for (Type type : op.getResultTypes())
-      if (!isBuffer(type) && !op.use_empty())
+      if (!isStorable(type) && !op.use_empty())
         return op.emitOpError("has a type that no kernel can hold: ") << type;
     if (isa<PackOp>(op) && !llvm::all_of(op.getUsers(), llvm::IsaPred<func::ReturnOp>))
       return op.emitOpError("can only be returned");

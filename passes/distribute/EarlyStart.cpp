@@ -40,6 +40,8 @@ struct Prefetch {
 
 /// Nothing for a load whose place depends on memory, or that is in a loop that may be empty.
 std::optional<Prefetch> prefetchFor(Thread &thread, tile::LoadOp load, DenseSet<Value> &done) {
+  if (!load.getAccess().getLookups().empty())
+    return std::nullopt;
   Prefetch prefetch{load};
   for (Region *region = load->getParentRegion(); region->getParentOp() != thread.kernel.op;
        region = region->getParentRegion()) {

@@ -35,18 +35,13 @@ struct RebasedIndex {
   Value base;
   Cells constants;
 
-  /// Nothing unless the map only compares this input, as the left side, with values that are not
-  /// rebased themselves.
+  /// Nothing unless the map only compares this input, as the left side.
   static std::optional<RebasedIndex> of(Thread &thread, tile::MapOp map, BlockArgument element) {
-    auto indexOf = [&](Value value) {
-      auto input = dyn_cast<BlockArgument>(value);
-      return input ? map.getInputs()[input.getArgNumber()].getDefiningOp<tile::IndexOp>() : nullptr;
-    };
-    tile::IndexOp op = indexOf(element);
+    auto op = map.getInputs()[element.getArgNumber()].getDefiningOp<tile::IndexOp>();
     if (!op || !llvm::all_of(element.getUsers(), [&](Operation *user) {
           auto compare = dyn_cast<arith::CmpIOp>(user);
           return compare && compare.getPredicate() <= arith::CmpIPredicate::sge &&
-                 !indexOf(compare.getRhs());
+                 compare.getRhs() != element;
         }))
       return std::nullopt;
 

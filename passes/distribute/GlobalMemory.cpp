@@ -27,6 +27,10 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
   Index bytes = address.offset * tile::elementBytes(buffer.getType());
   int64_t size = tile::tileBytes(buffer.getType());
   Index uniform = termsWithin(bytes, (1 << Thread::laneVariable) - 1);
+  // What a lane has loaded lies in a vector register, even if all lanes have the same.
+  for (const Index::Term &term : bytes.terms())
+    if (Index part(term); part.hasLookups() && part.variableMask() >> Thread::laneVariable == 0)
+      uniform = uniform - part;
   Index varying = bytes - uniform - bytes.constant();
   bool isSmall = llvm::isInt<32>(size) &&
                  llvm::all_of(std::array{bytes, uniform, varying}, [&](const Index &part) {

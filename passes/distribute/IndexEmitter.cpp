@@ -1,5 +1,6 @@
 #include "passes/distribute/IndexEmitter.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
@@ -21,9 +22,39 @@ unsigned IndexEmitter::depthOf(uint64_t variableMask) const {
   return deepest;
 }
 
+/// No back end moves a load out of a loop that has barriers, so this does.
+Value IndexEmitter::emitLookup(const Index::Atom &atom) {
+  Value &value = knownLookups[Index::lookup(*atom.lookup, atom.base)];
+  if (value)
+    return value;
+  OpBuilder::InsertionGuard guard(b);
+  auto changesIn = [&](scf::ForOp loop) {
+    return llvm::any_of(llvm::enumerate(variables), [&](auto variable) {
+      return atom.base.dependsOn(variable.index()) &&
+             !loop.isDefinedOutsideOfLoop(variable.value());
+    });
+  };
+  IndexEmitter outside(b, variables, readTable), *indices = this;
+  for (scf::ForOp loop;
+       (loop = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp())) && !changesIn(loop);) {
+    b.setInsertionPoint(loop);
+    indices = &outside;
+  }
+  auto [table, shift, limit] = *atom.lookup;
+  Value entry = readTable(*indices, table, atom.base);
+  Type type = b.getIntegerType(llvm::isInt<32>(limit) && llvm::isInt<32>(shift) ? 32 : 64);
+  if (entry.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth())
+    entry = arith::ExtSIOp::create(b, type, entry);
+  entry = b.createOrFold<arith::AddIOp>(entry, constantLike(b, entry.getType(), shift));
+  value = arith::MinUIOp::create(b, entry, constantLike(b, entry.getType(), limit));
+  return value = value.getType() == type ? value : arith::TruncIOp::create(b, type, value);
+}
+
 Value IndexEmitter::emitAtom(const Index::Atom &atom) {
   if (atom.variable)
     return variables[*atom.variable];
+  if (atom.lookup)
+    return emitLookup(atom);
   // Unsigned division is cheaper than floor division, so the base is first made non-negative by
   // adding whole periods.
   int64_t period = atom.divisor * std::max<int64_t>(atom.modulus, 1);

@@ -11,8 +11,12 @@ namespace chert {
 /// Caches the values that it emits, so one emitter must stay within one block.
 class IndexEmitter {
 public:
+  /// Loads an entry of a kernel's argument, with an emitter for the place where that is to be.
+  using TableReader = std::function<mlir::Value(IndexEmitter &, unsigned table, const Index &)>;
+
   /// Variable `i` is the i32 `variables[i]`.
-  IndexEmitter(Emitter &b, llvm::ArrayRef<mlir::Value> variables) : b(b), variables(variables) {}
+  IndexEmitter(Emitter &b, llvm::ArrayRef<mlir::Value> variables, TableReader readTable = nullptr)
+      : b(b), variables(variables), readTable(std::move(readTable)) {}
 
   mlir::Value emit(const Index &index, mlir::Type type);
   mlir::Value emit(const Index &index) { return emit(index, b.getI32Type()); }
@@ -24,11 +28,14 @@ public:
 
 private:
   mlir::Value emitAtom(const Index::Atom &atom);
+  mlir::Value emitLookup(const Index::Atom &atom);
   /// The number of regions round the innermost of the variables.
   unsigned depthOf(uint64_t variableMask) const;
 
   Emitter &b;
   llvm::SmallVector<mlir::Value> variables;
+  TableReader readTable;
+  std::map<Index, mlir::Value> knownLookups;
   std::map<std::pair<unsigned, Index>, mlir::Value> known;
   std::map<std::pair<int64_t, Index>, mlir::Value> knownBounds;
 };

@@ -117,7 +117,14 @@ IndexEmitter Thread::indices(ArrayRef<Value> block, ValueRange others) {
   variables.resize(waveVariable);
   variables.append({wave, lane});
   llvm::append_range(variables, others);
-  return {b, variables};
+  return {b, variables, [this](IndexEmitter &indices, unsigned number, const Index &position) {
+            BlockArgument table = kernel.op->getRegion(0).getArgument(number);
+            Position entry{{position}};
+            entry.require(position, rock::shapeOf(table)[0]);
+            Type type = getElementTypeOrSelf(table);
+            GlobalAddress address = emitAddress(*this, indices, table, {position, entry.bounds});
+            return reinterpret(b, target.load(b, bitsType(b, bytesOf(type)), address, chip), type);
+          }};
 }
 
 Value Thread::sharedPointer(int64_t offset) {

@@ -1,6 +1,8 @@
 // Loads and stores by TMA.
 #include "passes/distribute/Thread.h"
 
+#include <numeric>
+
 using namespace mlir;
 using chert::tile::layoutOf;
 using chert::tile::tileShape;
@@ -25,10 +27,15 @@ Value addTensorMap(Thread &thread, Value buffer, TensorMap map) {
   return parameter;
 }
 
-SmallVector<Value> emitAtCorner(IndexEmitter &indices, ArrayRef<Index> expressions, Triple blocks,
-                                const IndexPair &corner) {
+/// The variables of a `TmaCopy`, for the box at this place in the tile.
+SmallVector<Index> atCorner(Triple blocks, const IndexPair &corner) {
   SmallVector<Index> variables = Index::variables(blocks);
   llvm::append_range(variables, corner);
+  return variables;
+}
+
+SmallVector<Value> emitAll(IndexEmitter &indices, ArrayRef<Index> expressions,
+                           ArrayRef<Index> variables) {
   return llvm::map_to_vector(
       expressions, [&](const Index &index) { return indices.emit(index.substitute(variables)); });
 }
@@ -51,19 +58,26 @@ SmallVector<Box> boxesOf(Thread &thread, tile::AccessOpInterface op, Pair part, 
   TmaCopy copy = *thread.tma().matchLoad(access, shape, bytes);
   unsigned outer = copy.inner ^ 1;
   Pair box = tile::panelShape(shared);
-  box[outer] = part[outer] / sharers;
+  int64_t share = part[outer] / sharers;
+  box[outer] = std::gcd(share, copy.run);
   Value map = addTensorMap(thread, op.getGlobal(), copy.withBox(box));
 
+  Emitter &b = thread.b;
   IndexEmitter indices = thread.indices(op.getBlock(), thread.rankAmong(sharers));
-  IndexPair corner;
-  corner[outer] = Index::variable(Thread::laneVariable + 1, sharers) * box[outer];
   SmallVector<Box> boxes;
-  for (int64_t first = 0; first < part[copy.inner]; first += box[copy.inner]) {
-    corner[copy.inner] = first;
-    boxes.push_back({map, emitAtCorner(indices, copy.coordinates, access.blocks(shape), corner),
-                     emitAtCorner(indices, copy.taps, access.blocks(shape), corner),
-                     indices.emit(layoutOf(shared).addressOf(corner) * bytes)});
-  }
+  for (int64_t row = 0; row < share; row += box[outer])
+    for (int64_t first = 0; first < part[copy.inner]; first += box[copy.inner]) {
+      IndexPair corner;
+      corner[outer] = Index::variable(Thread::laneVariable + 1, sharers) * share + row;
+      corner[copy.inner] = first;
+      SmallVector<Index> at = atCorner(access.blocks(shape), corner);
+      SmallVector<Value> coordinates = emitAll(indices, copy.coordinates, at);
+      if (Value exists = indices.allHold(Position{{}, copy.guards}.substitute(at).bounds))
+        coordinates.back() =
+            arith::SelectOp::create(b, exists, coordinates.back(), constantI32(b, -1));
+      boxes.push_back({map, coordinates, emitAll(indices, copy.taps, at),
+                       indices.emit(layoutOf(shared).addressOf(corner) * bytes)});
+    }
   return boxes;
 }
 
@@ -83,7 +97,7 @@ void emit(Thread &thread, tile::TmaLoadOp op) {
   int64_t sharers = op.getMulticast() ? thread.launch.cluster : 1;
   uint64_t axis = op.getLoose().value_or(0);
   int64_t extent = op.getAccess().getShape()[axis + 1];
-  if (op.getLoose() && extent % whole[axis] != 0)
+  if (op.getLoose() && extent % whole[axis] != 0 && op.getAccess().getLookups().empty())
     edge[axis] = int64_t(llvm::alignTo(extent % whole[axis], axis == tile::innerAxis(shared)
                                                                  ? tile::panelShape(shared)[axis]
                                                                  : 1));
@@ -140,8 +154,9 @@ void emit(Thread &thread, tile::TmaStoreOp op) {
     thread.tma().waveBarrier(b);
     IndexEmitter indices = thread.indices(op.getBlock());
     Pair place = placeOf(whole.registers, done);
-    SmallVector<Value> coordinates = emitAtCorner(indices, copy.coordinates, access.blocks(shape),
-                                                  {ofWave[0] + place[0], ofWave[1] + place[1]});
+    SmallVector<Value> coordinates =
+        emitAll(indices, copy.coordinates,
+                atCorner(access.blocks(shape), {ofWave[0] + place[0], ofWave[1] + place[1]}));
     emitIf(b, thread.isFirstLane(), [&] { thread.tma().storeBox(b, buffer, map, coordinates); });
     done += fragments;
   }

@@ -23,8 +23,7 @@ std::vector<VectorAccess> vectorize(const Layout &layout, const IndexPair &first
   std::map<std::vector<Index>, size_t> numbers;
   for (auto [cell, place] : llvm::enumerate(layout.lanePlaces())) {
     Address address = addressOf({first[0] + place[0], first[1] + place[1]});
-    if (llvm::any_of(address.bounds,
-                     [](const Bound &b) { return b.index.min() >= b.extent || b.index.max() < 0; }))
+    if (llvm::any_of(address.bounds, std::mem_fn(&Bound::neverHolds)))
       continue;
     int64_t constant = address.offset.constant();
     address.offset = address.offset - constant;

@@ -35,7 +35,7 @@ namespace {
 bool rereads(Operation *op) {
   auto view = dyn_cast<ViewOp>(op);
   return view ? repeats(view) || llvm::any_of(view->getUsers(), rereads)
-              : isa<MatmulOpInterface, SiblingGemmOp>(op);
+              : isa<MatmulOpInterface, SiblingGemmOp, GatherOp>(op);
 }
 
 /// The axis along which an index moves by one, if there is one.
@@ -94,7 +94,7 @@ private:
     Operation *user = use.getOwner();
     if (auto sibling = dyn_cast<SiblingGemmOp>(user))
       return &use != &sibling.getLeaderMutable();
-    return !isa<func::ReturnOp, MaterializeOp, ReduceTilesOp>(user) &&
+    return !isa<func::ReturnOp, MaterializeOp, ScatterOp, ReduceTilesOp, BroadcastLseOp>(user) &&
            rootOf(user->getResult(0)) != root;
   }
 

@@ -1,9 +1,9 @@
 // Finding the factors of an operand that a sum, or a block of its terms, has in common.
 #pragma once
 
+#include "passes/analysis/ElementGraph.h"
 #include "passes/common/Module.h"
 #include "passes/fuse/Operands.h"
-#include "passes/import/ElementGraph.h"
 
 namespace chert {
 

@@ -29,18 +29,19 @@ BatchDigit sharedDigit(ArrayRef<Value> tensors) {
 
 void packHeads(AttentionOp attention, const Machine &) {
   int64_t queries = shapeOf(attention.getQueries())[1];
-  if (queries >= fewQueries)
+  if (queries >= fewQueries || attention.getDiagonal())
     return;
-  BatchDigit head = sharedDigit({attention.getKeys(), attention.getValues(), attention.getFirst(),
-                                 attention.getLast(), attention.getDiagonal()});
+  BatchDigit head = sharedDigit(
+      {attention.getKeys(), attention.getValues(), attention.getFirst(), attention.getLast()});
   if (head.size == 1)
     return;
 
   OpBuilder b(attention);
   Location loc = attention.getLoc();
   emitRemark(loc) << head.size << " heads share their keys and values, and so a tile";
-  // A causal mask needs the rows sorted by query. Otherwise they are sorted by head, as in memory.
-  bool byQuery = bool(attention.getDiagonal());
+  // A mask hides the most from a tile if its rows are sorted by query. Otherwise they are sorted by
+  // head, as in memory.
+  bool byQuery = bool(attention.getMask());
   auto packedShape = [&](Value tensor, bool hasRows) {
     SmallVector<int64_t> shape(shapeOf(tensor));
     shape[0] /= head.size;
@@ -56,13 +57,10 @@ void packHeads(AttentionOp attention, const Machine &) {
       at[1] = byQuery ? at[1] / head.size : at[1] % queries;
     operand.set(createView(b, loc, operand.get(), shape, at));
   };
-  size_t firstMask = 3 + attention.getExtras().size();
-  for (OpOperand &operand : attention->getOpOperands()) {
-    size_t number = operand.getOperandNumber();
-    pack(operand, number == 0 || (number >= 3 && number < firstMask));
-  }
-  if (byQuery)
-    attention.setRowsPerQuery(attention.getRowsPerQuery() * head.size);
+  // Keys, values and what is given for each batch have no rows.
+  for (OpOperand &operand : attention->getOpOperands())
+    pack(operand, operand.getOperandNumber() == 0 ||
+                      (operand.getOperandNumber() >= 3 && shapeOf(operand.get()).size() == 3));
 
   b.setInsertionPointAfter(attention);
   for (Value result : attention.getResults()) {

@@ -1,5 +1,6 @@
 #include "dialect/rock/Launch.h"
 #include "passes/analysis/Epilogues.h"
+#include "passes/analysis/StoredTensors.h"
 #include "passes/common/Locations.h"
 #include "passes/common/Module.h"
 #include "passes/common/Source.h"
@@ -57,14 +58,18 @@ public:
   }
 
 private:
-  Operation *anchorOf(Value value) const {
-    const Origin *origin = epilogues.originOf(value);
-    return origin ? origin->anchor() : nullptr;
+  /// The buffer that the output updates, or null.
+  static Value updatedBy(const Output &output) {
+    auto scatter = output.value.getDefiningOp<rock::ScatterOp>();
+    return scatter && output.readAs == output.value && isBuffer(scatter)
+               ? rock::beforeReshapes(scatter.getDest())
+               : nullptr;
   }
 
   /// `place` is for a value that follows no anchor, and so has a kernel to itself.
   void addOutput(const Output &output, Operation *place) {
-    Operation *anchor = anchorOf(output.value);
+    Operation *anchor =
+        isBuffer(output.value) && !updatedBy(output) ? nullptr : epilogues.anchorOf(output.value);
     auto entry = anchor ? numbers.try_emplace(anchor, list.size()).first->second : list.size();
     if (entry == list.size())
       list.push_back({anchor ? anchor : place});
@@ -78,8 +83,13 @@ private:
       addOutput({cut, cut}, nullptr);
     for (auto op : block.getOps<rock::MaterializeOp>())
       addOutput({op.getSource(), op.getResult()}, op);
+    for (auto op : block.getOps<rock::ScatterOp>())
+      if (isBuffer(op))
+        addOutput({op, op}, op);
     for (auto [number, value] : llvm::enumerate(block.getTerminator()->getOperands())) {
-      auto found = written.find(value);
+      Value whole = rock::beforeReshapes(value);
+      auto found =
+          written.find(whole.getDefiningOp<rock::ScatterOp>() && isBuffer(whole) ? whole : value);
       Output *same = found == written.end()
                          ? nullptr
                          : &list[found->second.first].outputs[found->second.second];
@@ -95,11 +105,19 @@ private:
   bool canShareLaunch(const Kernel &kernel, const Kernel &next) const {
     constexpr size_t mostOutputs = 4;
     auto isElementwise = [&](const Kernel &one) {
-      Value value = one.outputs.front().value;
-      return !anchorOf(value) && !value.getDefiningOp<rock::PackOp>();
+      return !epilogues.isAnchor(one.place) &&
+             !one.outputs.front().value.getDefiningOp<rock::PackOp>();
+    };
+    // An update must follow the kernels that write its buffer, and those that read it.
+    if (Value updated = updatedBy(next.outputs.front());
+        updated &&
+        (!buffers.contains(updated) || llvm::is_contained(sliceOf(kernel).second, updated)))
+      return false;
+    auto isPending = [&](Operation *op) {
+      return isBuffer(op->getResult(0)) && op->getResult(0) != next.outputs.front().readAs;
     };
     return kernel.outputs.size() < mostOutputs && isElementwise(kernel) && isElementwise(next) &&
-           llvm::none_of(sliceOf(next).first, llvm::IsaPred<rock::MaterializeOp>);
+           llvm::none_of(sliceOf(next).first, isPending);
   }
 
   /// A name that every assembler takes, and that no other kernel has.
@@ -126,7 +144,9 @@ private:
       if (buffers.contains(value))
         inputs.push_back(value);
       else if (ops.insert(value.getDefiningOp()))
-        needed.insert_range(value.getDefiningOp()->getOperands());
+        for (OpOperand &use : value.getDefiningOp()->getOpOperands())
+          if (!isa<rock::ScatterOp>(use.getOwner()) || use.getOperandNumber() != 1)
+            needed.insert(use.get());
     }
     SmallVector<Operation *> ordered(ops.takeVector());
     llvm::sort(ordered, [](Operation *a, Operation *b) { return a != b && a->isBeforeInBlock(b); });
@@ -153,8 +173,13 @@ private:
     b.setInsertionPointToStart(function.addEntryBlock());
     IRMapping mapping;
     mapping.map(inputs, function.getArguments());
-    for (Operation *op : ops)
-      b.clone(*op, mapping);
+    for (Operation *op : ops) {
+      auto scatter = dyn_cast<rock::ScatterOp>(op);
+      Value gaps = scatter ? rock::UnwrittenOp::create(b, loc, scatter.getType()) : Value();
+      Operation *copy = b.clone(*op, mapping);
+      if (scatter)
+        cast<rock::ScatterOp>(copy).getDestMutable().set(gaps);
+    }
     func::ReturnOp::create(b, loc,
                            llvm::map_to_vector(values, [&](Value v) { return mapping.lookup(v); }));
 
@@ -164,11 +189,16 @@ private:
         llvm::map_to_vector(inputs, [&](Value v) { return buffers.at(v); }), rock::LaunchAttr(),
         sourceLocations(function, block.getTerminator()->getLoc()), rock::ResourcesAttr());
     for (auto [number, output] : llvm::enumerate(kernel.outputs)) {
+      Value buffer = launch.getResult(number);
+      if (Value old = updatedBy(output))
+        buffer = rock::OverwriteOp::create(
+            b, loc, output.result ? host.getResultTypes()[*output.result] : buffer.getType(),
+            buffers.at(old), buffer);
       if (output.readAs)
-        buffers[output.readAs] = launch.getResult(number);
+        buffers[output.readAs] = buffer;
       if (!output.result)
         continue;
-      block.getTerminator()->setOperand(*output.result, launch.getResult(number));
+      block.getTerminator()->setOperand(*output.result, buffer);
       if (host.getResultAttr(*output.result, rock::accumulateAttrName))
         function.setResultAttr(number, rock::accumulateAttrName, b.getUnitAttr());
     }
@@ -189,6 +219,13 @@ private:
   DenseMap<Value, Value> buffers;
 };
 
+LogicalResult checkUpdates(func::FuncOp function) {
+  for (auto scatter : function.getOps<rock::ScatterOp>())
+    if (isBuffer(scatter) && !isBuffer(rock::beforeReshapes(scatter.getDest())))
+      return scatter.emitOpError("updates no buffer: run --rock-store-indices first");
+  return success();
+}
+
 struct Partition : impl::PartitionPassBase<Partition> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -204,7 +241,7 @@ struct Partition : impl::PartitionPassBase<Partition> {
     for (func::FuncOp function : functions) {
       if (function.isExternal())
         continue;
-      if (failed(checkKernelLevel(function)))
+      if (failed(checkKernelLevel(function)) || failed(checkUpdates(function)))
         return signalPassFailure();
       Partitioner(function, kernels, names).run();
     }

@@ -108,6 +108,22 @@ def PackHeadsPass : Pass<"rock-pack-heads", "::mlir::ModuleOp"> {
   let summary = "With few queries, make the heads that share keys and values the rows of one tile";
 }
 
+def BroadcastLsePass : Pass<"rock-broadcast-lse", "::mlir::ModuleOp"> {
+  let summary = "Let attention's epilogue use the log-sum-exp of its own rows, as sinks do";
+}
+
+def StoreIndicesPass : Pass<"rock-store-indices", "::mlir::ModuleOp"> {
+  let summary = "Store the computed indices of gathers and scatters, and the tensors that scatters update";
+}
+
+def SortByIndexPass : Pass<"rock-sort-by-index", "::mlir::ModuleOp"> {
+  let summary = "Turn many small matmuls that each choose their B by an index into a grouped GEMM";
+  let description = [{
+    These are the tokens of a mixture of experts. They are sorted by expert if that saves more reading of
+    weights than the launches of the sort cost.
+  }];
+}
+
 def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
   let summary = "Copy large operands that TMA cannot address into a layout that it can";
 }
@@ -196,6 +212,15 @@ def SplitKPass : Pass<"rock-split-k", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::math::MathDialect"];
 }
 
+def BoundKeysPass : Pass<"rock-bound-keys", "::mlir::ModuleOp"> {
+  let summary = "Find, by range analysis of attention's mask, the keys that each tile of queries can see";
+  let description = [{
+    The kernel visits only the blocks between those bounds, and evaluates the mask only in the blocks where it
+    may hide something. A mask that reads data for each query or key takes up to three small launches first, if the
+    kernel is long enough to pay for them.
+  }];
+}
+
 def LegalizeStoragePass : Pass<"rock-legalize-storage", "::mlir::ModuleOp"> {
   let summary = "Leave each function storing only whole bytes";
   let description = [{
@@ -209,6 +234,14 @@ def PartitionPass : Pass<"rock-partition", "::mlir::ModuleOp"> {
   let description = [{
     A kernel is one matmul or reduction, the views and maps that feed it, and those after it that use
     each of its elements once. What remains goes into element-wise kernels.
+  }];
+}
+
+def CopyUpdatesPass : Pass<"rock-copy-updates", "::mlir::ModuleOp"> {
+  let summary = "Add the copies that updates in place need";
+  let description = [{
+    A tensor is copied before its update if its old value is read later, or if it is an argument that the
+    caller has not given up. A result with `rock.in_place` is copied only if its launch cannot write it there.
   }];
 }
 

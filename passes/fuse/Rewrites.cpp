@@ -21,7 +21,7 @@ bool ignores(Value tensor, BatchDigit digit) {
   // The search need not be complete, so it gives up on a large graph.
   for (int budget = 64; !open.empty(); --budget) {
     auto [value, at] = open.pop_back_val();
-    value = lookThroughViews(value, at);
+    value = lookThroughGathers(value, at);
     auto depends = [](const Index &index) { return index.dependsOn(variable); };
     if (budget == 0 || llvm::any_of(at.bounds, [&](const Bound &b) { return depends(b.index); }))
       return false;
@@ -79,14 +79,6 @@ void materialize(Value result, StringRef reason) {
   OpBuilder b(result.getDefiningOp()->getNextNode());
   auto stored = rock::MaterializeOp::create(b, result.getLoc(), result);
   result.replaceAllUsesExcept(stored, stored);
-}
-
-static bool isReshape(ViewOp view) {
-  SmallVector<Index> at = Index::variables(shapeOf(view));
-  Position source = sourcePosition(view, {at});
-  return view.getType().getNumElements() == view.getSource().getType().getNumElements() &&
-         source.bounds.empty() &&
-         linearize(source.coordinates, shapeOf(view.getSource())) == linearize(at, shapeOf(view));
 }
 
 OpOperand *findBuffer(Value tensor) {

@@ -3,6 +3,7 @@
 // With 4 parts, [1, M, 4096] x [1, 4096, N] becomes [4, M, 1024] x [4, 1024, N] and a reduction.
 #include "dialect/rock/Scalars.h"
 #include "dialect/rock/Views.h"
+#include "dialect/tile/Tile.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -188,8 +189,17 @@ Operation *splitGemm(GemmOp gemm, int64_t parts, int64_t step) {
 
 Operation *splitKeys(AttentionOp attention, int64_t parts, int64_t step) {
   Splitter s(attention, shapeOf(attention.getKeys())[2], parts, step);
-  if (s.parts == 1 || attention.hasLseTerms())
+  if (s.parts == 1 || attention.hasLseTerms() || attention.getDiagonal() ||
+      !attention.getBounds().empty())
     return attention;
+  for (Operation *user : llvm::to_vector(attention.getResult().getUsers()))
+    if (auto broadcast = dyn_cast<BroadcastLseOp>(user)) {
+      OpBuilder b(user);
+      SmallVector<Index> at = Index::variables(shapeOf(broadcast));
+      broadcast.replaceAllUsesWith(
+          createView(b, s.loc, attention.getLse(), shapeOf(broadcast), {at[0], at[1]}));
+      broadcast.erase();
+    }
   Type element = accumulatorTypeOf(attention.getValues().getType());
   RankedTensorType type = s.partialType(attention.getResult(), element);
   Type lseType;
@@ -197,15 +207,20 @@ Operation *splitKeys(AttentionOp attention, int64_t parts, int64_t step) {
     lseType = RankedTensorType::get({type.getDimSize(0), type.getDimSize(1), 2}, element);
   auto extras = llvm::map_to_vector(attention.getExtras(), [&](Value v) { return s.cut(v, 2); });
   auto limit = [&](Value given) { return given ? relativeToPart(s, given) : Value(); };
-  std::array<Value, 6> operands{s.cut(attention.getQueries()),   s.cut(attention.getKeys(), 2),
-                                s.cut(attention.getValues(), 1), limit(attention.getFirst()),
-                                limit(attention.getLast()),      limit(attention.getDiagonal())};
-  auto partial =
-      AttentionOp::create(s.b, s.loc, type, lseType, operands[0], operands[1], operands[2], extras,
-                          operands[3], operands[4], operands[5], attention.getRowsPerQuery(),
-                          attention.getNoSoftmax(), StringAttr());
+  std::array<Value, 6> operands{s.cut(attention.getQueries()),
+                                s.cut(attention.getKeys(), 2),
+                                s.cut(attention.getValues(), 1),
+                                limit(attention.getFirst()),
+                                limit(attention.getLast()),
+                                attention.getMask() ? s.cut(attention.getMask(), 2) : Value()};
+  auto partial = AttentionOp::create(s.b, s.loc, type, lseType, operands[0], operands[1],
+                                     operands[2], extras, operands[3], operands[4],
+                                     /*diagonal=*/Value(), attention.getNoSoftmax(), StringAttr());
   partial.getRegion().takeBody(attention.getRegion());
-  if (s.extent % s.length != 0)
+  // A mask is false past its end.
+  if (attention.getMask())
+    partial.getMaskMutable().assign(operands[5]);
+  else if (s.extent % s.length != 0)
     maskPadding(s, partial);
   if (lseType)
     mergeSoftmaxes(s, partial, attention);
@@ -218,17 +233,17 @@ Operation *splitKeys(AttentionOp attention, int64_t parts, int64_t step) {
 
 struct SplitK : impl::SplitKPassBase<SplitK> {
   void runOnOperation() override {
-    getOperation().walk([](MatmulOpInterface op) {
+    for (auto op : tile::collect<MatmulOpInterface>(getOperation())) {
       PlanAttr plan = op.getPlanAttr();
       if (!plan || plan.getSplit() == 1)
-        return;
+        continue;
       Operation *parts =
           isa<GemmOp>(op) ? splitGemm(cast<GemmOp>(*op), plan.getSplit(), plan.getTile()[2])
                           : splitKeys(cast<AttentionOp>(*op), plan.getSplit(), plan.getTile()[1]);
       cast<MatmulOpInterface>(parts).setPlanAttr(
           PlanAttr::get(plan.getContext(), plan.getTile(), plan.getInstructions(), /*split=*/1,
                         plan.getClusterAxis(), /*stream_k=*/0, plan.getSchedule()));
-    });
+    }
   }
 };
 

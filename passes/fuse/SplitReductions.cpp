@@ -10,10 +10,10 @@
 // These are the online softmax and Chan's variance. Neither cancels.
 #include "dialect/rock/Combiners.h"
 #include "dialect/rock/Scalars.h"
+#include "passes/analysis/ElementGraph.h"
 #include "passes/fuse/FunctionPass.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/Rows.h"
-#include "passes/import/ElementGraph.h"
 #include "passes/import/Scalars.h"
 #include "targets/Costs.h"
 

@@ -145,12 +145,37 @@ LogicalResult verifyPlace(func::FuncOp function, const Twine &place,
   for (NamedAttribute attribute : attributes) {
     StringRef name = attribute.getName();
     bool accumulates = name == rock::accumulateAttrName;
-    if ((accumulates || name.starts_with("chert.")) && !isAmong(name, allowed))
+    if ((accumulates || name == rock::inPlaceAttrName || name.starts_with("chert.")) &&
+        !isAmong(name, allowed))
       return function.emitError() << place << " does not take '" << name << "'";
     if (accumulates && !isa<UnitAttr>(attribute.getValue()) && !isAll(attribute.getValue(), 1))
       return function.emitError() << "'" << name << "' takes no value; leave it out to overwrite "
                                   << place;
   }
+  return success();
+}
+
+LogicalResult verifyInPlace(func::FuncOp function, unsigned result) {
+  if (!function.getResultAttr(result, rock::inPlaceAttrName))
+    return success();
+  auto refuse = [&](StringRef reason) {
+    return function.emitError() << "'" << rock::inPlaceAttrName << "' of result " << result << ' '
+                                << reason;
+  };
+  Value argument = rock::argumentUpdatedBy(function, result);
+  auto type = dyn_cast<ShapedType>(function.getResultTypes()[result]);
+  if (!argument || !type || argument.getType() != type)
+    return refuse("must be the number of an argument of the same type");
+  if (llvm::any_of(llvm::seq(result), [&](unsigned other) {
+        return rock::argumentUpdatedBy(function, other) == argument;
+      }))
+    return refuse("names an argument that an earlier result has taken");
+  if (function.getResultAttr(result, rock::accumulateAttrName))
+    return refuse("does not go with rock.accumulate");
+  auto strided = dyn_cast<migraphx::StridedType>(type);
+  if ((type.getElementType().isIntOrFloat() && type.getElementTypeBitWidth() == 4) ||
+      (strided && strided.isStatic() && strided.getSpan() != strided.getNumElements()))
+    return refuse("needs elements of whole bytes, with no gaps and no broadcast");
   return success();
 }
 
@@ -182,7 +207,8 @@ LogicalResult verifyAttributes(func::FuncOp function) {
       return failure();
   for (unsigned number : llvm::seq(function.getNumResults()))
     if (failed(verifyPlace(function, "result " + Twine(number), function.getResultAttrs(number),
-                           rock::accumulateAttrName)))
+                           "rock.accumulate,rock.in_place")) ||
+        failed(verifyInPlace(function, number)))
       return failure();
   WalkResult walk = function.getBody().walk([](Operation *op) -> WalkResult {
     return success(succeeded(verifyOwn(op)) && succeeded(verifyOp(op)));

@@ -2,7 +2,7 @@
 // pass computes them from indices instead: they then take no memory, and the mask can be
 // recognised.
 #include "dialect/rock/Views.h"
-#include "passes/import/ElementGraph.h"
+#include "passes/analysis/ElementGraph.h"
 #include "passes/import/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -265,4 +265,16 @@ Value createContraction(ImplicitLocOpBuilder &b, ElementGraph &graph, const Loop
   return isa<arith::MulFOp>(op) ? builder.ofFloats() : builder.ofIntegers();
 }
 
+Value createReduction(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest,
+                      Value term, rock::Combiner combiner) {
+  SmallVector<int64_t> shape = nest.extents;
+  Value terms = graph.materialize(b, term, shape, Index::variables(shape));
+  for (auto [loop, extent] : llvm::enumerate(shape))
+    if ((nest.reduced >> loop & 1) != 0)
+      extent = 1;
+  Value total =
+      b.createOrFold<rock::ReduceOp>(RankedTensorType::get(shape, term.getType()), combiner, terms);
+  return rock::createView(b, b.getLoc(), total, nest.resultShape, nest.atResult);
+}
+
 } // namespace chert

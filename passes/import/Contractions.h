@@ -5,7 +5,8 @@
 // the right one (N). If the left factor is read at `i * stride + p`, it is a convolution.
 #pragma once
 
-#include "passes/import/ElementGraph.h"
+#include "dialect/rock/Rock.h"
+#include "passes/analysis/ElementGraph.h"
 
 namespace chert {
 
@@ -27,5 +28,9 @@ mlir::Value createContraction(mlir::ImplicitLocOpBuilder &b, ElementGraph &graph
 
 /// `x` before any conversions that keep its value.
 mlir::Value beforeExtension(mlir::Value x);
+
+/// Any other reduction of `term` over the nest.
+mlir::Value createReduction(mlir::ImplicitLocOpBuilder &b, ElementGraph &graph,
+                            const LoopNest &nest, mlir::Value term, rock::Combiner combiner);
 
 } // namespace chert

@@ -1,6 +1,7 @@
 #include "dialect/rock/Views.h"
-#include "passes/import/ElementGraph.h"
+#include "passes/analysis/ElementGraph.h"
 #include "passes/import/Functions.h"
+#include "passes/import/IndexedOps.h"
 #include "passes/import/Passes.h"
 #include "passes/import/Scalars.h"
 #include "passes/import/StructuredOps.h"
@@ -38,8 +39,7 @@ public:
       return failure();
     eraseDeadOps(function);
     Block &body = function.front();
-    for (BlockArgument argument : body.getArguments())
-      argument.setType(signless(argument.getType()));
+    llvm::for_each(body.getArguments(), [&](BlockArgument x) { lowerArgument(x); });
     for (Operation &op : llvm::make_early_inc_range(body)) {
       if (isa_and_present<rock::RockDialect>(op.getDialect()))
         continue;
@@ -49,8 +49,6 @@ public:
         // A scalar is read by the op on tensors that uses it.
         if (!isa<RankedTensorType>(result.getType()))
           continue;
-        if (getElementTypeOrSelf(result).isIndex() && !matchPattern(result, m_Constant()))
-          return op.emitOpError("gives a tensor of indices, which a kernel cannot hold");
         Value replacement = lower(result);
         if (!replacement)
           return failure();
@@ -64,6 +62,18 @@ public:
   }
 
 private:
+  /// A scalar is passed as a tensor of one element.
+  void lowerArgument(BlockArgument argument) {
+    Type type = argument.getType();
+    argument.setType(signless(type));
+    if (!type.isIntOrIndexOrFloat())
+      return;
+    argument.setType(RankedTensorType::get({}, argument.getType()));
+    b.setInsertionPointToStart(argument.getOwner());
+    auto element = tensor::ExtractOp::create(b, type, argument, ValueRange());
+    argument.replaceAllUsesExcept(element, element);
+  }
+
   Value splat(Shape shape, Attribute element) {
     auto type = RankedTensorType::get(shape, cast<TypedAttr>(element).getType());
     return arith::ConstantOp::create(b, DenseElementsAttr::get(type, element));
@@ -120,24 +130,16 @@ private:
                                      DenseElementsAttr::getFromRawBuffer(type, resource.getData()));
   }
 
-  static bool isStaticSlice(OffsetSizeAndStrideOpInterface op) {
-    return op.getOffsets().empty() && op.getSizes().empty() &&
-           llvm::all_of(op.getStaticStrides(), [](int64_t step) { return step > 0; });
-  }
-
-  Value extractSlice(tensor::ExtractSliceOp op) {
-    if (!isStaticSlice(op))
-      return refuse(op, "needs constant offsets and sizes, and positive strides");
-    Indices at = Index::variables(op.getStaticSizes());
-    for (auto [index, offset, step] : llvm::zip(at, op.getStaticOffsets(), op.getStaticStrides()))
-      index = index * step + offset;
-    return reshape(rock::createView(b, b.getLoc(), op.getSource(), op.getStaticSizes(), at),
-                   shapeOf(op));
+  /// Whether the tensor is an argument whose buffer a result takes, or an update of one.
+  static bool mayStayInPlace(Value tensor) {
+    tensor = rock::beforeReshapes(tensor);
+    return tensor.getDefiningOp<rock::ScatterOp>() || rock::isUpdatedInPlace(tensor);
   }
 
   Value insertSlice(tensor::InsertSliceOp op) {
-    if (!isStaticSlice(op))
-      return refuse(op, "needs constant offsets and sizes, and positive strides");
+    if (!op.getOffsets().empty() || !op.getSizes().empty() || mayStayInPlace(op.getDest()) ||
+        llvm::any_of(op.getStaticStrides(), [](int64_t step) { return step <= 0; }))
+      return lowerIndexed(b, op);
     Value small = reshape(op.getSource(), op.getStaticSizes());
     Value result = insert(small, op.getDest(), op.getStaticOffsets(), op.getStaticStrides());
     if (isZero(op.getDest()))
@@ -201,15 +203,12 @@ private:
     Value result = op->getResult(0);
     SmallVector<Value> inputs;
     for (Value operand : op->getOperands()) {
-      if (getElementTypeOrSelf(operand).isIndex())
-        return refuse(op, "takes indices, which a kernel cannot hold");
       bool isTensor = isa<ShapedType>(operand.getType());
       if (!inputs.emplace_back(isTensor ? operand : lowerScalar(b, operand, shapeOf(result))))
         return nullptr;
     }
-    return map(inputs, [&](ElementGraph &graph, ValueRange e) {
-      return graph.apply(*op, e, getElementTypeOrSelf(result));
-    });
+    return map(inputs,
+               [&](ElementGraph &graph, ValueRange e) { return applyScalarOp(graph, *op, e); });
   }
 
   /// Null after an error.
@@ -232,7 +231,8 @@ private:
         .Case([&](tensor::SplatOp all) { return lowerScalar(b, all.getInput(), type.getShape()); })
         .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ReshapeOp, tensor::CastOp>(
             [&](Operation *) { return reshape(op->getOperand(0), type.getShape()); })
-        .Case([&](tensor::ExtractSliceOp slice) { return extractSlice(slice); })
+        .Case<tensor::ExtractSliceOp, tensor::InsertOp, tensor::GatherOp, tensor::ScatterOp>(
+            [&](auto indexed) { return lowerIndexed(b, indexed); })
         .Case([&](tensor::InsertSliceOp slice) { return insertSlice(slice); })
         .Case([&](tensor::PadOp border) { return pad(border); })
         .Case([&](tensor::ConcatOp parts) { return concat(parts); })

@@ -1,5 +1,6 @@
 #include "passes/import/Masks.h"
 
+#include "dialect/rock/Views.h"
 #include "passes/import/Scalars.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -9,22 +10,9 @@
 #include <cmath>
 
 using namespace mlir;
-using arith::CmpIPredicate;
 
 namespace chert {
 namespace {
-
-/// A linear expression: `index`, in the query, key and batch, plus or minus run-time values that
-/// depend only on the batch, such as a sequence length.
-struct Sum {
-  Index index;
-  SmallVector<Value> added, subtracted;
-
-  void negate() {
-    index = index * -1;
-    std::swap(added, subtracted);
-  }
-};
 
 class MaskFinder {
 public:
@@ -49,11 +37,16 @@ public:
         if (!masksIf && !matchPattern(select.getFalseValue(), m_NegInfFloat()))
           continue;
         pending.insert(masksIf ? select.getFalseValue() : select.getTrueValue());
-        Value condition = select.getCondition();
-        if (!decided.contains(condition) && takeMask(condition, masksIf))
-          decided.map(condition, graph.index(masksIf ? 0 : 1, condition.getType()));
+        for (Condition seen : Condition{select.getCondition(), !masksIf}.conjuncts())
+          if (!decided.contains(seen.node) && take(seen))
+            decided.map(seen.node, graph.index(seen.holds ? 1 : 0, seen.node.getType()));
       }
     }
+    auto asBound = [&](const std::optional<LinearForm> &end) {
+      return end ? end->narrowNode(graph, -1, shape[KeyAxis]) : nullptr;
+    };
+    masks.first = asBound(range.first);
+    masks.last = asBound(range.last);
     masks.score = withoutZeros(graph.substitute(score, decided));
     return masks;
   }
@@ -72,108 +65,60 @@ private:
     return score;
   }
 
-  bool accumulate(Sum &sum, Value x, bool negated, int depthLeft = 8) const {
-    Operation *op = x.getDefiningOp();
-    const ElementGraph::Leaf *leaf = graph.asLeaf(x);
-    if (APInt value; matchPattern(x, m_ConstantInt(&value))) {
-      if (!value.isSignedIntN(48))
-        return false;
-      sum.index = sum.index + value.getSExtValue() * (negated ? -1 : 1);
-    } else if (leaf && !leaf->tensor) {
-      sum.index = sum.index + leaf->coordinates[0] * (negated ? -1 : 1);
-    } else if ((graph.variablesOf(x) & ~(uint64_t(1) << BatchAxis)) == 0) {
-      (negated ? sum.subtracted : sum.added).push_back(x);
-    } else if (isa_and_present<arith::ExtSIOp>(op)) {
-      return accumulate(sum, op->getOperand(0), negated, depthLeft);
-    } else {
-      // Sums of positions in 32 bits or more are assumed not to overflow.
-      return isa_and_present<arith::AddIOp, arith::SubIOp>(op) && depthLeft > 0 &&
-             x.getType().getIntOrFloatBitWidth() >= 32 &&
-             accumulate(sum, op->getOperand(0), negated, depthLeft - 1) &&
-             accumulate(sum, op->getOperand(1), negated != isa<arith::SubIOp>(op), depthLeft - 1);
-    }
-    return true;
-  }
-
-  /// Rewrites a comparison as `sum > 0`, true exactly where the condition equals `holds`. For
-  /// example, `key >= query + n` gives `key - query - n + 1`.
-  std::optional<Sum> positiveWhere(Value condition, bool holds) const {
-    auto negation = condition.getDefiningOp<arith::XOrIOp>();
-    if (negation && matchPattern(negation.getRhs(), m_One()))
-      return positiveWhere(negation.getLhs(), !holds);
-    auto compare = condition.getDefiningOp<arith::CmpIOp>();
-    if (!compare)
-      return std::nullopt;
-    CmpIPredicate test =
-        holds ? compare.getPredicate() : arith::invertPredicate(compare.getPredicate());
-    bool isLess = test == CmpIPredicate::slt || test == CmpIPredicate::sle;
-    if (!isLess && test != CmpIPredicate::sgt && test != CmpIPredicate::sge)
-      return std::nullopt;
-    Sum sum{test == CmpIPredicate::sge || test == CmpIPredicate::sle ? 1 : 0};
-    if (!accumulate(sum, compare.getLhs(), isLess) || !accumulate(sum, compare.getRhs(), !isLess))
-      return std::nullopt;
-    return sum;
-  }
-
-  Value asBound(const Sum &sum) {
-    MLIRContext *context = graph.getContext();
-    Type i32 = IntegerType::get(context, 32), i64 = IntegerType::get(context, 64);
-    if (sum.index == 0 && sum.subtracted.empty() && sum.added.size() == 1 &&
-        sum.added[0].getType() == i32)
-      return sum.added[0];
-    Value total = graph.index(sum.index, i64);
-    for (Value x : sum.added)
-      total = graph.create<arith::AddIOp>(total, graph.resizeInteger(x, i64));
-    for (Value x : sum.subtracted)
-      total = graph.create<arith::SubIOp>(total, graph.resizeInteger(x, i64));
-    // Clamping lets the bound fit in i32. Beyond these limits it hides all keys or none anyway.
-    total = graph.create<arith::MaxSIOp>(total, graph.index(-shape[QueryAxis], i64));
-    total = graph.create<arith::MinSIOp>(total, graph.index(shape[KeyAxis], i64));
-    return graph.resizeInteger(total, i32);
-  }
-
-  bool takeMask(Value condition, bool holds) {
-    std::optional<Sum> sum = positiveWhere(condition, holds);
-    if (!sum)
+  /// A condition that loads something for each score stays where it is. No range says anything of
+  /// it
+  /// without reading it all, and the score function's loads are pipelined.
+  bool take(Condition seen) {
+    auto dependsOn = [&](Value x, ScoreAxis axis) {
+      return (graph.variablesOf(x) >> axis & 1) != 0;
+    };
+    if (llvm::any_of(graph.leavesOf(seen.node), [&](Value leaf) {
+          Value tensor = graph.asLeaf(leaf)->tensor;
+          return tensor && (tensor.getDefiningOp<rock::GemmOp>() ||
+                            (dependsOn(leaf, QueryAxis) && dependsOn(leaf, KeyAxis)));
+        }))
       return false;
-    Index ofKey, ofQuery;
-    for (const Index::Term &term : sum->index.terms()) {
-      Index part(term);
-      if (part.dependsOn(KeyAxis))
-        ofKey = ofKey + part;
-      else if (part.dependsOn(QueryAxis))
-        ofQuery = ofQuery + part;
-    }
-    sum->index = sum->index - ofKey - ofQuery;
-
-    Index key = Index::variable(KeyAxis, shape[KeyAxis]);
-    int64_t rows = ofQuery.isConstant() ? 1 : ofQuery.terms()[0].atom->divisor;
-    Value *bound = nullptr;
-    if (ofQuery.isConstant() && ofKey == key * -1)
-      bound = &masks.first;
-    else if (ofQuery.isConstant() && ofKey == key)
-      bound = &masks.last;
-    else if (ofKey == key && ofQuery * -1 == Index::variable(QueryAxis, shape[QueryAxis]) / rows)
-      bound = &masks.diagonal;
-    if (!bound || *bound)
-      return false;
-    if (bound != &masks.first)
-      sum->negate();
-    if (bound == &masks.diagonal)
-      masks.rowsPerQuery = rows;
-    *bound = asBound(*sum);
+    Predicate predicate = Predicate::of(graph, seen);
+    if (predicate.kind == Predicate::Kind::NotNegative && !dependsOn(seen.node, QueryAxis))
+      if (auto own = MaskRanges(graph, 0).keys(predicate, Index::variable(KeyAxis, shape[KeyAxis]),
+                                               true)) {
+        range = intersection(graph, range, *own);
+        return true;
+      }
+    Value node = seen.asNode(graph);
+    masks.mask = masks.mask ? graph.create<arith::AndIOp>(masks.mask, node) : node;
     return true;
   }
 
   ElementGraph &graph;
   ArrayRef<int64_t> shape;
   Masks masks;
+  KeyRange range;
 };
 
 } // namespace
 
 Masks extractMasks(ElementGraph &graph, Value score, ArrayRef<int64_t> shape) {
   return MaskFinder(graph, shape).run(score);
+}
+
+void expandDiagonal(rock::AttentionOp attention) {
+  if (!attention.getDiagonal())
+    return;
+  OpBuilder b(attention);
+  ElementGraph graph(attention.getLoc());
+  SmallVector<int64_t> shape(rock::shapeOf(attention.getQueries()));
+  shape[KeyAxis] = rock::shapeOf(attention.getKeys())[2];
+  SmallVector<Index> at = Index::variables(shape);
+  LinearForm last = LinearForm::of(graph, graph.trace(attention.getDiagonal(), at[BatchAxis])) +
+                    LinearForm{at[QueryAxis] / int64_t(attention.getRowsPerQuery())};
+  Value seen = graph.create<arith::CmpIOp>(arith::CmpIPredicate::sle,
+                                           LinearForm{at[KeyAxis]}.node(graph), last.node(graph));
+  if (attention.getMask())
+    seen = graph.create<arith::AndIOp>(graph.read(attention.getMask(), at), seen);
+  attention.getMaskMutable().assign(graph.materialize(b, seen, shape, at));
+  attention.getDiagonalMutable().clear();
+  attention.setRowsPerQuery(1);
 }
 
 } // namespace chert

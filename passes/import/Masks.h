@@ -1,22 +1,25 @@
-// Proves that parts of a score function are the masks that rock.attention has operands for.
+// Takes the masks out of a score function, for the operands that rock.attention has for them.
 #pragma once
 
-#include "passes/import/ElementGraph.h"
+#include "dialect/rock/Rock.h"
+#include "passes/analysis/MaskRanges.h"
 
 namespace chert {
 
-/// The variables of a graph of scores.
-enum ScoreAxis : uint8_t { BatchAxis, QueryAxis, KeyAxis };
-
-/// Each bound is null, or an i32 node that depends on the batch alone.
+/// All but the score may be null.
 struct Masks {
-  mlir::Value first, last, diagonal;
-  int64_t rowsPerQuery = 1;
+  /// Nodes of i32 that depend on the batch alone.
+  mlir::Value first, last;
+  /// A node that is true where a key is visible.
+  mlir::Value mask;
   /// What is left of the score without them.
   mlir::Value score;
 };
 
 /// `shape` is that of the scores.
 Masks extractMasks(ElementGraph &graph, mlir::Value score, llvm::ArrayRef<int64_t> shape);
+
+/// Makes the op's `diagonal` a part of its `mask`.
+void expandDiagonal(rock::AttentionOp attention);
 
 } // namespace chert

@@ -49,12 +49,17 @@ def ComputeLiteralsPass : Pass<"rock-compute-literals", "::mlir::ModuleOp"> {
   let dependentDialects = ["::chert::rock::RockDialect"];
 }
 
+def RecognizeUpdatesPass : Pass<"rock-recognize-updates", "::mlir::ModuleOp"> {
+  let summary = "Turn a selection of one position in a result with `rock.in_place` into a scatter";
+  let dependentDialects = ["::chert::rock::RockDialect"];
+}
+
 def RecognizeAttentionPass : Pass<"rock-recognize-attention", "::mlir::ModuleOp"> {
   let summary = "Fuse two matmuls, and what lies between them, into one rock.attention";
   let description = [{
-    Between the matmuls may lie views, maps and a softmax along the second matmul's K axis. A mask
-    becomes `first`, `last` or `diagonal` if its condition is proved to be that; any other stays in
-    the region. Without a softmax, matmuls are fused only if nothing else needs the first.
+    Between the matmuls may lie views, maps and a softmax along the second matmul's K axis. A condition
+    under which scores become minus infinity turns into `first`, `last` or `mask`, unless it loads something for each score.
+    A softmax over the scores and one sink becomes attention and a factor for each row. Without a softmax, matmuls are fused only if nothing else needs the first.
   }];
   let dependentDialects = ["::chert::rock::RockDialect"];
 }

@@ -1,3 +1,4 @@
+#include "dialect/rock/Scalars.h"
 #include "dialect/rock/Views.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Masks.h"
@@ -52,6 +53,8 @@ public:
     auto *matmul = llvm::find_if(leaves, [&](Value leaf) { return isScore(leaf); });
     if (matmul == leaves.end())
       return;
+    if (softmax->sink)
+      return addSink(join(*matmul, masks, /*withLogSumExp=*/true), softmax->sink);
     SmallVector<LogSumExp> logSumExps =
         findLogSumExps(graph, *softmax, shape, graph.asLeaf(*matmul)->tensor);
     llvm::erase_if(logSumExps, [&](const LogSumExp &x) { return feedsValues(x.tensor); });
@@ -86,6 +89,20 @@ public:
   }
 
 private:
+  void addSink(rock::AttentionOp attention, Value sink) {
+    Value result = attention.getResult();
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
+    ElementGraph::Indices own = Index::variables(shapeOf(result));
+    Value lse =
+        rock::createView(b, b.getLoc(), attention.getLse(), shapeOf(result), {own[0], own[1]});
+    Value sinks = graph.materialize(b, sink, shapeOf(result), own);
+    Value weighed = rock::createMap(b, b.getLoc(), {result, lse, sinks}, [&](ValueRange e) {
+      return rock::weighAgainstSink(b, b.getLoc(), e[0], e[1], e[2]);
+    });
+    for (OpOperand *use : uses)
+      use->set(weighed);
+  }
+
   /// Whether the queries run along the first matmul's columns instead of its rows.
   static bool isTransposed(ArrayRef<Index> position) {
     return position[1].dependsOn(KeyAxis) || position[2].dependsOn(QueryAxis);
@@ -154,15 +171,17 @@ private:
       arguments.push_back(leaf);
       extras.push_back(graph.materialize(b, leaf, shape, at));
     }
-    auto bounds =
-        llvm::map_to_vector(std::array{masks.first, masks.last, masks.diagonal}, [&](Value x) {
-          return x ? graph.materialize(b, x, shape[BatchAxis], at) : nullptr;
-        });
+    auto bounds = llvm::map_to_vector(std::array{masks.first, masks.last}, [&](Value x) {
+      return x ? graph.materialize(b, x, shape[BatchAxis], at) : nullptr;
+    });
+    Value mask = masks.mask ? graph.materialize(b, masks.mask, shape, at) : nullptr;
     Type lse = withLogSumExp ? RankedTensorType::get(shape.drop_back(), b.getF32Type()) : nullptr;
     auto attention = rock::AttentionOp::create(
         b, second.getType(), lse, queries, keys, second.getB(), extras, bounds[0], bounds[1],
-        bounds[2], masks.rowsPerQuery, /*no_softmax=*/false,
+        /*diagonal=*/Value(), /*no_softmax=*/false,
         second.getPerfConfig() ? second.getPerfConfigAttr() : first.getPerfConfigAttr());
+    if (mask)
+      attention.getMaskMutable().assign(mask);
 
     OpBuilder inside(b.getContext());
     Block *body = inside.createBlock(&attention.getRegion(), {}, ValueRange(arguments).getTypes(),
@@ -203,6 +222,7 @@ DenseMap<Operation *, SmallVector<Operation *>> findFeeders(Block &body) {
 LogicalResult recognize(func::FuncOp function) {
   if (failed(verifyStaticGraph(function)))
     return failure();
+  llvm::for_each(function.getOps<rock::AttentionOp>(), expandDiagonal);
   eraseDeadOps(function);
   auto matmuls = [&] {
     return llvm::filter_to_vector(function.getOps<GemmOp>(), SecondMatmul::canBe);

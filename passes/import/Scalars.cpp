@@ -273,6 +273,8 @@ Value computeUniform(Builder &b, Operation *op, Type type, ValueRange x) {
 Type signless(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     return tensor.clone(signless(tensor.getElementType()));
+  if (type.isIndex())
+    return IntegerType::get(type.getContext(), 64);
   return type.isInteger() ? IntegerType::get(type.getContext(), bitsOf(type)) : type;
 }
 

@@ -7,7 +7,7 @@
 
 namespace chert {
 
-/// The type, or the tensor type, without a sign on its integers.
+/// The type, or the tensor type, without a sign on its integers. An `index` is an i64.
 mlir::Type signless(mlir::Type type);
 
 /// One element of the result of `op`, which is pointwise.

@@ -40,23 +40,47 @@ Value unguarded(Value x, Combiner combiner) {
   return beforeRounding(x);
 }
 
-/// Whether the node `total` combines the node `term` over all keys.
-bool reduces(ElementGraph &graph, Value total, Combiner combiner, Value term, int64_t keys) {
-  if (keys == 1)
-    return total == beforeRounding(term);
+/// Nothing unless the node `total` combines the node `term` over all keys. Otherwise the one
+/// further term that it has before or after those, or null.
+std::optional<Value> furtherTerm(ElementGraph &graph, Value total, Combiner combiner, Value term,
+                                 int64_t keys) {
+  if (keys == 1 && total == beforeRounding(term))
+    return Value();
   const ElementGraph::Leaf *leaf = graph.asLeaf(total);
   auto reduce = leaf && leaf->tensor ? leaf->tensor.getDefiningOp<rock::ReduceOp>() : nullptr;
   if (!reduce || reduce.getCombiner() != combiner || (graph.variablesOf(total) >> KeyAxis) != 0)
-    return false;
+    return std::nullopt;
   SmallVector<int64_t> reduced;
   for (auto [from, to] : llvm::zip(shapeOf(reduce.getSource()), shapeOf(reduce)))
     reduced.push_back(from / to);
-  if (llvm::product_of(reduced) != keys)
-    return false;
-  ElementGraph::Indices at = delinearize(Index::variable(KeyAxis, keys), reduced);
-  for (auto [index, kept] : llvm::zip(at, leaf->coordinates))
-    index = index + kept;
-  return beforeRounding(graph.trace(reduce.getSource(), at)) == beforeRounding(term);
+  auto termAt = [&](const Index &number) {
+    ElementGraph::Indices at = delinearize(number, reduced);
+    for (auto [index, kept] : llvm::zip(at, leaf->coordinates))
+      index = index + kept;
+    return beforeRounding(graph.trace(reduce.getSource(), at));
+  };
+  int64_t further = llvm::product_of(reduced) - keys;
+  for (int64_t before = 0; before <= further && further <= 1; ++before)
+    if (termAt(Index::variable(KeyAxis, keys) + before) == beforeRounding(term))
+      return further ? termAt(before ? 0 : keys) : Value();
+  return std::nullopt;
+}
+
+/// `x`, if the node is `x - shift`.
+Value unshifted(Value node, Value shift) {
+  auto difference = definedBy<arith::SubFOp>(node);
+  return difference && beforeRounding(difference.getRhs()) == beforeRounding(shift)
+             ? beforeRounding(difference.getLhs())
+             : nullptr;
+}
+
+/// Subtracting each row's maximum before a softmax changes nothing.
+void dropEarlierShift(ElementGraph &graph, Softmax &softmax, int64_t keys) {
+  auto shift = definedBy<arith::SubFOp>(softmax.score);
+  Value sink = shift ? unshifted(softmax.sink, shift.getRhs()) : nullptr;
+  if (sink && furtherTerm(graph, beforeRounding(shift.getRhs()), Combiner::Max, shift.getLhs(),
+                          keys) == sink)
+    softmax = {.score = shift.getLhs(), .sink = sink};
 }
 
 /// `x / y`, or `x * (1 / y)`.
@@ -142,9 +166,17 @@ std::optional<Softmax> matchSoftmax(ElementGraph &graph, Value probability,
     return std::nullopt;
   Softmax softmax{shift.getLhs(), unguarded(shift.getRhs(), Combiner::Max),
                   unguarded(total, Combiner::Sum)};
-  if (!reduces(graph, softmax.max, Combiner::Max, softmax.score, shape[KeyAxis]) ||
-      !reduces(graph, softmax.sum, Combiner::Sum, power, shape[KeyAxis]))
+  auto sink = furtherTerm(graph, softmax.max, Combiner::Max, softmax.score, shape[KeyAxis]);
+  auto ofSink = furtherTerm(graph, softmax.sum, Combiner::Sum, power, shape[KeyAxis]);
+  if (!sink || !ofSink || bool(*sink) != bool(*ofSink))
     return std::nullopt;
+  if (!*sink)
+    return softmax;
+  exp = definedBy<math::ExpOp>(*ofSink);
+  if (!exp || unshifted(exp.getOperand(), shift.getRhs()) != *sink)
+    return std::nullopt;
+  softmax.sink = *sink;
+  dropEarlierShift(graph, softmax, shape[KeyAxis]);
   return softmax;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dialect/rock/Rock.h"
-#include "passes/import/ElementGraph.h"
+#include "passes/analysis/ElementGraph.h"
 
 namespace chert {
 
@@ -11,6 +11,8 @@ struct Softmax {
   mlir::Value score;
   /// The nodes of the row's maximum and sum: leaves of rock.reduce, unless there is only one key.
   mlir::Value max, sum;
+  /// The node of one more score in each row, whose probability goes unused. It may be null.
+  mlir::Value sink;
 };
 
 /// A quick test that `probabilities`, of shape `[batch, queries, keys]`, is worth tracing.

@@ -1,9 +1,11 @@
 #include "passes/import/StructuredOps.h"
 
 #include "dialect/rock/Views.h"
+#include "passes/import/ArgMax.h"
 #include "passes/import/Contractions.h"
 #include "passes/import/ConvMaps.h"
 #include "passes/import/Functions.h"
+#include "passes/import/Indexing.h"
 #include "passes/import/Scalars.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -24,7 +26,8 @@ using rock::Combiner;
 /// it is affine in the loops, and is an i64 otherwise.
 class ScalarReader {
 public:
-  ScalarReader(ElementGraph &graph, ArrayRef<Index> loops) : graph(graph), loops(loops) {}
+  ScalarReader(ImplicitLocOpBuilder &b, ElementGraph &graph, ArrayRef<Index> loops)
+      : b(b), graph(graph), loops(loops) {}
 
   void bind(Value scalar, Value node) { nodes[scalar] = node; }
 
@@ -55,10 +58,7 @@ public:
 private:
   bool isKnown(Value scalar) const { return nodes.contains(scalar) || indices.contains(scalar); }
 
-  static Type typeOf(Value scalar) {
-    return scalar.getType().isIndex() ? IntegerType::get(scalar.getContext(), 64)
-                                      : signless(scalar.getType());
-  }
+  static Type typeOf(Value scalar) { return signless(scalar.getType()); }
 
   Value nodeOf(Value scalar) {
     auto index = indices.find(scalar);
@@ -101,6 +101,26 @@ private:
     return std::nullopt;
   }
 
+  /// Those are leaves of the results of the op that is being read.
+  bool readsAccumulator(Value node) const {
+    return llvm::any_of(graph.leavesOf(node), [&](Value leaf) {
+      Value tensor = graph.asLeaf(leaf)->tensor;
+      return tensor && tensor.getDefiningOp<linalg::LinalgOp>();
+    });
+  }
+
+  /// The gather spans only the loops that its indices depend on.
+  Value gather(tensor::ExtractOp extract) {
+    auto at =
+        llvm::map_to_vector(extract.getIndices(), [&](Value scalar) { return nodeOf(scalar); });
+    auto shape = llvm::map_to_vector(loops, [&](const Index &loop) -> int64_t {
+      return llvm::any_of(at, [&](Value x) { return graph.variablesOf(x) & loop.variableMask(); })
+                 ? loop.max() + 1
+                 : 1;
+    });
+    return graph.readTable(Indexing(b, graph, at, shape).gather(extract.getTensor()));
+  }
+
   /// The operands of `op` have been read.
   LogicalResult readOp(Operation *op) {
     if (op->getNumResults() != 1 || !op->getResult(0).getType().isIntOrIndexOrFloat())
@@ -111,11 +131,10 @@ private:
       return success();
     }
     if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
+      if (llvm::any_of(extract.getIndices(), [&](Value x) { return readsAccumulator(nodeOf(x)); }))
+        return op->emitOpError("has indices that depend on a reduction's running value");
       std::optional<Indices> at = indicesOf(extract.getIndices());
-      if (!at)
-        return op->emitOpError(
-            "needs indices that are affine in the loops: a kernel cannot gather");
-      bind(result, graph.read(extract.getTensor(), *at));
+      bind(result, at ? graph.read(extract.getTensor(), *at) : gather(extract));
       return success();
     }
     bool isCast = isa<UnrealizedConversionCastOp>(op) && op->getNumOperands() == 1 &&
@@ -124,16 +143,11 @@ private:
       return op->emitOpError("is not supported in a kernel");
 
     auto x = llvm::map_to_vector(op->getOperands(), [&](Value scalar) { return nodeOf(scalar); });
-    Type type = typeOf(result);
-    if (isa<arith::IndexCastUIOp>(op) && x[0].getType().getIntOrFloatBitWidth() < 64)
-      bind(result, graph.create<arith::ExtUIOp>(type, x[0]));
-    else if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op))
-      bind(result, graph.resizeInteger(x[0], type));
-    else
-      bind(result, isCast ? x[0] : graph.apply(*op, x, type));
+    bind(result, isCast ? x[0] : applyScalarOp(graph, *op, x));
     return success();
   }
 
+  ImplicitLocOpBuilder &b;
   ElementGraph &graph;
   Indices loops;
   DenseMap<Value, Value> nodes;
@@ -180,7 +194,7 @@ public:
     if (failed(readLoops()))
       return nullptr;
     Indices loops = Index::variables(nest.extents);
-    ScalarReader reader(graph, loops);
+    ScalarReader reader(b, graph, loops);
     SmallVector<Value> accumulators;
     for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
       Value source = operand->get(), node;
@@ -202,12 +216,21 @@ public:
       return nullptr;
     if (accumulators.empty())
       return graph.materialize(b, element, nest.resultShape, nest.atResult);
+    if (element.getDefiningOp<arith::SelectOp>()) {
+      SmallVector<Accumulation> all;
+      for (auto [before, after, first] :
+           llvm::zip(accumulators, op.getBlock()->back().getOperands(), op.getDpsInits()))
+        if (!all.emplace_back(before, reader.read(after), first).after)
+          return nullptr;
+      if (Value found = lowerArgMax(b, graph, nest, all, result))
+        return found;
+    }
     return lowerReduction(element, accumulators, lhs);
   }
 
 private:
   LogicalResult readLoops() {
-    if (!llvm::all_of(op.getIndexingMapsArray(), isIndexMap))
+    if (!llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) { return isIndexMap(map); }))
       return op.emitOpError("needs maps of at most 32 loops, with constant factors and divisors");
     nest.extents = op.getStaticLoopRanges();
     nest.resultShape = rock::shapeOf(init->get());
@@ -241,7 +264,8 @@ private:
     if (!reduction || !term || llvm::any_of(graph.leavesOf(term), [&](Value leaf) {
           return llvm::is_contained(accumulators, leaf);
         })) {
-      op.emitOpError("needs a reduction that is a sum, a product, a maximum or a minimum");
+      op.emitOpError("needs a reduction that is a sum, a product, a maximum or a minimum, or "
+                     "an argmax or an argmin of values of up to 32 bits");
       return nullptr;
     }
 
@@ -255,7 +279,7 @@ private:
       total = dataGradient(term, lhs);
       total = total ? total : createContraction(b, graph, nest, term);
     }
-    total = total ? total : reduce(reduced, reduction->combiner);
+    total = total ? total : createReduction(b, graph, nest, reduced, reduction->combiner);
 
     Indices at = Index::variables(nest.resultShape);
     Value start = graph.read(init->get(), at);
@@ -271,20 +295,9 @@ private:
   /// `value`, but NaN where every term is one. That matters only if the start is NaN too.
   Value nanUnlessAnyNumber(Value value, Value term, ArrayRef<Index> at) {
     Value isNumber = graph.create<arith::CmpFOp>(arith::CmpFPredicate::ORD, term, term);
-    Value any = graph.leaf(reduce(isNumber, Combiner::UnsignedMax), at);
+    Value any = graph.leaf(createReduction(b, graph, nest, isNumber, Combiner::UnsignedMax), at);
     Value nan = graph.constant(identityOf(b, arith::AtomicRMWKind::maxnumf, value.getType()));
     return graph.create<arith::SelectOp>(any, value, nan);
-  }
-
-  Value reduce(Value term, Combiner combiner) {
-    SmallVector<int64_t> shape = nest.extents;
-    Value terms = graph.materialize(b, term, shape, Index::variables(shape));
-    for (auto [loop, extent] : llvm::enumerate(shape))
-      if ((nest.reduced >> loop & 1) != 0)
-        extent = 1;
-    Value total = b.createOrFold<rock::ReduceOp>(RankedTensorType::get(shape, term.getType()),
-                                                 combiner, terms);
-    return rock::createView(b, b.getLoc(), total, nest.resultShape, nest.atResult);
   }
 
   /// Recognises a data gradient: a flipped filter over an input with zeros inserted between its
@@ -338,9 +351,22 @@ Value lowerStructuredOp(ImplicitLocOpBuilder &b, Operation *op, unsigned index, 
   return StructuredLowering(b, cast<linalg::LinalgOp>(op), index).lower(lhs);
 }
 
+Value applyScalarOp(ElementGraph &graph, Operation &op, ValueRange operands) {
+  Type type = signless(getElementTypeOrSelf(op.getResult(0)));
+  if (isa<arith::IndexCastUIOp>(op) && operands[0].getType().getIntOrFloatBitWidth() < 64)
+    return graph.create<arith::ExtUIOp>(type, operands[0]);
+  if (isa<arith::IndexCastOp, arith::IndexCastUIOp>(op))
+    return graph.resizeInteger(operands[0], type);
+  return graph.apply(op, operands, type);
+}
+
+Value readScalar(ImplicitLocOpBuilder &b, ElementGraph &graph, Value scalar) {
+  return ScalarReader(b, graph, {}).read(scalar);
+}
+
 Value lowerScalar(ImplicitLocOpBuilder &b, Value scalar, ArrayRef<int64_t> shape) {
   ElementGraph graph(b.getLoc());
-  Value element = ScalarReader(graph, {}).read(scalar);
+  Value element = readScalar(b, graph, scalar);
   return element ? graph.materialize(b, element, shape, {}) : nullptr;
 }
 

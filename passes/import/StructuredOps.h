@@ -1,7 +1,7 @@
 // Turns linalg's structured ops, and the scalars that tensor ops use, into rock ops.
 #pragma once
 
-#include "mlir/IR/Builders.h"
+#include "passes/analysis/ElementGraph.h"
 
 namespace chert {
 
@@ -16,6 +16,10 @@ struct Spread {
 mlir::Value lowerStructuredOp(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op, unsigned index,
                               const Spread &lhs);
 
+/// What an `arith` or `math` op gives for these nodes.
+mlir::Value applyScalarOp(ElementGraph &graph, mlir::Operation &op, mlir::ValueRange operands);
+/// The node of a scalar outside any structured op; null after an error.
+mlir::Value readScalar(mlir::ImplicitLocOpBuilder &b, ElementGraph &graph, mlir::Value scalar);
 /// A tensor of `shape` that holds `scalar` throughout; null after an error.
 mlir::Value lowerScalar(mlir::ImplicitLocOpBuilder &b, mlir::Value scalar,
                         llvm::ArrayRef<int64_t> shape);

@@ -12,6 +12,7 @@
 
 #include "dialect/rock/Rock.h"
 #include "dialect/rock/Scalars.h"
+#include "dialect/rock/Views.h"
 #include "passes/import/Attributes.h"
 #include "passes/import/LinalgBuilder.h"
 #include "passes/import/Scalars.h"
@@ -21,6 +22,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
+#include "mlir/IR/Verifier.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -58,6 +60,7 @@ public:
         .Case([&](tosa::ReduceMinOp min) { return reduce(min, /*isMax=*/false); })
         .Case([&](tosa::MaxPool2dOp pool) { return maxPool(pool); })
         .Case([&](tosa::ConcatOp concat) { return join(concat); })
+        .Case([&](tosa::ScatterOp) { return scatter(); })
         .Case([&](tosa::MulOp) { return multiply(); })
         .Case([&](tosa::CastOp) { return convert(); })
         .Case<tosa::Conv2DOp, tosa::Conv3DOp>([&](auto conv) { return convolve(conv); })
@@ -78,6 +81,17 @@ private:
     auto parts = llvm::map_to_vector(llvm::seq(op->getNumOperands()),
                                      [&](unsigned number) { return operand(number); });
     return tensor::ConcatOp::create(b, type, concat.getAxis(), parts);
+  }
+
+  /// Upstream makes loops of it.
+  FailureOr<Value> scatter() {
+    Shape shape = shapeOf(op->getOperand(2));
+    SmallVector<Index> at = Index::variables(shape);
+    Value indices = rock::createView(b, b.getLoc(), operand(1), shape, {at[0], at[1]});
+    auto update = rock::ScatterOp::create(b, type, operand(2), operand(0), indices,
+                                          mapOf(3, {loop(0), b.getAffineConstantExpr(0), loop(2)}),
+                                          Shape{1}, Shape{1});
+    return failed(verify(update)) ? FailureOr<Value>() : update.getResult();
   }
 
   AffineExpr loop(unsigned number) { return b.getAffineDimExpr(number); }

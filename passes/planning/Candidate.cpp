@@ -164,7 +164,7 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   if (candidate.isSpecialized)
     waiting += spareRegisters * (rows / candidate.first->m - 1);
   else if (!candidate.isAsync())
-    waiting += (work.isCausal ? 8 : 4) * (rows / candidate.first->m) +
+    waiting += (work.mask ? 8 : 4) * (rows / candidate.first->m) +
                int64_t(operandRegisters(*candidate.first) * 32);
   return count + extras + m * candidate.width * words / threads + waiting;
 }
@@ -296,7 +296,7 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
                       ? tma->consumerRegisters({groups, config.streamK != 0})
                       : std::min(chip.registersPerLane, chip.registersPerSimd / wavesPerSimd);
   // Masking the last block of keys takes more. Those can spill, and so rule out no configuration.
-  if (isSpecialized && work.hasSoftmax && !work.isCausal && work.n > n && work.n % n != 0)
+  if (isSpecialized && work.hasSoftmax && !work.mask && work.n > n && work.n % n != 0)
     registers = std::max(registers, std::min(registers + m * n / threads / 4, registerLimit + 1));
   if (!isSpecialized)
     occupancy = std::clamp<int64_t>(
@@ -417,7 +417,7 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
 }
 
 std::optional<OperandNumber> Candidate::multicastOperand(const Workload &work) const {
-  if (!isSpecialized || fallsBack || config.cluster <= 1 || work.isCausal ||
+  if (!isSpecialized || fallsBack || config.cluster <= 1 || work.mask ||
       work.computeUnits < config.cluster || config.streamK % config.cluster != 0)
     return std::nullopt;
   // A cluster takes neighbouring tiles of one matmul, which must run equally many steps.

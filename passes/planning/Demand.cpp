@@ -44,11 +44,12 @@ public:
     demand.chunks = work.isChain() ? std::ceil(double(work.k) / k) : 1;
     demand.steps = double(work.isChain() ? divideCeil(work.n, config.tile[1] * config.split)
                                          : divideCeil(work.k, config.tile[2] * config.split));
-    if (work.isCausal && work.m > 1) {
-      // Blocks on the causal diagonal are partly masked, the more so if the tile's M and N have a
+    if (work.mask && work.mask->edges > 0) {
+      // Blocks on a diagonal edge are partly masked, the more so if the tile's M and N have a
       // small common divisor.
       double stagger = 1 - double(std::gcd(config.tile[0], config.tile[1])) / n;
-      demand.steps = std::min(demand.steps, (double(work.n) / n + m / n + stagger) / 2);
+      demand.steps = std::min(demand.steps, work.mask->share * double(work.n) / n +
+                                                work.mask->edges * (m / n + stagger) / 2);
       demand.rounds = std::max(demand.load, 2.0);
     }
   }

@@ -30,7 +30,8 @@ Recomputation::Recomputation(Value tensor) {
     Operation *op = source.getDefiningOp();
     if (auto map = dyn_cast_if_present<rock::MapOp>(op)) {
       ops += double(costOf(map.getRegion()));
-    } else if (!isa_and_present<rock::ViewOp>(op) && !matchPattern(source, m_Constant())) {
+    } else if (!isa_and_present<rock::ViewOp, rock::GatherOp>(op) &&
+               !matchPattern(source, m_Constant())) {
       ops += 1;
       bytes += bytesOf(source) * std::min(1.0, elementsOf(tensor) / elementsOf(source));
     }

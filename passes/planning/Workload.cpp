@@ -36,7 +36,7 @@ llvm::SetVector<Value> epilogueOf(ArrayRef<Operation *> matmuls) {
       continue;
     epilogue.insert(op->getResult(0));
     for (Operation *user : op->getResult(0).getUsers())
-      if (isa<rock::MapOp, rock::ViewOp>(user))
+      if (isa<rock::MapOp, rock::ViewOp, rock::BroadcastLseOp>(user))
         open.insert(user);
   }
   return epilogue;
@@ -167,7 +167,8 @@ Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
   }
   width = rock::shapeOf(attention.getValues())[2];
   hasSoftmax = !attention.getNoSoftmax();
-  isCausal = bool(attention.getDiagonal());
+  if (attention.getMask())
+    mask.emplace(attention.getMask());
   hasKeyRange = attention.getFirst() || attention.getLast();
   scoreOps = costOf(attention.getRegion());
   extraBytes = 0;

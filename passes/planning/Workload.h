@@ -1,6 +1,7 @@
 // A matmul, or two chained ones, as the planner sees it: sizes, and the cost of what is fused in.
 #pragma once
 
+#include "passes/analysis/MaskRanges.h"
 #include "passes/analysis/RawOperands.h"
 #include "passes/analysis/Siblings.h"
 #include "passes/common/Module.h"
@@ -49,7 +50,7 @@ struct Workload {
   /// So many neighbouring columns then share their scales.
   int64_t columnsPerScale = 1;
   bool hasSoftmax = false;
-  bool isCausal = false;
+  std::optional<MaskShape> mask;
   /// Some keys are left out by a value that is known only at run time.
   bool hasKeyRange = false;
   /// Bytes stored for each element of the result, and bytes that the epilogue loads for each. In

@@ -38,12 +38,12 @@ public:
   }
 
 private:
-  /// With a causal mask the last queries take longest, so their tiles start first, for as many
-  /// batches at once as the cache holds. Otherwise neighbouring tiles are queries of one batch,
-  /// which read the same keys.
+  /// With a mask, such as a causal one, the last queries take longest, so their tiles start first,
+  /// for as many batches at once as the cache holds. Otherwise neighbouring tiles are queries of
+  /// one batch, which read the same keys.
   void enterGrid(const Chip &chip) {
     auto [all, rows, columns] = Access{results.shape}.blocks(results.tile);
-    if (attention.getDiagonal()) {
+    if (attention.getMask()) {
       int64_t bytes = keyCount * (head + width) * tile::elementBytes(attention.getKeys().getType());
       // The keys and values of the heads that run at the same time should stay in the cache.
       int64_t band = chip.costs.cachedBytes / bytes + 1;
@@ -135,10 +135,18 @@ private:
           e, isEmpty, x[0],
           arith::DivFOp::create(e, numberLike(e, x[0], 1), x[0], arith::FastMathFlags::afn));
     });
+    for (auto broadcast : kernel.source.getOps<rock::BroadcastLseOp>())
+      kernel.computed[broadcast] = sumOf(softmax.logSumExp({state[1], total}));
     kernel.storeResults(attention.getResult(), mapTiles(b, {state[0], reciprocal}, times), results,
                         results.everything().coordinates);
     if (attention.getLse())
       storeLogSumExp(softmax.logSumExp({state[1], total}));
+  }
+
+  Value sumOf(std::array<Value, 2> terms) {
+    return mapTiles(b, terms, [](Emitter &e, ValueRange x) -> Value {
+      return arith::AddFOp::create(e, x[0], x[1]);
+    });
   }
 
   /// All the workgroups of one row of tiles compute the same log-sum-exp, and the first stores it.
@@ -157,10 +165,7 @@ private:
           kernel.storeResults(lse, term, rows, {at[0], at[1], int64_t(number)});
         return;
       }
-      Value sum = mapTiles(b, terms, [](Emitter &e, ValueRange x) -> Value {
-        return arith::AddFOp::create(e, x[0], x[1]);
-      });
-      kernel.storeResults(lse, sum, rows, at);
+      kernel.storeResults(lse, sumOf(terms), rows, at);
     });
   }
 

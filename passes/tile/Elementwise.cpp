@@ -73,20 +73,21 @@ size_t axesOfBroadcasts(const Reads &reads, const Digitized &space, ArrayRef<uns
   return count;
 }
 
-/// The final views and `rock.expand_strides` of a result, last first, which are applied to the
-/// store's address. The grid covers the tensor before them, which has no gaps and the most axes.
+/// The final views, scatter and `rock.expand_strides` of a result, last first, which are applied to
+/// the store's address. The grid covers the tensor before them, which has no gaps and the most
+/// axes.
 SmallVector<Operation *> placingOps(Value result) {
   SmallVector<Operation *> ops;
   size_t kept = 0;
   auto best = cast<ShapedType>(result.getType());
   for (Operation *op = result.getDefiningOp();
-       isa_and_present<rock::ViewOp, rock::ExpandStridesOp>(op);
+       isa_and_present<rock::ViewOp, rock::ScatterOp, rock::ExpandStridesOp>(op);
        op = op->getOperand(0).getDefiningOp()) {
     auto source = cast<ShapedType>(op->getOperand(0).getType());
     if (!forwardPosition(op, {Index::variables(source.getShape())}))
       break;
     ops.push_back(op);
-    if (isa<rock::ExpandStridesOp>(op) ||
+    if (!isa<rock::ViewOp>(op) ||
         (source.getNumElements() == best.getNumElements() && source.getRank() > best.getRank())) {
       kept = ops.size();
       best = source;

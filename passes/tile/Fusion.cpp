@@ -17,13 +17,17 @@ bool isPacked(Value tensor) {
 Position positionInSource(Operation *op, const Position &position) {
   if (auto view = dyn_cast<rock::ViewOp>(op))
     return rock::sourcePosition(view, position);
+  if (auto gather = dyn_cast<rock::GatherOp>(op))
+    return rock::indexedPosition(gather, position);
   Position inner = position;
   for (auto [coordinate, extent] : llvm::zip(position.coordinates, shapeOf(op->getOperand(0))))
     inner.require(coordinate, extent);
   return inner;
 }
 
-bool isView(Operation *op) { return isa_and_present<rock::ViewOp, rock::ExpandStridesOp>(op); }
+bool isView(Operation *op) {
+  return isa_and_present<rock::ViewOp, rock::GatherOp, rock::ScatterOp, rock::ExpandStridesOp>(op);
+}
 
 } // namespace
 

@@ -31,8 +31,8 @@ public:
   /// unspecified.
   mlir::Value tileOf(mlir::Value tensor, const Window &window, const Position &position,
                      mlir::Type element);
-  /// Element `batch` of a vector of i32.
-  mlir::Value scalarOf(mlir::Value vector, mlir::Value batch);
+  /// An element of a vector of i32, or of a matrix.
+  mlir::Value scalarOf(mlir::Value tensor, mlir::Value batch, mlir::Value row = nullptr);
   /// The number of each row or of each column of the window.
   mlir::Value coordinates(const Window &window, unsigned axis);
   /// Whether each row or each column lies before the window's edge.

@@ -29,7 +29,7 @@ Value packedTile(KernelBuilder &kernel, Value matrices, const Window &window, un
 
 bool readsZeroOutside(KernelBuilder &kernel, Value matrices) {
   Position position{Index::variables(shapeOf(matrices))};
-  Value root = rock::lookThroughViews(matrices, position);
+  Value root = rock::lookThroughGathers(matrices, position);
   return kernel.bufferOf(root) && getElementTypeOrSelf(root).getIntOrFloatBitWidth() >= 8;
 }
 

@@ -61,7 +61,7 @@ Value KernelBuilder::bufferOf(Value tensor) { return buffers.lookup(tensor); }
 Value KernelBuilder::tileOf(Value tensor, const Window &window, const Position &position,
                             Type element) {
   Position inBuffer = position;
-  Value root = rock::lookThroughViews(tensor, inBuffer);
+  Value root = rock::lookThroughGathers(tensor, inBuffer);
   Type stored = getElementTypeOrSelf(root);
   if (Value buffer = bufferOf(root); buffer && storageType(stored) == stored) {
     Value tile = createAccess<tile::LoadOp>(b, window, accessTo(root, window.shape, inBuffer),
@@ -72,13 +72,14 @@ Value KernelBuilder::tileOf(Value tensor, const Window &window, const Position &
   return fusion.map.finish(fusion.element(tensor, position), window.tile, element);
 }
 
-Value KernelBuilder::scalarOf(Value vector, Value batch) {
-  if (SplatElementsAttr splat; matchPattern(vector, m_Constant(&splat)))
+Value KernelBuilder::scalarOf(Value tensor, Value batch, Value row) {
+  if (SplatElementsAttr splat; matchPattern(tensor, m_Constant(&splat)))
     return arith::ConstantOp::create(b, splat.getSplatValue<TypedAttr>());
   Value zero = constantI32(b, 0);
-  Window window{{shapeOf(vector)[0], 1, 1}, {1, 1}, {batch, zero, zero}};
-  return tile::ScalarOp::create(
-      b, tileOf(vector, window, {Index::variables(shapeOf(vector))}, b.getI32Type()));
+  ArrayRef<int64_t> shape = shapeOf(tensor);
+  Window window{{shape[0], row ? shape[1] : 1, 1}, {1, 1}, {batch, row ? row : zero, zero}};
+  return tile::ScalarOp::create(b,
+                                tileOf(tensor, window, {Index::variables(shape)}, b.getI32Type()));
 }
 
 Value KernelBuilder::coordinates(const Window &window, unsigned axis) {
@@ -124,7 +125,7 @@ void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
     Value scalar = fusion.element(result, position);
     Value values = fusion.map.finish(scalar, window.tile, getElementTypeOrSelf(result));
     storeResult(use->getOperandNumber(), values, window, position);
-    while (isa<rock::ViewOp, rock::ExpandStridesOp>(result.getDefiningOp()))
+    while (isa<rock::ViewOp, rock::ScatterOp, rock::ExpandStridesOp>(result.getDefiningOp()))
       result = result.getDefiningOp()->getOperand(0);
     computed.try_emplace(result, values);
   }

@@ -3,6 +3,7 @@
 #include "passes/tile/Branches.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 
 using namespace mlir;
 using arith::CmpIPredicate;
@@ -11,30 +12,28 @@ using llvm::divideCeilSigned;
 namespace chert {
 
 KeyMask::KeyMask(KernelBuilder &kernel, rock::AttentionOp attention, const Window &scores)
-    : kernel(kernel), b(kernel.b), keys(scores.shape[2]), step(scores.tile[1]) {
+    : kernel(kernel), b(kernel.b), keys(scores.shape[2]), step(scores.tile[1]),
+      mask(attention.getMask()) {
   Value batch = scores.block[0];
   if (attention.getFirst())
-    first = clamp(kernel.scalarOf(attention.getFirst(), batch), 0, keys);
-  if (attention.getLast() || keys % step != 0)
-    last = attention.getLast() ? clamp(kernel.scalarOf(attention.getLast(), batch), -1, keys - 1)
-                               : constantI32(b, keys - 1);
-  lastOfAll = lastOfAny = last;
-  if (!attention.getDiagonal())
-    return;
-  Value diagonal = clamp(kernel.scalarOf(attention.getDiagonal(), batch), -scores.shape[1], keys);
-  auto lastOf = [&](Emitter &e, Value row, Value shift, Value limit) -> Value {
-    Value query =
-        e.createOrFold<arith::DivUIOp>(row, constantI32(e, int64_t(attention.getRowsPerQuery())));
-    return arith::MinSIOp::create(e, e.createOrFold<arith::AddIOp>(query, shift), limit);
-  };
-  Value limit = last ? last : constantI32(b, keys - 1);
-  Value top = arith::MulIOp::create(b, scores.block[1], constantI32(b, scores.tile[0]));
-  lastOfAll = lastOf(b, top, diagonal, limit);
-  Value bottom =
-      arith::AddIOp::create(b, top, constantI32(b, std::min(scores.tile[0], scores.shape[1]) - 1));
-  lastOfAny = lastOf(b, bottom, diagonal, limit);
-  lastOfEach = mapTiles(b, {kernel.coordinates(scores, 0), diagonal, limit},
-                        [&](Emitter &e, ValueRange x) { return lastOf(e, x[0], x[1], x[2]); });
+    existing.first = clamp(kernel.scalarOf(attention.getFirst(), batch), 0, keys);
+  if (attention.getLast())
+    existing.last = clamp(kernel.scalarOf(attention.getLast(), batch), -1, keys - 1);
+  else if (keys % step != 0)
+    existing.last = constantI32(b, keys - 1);
+  ofAny = mask ? within(attention.getBounds().take_front(2), scores) : existing;
+  ofAll = mask ? within(attention.getBounds().take_back(2), scores) : existing;
+}
+
+KeyMask::Range KeyMask::within(ValueRange bounds, const Window &scores) {
+  Range range = existing;
+  Value first = kernel.scalarOf(bounds[0], scores.block[0], scores.block[1]);
+  Value last = kernel.scalarOf(bounds[1], scores.block[0], scores.block[1]);
+  if (getConstantIntValue(first) != 0)
+    range.first = range.first ? b.createOrFold<arith::MaxSIOp>(first, range.first) : first;
+  if (getConstantIntValue(last) != keys - 1)
+    range.last = range.last ? b.createOrFold<arith::MinSIOp>(last, range.last) : last;
+  return range;
 }
 
 std::pair<Value, Value> KeyMask::blocks() {
@@ -42,22 +41,27 @@ std::pair<Value, Value> KeyMask::blocks() {
   auto blockOf = [&](Value key) {
     return b.createOrFold<arith::DivUIOp>(clamp(key, 0, keys - 1), constantI32(b, step));
   };
-  Value begin = first ? blockOf(first) : constantI32(b, 0);
-  Value final = lastOfAny ? b.createOrFold<arith::MaxSIOp>(blockOf(lastOfAny), begin)
-                          : constantI32(b, count - 1);
+  Value begin = ofAny.first ? blockOf(ofAny.first) : constantI32(b, 0);
+  Value final = b.createOrFold<arith::MaxSIOp>(
+      ofAny.last ? blockOf(ofAny.last) : constantI32(b, count - 1), begin);
   return {begin, b.createOrFold<arith::AddIOp>(final, constantI32(b, 1))};
 }
 
 Value KeyMask::apply(Value scores, const Window &window) {
-  if (!first && !lastOfAll)
+  if (!ofAll.first && !ofAll.last)
     return scores;
   Value left = arith::MulIOp::create(b, window.block[2], constantI32(b, step));
   Value right = arith::AddIOp::create(b, left, constantI32(b, step - 1));
-  Value isWhole = sees(b, left, right, first, lastOfAll);
+  Value isWhole = ofAll.holds(b, left, right);
   auto masked = [&] {
-    MapBuilder map(b);
-    Value score = map.input(scores);
-    Value seen = sees(map, kernel.coordinates(window, 1), lastOfEach ? lastOfEach : last);
+    Fusion fusion(kernel, window);
+    MapBuilder &map = fusion.map;
+    auto input = [&](Value x) { return x ? map.input(x) : x; };
+    Value score = input(scores);
+    Value key = existing.first || existing.last ? input(kernel.coordinates(window, 1)) : nullptr;
+    Value seen = Range{input(existing.first), input(existing.last)}.holds(map.body, key, key);
+    if (mask)
+      seen = map.body.createOrFold<arith::AndIOp>(fusion.element(mask, window.everything()), seen);
     Value kept =
         arith::SelectOp::create(map.body, seen, score, numberLike(map.body, score, minusInfinity));
     return SmallVector{map.finish(kept, window.tile, score.getType())};
@@ -66,6 +70,7 @@ Value KeyMask::apply(Value scores, const Window &window) {
 }
 
 SmallVector<Value, 2> KeyMask::usedRows(Value block) {
+  auto [first, last] = existing;
   Value left = arith::MulIOp::create(b, block, constantI32(b, step));
   Value begin = first ? arith::SubIOp::create(b, first, left) : constantI32(b, 0);
   Value end =
@@ -79,17 +84,11 @@ Value KeyMask::clamp(Value value, int64_t low, int64_t high) {
                                         constantI32(b, high));
 }
 
-Value KeyMask::sees(Emitter &e, Value left, Value right, Value low, Value high) {
+Value KeyMask::Range::holds(Emitter &e, Value left, Value right) const {
   Value always = constantLike(e, e.getI1Type(), 1);
-  Value above = low ? arith::CmpIOp::create(e, CmpIPredicate::sge, left, low) : always;
-  Value below = high ? arith::CmpIOp::create(e, CmpIPredicate::sle, right, high) : always;
+  Value above = first ? arith::CmpIOp::create(e, CmpIPredicate::sge, left, first) : always;
+  Value below = last ? arith::CmpIOp::create(e, CmpIPredicate::sle, right, last) : always;
   return e.createOrFold<arith::AndIOp>(above, below);
-}
-
-Value KeyMask::sees(MapBuilder &map, Value numbers, Value high) {
-  Value key = map.input(numbers);
-  Value low = first ? map.input(first) : Value();
-  return sees(map.body, key, key, low, high ? map.input(high) : Value());
 }
 
 } // namespace chert

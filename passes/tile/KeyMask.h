@@ -20,18 +20,24 @@ public:
   llvm::SmallVector<mlir::Value, 2> usedRows(mlir::Value block);
 
 private:
+  /// From a first key to a last. Either is null where there is no limit.
+  struct Range {
+    mlir::Value first, last;
+
+    /// Whether it holds all keys from `left` to `right`.
+    mlir::Value holds(Emitter &e, mlir::Value left, mlir::Value right) const;
+  };
+
   mlir::Value clamp(mlir::Value value, int64_t low, int64_t high);
-  /// Either limit may be null.
-  static mlir::Value sees(Emitter &e, mlir::Value left, mlir::Value right, mlir::Value low,
-                          mlir::Value high);
-  mlir::Value sees(MapBuilder &map, mlir::Value numbers, mlir::Value high);
+  /// The keys that exist, as far as they lie between two of the op's bounds.
+  Range within(mlir::ValueRange bounds, const Window &scores);
 
   KernelBuilder &kernel;
   Emitter &b;
   int64_t keys, step;
-  mlir::Value first, last;
-  /// The last key that all rows see, that any row sees, and that each sees.
-  mlir::Value lastOfAll, lastOfAny, lastOfEach;
+  mlir::Value mask;
+  /// The keys that exist, those that any query may see, and those that all see.
+  Range existing, ofAny, ofAll;
 };
 
 } // namespace chert

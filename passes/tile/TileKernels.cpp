@@ -37,6 +37,22 @@ LogicalResult checkShape(KernelBuilder &kernel, ArrayRef<Operation *> anchors) {
       return partial.emitOpError("needs a source in the epilogue of its matmul, which has tiles of "
                                  "that length and no siblings");
   }
+  for (auto op : kernel.source.getOps<rock::IndexedOpInterface>()) {
+    auto isTable = [](Value indices) {
+      Position position{Index::variables(rock::shapeOf(indices))};
+      return isa<BlockArgument>(rock::lookThroughViews(indices, position)) &&
+             position.bounds.empty();
+    };
+    if (!llvm::all_of(op.getIndices(), isTable) ||
+        (isa<rock::ScatterOp>(op) &&
+         (!op.getLarge().getDefiningOp<rock::UnwrittenOp>() ||
+          !llvm::all_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>))))
+      return op.emitOpError("needs what --rock-store-indices and --rock-partition give");
+  }
+  for (auto attention : kernel.source.getOps<rock::AttentionOp>())
+    if (attention.getDiagonal() || (attention.getMask() && attention.getBounds().empty()))
+      return attention.emitOpError("needs the mask and the bounds that --rock-recognize-attention "
+                                   "and --rock-bound-keys give");
   bool packs = !kernel.source.getOps<rock::PackOp>().empty();
   if (kernel.epilogues.cuts().empty() && kernel.source.getOps<rock::MaterializeOp>().empty() &&
       (anchors.empty() ? results.size() == 1 || (!results.empty() && !packs)

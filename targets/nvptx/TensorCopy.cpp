@@ -49,6 +49,17 @@ public:
     return found;
   }
 
+  /// Takes the bounds that hold for all of a box, or for none of it.
+  void takeGuards() {
+    llvm::erase_if(rest.bounds, [&](const Bound &bound) {
+      Bound lowest = reduced(bound);
+      bool isGuard = (lowest.index.variableMask() & withinTile) == 0;
+      if (isGuard)
+        copy.guards.push_back(lowest);
+      return isGuard;
+    });
+  }
+
   /// Adds the axis along which `variable` moves, in steps of `step`.
   void addAxis(unsigned variable, const Bound &axis, int64_t step = 1) {
     int64_t distance = coefficientOf(rest.offset, variable).value_or(-1);
@@ -99,6 +110,8 @@ std::optional<TmaCopy> matchBox(const Access &access, Pair tile, unsigned inner,
                                 int64_t elementBytes) {
   IndexPair place = placeVariables(tile);
   Matcher matcher(access.at(tile, place), inner, elementBytes);
+  if (access.address.hasLookups())
+    matcher.takeGuards();
   for (unsigned axis : {inner, inner ^ 1}) {
     unsigned variable = placeVariable + axis;
     Bound bound{place[axis], tile[axis]};
@@ -117,6 +130,32 @@ std::optional<TmaCopy> matchBox(const Access &access, Pair tile, unsigned inner,
     matcher.copy.coordinates.push_back(rest / stride);
   }
   return matcher.finish();
+}
+
+/// Matches an access with lookups. Its tiles are cut into runs of rows that share theirs: a tile of
+/// 64 keys in pages of 16 is four boxes.
+std::optional<TmaCopy> matchRuns(const Access &access, Pair tile, unsigned inner,
+                                 int64_t elementBytes) {
+  unsigned outer = inner ^ 1;
+  for (Pair run = tile; run[outer] > 0; run[outer] -= 8) {
+    auto copy =
+        tile[outer] % run[outer] == 0 ? matchBox(access, run, inner, elementBytes) : std::nullopt;
+    if (!copy)
+      continue;
+    IndexPair place = placeVariables(tile);
+    SmallVector<Index> block = Index::variables(access.blocks(tile));
+    block[outer + 1] = (block[outer + 1] * tile[outer] + place[outer]) / run[outer];
+    place[outer] = place[outer] % run[outer];
+    llvm::append_range(block, place);
+    Position corner = Position{copy->coordinates, copy->guards}.substitute(block);
+    corner.require(block[outer + 1], access.blocks(run)[outer + 1]);
+    copy->coordinates = corner.coordinates;
+    copy->guards = corner.bounds;
+    copy->run = run[outer];
+    // A guard needs an axis along which the box has length 1.
+    return copy->guards.empty() || copy->coordinates.size() > 2 ? copy : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 /// The sizes, lowest first, of the digits into which a position cuts one of its variables.
@@ -280,7 +319,9 @@ bool hasRows(Pair tile, unsigned inner, int64_t elementBytes) {
 } // namespace
 
 std::optional<TmaCopy> matchTensorLoad(const Access &access, Pair tile, int64_t elementBytes) {
-  for (auto match : {matchBox, matchPixels, matchParts<0>, matchParts<1>})
+  constexpr std::array plain{matchBox, matchPixels, matchParts<0>, matchParts<1>};
+  constexpr std::array indexed{matchRuns};
+  for (auto match : access.address.hasLookups() ? ArrayRef(indexed) : ArrayRef(plain))
     for (unsigned inner : {1, 0})
       if (hasRows(tile, inner, elementBytes) && access.shape[inner + 1] > 1)
         if (auto copy = match(access, tile, inner, elementBytes))
@@ -289,7 +330,7 @@ std::optional<TmaCopy> matchTensorLoad(const Access &access, Pair tile, int64_t 
 }
 
 std::optional<TmaCopy> matchTensorStore(const Access &access, Pair tile, int64_t elementBytes) {
-  if (!hasRows({8, tile[1]}, 1, elementBytes))
+  if (!hasRows({8, tile[1]}, 1, elementBytes) || access.address.hasLookups())
     return std::nullopt;
   auto copy = matchBox(access, tile, 1, elementBytes);
   // A store must not start before the tensor, and ends its rows only at whole chunks.

@@ -33,7 +33,18 @@ inline int64_t runLength(const Node &node) {
     return reduction->length;
   if (const auto *logSumExp = node.as<LogSumExp>())
     return logSumExp->softmax.length;
-  return 1;
+  return node.as<ArgMax>() ? node.as<ArgMax>()->length : 1;
+}
+
+/// What the coordinates of an element are in place of a position.
+constexpr int64_t outside = -1, uncertain = -2;
+
+/// Takes the coordinates along one more axis into row-major positions, which start as 0.
+inline void addAxis(Chunk positions, llvm::ArrayRef<Interval> coordinates, int64_t length) {
+  for (auto [position, x] : llvm::zip(positions, coordinates))
+    position = position == outside || x.high < 0 || x.low >= double(length) ? outside
+               : position == uncertain || !x.isExact() ? uncertain
+                                                       : position * length + int64_t(x.low);
 }
 
 /// Before the first sum intervals are tight, so members are drawn from them when they are read.

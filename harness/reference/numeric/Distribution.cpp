@@ -2,6 +2,9 @@
 
 #include "harness/reference/numeric/Random.h"
 
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
 #include <vector>
 
 namespace chert::reference {
@@ -32,10 +35,46 @@ double Distribution::quantile(double fraction) const {
   return std::round(value / step) * step;
 }
 
+/// Fisher and Yates's shuffle, which stores only the entries that have moved.
+static void fillShuffled(const HostTensor &tensor, int64_t low, int64_t count, Random &random) {
+  int64_t run = 1;
+  for (int64_t length : llvm::reverse(tensor.shape)) {
+    if (run * length > count) {
+      run = run == 1 ? count : run;
+      break;
+    }
+    run *= length;
+  }
+  llvm::DenseMap<int64_t, int64_t> moved;
+  for (int64_t position = 0; position < tensor.size(); ++position) {
+    int64_t own = position % run, other = own + int64_t(random.bits() % uint64_t(count - own));
+    if (own == 0)
+      moved.clear();
+    tensor.set(position, double(low + moved.lookup_or(other, other)));
+    int64_t displaced = moved.lookup_or(own, own);
+    moved[other] = displaced;
+  }
+}
+
+static void fillAscending(const HostTensor &tensor, int64_t low, int64_t count, Random &random) {
+  auto lengths = llvm::filter_to_vector(tensor.shape, [](int64_t length) { return length > 1; });
+  int64_t length = lengths.empty() ? 1 : lengths.back();
+  std::vector<int64_t> rises(count - 1);
+  for (int64_t first = 0; first < tensor.size(); first += length) {
+    std::ranges::generate(rises, [&] { return int64_t(random.bits() % uint64_t(length)); });
+    for (int64_t i = 0; i < length; ++i)
+      tensor.set(first + i,
+                 double(low + llvm::count_if(rises, [&](int64_t at) { return at < i; })));
+  }
+}
+
 void Distribution::fill(const HostTensor &tensor, uint64_t seed) const {
   // Encoding is slow, so a large tensor picks among a few thousand values, five picks to a draw.
   constexpr int64_t paletteBits = 12, paletteSize = 1 << paletteBits, picks = 64 / paletteBits;
   Random random(seed);
+  if (grid == Grid::Shuffled || grid == Grid::Ascending)
+    return (grid == Grid::Shuffled ? fillShuffled : fillAscending)(tensor, int64_t(low),
+                                                                   int64_t(high - low) + 1, random);
   int64_t size = tensor.size();
   if (size == 1 && type.isFloat()) {
     // A lone value often scales all others, and near zero it would hide them.

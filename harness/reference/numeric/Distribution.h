@@ -14,6 +14,8 @@ struct Distribution {
     Fine,
     Coarse,      ///< Few bits, so that even a very long sum is exact.
     PowersOfTwo, ///< Uniform in the exponent.
+    Shuffled,    ///< Integers that do not repeat, within as many axes as that is possible in.
+    Ascending,   ///< Integers that rise by one at random places of each row.
   };
 
   ElementType type;

@@ -111,12 +111,19 @@ public:
     if (const auto *scalar = node.as<Scalar>())
       return threads.forRanges(size, taskElements,
                                [&](int64_t first, int64_t end) { map(node, *scalar, first, end); });
+    if (node.as<Gather>())
+      return threads.forRanges(size, taskElements,
+                               [&](int64_t first, int64_t end) { gather(node, first, end); });
+    if (node.as<Scatter>())
+      return scatter(node);
     const auto *softmax = node.as<Softmax>();
     int64_t length = softmax ? softmax->length : runLength(node);
     threads.forRanges(softmax ? size / length : size, std::max<int64_t>(1, taskElements / length),
                       [&](int64_t first, int64_t end) {
                         for (int64_t row = first; row < end; ++row)
-                          node.as<Reduction>() ? reduce(node, row) : normalise(node, row);
+                          node.as<Reduction>() ? reduce(node, row)
+                          : node.as<ArgMax>()  ? findBest(node, row)
+                                               : normalise(node, row);
                       });
   }
 
@@ -165,6 +172,83 @@ private:
                                                       {drawn(0), drawn(1), drawn(2)}, result);
       }
     }
+  }
+
+  /// Where `count` elements of a gather come from, or those of a scatter's updates go.
+  template <typename PositionAt>
+  std::vector<int64_t> locate(const Node &node, ArrayRef<int64_t> shape, int64_t count,
+                              PositionAt positionAt) const {
+    std::vector<int64_t> positions(count);
+    Elements coordinates;
+    for (auto [operand, length] : llvm::zip(node.coordinates(), shape)) {
+      read(node, operand, count, positionAt, coordinates);
+      addAxis(positions, coordinates.bounds, length);
+    }
+    return positions;
+  }
+
+  void storeCopy(const Node &node, int64_t rank, const Elements &from, int64_t i) const {
+    bounds[node.index][rank] = from.bounds[i];
+    if (storesMembers(node, method))
+      members[node.index][rank] = from.members[i];
+  }
+
+  void storeBound(const Node &node, int64_t rank, Interval bound) const {
+    bounds[node.index][rank] = bound;
+    if (storesMembers(node, method))
+      members[node.index][rank] = perturbation(node, rank).drawFrom(bound);
+  }
+
+  void gather(const Node &node, int64_t first, int64_t end) const {
+    std::vector<int64_t> sources =
+        locate(node, node.as<Gather>()->shape, end - first,
+               [&](int64_t i) { return demands[node.index][first + i]; });
+    Elements values;
+    read(node, node.operands[0], end - first, [&](int64_t i) { return sources[i]; }, values);
+    for (int64_t i = 0; i < end - first; ++i)
+      sources[i] == uncertain ? storeBound(node, first + i, wholeRange(node.type))
+                              : storeCopy(node, first + i, values, i);
+  }
+
+  void scatter(const Node &node) {
+    const Positions &demand = demands[node.index];
+    threads.forRanges(demand.size(), taskElements, [&](int64_t first, int64_t end) {
+      Elements old;
+      read(node, node.operands[0], end - first, [&](int64_t i) { return demand[first + i]; }, old);
+      for (int64_t i = 0; i < end - first; ++i)
+        storeCopy(node, first + i, old, i);
+    });
+    std::vector<bool> isReplaced(demand.size());
+    Elements updates;
+    for (int64_t first = 0, size = node.operands[1]->size; first < size; first += chunkSize) {
+      auto positionAt = [&](int64_t i) { return first + i; };
+      std::vector<int64_t> targets =
+          locate(node, node.as<Scatter>()->shape, std::min(chunkSize, size - first), positionAt);
+      if (llvm::is_contained(targets, uncertain)) {
+        for (int64_t rank = 0; rank < demand.size(); ++rank)
+          storeBound(node, rank, wholeRange(node.type));
+        return;
+      }
+      read(node, node.operands[1], std::ssize(targets), positionAt, updates);
+      for (auto [i, target] : llvm::enumerate(targets)) {
+        if (target == outside || !demand.contains(target))
+          continue;
+        int64_t rank = demand.rankOf(target, 0);
+        if (isReplaced[rank])
+          storeBound(node, rank, either(bounds[node.index][rank], updates.bounds[i]));
+        else
+          storeCopy(node, rank, updates, int64_t(i));
+        isReplaced[rank] = true;
+      }
+    }
+  }
+
+  void findBest(const Node &node, int64_t rank) const {
+    const ArgMax &scan = *node.as<ArgMax>();
+    Elements values;
+    int64_t start = demands[node.index][rank] * scan.length;
+    read(node, node.operands[0], scan.length, [&](int64_t i) { return start + i; }, values);
+    storeBound(node, rank, scan.apply(values.bounds));
   }
 
   void storeSum(const Node &node, int64_t rank, Interval bound, Members &sums, double error) const {

@@ -56,6 +56,10 @@ const Node &Node::beneathViews() const {
   return *node;
 }
 
+ArrayRef<const Node *> Node::coordinates() const {
+  return ArrayRef(operands).drop_front(as<Gather>() ? 1 : as<Scatter>() ? 2 : operands.size());
+}
+
 std::vector<bool> Graph::neededBy(ArrayRef<Tensor> results) const {
   std::vector<bool> isNeeded(all.size());
   for (const Tensor &result : results)
@@ -76,7 +80,8 @@ Tensor Graph::add(Node::Kind kind, ElementType type, ArrayRef<int64_t> shape,
     node.sumDepth = std::max(node.sumDepth, operand.node->sumDepth);
   }
   node.productDepth += node.as<Product>() ? 1 : 0;
-  node.sumDepth += node.isComputed() && !node.as<Scalar>() ? 1 : 0;
+  node.sumDepth +=
+      node.isComputed() && !node.as<Scalar>() && !node.as<Gather>() && !node.as<Scatter>() ? 1 : 0;
   return {&all.emplace_back(std::move(node)), Shape(shape)};
 }
 
@@ -145,7 +150,7 @@ Tensor Graph::inserted(const Tensor &inner, const Tensor &outer, ArrayRef<int64_
                             add(placed, inner.type(), outer.shape, inner), outer});
 }
 
-Tensor Graph::elementwise(const Scalar &scalar, ArrayRef<Tensor> operands) {
+static Shape commonShape(ArrayRef<Tensor> operands) {
   Shape shape;
   for (const Tensor &operand : operands) {
     if (operand.shape.size() > shape.size())
@@ -153,6 +158,26 @@ Tensor Graph::elementwise(const Scalar &scalar, ArrayRef<Tensor> operands) {
     for (auto [length, own] : llvm::zip(llvm::reverse(shape), llvm::reverse(operand.shape)))
       length = std::max(length, own);
   }
+  return shape;
+}
+
+Tensor Graph::gather(const Tensor &source, ArrayRef<Tensor> coordinates) {
+  Shape shape = commonShape(coordinates);
+  llvm::SmallVector<Tensor> operands{source};
+  for (const Tensor &coordinate : coordinates)
+    operands.push_back(broadcast(coordinate, shape));
+  return add(Gather{source.shape}, source.type(), shape, operands);
+}
+
+Tensor Graph::scatter(const Tensor &updates, const Tensor &dest, ArrayRef<Tensor> coordinates) {
+  llvm::SmallVector<Tensor> operands{dest, updates};
+  for (const Tensor &coordinate : coordinates)
+    operands.push_back(broadcast(coordinate, updates.shape));
+  return add(Scatter{dest.shape}, dest.type(), dest.shape, operands);
+}
+
+Tensor Graph::elementwise(const Scalar &scalar, ArrayRef<Tensor> operands) {
+  Shape shape = commonShape(operands);
   llvm::SmallVector<Tensor, 3> stretched;
   for (const Tensor &operand : operands)
     stretched.push_back(broadcast(operand, shape));

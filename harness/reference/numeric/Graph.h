@@ -1,6 +1,7 @@
 // The reference's own picture of a function: a few kinds of node, each a flat row-major tensor.
 #pragma once
 
+#include "harness/reference/numeric/ArgMax.h"
 #include "harness/reference/numeric/Product.h"
 #include "harness/reference/numeric/Sums.h"
 #include "harness/tensors/HostTensor.h"
@@ -30,6 +31,17 @@ struct View {
   std::function<void(llvm::MutableArrayRef<int64_t>)> remap;
 };
 
+/// Its operands are a tensor of this shape, and then a coordinate in that for each axis. Outside
+/// the tensor lies zero.
+struct Gather {
+  Shape shape;
+};
+
+/// Its operands are a tensor of this shape, the updates, and their coordinates for each axis.
+struct Scatter {
+  Shape shape;
+};
+
 /// Combines each run of `length` elements.
 struct Reduction {
   Op combiner;
@@ -44,7 +56,7 @@ struct LogSumExp {
 struct Node {
   /// An Interval is a splat, and a HostTensor a constant.
   using Kind = std::variant<Input, Interval, HostTensor, Iota, Uninitialised, View, Scalar, Product,
-                            Reduction, Softmax, LogSumExp>;
+                            Reduction, Softmax, LogSumExp, Gather, Scatter, ArgMax>;
 
   Kind kind;
   ElementType type;
@@ -65,6 +77,8 @@ struct Node {
   /// Whether it holds values of its own during an evaluation.
   bool isComputed() const { return !operands.empty() && !as<View>(); }
   const Node &beneathViews() const;
+  /// The last operands of a gather or of a scatter. Other nodes have none.
+  llvm::ArrayRef<const Node *> coordinates() const;
 };
 
 /// A node, seen with a shape. Reshaping changes only this.
@@ -111,6 +125,11 @@ public:
   /// `outer`, with `inner` in place of the elements from `offsets` on, `steps` apart.
   Tensor inserted(const Tensor &inner, const Tensor &outer, llvm::ArrayRef<int64_t> offsets,
                   llvm::ArrayRef<int64_t> steps);
+
+  /// The coordinates are broadcast against each other.
+  Tensor gather(const Tensor &source, llvm::ArrayRef<Tensor> coordinates);
+  /// The coordinates are broadcast to the shape of the updates.
+  Tensor scatter(const Tensor &updates, const Tensor &dest, llvm::ArrayRef<Tensor> coordinates);
 
   /// Broadcasts the operands against each other. The result has their type, or i1 for comparisons.
   Tensor apply(Op op, llvm::ArrayRef<Tensor> operands);

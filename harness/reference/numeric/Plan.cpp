@@ -61,8 +61,11 @@ public:
     else if (product)
       askForLines(node, *product, blocks);
     else
-      for (const Node *operand : node.operands)
-        ask(operand, demand, runLength(node));
+      for (auto [number, operand] : llvm::enumerate(node.operands)) {
+        // Which of these are needed is not known before their coordinates are.
+        bool needsAll = number == 0 ? bool(node.as<Gather>()) : bool(node.as<Scatter>());
+        ask(operand, needsAll ? Positions::all(operand->size) : demand, runLength(node));
+      }
     return true;
   }
 

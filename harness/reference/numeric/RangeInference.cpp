@@ -54,7 +54,13 @@ bool roundsToWhole(const Node &node) {
 }
 
 bool keepsValues(const Node &node) {
-  return node.as<View>() || node.is({Op::Convert, Op::Saturate});
+  return node.as<View>() || node.as<Gather>() || node.is({Op::Convert, Op::Saturate});
+}
+
+const Node *beforeCopies(const Node *node) {
+  while (keepsValues(*node))
+    node = node->operands[0];
+  return node;
 }
 
 /// Such as a square, which is defined for any base.
@@ -77,8 +83,8 @@ bool multiplies(const Node &node) { return node.as<Product>() || node.is({Op::Mu
 ArrayRef<const Node *> scalingOperands(const Node &node) {
   if (node.is({Op::Select}))
     return ArrayRef(node.operands).drop_front();
-  if (node.as<Product>())
-    return ArrayRef(node.operands).take_front(2);
+  if (node.as<Product>() || node.as<Scatter>() || node.as<Gather>())
+    return ArrayRef(node.operands).take_front(node.as<Gather>() ? 1 : 2);
   bool scales =
       keepsValues(node) || multiplies(node) || roundsToWhole(node) || node.as<Reduction>() ||
       node.is({Op::Add, Op::Sub, Op::Neg, Op::Abs, Op::Max, Op::Min, Op::MaxNumber, Op::MinNumber});
@@ -112,7 +118,16 @@ private:
   enum class Scalable : uint8_t { None, Integers, Floats };
 
   /// Later ones win.
-  enum class Need : uint8_t { None, ExactSum, Flags, Index, Positive, Domain };
+  enum class Need : uint8_t {
+    None,
+    ExactSum,
+    Flags,
+    Segments,
+    Index,
+    Coordinate,
+    Positive,
+    Domain
+  };
   struct Range {
     Need need = Need::None;
     double low = 0, high = 0;
@@ -129,6 +144,8 @@ private:
   double sampleOf(const Node &node, int sample) const;
   void estimate(const Node &node);
   Range rangeFor(const Node &user, size_t operand) const;
+  /// What an operand must be for an integer op to give a valid coordinate.
+  Range coordinateBehind(const Node &node, size_t operand, Range range) const;
   void requestFactor(const Node &node, double factor);
   void limit(const Node &node, double size, double least, double most, double slack = 1.25);
   void constrain(const Node &node, bool mayGrow);
@@ -170,6 +187,8 @@ double RangeInference::sampleOf(const Node &node, int sample) const {
     return 0;
   if (node.as<Iota>())
     return double(position);
+  if (const auto *scan = node.as<ArgMax>())
+    return std::floor(fraction * double(scan->length));
   if (const auto *scalar = node.as<Scalar>()) {
     // A mask may hide every sample, and what matters is the size of the values that it lets
     // through.
@@ -226,6 +245,10 @@ RangeInference::Range RangeInference::rangeFor(const Node &user, size_t operand)
            : function->domain == Domain::WithinOne ? Range{Need::Domain, -0.9, 0.9}
            : function->domain == Domain::AboveOne  ? Range{Need::Domain, 1.1, 4}
                                                    : Range();
+  if (size_t fromEnd = user.operands.size() - operand; fromEnd <= user.coordinates().size()) {
+    const Shape &shape = user.as<Gather>() ? user.as<Gather>()->shape : user.as<Scatter>()->shape;
+    return {Need::Coordinate, 0, double(shape[shape.size() - fromEnd] - 1), Grid::Shuffled};
+  }
   if (operand == 1 && user.is({Op::Div, Op::FloorDiv, Op::CeilDiv, Op::Rem}))
     return positive;
   if (operand == 1 && user.is({Op::ShiftLeft, Op::ShiftRight}))
@@ -245,6 +268,9 @@ RangeInference::Range RangeInference::rangeFor(const Node &user, size_t operand)
     return {};
   // An integer that is compared with known ones is a length or an offset; with zero, a condition.
   const Node &other = *user.operands[1 - operand];
+  // A tensor that is compared with itself says which tokens belong to one document.
+  if (user.is({Op::Equal}) && beforeCopies(&other) == beforeCopies(user.operands[operand]))
+    return {Need::Segments, 0, 4, Grid::Ascending};
   if (scalable[other.index] != Scalable::None)
     return user.is({Op::Equal}) ? Range{Need::Flags, -1, 1} : Range();
   auto [least, most] = std::ranges::minmax(samples[other.index].values);
@@ -253,13 +279,43 @@ RangeInference::Range RangeInference::rangeFor(const Node &user, size_t operand)
   return user.is({Op::Equal}) ? Range{Need::Flags, least - 1, least + 1} : Range();
 }
 
+RangeInference::Range RangeInference::coordinateBehind(const Node &node, size_t operand,
+                                                       Range range) const {
+  if (!node.is({Op::Add, Op::Mul, Op::Div, Op::FloorDiv}))
+    return llvm::is_contained(scalingOperands(node), node.operands[operand]) &&
+                   !node.is({Op::Sub, Op::Neg})
+               ? range
+               : Range();
+  const Node &other = *node.operands[1 - operand];
+  auto [least, most] = std::ranges::minmax(samples[other.index].values);
+  // Two unknown terms share the range.
+  if (scalable[other.index] != Scalable::None)
+    least = 0, most = node.is({Op::Add}) ? std::floor(range.high / 2) : 0;
+  if (node.is({Op::Add}))
+    std::tie(range.low, range.high) = std::pair(range.low - least, range.high - most);
+  else if (least != most || least <= 0 || (operand == 1 && !node.is({Op::Mul})))
+    return {};
+  else if (node.is({Op::Mul}))
+    std::tie(range.low, range.high) =
+        std::pair(std::ceil(range.low / least), std::floor(range.high / least));
+  else
+    std::tie(range.low, range.high) = std::pair(range.low * least, range.high * least + least - 1);
+  return range.low <= range.high ? range : Range();
+}
+
 void RangeInference::assignRanges(const RangeHints &hints) {
   for (const Node &node : nodes)
     estimate(node);
   std::vector<Range> ranges(samples.size());
   auto ask = [&](const Node *node, const Range &range) {
-    if (range.need > ranges[node->index].need)
-      ranges[node->index] = range;
+    Range &own = ranges[node->index];
+    // A position may be both where a cache is updated and how much of it is valid.
+    auto [weaker, stronger] = std::minmax(own.need, range.need);
+    if (double low = std::max(own.low, range.low), high = std::min(own.high, range.high);
+        weaker >= Need::Index && stronger == Need::Coordinate && low <= high)
+      own = {Need::Coordinate, low, high, Grid::Shuffled};
+    else if (range.need > own.need)
+      own = range;
   };
   for (const Node *scale : hints.blockScales)
     ask(scale, {Need::Positive, 0.25, 4, Grid::PowersOfTwo});
@@ -270,10 +326,14 @@ void RangeInference::assignRanges(const RangeHints &hints) {
     Range range = ranges[node.index];
     for (auto [place, operand] : llvm::enumerate(node.operands))
       ask(operand, rangeFor(node, place));
-    bool passes = keepsValues(node) || (range.need == Need::Index && !multiplies(node)) ||
+    bool passes = (keepsValues(node) && range.need != Need::Coordinate) ||
+                  (range.need == Need::Index && !multiplies(node)) ||
                   (range.need == Need::Positive && !node.is({Op::Sub, Op::Neg, Op::Abs}));
     for (const Node *operand : passes ? scalingOperands(node) : ArrayRef<const Node *>())
       ask(operand, range);
+    for (auto [place, operand] : llvm::enumerate(node.operands))
+      if (range.need == Need::Coordinate && !operand->type.isFloat())
+        ask(operand, coordinateBehind(node, place, range));
 
     Distribution *own = freeDistribution(node);
     if (!own || range.need == Need::None || own->grid == Grid::PowersOfTwo)

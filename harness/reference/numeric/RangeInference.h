@@ -13,8 +13,9 @@ struct RangeHints {
 };
 
 /// Changes the distributions that are not fixed, so that divisors and the arguments of roots and
-/// logarithms are positive, lengths are valid, a softmax is neither flat nor one-hot, the layers of
-/// a network keep their values' size, and nothing overflows or saturates for the most part.
+/// logarithms are positive, lengths and indices are valid, a softmax is neither flat nor one-hot,
+/// the layers of a network keep their values' size, and nothing overflows or saturates for the most
+/// part.
 void inferInputRanges(const Graph &graph, llvm::ArrayRef<Tensor> results, const RangeHints &hints,
                       llvm::MutableArrayRef<Source> sources);
 

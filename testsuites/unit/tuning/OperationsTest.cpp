@@ -1,5 +1,5 @@
+#include "harness/run/Operations.h"
 #include "harness/problems/Problem.h"
-#include "harness/run/Reports.h"
 
 #include <gtest/gtest.h>
 

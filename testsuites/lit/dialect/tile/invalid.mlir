@@ -15,12 +15,12 @@
 
 // -----
 
-// expected-error @+1 {{an access has three axes, no symbols and positive divisors}}
+// expected-error @+1 {{an access has three axes, a lookup for each symbol and positive divisors}}
 #flat = #tile.access<[8, 8], (m, n) -> (m * 8 + n)>
 
 // -----
 
-// expected-error @+1 {{an access has a limit for each result after the offset}}
+// expected-error @+1 {{an access has a limit or a lookup for each result after the offset}}
 #no_limit = #tile.access<[1, 8, 8], (g, m, n) -> (m * 8 + n - 1, n - 1)>
 
 // -----
@@ -509,5 +509,21 @@ module @chert.kernels {
       // expected-error @+1 {{writes a buffer that its launch passes as an input}}
       tile.store %t, %x as #x[%g, %m, %n] : tensor<4x4xf32> -> memref<16xf32>
     }
+  }
+}
+
+// -----
+
+// expected-error @+1 {{uses only the lookups before it}}
+#circular = #tile.access<[1, 8, 8], (g, m, n)[s] -> (s * 8 + n, s) lookups [<table = 0, limit = 4>]>
+
+// -----
+
+#rows = #tile.access<[1, 8, 8], (g, m, n)[s] -> (s * 8 + n, s, m) under [8] lookups [<table = 0, limit = 8>]>
+tile.kernel @table_of_floats(%x: memref<64xf32>) {
+  tile.grid [1, 1, 1] {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+    // expected-error @+1 {{needs as its table an argument of integers that is only read}}
+    %t = tile.load %x as #rows[%g, %m, %n] : memref<64xf32> -> tensor<8x8xf32>
   }
 }

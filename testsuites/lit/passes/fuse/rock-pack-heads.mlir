@@ -19,15 +19,16 @@ func.func @grouped(%q: !q, %keys: tensor<2x32x64xf16>, %values: tensor<2x64x32xf
   return %o : !q
 }
 
-// Under a causal mask the rows go query after query, and the op says how many each has.
+// Under a mask the rows go query after query, in the mask too.
 // CHECK-LABEL: @causal
 // CHECK: rock.view %arg0 by (d0, d1, d2) -> (d0 * 4 + d1 mod 4, d1 floordiv 4, d2)
-// CHECK: rock.attention {{.*}} {rows_per_query = 4 : i64}
-func.func @causal(%q: !q, %keys: tensor<2x32x64xf16>, %values: tensor<2x64x32xf16>) -> !q {
+// CHECK: %[[MASK:.*]] = rock.view %arg3 by (d0, d1, d2) -> (d1 floordiv 4, d2)
+// CHECK: rock.attention {{.*}} mask(%[[MASK]] : tensor<2x8x64xi1>)
+func.func @causal(%q: !q, %keys: tensor<2x32x64xf16>, %values: tensor<2x64x32xf16>, %seen: tensor<2x64xi1>) -> !q {
   %k = rock.view %keys by (h, d, j) -> (h floordiv 4, d, j) : tensor<2x32x64xf16> to !k
   %v = rock.view %values by (h, j, d) -> (h floordiv 4, j, d) : tensor<2x64x32xf16> to !v
-  %diagonal = arith.constant dense<62> : tensor<8xi32>
-  %o = rock.attention %q, %k, %v diagonal(%diagonal : tensor<8xi32>) : !q, !k, !v -> !q {
+  %mask = rock.view %seen by (h, i, j) -> (i, j) : tensor<2x64xi1> to tensor<8x2x64xi1>
+  %o = rock.attention %q, %k, %v mask(%mask : tensor<8x2x64xi1>) : !q, !k, !v -> !q {
   ^bb0(%score: f32):
     rock.yield %score : f32
   }

@@ -68,15 +68,28 @@ func.func @buffer(%x: memref<4xf32>) {
 
 // -----
 
-func.func @gather(%x: tensor<4xf32>, %at: tensor<2xi32>) -> tensor<2xf32> {
-  %empty = tensor.empty() : tensor<2xf32>
-  %0 = linalg.map ins(%at : tensor<2xi32>) outs(%empty : tensor<2xf32>) (%i: i32, %unused: f32) {
-    %j = arith.index_cast %i : i32 to index
-    // expected-error @+1 {{a kernel cannot gather}}
-    %y = tensor.extract %x[%j] : tensor<4xf32>
-    linalg.yield %y : f32
+func.func @chase(%next: tensor<4xi32>, %start: tensor<i32>) -> tensor<i32> {
+  %0 = linalg.reduce ins(%next : tensor<4xi32>) outs(%start : tensor<i32>) dimensions = [0] (%unused: i32, %at: i32) {
+    %j = arith.index_cast %at : i32 to index
+    // expected-error @+1 {{has indices that depend on a reduction's running value}}
+    %y = tensor.extract %next[%j] : tensor<4xi32>
+    linalg.yield %y : i32
   }
-  return %0 : tensor<2xf32>
+  return %0 : tensor<i32>
+}
+
+// -----
+
+// expected-error @+1 {{'rock.in_place' of result 0 must be the number of an argument of the same type}}
+func.func @no_such_argument(%x: tensor<4xf32>) -> (tensor<4xf32> {rock.in_place = 1}) {
+  return %x : tensor<4xf32>
+}
+
+// -----
+
+// expected-error @+1 {{'rock.in_place' of result 1 names an argument that an earlier result has taken}}
+func.func @taken_twice(%x: tensor<4xf32>) -> (tensor<4xf32> {rock.in_place = 0}, tensor<4xf32> {rock.in_place = 0}) {
+  return %x, %x : tensor<4xf32>, tensor<4xf32>
 }
 
 // -----

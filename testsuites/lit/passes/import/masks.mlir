@@ -16,8 +16,7 @@
 !each = !migraphx.shaped<2x4x6xsi32, 1x0x0>
 
 // CHECK-LABEL: @causal(
-// CHECK: %[[ZERO:.*]] = arith.constant dense<0> : tensor<2xi32>
-// CHECK: rock.attention {{.*}} diagonal(%[[ZERO]] :
+// CHECK: rock.attention {{.*}} mask(
 // CHECK-NOT: arith.select
 // CHECK: rock.yield
 func.func @causal(%q: !q, %k: !k, %v: !v) -> !q {
@@ -35,8 +34,7 @@ func.func @causal(%q: !q, %k: !k, %v: !v) -> !q {
 }
 
 // CHECK-LABEL: @two_rows_for_each_query(
-// CHECK: %[[TWO:.*]] = arith.constant dense<2> : tensor<2xi32>
-// CHECK: rock.attention {{.*}} diagonal(%[[TWO]] : {{.*}}rows_per_query = 2
+// CHECK: rock.attention {{.*}} mask(
 // CHECK-NOT: arith.select
 // CHECK: rock.yield
 func.func @two_rows_for_each_query(%q: !q, %k: !k, %v: !v) -> !q {
@@ -56,7 +54,7 @@ func.func @two_rows_for_each_query(%q: !q, %k: !k, %v: !v) -> !q {
 }
 
 // CHECK-LABEL: @prefix(
-// CHECK: rock.attention {{.*}} diagonal(%arg3 :
+// CHECK: rock.attention {{.*}} mask(
 // CHECK-NOT: arith.select
 // CHECK: rock.yield
 func.func @prefix(%q: !q, %k: !k, %v: !v, %n: !each {chert.values = dense<[3, 1]> : tensor<2xsi32>}) -> !q {
@@ -115,8 +113,7 @@ func.func @window(%q: !q, %k: !k, %v: !v, %n: !each {chert.values = dense<[3, 1]
 }
 
 // CHECK-LABEL: @added_triangle(
-// CHECK: %[[ONE:.*]] = arith.constant dense<1> : tensor<2xi32>
-// CHECK: rock.attention {{.*}} diagonal(%[[ONE]] :
+// CHECK: rock.attention {{.*}} mask(
 // CHECK-NOT: arith.select
 // CHECK: rock.yield
 func.func @added_triangle(%q: !q, %k: !k, %v: !v) -> !q {
@@ -129,7 +126,7 @@ func.func @added_triangle(%q: !q, %k: !k, %v: !v) -> !q {
 }
 
 // CHECK-LABEL: @finite_is_no_mask(
-// CHECK-NOT: diagonal(
+// CHECK-NOT: mask(
 // CHECK-NOT: last(
 // CHECK: arith.select
 func.func @finite_is_no_mask(%q: !q, %k: !k, %v: !v) -> !q {
@@ -147,9 +144,9 @@ func.func @finite_is_no_mask(%q: !q, %k: !k, %v: !v) -> !q {
 }
 
 // CHECK-LABEL: @uneven_rows(
-// CHECK-NOT: diagonal(
-// CHECK-NOT: last(
-// CHECK: arith.select
+// CHECK: rock.attention {{.*}} mask(
+// CHECK-NOT: arith.select
+// CHECK: rock.yield
 func.func @uneven_rows(%q: !q, %k: !k, %v: !v) -> !q {
   %ramp = migraphx.literal(dense<[[[0, 1, 2, 3, 4, 5]]]> : tensor<1x1x6xsi32>) : !keys
   %key = migraphx.multibroadcast %ramp : !keys -> !index
@@ -166,7 +163,7 @@ func.func @uneven_rows(%q: !q, %k: !k, %v: !v) -> !q {
 
 // tanh makes minus infinity -1, so the keys count after all.
 // CHECK-LABEL: @undone_by_a_cap(
-// CHECK-NOT: diagonal(
+// CHECK-NOT: mask(
 // CHECK-NOT: last(
 // CHECK: arith.select
 func.func @undone_by_a_cap(%q: !q, %k: !k, %v: !v) -> !q {

@@ -37,8 +37,8 @@ public:
   mlir::Value leaf(mlir::Value tensor, llvm::ArrayRef<Index> coordinates);
   /// The same, unless the tensor is a splat or an iota.
   mlir::Value read(mlir::Value tensor, llvm::ArrayRef<Index> coordinates);
-  /// The element as views and maps compute it. The leaves are other ops' results, views that pad,
-  /// and whatever lies beyond a fixed amount of work.
+  /// The element as views and maps compute it. The leaves are other ops' results, views that may
+  /// pad there, and whatever lies beyond a fixed amount of work.
   mlir::Value trace(mlir::Value tensor, llvm::ArrayRef<Index> coordinates);
   /// Whether `trace` has gone through this view or map.
   bool hasTraced(mlir::Operation *op) const { return traced.contains(op); }
@@ -66,6 +66,11 @@ public:
   /// `values[i]`, which is in terms of `Index::variables(shape)`.
   mlir::Value materialize(mlir::OpBuilder &builder, mlir::Value root, llvm::ArrayRef<int64_t> shape,
                           llvm::ArrayRef<Index> values) const;
+  /// The same with an axis for each variable, which has length 1 if `root` ignores the variable.
+  mlir::Value tabulate(mlir::OpBuilder &builder, mlir::Value root,
+                       llvm::ArrayRef<int64_t> extents) const;
+  /// The element of a tensor that has such axes.
+  mlir::Value readTable(mlir::Value tensor);
   /// Computes `root` at the builder, from `elements` in place of `leaves`.
   static mlir::Value emit(mlir::OpBuilder &builder, mlir::Value root, mlir::ValueRange leaves,
                           mlir::ValueRange elements);

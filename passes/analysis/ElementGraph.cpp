@@ -1,4 +1,4 @@
-#include "passes/import/ElementGraph.h"
+#include "passes/analysis/ElementGraph.h"
 
 #include "dialect/rock/Views.h"
 
@@ -103,11 +103,15 @@ Value ElementGraph::read(Value tensor, ArrayRef<Index> coordinates) {
 Value ElementGraph::trace(Value tensor, ArrayRef<Index> coordinates) {
   Indices at(coordinates);
   while (auto view = tensor.getDefiningOp<rock::ViewOp>()) {
-    if (--tracingLeft < 0 || rock::pads(view) ||
-        !llvm::all_of(at, [](const Index &index) { return isSmall(index); }))
+    if (--tracingLeft < 0 || !llvm::all_of(at, [](const Index &index) { return isSmall(index); }))
+      break;
+    Position source = rock::sourcePosition(view, {at});
+    if (llvm::any_of(source.bounds, std::mem_fn(&Bound::neverHolds)))
+      return constant(b.getZeroAttr(getElementTypeOrSelf(tensor)));
+    if (!source.bounds.empty())
       break;
     traced.insert(view);
-    at = applyMap(view.getMap(), at);
+    at = source.coordinates;
     tensor = view.getSource();
   }
   Value &known = knownElements[{tensor.getAsOpaquePointer(), at}];
@@ -258,6 +262,18 @@ Value ElementGraph::emit(OpBuilder &builder, Value root, ValueRange leaves, Valu
     if (Operation *op = node.getDefiningOp())
       builder.clone(*op, mapping);
   return mapping.lookup(root);
+}
+
+Value ElementGraph::tabulate(OpBuilder &builder, Value root, ArrayRef<int64_t> extents) const {
+  SmallVector<int64_t> shape(extents);
+  for (auto [variable, extent] : llvm::enumerate(shape))
+    if ((variablesOf(root) >> variable & 1) == 0)
+      extent = 1;
+  return materialize(builder, root, shape, Index::variables(shape));
+}
+
+Value ElementGraph::readTable(Value tensor) {
+  return read(tensor, Index::variables(rock::shapeOf(tensor)));
 }
 
 Value ElementGraph::materialize(OpBuilder &builder, Value root, ArrayRef<int64_t> shape,

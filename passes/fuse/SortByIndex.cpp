@@ -1,0 +1,290 @@
+// A mixture of experts multiplies each token by the weights of its expert. As written, every token
+// reads those for itself. Sorted by expert, a group of tokens shares them, and a tile is full:
+//
+//   expert of each token    1 0 1 1 2            with groups of 2
+//   slot of each token      2 0 3 4 6
+//   the groups              [t1 .] [t0 t2] [t3 .] [t4 .]     with the experts 0 1 1 2
+//
+// The counting sort is itself made of reductions, so it is stable and needs no atomics. The rows of
+// empty slots hold anything, and no result reads them.
+#include "passes/analysis/ElementGraph.h"
+#include "passes/fuse/FunctionPass.h"
+#include "passes/fuse/Passes.h"
+#include "passes/import/Indexing.h"
+#include "passes/planning/FusionCosts.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace chert::rock;
+using arith::CmpIPredicate;
+using llvm::divideCeilSigned;
+
+namespace chert {
+
+#define GEN_PASS_DEF_SORTBYINDEXPASS
+#include "passes/fuse/Passes.h.inc"
+
+namespace {
+
+constexpr int64_t fewestRows = 16, mostRows = 128, launchesOfSort = 8;
+
+/// How the B of a matmul is chosen: by one node, which depends on the batch alone.
+struct Routing {
+  Value index;
+  int64_t experts;
+
+  bool operator==(const Routing &) const = default;
+};
+
+/// The tensors that put `tokens` batches into `groups` groups of `size`.
+struct Order {
+  int64_t tokens, groups, size;
+  Value slotOfToken, expertOfGroup;
+};
+
+class Sorter {
+public:
+  Sorter(func::FuncOp function, const Machine &machine)
+      : function(function), costs{machine}, b(function.getLoc(), function.getContext()) {}
+
+  void run() {
+    for (Operation &op : llvm::make_early_inc_range(function.front())) {
+      b.setInsertionPoint(&op);
+      b.setLoc(op.getLoc());
+      if (auto gemm = dyn_cast<GemmOp>(op); gemm && !gemm.getScaleA() && !gemm.getPlanAttr())
+        group(gemm);
+      else if (auto map = dyn_cast<MapOp>(op); map && !sorted.empty() && shapeOf(map).size() == 3)
+        if (auto [tensor, order] = inSortedOrder(map); tensor)
+          replace(map, tensor, *order);
+    }
+  }
+
+private:
+  /// The leaf's coordinates in the source of its gather, without the index.
+  static SmallVector<Index> restOf(const ElementGraph::Leaf &leaf) {
+    return applyMap(leaf.tensor.getDefiningOp<GatherOp>().getMap(), leaf.coordinates);
+  }
+
+  static std::optional<Routing> routingOf(ElementGraph &graph, const ElementGraph::Leaf &leaf) {
+    auto gather = leaf.tensor ? leaf.tensor.getDefiningOp<GatherOp>() : nullptr;
+    if (!gather || gather.getIndices().size() != 1)
+      return std::nullopt;
+    SmallVector<Index> rest = restOf(leaf);
+    int64_t axis = gather.getAxes()[0], step = gather.getSteps()[0];
+    Value index = graph.trace(gather.getIndices()[0], leaf.coordinates);
+    if (graph.variablesOf(index) != 1 || !rest[axis].isWithin(step) ||
+        llvm::any_of(rest, [](const Index &i) { return i.dependsOn(0); }))
+      return std::nullopt;
+    return Routing{index, divideCeilSigned(shapeOf(gather.getSource())[axis], step)};
+  }
+
+  void group(GemmOp gemm) {
+    ElementGraph graph(gemm.getLoc());
+    SmallVector<int64_t> shape(shapeOf(gemm.getB()));
+    Value weight = graph.trace(gemm.getB(), Index::variables(shape));
+    auto chosen = llvm::filter_to_vector(graph.leavesOf(weight),
+                                         [&](Value x) { return graph.variablesOf(x) & 1; });
+    auto routings =
+        llvm::map_to_vector(chosen, [&](Value x) { return routingOf(graph, *graph.asLeaf(x)); });
+    if (routings.empty() || !routings[0] || !llvm::all_equal(routings))
+      return;
+    const Order *order = orderFor(gemm, graph, *routings[0]);
+    if (!order)
+      return;
+
+    shape[0] = order->groups;
+    SmallVector<Index> at = Index::variables(shape);
+    Value experts = createView(b, b.getLoc(), order->expertOfGroup, shape, at[0]);
+    IRMapping regrouped;
+    for (Value leaf : chosen) {
+      auto old = graph.asLeaf(leaf)->tensor.getDefiningOp<GatherOp>();
+      Value gather = GatherOp::create(b, old.getType().clone(shape), old.getSource(), experts,
+                                      toAffineMap(restOf(*graph.asLeaf(leaf)), 3, b.getContext()),
+                                      old.getAxes(), old.getSteps());
+      regrouped.map(leaf, graph.leaf(gather, at));
+    }
+    Value weights = graph.materialize(b, graph.substitute(weight, regrouped), shape, at);
+    auto grouped = GemmOp::create(b, sortedRows(gemm.getA(), *order), weights,
+                                  gemm.getType().getElementType());
+    grouped.setPerfConfigAttr(gemm.getPerfConfigAttr());
+    replace(gemm, grouped, *order);
+  }
+
+  /// Null if sorting does not pay. Matmuls with the same indices share one order.
+  const Order *orderFor(GemmOp gemm, ElementGraph &graph, const Routing &routing) {
+    int64_t tokens = shapeOf(gemm)[0], rows = shapeOf(gemm)[1];
+    const ElementGraph::Leaf *leaf = graph.asLeaf(routing.index);
+    auto key = std::tuple(
+        leaf && leaf->tensor ? leaf->tensor.getAsOpaquePointer() : gemm.getAsOpaquePointer(),
+        leaf ? leaf->coordinates : ElementGraph::Indices(), tokens, routing.experts);
+    if (auto known = orders.find(key); known != orders.end())
+      return &known->second;
+    // A little room lets most experts fit one group.
+    auto usual = int64_t(llvm::bit_ceil(uint64_t(5 * tokens * rows / (4 * routing.experts))));
+    int64_t size = std::max<int64_t>(std::clamp(usual, fewestRows, mostRows) / rows, 1);
+    int64_t groups = tokens / size + routing.experts + 1;
+    double saved = bytesOf(gemm.getB()) * (1 - double(groups) / double(tokens));
+    if (2 * groups > tokens || !llvm::isInt<31>(groups * size) ||
+        bytesOf(gemm.getA()) < elementsOf(gemm.getA()) ||
+        costs.toMove(saved) < launchesOfSort * costs.toLaunch() +
+                                  costs.toMove(2 * (bytesOf(gemm.getA()) + bytesOf(gemm))))
+      return nullptr;
+    emitRemark(gemm.getLoc()) << "the " << tokens
+                              << " batches are sorted by their index into groups of " << size;
+    Order &order = orders[key] = {tokens, groups, size};
+    sort(order, graph, routing);
+    return &order;
+  }
+
+  /// The sums along the last axis of `shape`, of `value` where `counts`.
+  Value sum(ElementGraph &graph, ArrayRef<int64_t> shape, Value counts, Value value) {
+    Value term = graph.create<arith::SelectOp>(counts, value, graph.index(0, b.getI32Type()));
+    SmallVector<int64_t> kept(shape);
+    kept.back() = 1;
+    Value totals =
+        b.createOrFold<ReduceOp>(RankedTensorType::get(kept, b.getI32Type()), Combiner::Sum,
+                                 graph.materialize(b, term, shape, Index::variables(shape)));
+    return createReshape(b, b.getLoc(), totals, shape.drop_back());
+  }
+
+  /// Tokens are counted in chunks. Those whose index is out of range have a last bucket of their
+  /// own.
+  void sort(Order &order, ElementGraph &graph, const Routing &routing) {
+    int64_t buckets = routing.experts + 1;
+    auto chunk =
+        int64_t(llvm::bit_ceil(uint64_t(std::cbrt(2.0 * double(order.tokens) * double(buckets)))));
+    int64_t chunks = divideCeilSigned(order.tokens, chunk);
+    auto number = [&](const Index &index) { return graph.index(index, b.getI32Type()); };
+    auto test = [&](CmpIPredicate predicate, Value x, Value y) {
+      return graph.create<arith::CmpIOp>(predicate, x, y);
+    };
+    auto add = [&](Value x, Value y) { return graph.create<arith::AddIOp>(x, y); };
+    auto stored = [&](Value tensor) { return MaterializeOp::create(b, tensor).getResult(); };
+    auto v = [](unsigned id, int64_t extent) { return Index::variable(id, extent); };
+
+    // Buckets count from 1, since the last chunk is padded with 0.
+    Value valid = graph.create<arith::MinUIOp>(graph.resizeInteger(routing.index, b.getI64Type()),
+                                               graph.index(routing.experts, b.getI64Type()));
+    Value own = graph.materialize(b, add(graph.resizeInteger(valid, b.getI32Type()), number(1)),
+                                  order.tokens, v(0, order.tokens));
+    Value bucket =
+        stored(createView(b, b.getLoc(), own, {chunks, chunk}, v(0, chunks) * chunk + v(1, chunk)));
+    auto bucketAt = [&](unsigned id) { return graph.leaf(bucket, {v(0, chunks), v(id, chunk)}); };
+
+    Value counts =
+        stored(sum(graph, {chunks, buckets, chunk},
+                   test(CmpIPredicate::eq, bucketAt(2), number(v(1, buckets) + 1)), number(1)));
+    Value before =
+        stored(sum(graph, {chunks + 1, buckets, chunks},
+                   test(CmpIPredicate::slt, number(v(2, chunks)), number(v(0, chunks + 1))),
+                   graph.leaf(counts, {v(2, chunks), v(1, buckets)})));
+    Value groups = graph.create<arith::DivUIOp>(
+        add(graph.leaf(before, {chunks, v(1, buckets)}), number(order.size - 1)),
+        number(order.size));
+    Value firstGroup = stored(
+        sum(graph, {buckets + 1, buckets},
+            test(CmpIPredicate::slt, number(v(1, buckets)), number(v(0, buckets + 1))), groups));
+    order.expertOfGroup =
+        stored(sum(graph, {order.groups, buckets},
+                   test(CmpIPredicate::sle, graph.leaf(firstGroup, v(1, buckets) + 1),
+                        number(v(0, order.groups))),
+                   number(1)));
+
+    Value isAhead = graph.create<arith::AndIOp>(
+        test(CmpIPredicate::eq, bucketAt(1), bucketAt(2)),
+        test(CmpIPredicate::slt, number(v(2, chunk)), number(v(1, chunk))));
+    Value rank = graph.readTable(sum(graph, {chunks, chunk, chunk}, isAhead, number(1)));
+    Value mine = add(bucketAt(1), number(-1));
+    auto lookUp = [&](Value table, ValueRange at) {
+      return graph.readTable(Indexing(b, graph, at, {chunks, chunk}).gather(table));
+    };
+    Value start = graph.create<arith::MulIOp>(lookUp(firstGroup, mine), number(order.size));
+    Value slot = add(add(start, lookUp(before, {number(v(0, chunks)), mine})), rank);
+    order.slotOfToken = createReshape(
+        b, b.getLoc(), stored(graph.tabulate(b, slot, {chunks, chunk})), chunks * chunk);
+  }
+
+  /// For a tensor `[tokens, rows, columns]`, its places in one of `[slots, rows, columns]`.
+  Indexing placesOf(ArrayRef<int64_t> shape, const Order &order) {
+    ElementGraph graph(b.getLoc());
+    SmallVector<Index> at = Index::variables(shape);
+    return {b,
+            graph,
+            {graph.leaf(order.slotOfToken, at[0]), graph.index(at[1], b.getI64Type()),
+             graph.index(at[2], b.getI64Type())},
+            shape};
+  }
+
+  static SmallVector<int64_t> groupedShape(ArrayRef<int64_t> shape, const Order &order) {
+    return {order.groups, order.size * shape[1], shape[2]};
+  }
+
+  Value sortedRows(Value tensor, const Order &order) {
+    if (auto [known, own] = inSortedOrder(tensor); own == &order)
+      return known;
+    ArrayRef<int64_t> shape = shapeOf(tensor);
+    Value &stored = scattered[{tensor, &order}];
+    if (!stored) {
+      auto type = RankedTensorType::get({order.groups * order.size, shape[1], shape[2]},
+                                        getElementTypeOrSelf(tensor));
+      stored = placesOf(shape, order).scatter(tensor, UnwrittenOp::create(b, type));
+    }
+    return createReshape(b, b.getLoc(), stored, groupedShape(shape, order));
+  }
+
+  /// If each row of the tensor follows from the same row of grouped results, it need not leave
+  /// their order.
+  std::pair<Value, const Order *> inSortedOrder(Value tensor) {
+    ElementGraph graph(b.getLoc());
+    SmallVector<Index> at = Index::variables(shapeOf(tensor));
+    Value element = graph.trace(tensor, at);
+    const Order *order = nullptr;
+    SmallVector<Value> leaves = graph.leavesOf(element);
+    llvm::erase_if(leaves, [&](Value x) { return (graph.variablesOf(x) & 3) == 0; });
+    for (Value leaf : leaves) {
+      const auto &[source, place] = *graph.asLeaf(leaf);
+      const Order *own = sorted.lookup(source).second;
+      if (!own || (order && own != order) ||
+          shapeOf(source).drop_back() != shapeOf(tensor).drop_back() || place[0] != at[0] ||
+          place[1] != at[1] || (place[2].variableMask() & 3) != 0)
+        return {};
+      order = own;
+    }
+    if (!order)
+      return {};
+    SmallVector<int64_t> shape = groupedShape(shapeOf(tensor), *order);
+    at = Index::variables(shape);
+    IRMapping grouped;
+    for (Value leaf : leaves)
+      grouped.map(leaf, graph.leaf(sorted.lookup(graph.asLeaf(leaf)->tensor).first,
+                                   {at[0], at[1], graph.asLeaf(leaf)->coordinates[2]}));
+    return {graph.materialize(b, graph.substitute(element, grouped), shape, at), order};
+  }
+
+  void replace(Value old, Value grouped, const Order &order) {
+    ArrayRef<int64_t> shape = shapeOf(old);
+    Value slots =
+        createReshape(b, b.getLoc(), grouped, {order.groups * order.size, shape[1], shape[2]});
+    Value unsorted = placesOf(shape, order).gather(slots);
+    sorted[unsorted] = {grouped, &order};
+    old.replaceAllUsesWith(unsorted);
+  }
+
+  func::FuncOp function;
+  FusionCosts costs;
+  ImplicitLocOpBuilder b;
+  /// By the indices, and the numbers of tokens and of experts.
+  std::map<std::tuple<const void *, ElementGraph::Indices, int64_t, int64_t>, Order> orders;
+  /// For each gather that undoes a sort, what it reads.
+  DenseMap<Value, std::pair<Value, const Order *>> sorted;
+  DenseMap<std::pair<Value, const Order *>, Value> scattered;
+};
+
+struct SortByIndex : FunctionPass<impl::SortByIndexPassBase<SortByIndex>, Sorter> {};
+
+} // namespace
+} // namespace chert

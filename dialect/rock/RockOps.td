@@ -265,7 +265,7 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     `[B, Sq, 2]` it is two terms that add up to that: the largest score, and the rest. A merge of
     parts needs them apart, since adding a huge score would round the rest away.
 
-        Optional operands hide key `j` from the query in row `i`, after the region:
+    Optional operands hide key `j` from the query in row `i`, after the region:
 
     | operand | shape | hides it where |
     | --- | --- | --- |
@@ -281,7 +281,7 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
     The mask hides the keys outside the first two from all of those queries, and the keys from the third
     to the fourth from none.
 
-With `no_softmax` the op is two chained matmuls: what the region yields, cast to the values' type,
+    With `no_softmax` the op is two chained matmuls: what the region yields, cast to the values' type,
     is multiplied as it is. It then has no masks and no log-sum-exp.
   }];
   let arguments = (ins Rock_Matrices:$queries, Rock_Matrices:$keys, Rock_Matrices:$values,

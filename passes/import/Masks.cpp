@@ -65,9 +65,8 @@ private:
     return score;
   }
 
-  /// A condition that loads something for each score stays where it is. No range says anything of
-  /// it
-  /// without reading it all, and the score function's loads are pipelined.
+  /// A condition that loads something for each score stays where it is: a range of it would take
+  /// reading it all, and the score function's loads are pipelined.
   bool take(Condition seen) {
     auto dependsOn = [&](Value x, ScoreAxis axis) {
       return (graph.variablesOf(x) >> axis & 1) != 0;

@@ -1,5 +1,6 @@
 #include "dialect/rock/Scalars.h"
 #include "dialect/rock/Views.h"
+#include "passes/analysis/StoredTensors.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Masks.h"
 #include "passes/import/Passes.h"
@@ -219,6 +220,13 @@ DenseMap<Operation *, SmallVector<Operation *>> findFeeders(Block &body) {
   return feeders;
 }
 
+/// Gathered weights are those of experts, whose matmuls --rock-sort-by-index must find apart.
+bool mayEndChain(GemmOp gemm) {
+  return shapeOf(gemm).back() <= widestChain && llvm::none_of(sourcesOf(gemm.getB()), [](Value x) {
+           return x.getDefiningOp<rock::GatherOp>();
+         });
+}
+
 LogicalResult recognize(func::FuncOp function) {
   if (failed(verifyStaticGraph(function)))
     return failure();
@@ -234,7 +242,7 @@ LogicalResult recognize(func::FuncOp function) {
 
   auto feeders = findFeeders(function.front());
   for (GemmOp gemm : matmuls())
-    if (feeders.contains(gemm) && shapeOf(gemm).back() <= widestChain)
+    if (feeders.contains(gemm) && mayEndChain(gemm))
       SecondMatmul(gemm).joinDirectly(feeders[gemm]);
   eraseDeadOps(function);
   return success();

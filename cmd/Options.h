@@ -56,6 +56,7 @@ inline CLI::Validator wholeNumber(uint64_t least, uint64_t most) {
 struct RunOptions {
   DeviceOptions device;
   uint64_t seed = 0;
+  Words sizes;
 
   void addTo(CLI::App &app) {
     using enum DeviceChoice;
@@ -63,6 +64,10 @@ struct RunOptions {
               {{"auto", Auto}, {"gpu", Gpu}, {"emulator", Emulator}},
               "auto, the default, takes a matching GPU, else the emulator");
     app.add_option("--seed", seed, "Of the random inputs")->check(wholeNumber(0, UINT64_MAX));
+    app.add_option("--size", sizes,
+                   "A size that is known only at run time, unless the inputs tell it")
+        ->type_name("NAME=N")
+        ->allow_extra_args(false);
   }
 };
 

@@ -39,6 +39,7 @@ struct Options : CommonOptions {
 
   std::string codeObject;
   Launch launch;
+  int64_t grid = 1;
 
   StringRef input() const { return paths.empty() ? StringRef("-") : paths.front(); }
 };
@@ -111,11 +112,11 @@ Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
   auto module = input->toModule(session, options.compile);
   if (!module)
     return module.takeError();
-  Expected<Compiled> compiled = Compiled::of(**module);
-  if (!compiled)
-    return compiled.takeError();
   if (input->run)
     tensors.merge(input->run->tensors);
+  Expected<Compiled> compiled = Compiled::of(**module, {&tensors, options.run.sizes});
+  if (!compiled)
+    return compiled.takeError();
   auto loaded = runner.run(*compiled, std::move(tensors), options.run.seed);
   if (!loaded)
     return loaded.takeError();
@@ -129,7 +130,9 @@ Error runKernel(Runner &runner, const NamedTensors &tensors, const Options &opti
   });
   if (!object)
     return object.takeError();
-  Expected<RunFile> run = runCodeObject(runner, (*object)->getBuffer(), options.launch, tensors);
+  Launch launch = options.launch;
+  launch.grid = options.grid;
+  Expected<RunFile> run = runCodeObject(runner, (*object)->getBuffer(), launch, tensors);
   return run ? writeRun(*run, options.output) : run.takeError();
 }
 
@@ -146,7 +149,7 @@ Error tuneAll(Runner &runner, const Options &options) {
   if (localArchs().empty())
     return badInput("--tune needs a GPU, and none was found: emulated time tunes nothing");
   TuneOptions tuning{tuningDatabasePath(options.compile.tuningDb), Seconds(options.tuneSeconds),
-                     options.retune, options.run.seed};
+                     options.retune, options.run.seed, options.run.sizes};
   if (tuning.database.empty()) {
     tuning.database = defaultDatabase;
     note("the winners go to " + tuning.database + "; --tuning-db names another file");
@@ -210,7 +213,7 @@ void addCodeObjectOptions(CLI::App &app, Options &options) {
   };
   app.add_option("--kernel", options.launch.kernel, "Its name, if there are several")
       ->needs(object);
-  object->needs(addSize("--grid", options.launch.grid, 1, "Workgroups"));
+  object->needs(addSize("--grid", options.grid, 1, "Workgroups"));
   object->needs(addSize("--block", options.launch.block, 1, "Threads in each"));
   addSize("--lds", options.launch.sharedBytes, 0, "Bytes of dynamic LDS");
 }

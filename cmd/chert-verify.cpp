@@ -43,13 +43,13 @@ struct Options : CommonOptions {
   }
 };
 
-Error runAndJudge(mlir::ModuleOp module, Runner &runner, NamedTensors inputs, uint64_t seed,
-                  raw_ostream &os) {
-  Expected<Compiled> compiled = Compiled::of(module);
+Error runAndJudge(mlir::ModuleOp module, Runner &runner, NamedTensors inputs,
+                  const RunOptions &options, raw_ostream &os) {
+  Expected<Compiled> compiled = Compiled::of(module, {&inputs, options.sizes});
   if (!compiled)
     return compiled.takeError();
-  auto loaded = runner.run(*compiled, std::move(inputs), seed);
-  return loaded ? judgeRun(compiled->source, loaded->run, {seed}, os) : loaded.takeError();
+  auto loaded = runner.run(*compiled, std::move(inputs), options.seed);
+  return loaded ? judgeRun(compiled->source, loaded->run, {options.seed}, os) : loaded.takeError();
 }
 
 Judge judgeInWorker(Runner &runner, const Options &options) {
@@ -58,7 +58,7 @@ Judge judgeInWorker(Runner &runner, const Options &options) {
       return error;
     if (options.onlyHazards)
       return checkHazards(module, outs());
-    return runAndJudge(module, runner, {}, options.run.seed, outs());
+    return runAndJudge(module, runner, {}, options.run, outs());
   };
 }
 
@@ -76,7 +76,7 @@ Error verifyInput(const Input &input, Runner &runner, const Options &options, ra
   if (options.onlyHazards && input.text.starts_with(ELF::ElfMagic))
     return checkHazards(input.text, os);
   if (input.run && !options.asksForRun) {
-    Expected<Source> source = Source::parse(input.text);
+    Expected<Source> source = Source::parse(input.text, {&input.run->tensors});
     return source ? judgeRun(*source, *input.run, {options.run.seed}, os) : source.takeError();
   }
   Session session(errs(), options.remarks);
@@ -85,8 +85,8 @@ Error verifyInput(const Input &input, Runner &runner, const Options &options, ra
     return module.takeError();
   if (options.onlyHazards)
     return checkHazards(**module, os);
-  return runAndJudge(**module, runner, input.run ? input.run->tensors : NamedTensors(),
-                     options.run.seed, os);
+  return runAndJudge(**module, runner, input.run ? input.run->tensors : NamedTensors(), options.run,
+                     os);
 }
 
 Error verifyOne(Runner &runner, const Options &options) {
@@ -247,6 +247,8 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
   for (const char *flag : {"--seed", "--device", "--tuning-db"})
     if (app.count(flag) != 0)
       options.sweep.verifyFlags.push_back(flag + ("=" + app[flag]->results().back()));
+  for (const std::string &size : options.run.sizes)
+    options.sweep.verifyFlags.push_back("--size=" + size);
   if (options.onlyHazards)
     options.sweep.verifyFlags.push_back("--hazards");
 }

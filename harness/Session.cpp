@@ -59,24 +59,6 @@ LogicalResult checkType(Type type, Location location) {
   return success();
 }
 
-LogicalResult checkLimits(ModuleOp module) {
-  int64_t ops = 0;
-  WalkResult walk = module.walk([&](Block *block) -> WalkResult {
-    for (BlockArgument argument : block->getArguments())
-      if (failed(checkType(argument.getType(), argument.getLoc())))
-        return failure();
-    for (Operation &op : *block) {
-      if (++ops > maxSourceOps)
-        return op.emitError() << "the problem is over the limit of " << maxSourceOps << " ops";
-      for (Type type : op.getResultTypes())
-        if (failed(checkType(type, op.getLoc())))
-          return failure();
-    }
-    return success();
-  });
-  return failure(walk.wasInterrupted());
-}
-
 /// In the generic form, `"dialect.op"(...) <{a = 1, b = 2}>`, MLIR's parser silently drops what the
 /// op does not declare. Another version of the dialect may have meant something by it, so it is put
 /// back as an ordinary attribute. `rest` is the text from the op's name on.
@@ -126,6 +108,24 @@ SourceMgr::DiagKind kindOf(DiagnosticSeverity severity) {
 }
 
 } // namespace
+
+LogicalResult checkLimits(Operation *source) {
+  int64_t ops = 0;
+  WalkResult walk = source->walk([&](Block *block) -> WalkResult {
+    for (BlockArgument argument : block->getArguments())
+      if (failed(checkType(argument.getType(), argument.getLoc())))
+        return failure();
+    for (Operation &op : *block) {
+      if (++ops > maxSourceOps)
+        return op.emitError() << "the problem is over the limit of " << maxSourceOps << " ops";
+      for (Type type : op.getResultTypes())
+        if (failed(checkType(type, op.getLoc())))
+          return failure();
+    }
+    return success();
+  });
+  return failure(walk.wasInterrupted());
+}
 
 uint64_t mlirSizeLimit(StringRef start) {
   return start.contains("chert.source = \"") ? maxLoweredBytes : maxTextBytes;

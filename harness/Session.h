@@ -19,6 +19,9 @@ constexpr uint64_t maxLoweredBytes = uint64_t(2) << 30;
 /// The most bytes of MLIR text that starts so.
 uint64_t mlirSizeLimit(llvm::StringRef start);
 
+/// Reports an op past the count, or a type past the rank or the elements, that a source may have.
+mlir::LogicalResult checkLimits(mlir::Operation *source);
+
 /// The module as text for the next tool. Fails if that tool would refuse it, since passes and
 /// printing can take a module past a limit that its input was within.
 llvm::Expected<std::string> printForNextTool(mlir::ModuleOp module);

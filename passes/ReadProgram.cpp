@@ -22,6 +22,8 @@ Value ownerOf(Value value) {
   return value;
 }
 
+Size bytesOf(Value value) { return rock::numElements(value) * tile::elementBytes(value.getType()); }
+
 SmallVector<Value> buffersOf(rock::LaunchOp launch) {
   return llvm::map_to_vector(
       llvm::concat<Value>(ValueRange(launch.getInputs()), ValueRange(launch.getResults())),
@@ -31,16 +33,43 @@ SmallVector<Value> buffersOf(rock::LaunchOp launch) {
 /// Gives a place in the workspace to each value of a launch that has no buffer yet, and returns the
 /// workspace's size. A value lives from the launch that writes it through the last that uses it.
 /// Even a launch that starts early touches no memory until the one before it has ended.
-int64_t placeInWorkspace(func::FuncOp host, const DenseMap<Value, int64_t> &lastUse,
-                         DenseMap<Value, BufferRef> &buffers) {
+///
+/// The typical sizes decide the places. For other sizes, each value starts behind all those that
+/// were below it and live beside it.
+Size placeInWorkspace(func::FuncOp host, const DenseMap<Value, int64_t> &lastUse,
+                      DenseMap<Value, BufferRef> &buffers) {
+  struct Placed {
+    Value value;
+    Interval time;
+    int64_t typicalOffset;
+    Size bytes;
+  };
   FirstFit workspace;
+  std::vector<Placed> all;
   for (auto [step, op] : llvm::enumerate(host.getOps<rock::LaunchOp>()))
     for (Value value : buffersOf(op))
-      if (!buffers.contains(value))
-        buffers[value].offset =
-            workspace.place({int64_t(step), lastUse.at(value) + 1},
-                            tile::tileBytes(value.getType()), workspaceAlignment);
-  return int64_t(llvm::alignTo(workspace.bytes(), workspaceAlignment));
+      if (!buffers.contains(value)) {
+        Interval time{int64_t(step), lastUse.at(value) + 1};
+        Size bytes = bytesOf(value);
+        int64_t offset = workspace.place(time, bytes.typical(), workspaceAlignment);
+        buffers[value].offset = offset;
+        all.push_back({value, time, offset, roundUp(bytes, workspaceAlignment)});
+      }
+  if (llvm::all_of(all, [](const Placed &one) { return one.bytes.isStatic(); }))
+    return roundUp(workspace.bytes(), workspaceAlignment);
+
+  llvm::stable_sort(all, [](auto &a, auto &b) { return a.typicalOffset < b.typicalOffset; });
+  // Even the tensor map of an empty value needs an address.
+  Size total = workspaceAlignment;
+  for (auto [number, one] : llvm::enumerate(all)) {
+    Size offset;
+    for (const Placed &below : ArrayRef(all).take_front(number))
+      if (below.time.overlaps(one.time))
+        offset = Size::cover(offset, buffers[below.value].offset + below.bytes);
+    buffers[one.value].offset = offset;
+    total = Size::cover(total, offset + one.bytes);
+  }
+  return total;
 }
 
 llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
@@ -79,7 +108,7 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
     for (Value value : buffersOf(call)) {
       const BufferRef &buffer = launch.buffers.emplace_back(buffers.at(value));
       if (!buffer.argument && lastUse[value] == std::ssize(function.launches))
-        launch.freedWorkspace.emplace_back(buffer.offset, tile::tileBytes(value.getType()));
+        launch.freedWorkspace.emplace_back(buffer.offset, bytesOf(value));
     }
     for (TensorMap &map : launch.tensorMaps) {
       unsigned parameter = map.base.argument.value_or(0);

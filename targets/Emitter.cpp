@@ -63,6 +63,18 @@ static int64_t lengthOf(Value value) {
   return vector ? vector.getNumElements() : 1;
 }
 
+Value insertParameter(FunctionOpInterface kernel, unsigned place, Type type,
+                      ArrayRef<NamedAttribute> attributes) {
+  Builder b(kernel);
+  auto types = llvm::to_vector(kernel.getArgumentTypes());
+  unsigned count = types.size();
+  types.insert(types.begin() + place, type);
+  function_interface_impl::insertFunctionArguments(
+      kernel, place, type, b.getDictionaryAttr(attributes), kernel.getLoc(), count,
+      LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(), types));
+  return kernel.getArgument(place);
+}
+
 Type groupType(Type element, int64_t count) {
   return count == 1 ? element : VectorType::get(count, element);
 }

@@ -3,6 +3,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 namespace chert {
 
@@ -41,6 +42,10 @@ mlir::Value callIntrinsic(Emitter &b, mlir::Type result, const llvm::Twine &name
                           mlir::ValueRange arguments);
 /// Emits `body` under the condition, or always if that is null.
 void emitIf(Emitter &b, mlir::Value condition, llvm::function_ref<void()> body);
+
+/// Adds a parameter to an `llvm.func`, whose own `insertArgument` refuses a void result.
+mlir::Value insertParameter(mlir::FunctionOpInterface kernel, unsigned place, mlir::Type type,
+                            llvm::ArrayRef<mlir::NamedAttribute> attributes = {});
 
 /// Names one element of a vector, or a scalar, without extracting it. Vectors are cut and joined
 /// only where they are used, so moving elements about within a lane costs nothing.

@@ -1,7 +1,9 @@
 // A compiled program as plain data: all that a host needs to run it.
 #pragma once
 
+#include "dialect/rock/Size.h"
 #include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/Error.h"
 
 #include <cstdint>
 #include <optional>
@@ -14,7 +16,7 @@ namespace chert {
 struct BufferRef {
   /// Counts the function's arguments, then its results. Absent for the workspace.
   std::optional<unsigned> argument;
-  int64_t offset = 0;
+  Size offset;
 
   bool operator==(const BufferRef &) const = default;
 };
@@ -25,17 +27,17 @@ struct BufferRef {
 struct TensorMap {
   BufferRef base;
   int64_t elementBytes = 0;
-  llvm::SmallVector<int64_t> sizes;
+  Sizes sizes;
   /// In bytes, for every axis but the innermost.
-  llvm::SmallVector<int64_t> strides;
+  Sizes strides;
   /// For im2col: channels per pixel, then pixels per column.
   llvm::SmallVector<int64_t> box;
   llvm::SmallVector<int64_t> elementStrides;
   /// 0, 32, 64 or 128.
   int64_t swizzleBytes = 0;
   /// The corners of the pixel box, for im2col alone.
-  llvm::SmallVector<int64_t> lowerCorner;
-  llvm::SmallVector<int64_t> upperCorner;
+  Sizes lowerCorner;
+  Sizes upperCorner;
 
   bool operator==(const TensorMap &) const = default;
 };
@@ -51,11 +53,12 @@ struct KernelResources {
   std::optional<int64_t> occupancy;
 };
 
-/// The kernel's parameters are a pointer for each buffer, then each tensor map by value.
+/// The kernel's parameters are a pointer for each buffer, an i64 for each scalar, then each tensor
+/// map by value.
 struct Launch {
   std::string kernel;
   /// Workgroups, and threads in each. Both are one-dimensional.
-  int64_t grid = 1;
+  Size grid = 1;
   int64_t block = 1;
   /// Workgroups in a cluster. The kernel's own directive states it too.
   int64_t cluster = 1;
@@ -67,9 +70,10 @@ struct Launch {
   /// (CUDA's programmatic stream serialisation).
   bool mayStartEarly = false;
   llvm::SmallVector<BufferRef> buffers;
+  Sizes scalars;
   std::vector<TensorMap> tensorMaps;
   /// The offset and size of each value in the workspace that no later launch reads.
-  llvm::SmallVector<std::pair<int64_t, int64_t>> freedWorkspace;
+  llvm::SmallVector<std::pair<Size, Size>> freedWorkspace;
   KernelResources resources;
   /// Where in the input the ops stand that it computes, each as `file:line:column`.
   std::vector<std::string> source;
@@ -81,8 +85,12 @@ struct ProgramFunction {
   std::string name;
   /// The `perf_config` of its first matmul, or empty if it has none.
   std::string perfConfig;
-  int64_t workspaceBytes = 0;
+  Size workspaceBytes;
   std::vector<Launch> launches;
+
+  /// The function for these values of its symbols, without the launches that then have no
+  /// workgroup. A device runs only one whose sizes are all static.
+  llvm::Expected<ProgramFunction> at(const Size::Values &values) const;
 };
 
 struct Program {

@@ -23,6 +23,8 @@ struct TmaCopy {
   int64_t run = 0;
   /// A box exists only where these hold. Otherwise it is given a last coordinate of -1.
   llvm::SmallVector<Bound> guards;
+  /// Its rows end at a multiple of 16 bytes.
+  bool hasWholeChunks = false;
 
   /// The map for boxes of this shape, whose rows are swizzled over their whole length.
   TensorMap withBox(Pair box) const;

@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -11,12 +12,26 @@ namespace {
 
 ArrayRef<int64_t> shapeOf(Value value) { return cast<ShapedType>(value.getType()).getShape(); }
 
-LogicalResult verifyResultShape(Operation *op, ArrayRef<int64_t> shape) {
-  if (shapeOf(op->getResult(0)) == shape)
-    return success();
-  return op->emitOpError("gives shape [")
-         << shape << "], but its result has [" << shapeOf(op->getResult(0)) << "]";
+/// Whether the lengths can be equal.
+bool agree(int64_t a, int64_t b) {
+  return a == b || ShapedType::isDynamic(a) || ShapedType::isDynamic(b);
 }
+
+std::string spelt(ArrayRef<int64_t> shape) {
+  auto lengths = llvm::map_range(shape, [](int64_t length) {
+    return ShapedType::isDynamic(length) ? "?" : std::to_string(length);
+  });
+  return "[" + llvm::join(llvm::to_vector(lengths), ", ") + "]";
+}
+
+LogicalResult verifyResultShape(Operation *op, ArrayRef<int64_t> shape) {
+  if (llvm::equal(shapeOf(op->getResult(0)), shape, agree))
+    return success();
+  return op->emitOpError("gives shape ")
+         << spelt(shape) << ", but its result has " << spelt(shapeOf(op->getResult(0)));
+}
+
+LogicalResult verifyResultShape(Operation *op) { return verifyResultShape(op, inferShape(op)); }
 
 /// The axes are distinct axes of the first operand.
 LogicalResult verifyAxes(Operation *op, ArrayRef<int64_t> axes) {
@@ -31,14 +46,14 @@ LogicalResult verifyAxes(Operation *op, ArrayRef<int64_t> axes) {
 }
 
 bool stretches(ArrayRef<int64_t> from, ArrayRef<int64_t> to) {
-  return llvm::equal(from, to, [](int64_t a, int64_t b) { return a == b || a == 1; });
+  return llvm::equal(from, to, [](int64_t a, int64_t b) { return agree(a, b) || a == 1; });
 }
 
 LogicalResult verifyStretch(Operation *op, ArrayRef<int64_t> from) {
   if (stretches(from, shapeOf(op->getResult(0))))
     return success();
-  return op->emitOpError("cannot broadcast [")
-         << from << "] to [" << shapeOf(op->getResult(0)) << "]";
+  return op->emitOpError("cannot broadcast ")
+         << spelt(from) << " to " << spelt(shapeOf(op->getResult(0)));
 }
 
 /// `shape` with `before` ones in front of it, and ones behind it up to `rank`.
@@ -52,10 +67,7 @@ SmallVector<int64_t> padWithOnes(ArrayRef<int64_t> shape, int64_t before, size_t
 LogicalResult verifyReduction(Operation *op, ArrayAttr axes) {
   if (failed(verifyAxes(op, integersOf(axes))))
     return failure();
-  SmallVector<int64_t> shape(shapeOf(op->getOperand(0)));
-  for (int64_t axis : integersOf(axes))
-    shape[axis] = 1;
-  return verifyResultShape(op, shape);
+  return verifyResultShape(op);
 }
 
 LogicalResult verifyProductTypes(Operation *op) {
@@ -71,16 +83,19 @@ LogicalResult verifyDot(Operation *op) {
   ArrayRef<int64_t> result = shapeOf(op->getResult(0));
   if (std::min({a.size(), b.size(), result.size()}) < 2)
     return op->emitOpError("needs operands and a result of rank 2 or more");
-  if (a.back() != b.end()[-2])
+  if (!agree(a.back(), b.end()[-2]))
     return op->emitOpError("has K = ") << a.back() << " in A but " << b.end()[-2] << " in B";
-  auto batchOf = [](ArrayRef<int64_t> shape) { return llvm::product_of(shape.drop_back(2)); };
-  if (batchOf(b) != batchOf(a) && batchOf(b) != 1)
+  auto batchOf = [](ArrayRef<int64_t> shape) { return productOf(shape.drop_back(2)); };
+  if (ShapedType::isDynamic(productOf(a)) || ShapedType::isDynamic(productOf(b))) {
+    if (a.size() != result.size() ||
+        (batchOf(b) != 1 && !stretches(b.drop_back(2), a.drop_back(2))))
+      return op->emitOpError("with a '?', needs the batch axes of A in its result, and in B unless "
+                             "that has one batch");
+  } else if (batchOf(b) != batchOf(a) && batchOf(b) != 1) {
     return op->emitOpError("has a batch of ")
            << batchOf(a) << " in A but " << batchOf(b) << " in B";
-  // The result may split the batch into other axes than A does.
-  SmallVector<int64_t> shape((batchOf(result) == batchOf(a) ? result : a).drop_back(2));
-  shape.append({a.end()[-2], b.back()});
-  return success(succeeded(verifyResultShape(op, shape)) && succeeded(verifyProductTypes(op)));
+  }
+  return success(succeeded(verifyResultShape(op)) && succeeded(verifyProductTypes(op)));
 }
 
 LogicalResult verifyWindow(Operation *op, const Window &window) {
@@ -102,15 +117,13 @@ LogicalResult verifyWindow(Operation *op, const Window &window) {
   return success();
 }
 
-/// The distance from the first to the last of `count` points, or more than any tensor can hold.
-int64_t reach(int64_t count, int64_t step) {
-  return std::min<uint64_t>(llvm::SaturatingMultiply<uint64_t>(count - 1, step), 4 * maxElements);
-}
-
 LogicalResult verifyConvolution(Operation *op, const Window &window, bool backwards) {
   if (failed(verifyWindow(op, window)) || failed(verifyProductTypes(op)))
     return failure();
   ArrayRef<int64_t> input = shapeOf(op->getOperand(0)), filter = shapeOf(op->getOperand(1));
+  if (!ShapedType::isStaticShape(filter) ||
+      !ShapedType::isStaticShape(input.slice(1, backwards ? input.size() - 1 : 1)))
+    return op->emitOpError("can have a '?' only for its batch, and going forward for its image");
   if (filter[0] % window.groups != 0)
     return op->emitOpError("cannot divide ")
            << filter[0] << " filters into " << window.groups << " groups";
@@ -119,15 +132,7 @@ LogicalResult verifyConvolution(Operation *op, const Window &window, bool backwa
     return op->emitOpError("has a filter for ")
            << channels << " channels, but an input with " << input[1];
 
-  SmallVector<int64_t> shape{input[0], backwards ? imageChannels : filter[0]};
-  for (auto [axis, stride] : llvm::enumerate(window.strides)) {
-    int64_t length = input[axis + 2];
-    int64_t taps = reach(filter[axis + 2], window.dilations[axis]);
-    int64_t padding = window.lowPadding[axis] + window.highPadding[axis];
-    shape.push_back(backwards ? reach(length, stride) + taps + 1 - padding
-                              : llvm::divideFloorSigned(length + padding - taps - 1, stride) + 1);
-  }
-  return verifyResultShape(op, shape);
+  return verifyResultShape(op);
 }
 
 } // namespace
@@ -144,26 +149,11 @@ Window::Window(ArrayAttr strides, ArrayAttr dilations, ArrayAttr padding, int64_
   lowPadding.truncate(padding.size() / 2);
 }
 
-LogicalResult verifyStaticShapes(Operation *op) {
-  for (Value value : llvm::concat<Value>(op->getOperands(), ValueRange(op->getResults()))) {
-    auto type = dyn_cast<StridedType>(value.getType());
-    if (type && !type.isStatic())
-      return op->emitOpError("needs static shapes and strides, but has ") << type;
-    if (type && type.getNumElements() == 0)
-      return op->emitOpError("has a value with no elements: ") << type;
-  }
-  return success();
-}
-
 LogicalResult verifyPointwise(Operation *op) {
-  SmallVector<int64_t> joint(shapeOf(op->getOperand(0)));
-  for (Value operand : op->getOperands()) {
+  for (Value operand : op->getOperands())
     if (failed(verifyStretch(op, shapeOf(operand))))
       return failure();
-    for (auto [length, other] : llvm::zip(joint, shapeOf(operand)))
-      length = std::max(length, other);
-  }
-  return verifyResultShape(op, joint);
+  return verifyResultShape(op);
 }
 
 LogicalResult LiteralOp::verify() {
@@ -175,6 +165,8 @@ LogicalResult LiteralOp::verify() {
     return emitOpError("has a value of ") << given << " for a result of " << wanted;
   if (value.isSplat())
     return success();
+  if (!getType().isStatic())
+    return emitOpError("needs a static type unless its value is a splat");
   if (failed(verifyResultShape(*this, value.getType().getShape())))
     return failure();
   SmallVector<int64_t> rowMajor = computeStrides(getType().getShape());
@@ -191,7 +183,7 @@ LogicalResult NegOp::verify() {
 }
 
 LogicalResult MaxOp::verify() {
-  if (shapeOf(getLhs()) != shapeOf(getRhs()))
+  if (!llvm::equal(shapeOf(getLhs()), shapeOf(getRhs()), agree))
     return emitOpError("needs operands of one shape, but has [")
            << shapeOf(getLhs()) << "] and [" << shapeOf(getRhs()) << "]";
   return success();
@@ -200,9 +192,9 @@ LogicalResult MaxOp::verify() {
 LogicalResult UnpackOp::verify() {
   if (failed(verifyAxes(*this, getAxisAttr().getInt())))
     return failure();
-  SmallVector<int64_t> shape(shapeOf(getInput()));
-  shape[getAxis()] *= 2;
-  return verifyResultShape(*this, shape);
+  if (getInput().getType().isDynamicDim(getAxis()))
+    return emitOpError("needs a static length on its axis");
+  return verifyResultShape(*this);
 }
 
 LogicalResult TransposeOp::verify() {
@@ -211,20 +203,20 @@ LogicalResult TransposeOp::verify() {
     return failure();
   if (permutation.size() != shapeOf(getInput()).size())
     return emitOpError("needs a permutation of all ") << shapeOf(getInput()).size() << " axes";
-  return verifyResultShape(*this, applyPermutation(shapeOf(getInput()), permutation));
+  return verifyResultShape(*this);
 }
 
 LogicalResult ReshapeOp::verify() {
-  int64_t elements = getInput().getType().getNumElements();
-  if (elements != getType().getNumElements())
-    return emitOpError("cannot make ") << getType().getNumElements() << " elements of " << elements;
+  int64_t elements = productOf(shapeOf(getInput())), wanted = productOf(shapeOf(*this));
+  if (!agree(elements, wanted))
+    return emitOpError("cannot make ") << wanted << " elements of " << elements;
   SmallVector<int64_t> dims = integersOf(getDims());
   if (llvm::count(dims, -1) > 1)
     return emitOpError("has more than one -1 in its dims");
-  for (auto [dim, length] : llvm::zip(dims, shapeOf(*this)))
-    if (dim == -1)
-      dim = length;
-  return verifyResultShape(*this, dims);
+  for (auto [axis, dim] : llvm::enumerate(dims))
+    if (dim < -1 || (dim == 0 && axis >= shapeOf(getInput()).size()))
+      return emitOpError("has ") << dim << " in its dims, which names no length";
+  return verifyResultShape(*this);
 }
 
 SmallVector<int64_t> SliceOp::getOffsets() {
@@ -239,15 +231,14 @@ LogicalResult SliceOp::verify() {
     return emitOpError("needs a start and an end for each of its axes");
   if (failed(verifyAxes(*this, integersOf(getAxes()))))
     return failure();
-  SmallVector<int64_t> shape(shapeOf(getInput()));
+  ArrayRef<int64_t> shape = shapeOf(getInput());
   for (auto [axis, start, end] :
        llvm::zip(integersOf(getAxes()), integersOf(getStarts()), integersOf(getEnds()))) {
-    if (start < 0 || start >= end || end > shape[axis])
+    if (start < 0 || start >= end || uint64_t(end) > uint64_t(shape[axis]))
       return emitOpError("cannot take ")
              << start << " to " << end << " from axis " << axis << " of length " << shape[axis];
-    shape[axis] = end - start;
   }
-  return verifyResultShape(*this, shape);
+  return verifyResultShape(*this);
 }
 
 SmallVector<int64_t> BroadcastOp::getAlignedShape() {
@@ -269,8 +260,14 @@ SmallVector<int64_t> MultiBroadcastOp::getAlignedShape() {
     SmallVector<int64_t> kept;
     for (auto [length, stride] : llvm::zip(result, getType().getStrides()))
       kept.push_back(stride == 0 ? 1 : length);
-    if (llvm::product_of(kept) == llvm::product_of(input))
+    if (getType().hasStaticShape() && productOf(kept) == productOf(input))
       return kept;
+    if (!getType().hasStaticShape() &&
+        result.size() - llvm::count(getType().getStrides(), 0) == input.size()) {
+      const int64_t *next = input.begin();
+      return llvm::map_to_vector(getType().getStrides(),
+                                 [&](int64_t stride) { return stride == 0 ? 1 : *next++; });
+    }
   }
   return padWithOnes(input, std::ssize(result) - std::ssize(input), result.size());
 }

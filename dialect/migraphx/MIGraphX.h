@@ -1,6 +1,7 @@
 // The migraphx dialect: see MIGraphXOps.td.
 #pragma once
 
+#include "dialect/rock/Size.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -28,14 +29,14 @@ struct Window {
 /// Checks the types of the arguments and results, the only ones whose strides describe memory.
 mlir::LogicalResult verifyBoundary(mlir::FunctionOpInterface function);
 
-mlir::LogicalResult verifyStaticShapes(mlir::Operation *op);
+/// `?` if any of the lengths is.
+int64_t productOf(llvm::ArrayRef<int64_t> lengths);
+/// The shape that a valid op gives for its operands.
+llvm::SmallVector<int64_t> inferShape(mlir::Operation *op);
+/// Replaces each `?` in the result of an op by what its operands say. Where only a broadcast has an
+/// axis, that stays at length 1 unless it meets a static one.
+void propagateShapes(mlir::Block &graph);
 mlir::LogicalResult verifyPointwise(mlir::Operation *op);
-
-/// Every length and stride is known, and no length is 0.
-template <typename Op>
-struct StaticShapes : mlir::OpTrait::TraitBase<Op, StaticShapes> {
-  static mlir::LogicalResult verifyTrait(mlir::Operation *op) { return verifyStaticShapes(op); }
-};
 
 /// Works element by element. An operand has the result's rank, and its axes of length 1 stretch.
 template <typename Op>

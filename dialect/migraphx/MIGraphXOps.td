@@ -11,7 +11,7 @@ def MIGraphX_Dialect : Dialect {
   let cppNamespace = "::chert::migraphx";
   let summary = "The graphs that MIGraphX hands to its kernel compiler";
   let description = [{
-    Every op has one result and static shapes. An attribute that an op does not declare is ignored,
+    Every op has one result. An attribute that an op does not declare is ignored,
     unless it is known to change values. Signless integers count as signed.
   }];
   let useDefaultTypePrinterParser = 1;
@@ -37,6 +37,10 @@ def MIGraphX_StridedType : TypeDef<MIGraphX_Dialect, "Strided", [ShapedTypeInter
                                  ::mlir::Type elementType) const;
     /// Whether every length and stride is known.
     bool isStatic() const;
+    /// The strides of a buffer without gaps, in this type's order, that has these lengths.
+    ::chert::Sizes getPackedStrides(const ::chert::Sizes &lengths) const;
+    /// For a type that is not static. If all the new lengths are, it gets those strides.
+    StridedType withLengths(::llvm::ArrayRef<int64_t> lengths) const;
     /// How many elements a buffer holds if it ends at the last one.
     int64_t getSpan() const;
     /// The axes longer than 1 that are not broadcast, from the slowest in memory to the fastest.
@@ -62,11 +66,10 @@ def MIGraphX_FloatResults : MIGraphX_Of<[F32, F16, BF16, MIGraphX_Fp8]>;
 def MIGraphX_QuantResults : MIGraphX_Of<[I32, SI32, F32]>;
 
 class MIGraphX_Trait<string name> : NativeOpTrait<name> { let cppNamespace = "::chert::migraphx"; }
-def MIGraphX_StaticShapes : MIGraphX_Trait<"StaticShapes">;
 def MIGraphX_Pointwise : MIGraphX_Trait<"Pointwise">;
 
 class MIGraphX_Op<string mnemonic, list<Trait> traits = []>
-    : Op<MIGraphX_Dialect, mnemonic, [Pure, MIGraphX_StaticShapes] # traits>;
+    : Op<MIGraphX_Dialect, mnemonic, [Pure] # traits>;
 
 class MIGraphX_OneOperandOp<string mnemonic, list<Trait> traits = []>
     : MIGraphX_Op<mnemonic, [SameOperandsAndResultElementType] # traits> {

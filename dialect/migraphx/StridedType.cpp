@@ -67,15 +67,35 @@ LogicalResult StridedType::verify(function_ref<InFlightDiagnostic()> emitError,
 }
 
 ShapedType StridedType::cloneWith(std::optional<ArrayRef<int64_t>> shape, Type elementType) const {
-  return shape ? get(*shape, computeStrides(*shape), elementType)
-               : get(getShape(), getStrides(), elementType);
+  if (!shape)
+    return get(getShape(), getStrides(), elementType);
+  auto strides = llvm::map_to_vector(llvm::seq(shape->size()), [&](size_t axis) {
+    return productOf(shape->drop_front(axis + 1));
+  });
+  return get(*shape, strides, elementType);
 }
 
 bool StridedType::isStatic() const {
   return hasStaticShape() && ShapedType::isStaticShape(getStrides());
 }
 
+Sizes StridedType::getPackedStrides(const Sizes &lengths) const {
+  Sizes strides(llvm::map_range(getStrides(), [](int64_t stride) { return int64_t(stride != 0); }));
+  Size next = 1;
+  for (int64_t axis : llvm::reverse(getMemoryOrder()))
+    strides[axis] = std::exchange(next, next * (lengths[axis] == 0 ? 1 : lengths[axis]));
+  return strides;
+}
+
+StridedType StridedType::withLengths(ArrayRef<int64_t> lengths) const {
+  return ShapedType::isStaticShape(lengths)
+             ? get(lengths, getPackedStrides(lengths).values(), getElementType())
+             : get(lengths, getStrides(), getElementType());
+}
+
 int64_t StridedType::getSpan() const {
+  if (llvm::is_contained(getShape(), 0))
+    return 0;
   int64_t span = 1;
   for (auto [length, stride] : llvm::zip(getShape(), getStrides()))
     span += (length - 1) * stride;
@@ -85,26 +105,39 @@ int64_t StridedType::getSpan() const {
 SmallVector<int64_t> StridedType::getMemoryOrder() const {
   SmallVector<int64_t> axes;
   for (int64_t axis = 0; axis < getRank(); ++axis)
-    if (getShape()[axis] > 1 && getStrides()[axis] > 0)
+    if (getShape()[axis] != 1 && getStrides()[axis] != 0)
       axes.push_back(axis);
   llvm::sort(axes, [&](int64_t a, int64_t b) {
-    return std::pair(getStrides()[a], b) > std::pair(getStrides()[b], a);
+    // As unsigned, `?` is the largest.
+    return std::pair(uint64_t(getStrides()[a]), b) > std::pair(uint64_t(getStrides()[b]), a);
   });
   return axes;
 }
 
+static std::string dynamicLayoutFault(StridedType type) {
+  SmallVector<int64_t> order = type.getMemoryOrder(), inner;
+  for (int64_t axis : llvm::reverse(order)) {
+    if (int64_t stride = type.getStrides()[axis];
+        stride != ShapedType::kDynamic && stride != productOf(inner))
+      return "with a '?', it can have no gaps";
+    inner.push_back(type.getShape()[axis]);
+  }
+  llvm::erase_if(order, [&](int64_t axis) { return !type.isDynamicDim(axis); });
+  return llvm::is_sorted(order) ? "" : "the axes of length '?' must lie in memory in their order";
+}
+
 /// Why no buffer can have this type, or nothing if one can.
 static std::string layoutFault(StridedType type, bool isResult) {
-  if (!type.isStatic())
-    return "dynamic shapes and strides are not supported";
-  if (type.getNumElements() == 0)
+  if (llvm::is_contained(type.getShape(), 0))
     return "it has no elements";
   if (!type.getElementType().isIntOrFloat())
     return "its elements are neither integers nor floats";
   ArrayRef<int64_t> shape = type.getShape(), strides = type.getStrides();
   for (int64_t axis = 0; isResult && axis < type.getRank(); ++axis)
-    if (shape[axis] > 1 && strides[axis] == 0)
+    if (shape[axis] != 1 && strides[axis] == 0)
       return llvm::formatv("a result cannot be broadcast, but axis {0} has stride 0", axis);
+  if (!type.isStatic())
+    return dynamicLayoutFault(type);
   SmallVector<int64_t> order = type.getMemoryOrder();
   if (!order.empty() && !llvm::is_contained(strides, 1))
     return "no axis has stride 1";

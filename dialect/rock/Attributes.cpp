@@ -17,9 +17,63 @@ bool areWithin(ArrayRef<int64_t> numbers, int64_t largest) {
   return llvm::all_of(numbers, [&](int64_t number) { return number >= 1 && number <= largest; });
 }
 
+constexpr std::array<std::pair<StringLiteral, int64_t Symbol::*>, 4> symbolFields{
+    {{"typical", &Symbol::typical},
+     {"min", &Symbol::least},
+     {"max", &Symbol::most},
+     {"divisor", &Symbol::divisor}}};
+
+struct Aliases : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+  AliasResult getAlias(Attribute attr, raw_ostream &os) const override {
+    auto symbol = dyn_cast<SymbolAttr>(attr);
+    os << (symbol ? symbol.getValue().name : "");
+    return symbol ? AliasResult::FinalAlias : AliasResult::NoAlias;
+  }
+};
+
 } // namespace
 
+int64_t *fieldOf(Symbol &symbol, StringRef name) {
+  for (auto [own, field] : symbolFields)
+    if (own == name)
+      return &(symbol.*field);
+  return nullptr;
+}
+
+Attribute SymbolAttr::parse(AsmParser &parser, Type) {
+  Symbol symbol;
+  SMLoc loc = parser.getCurrentLocation();
+  if (parser.parseLess() || parser.parseString(&symbol.name))
+    return {};
+  while (succeeded(parser.parseOptionalComma())) {
+    StringRef name;
+    if (parser.parseKeyword(&name))
+      return {};
+    if (!fieldOf(symbol, name)) {
+      parser.emitError(loc, "a symbol has typical, min, max and divisor, but no ") << name;
+      return {};
+    }
+    if (parser.parseEqual() || parser.parseInteger(*fieldOf(symbol, name)))
+      return {};
+  }
+  if (std::string fault = symbol.fault(); !fault.empty()) {
+    parser.emitError(loc, fault);
+    return {};
+  }
+  return parser.parseGreater() ? Attribute() : get(parser.getContext(), symbol);
+}
+
+void SymbolAttr::print(AsmPrinter &printer) const {
+  printer << "<\"" << getValue().name << '"';
+  for (auto [name, field] : symbolFields)
+    if (getValue().*field != Symbol().*field)
+      printer << ", " << name << " = " << getValue().*field;
+  printer << ">";
+}
+
 void RockDialect::registerAttributes() {
+  addInterfaces<Aliases>();
   addAttributes<
 #define GET_ATTRDEF_LIST
 #include "dialect/rock/attrdefs.cpp.inc"
@@ -57,25 +111,24 @@ LogicalResult PlanAttr::verify(EmitError emitError, DenseI64ArrayAttr tile, Arra
   return success();
 }
 
-LogicalResult TensorMapAttr::verify(EmitError emitError, int64_t buffer, int64_t, int64_t,
-                                    DenseI64ArrayAttr sizes, DenseI64ArrayAttr strides,
-                                    DenseI64ArrayAttr box, DenseI64ArrayAttr elementStrides,
-                                    int64_t, DenseI64ArrayAttr lowerCorner,
-                                    DenseI64ArrayAttr upperCorner) {
-  auto length = [](DenseI64ArrayAttr list) { return list ? list.size() : 0; };
-  int64_t rank = length(sizes);
-  int64_t corners = lowerCorner ? rank - 2 : 0;
-  if (buffer < 0 || rank == 0 || length(strides) != rank - 1 || length(elementStrides) != rank ||
-      length(box) != (lowerCorner ? 2 : rank) || length(lowerCorner) != corners ||
-      length(upperCorner) != corners)
+LogicalResult TensorMapAttr::verify(EmitError emitError, int64_t buffer, Size, int64_t, Sizes sizes,
+                                    Sizes strides, DenseI64ArrayAttr box,
+                                    DenseI64ArrayAttr elementStrides, int64_t, Sizes lowerCorner,
+                                    Sizes upperCorner) {
+  auto length = [](DenseI64ArrayAttr list) { return list ? size_t(list.size()) : 0; };
+  size_t rank = sizes.size(), corners = lowerCorner.empty() ? 0 : rank - 2;
+  if (buffer < 0 || rank == 0 || strides.size() != rank - 1 || length(elementStrides) != rank ||
+      length(box) != (lowerCorner.empty() ? rank : 2) || lowerCorner.size() != corners ||
+      upperCorner.size() != corners)
     return emitError() << "the lists of a tensor map do not agree on its rank";
   return success();
 }
 
-LogicalResult LaunchAttr::verify(EmitError emitError, int64_t grid, int64_t block, int64_t cluster,
-                                 int64_t occupancy, int64_t sharedBytes, bool,
+LogicalResult LaunchAttr::verify(EmitError emitError, Size grid, int64_t block, int64_t cluster,
+                                 int64_t occupancy, int64_t sharedBytes, bool, Sizes,
                                  ArrayAttr tensorMaps) {
-  if (!areWithin({grid, block, cluster, occupancy}, UINT32_MAX) || sharedBytes < 0)
+  if (!areWithin({grid.isStatic() ? grid.value() : 1, block, cluster, occupancy}, UINT32_MAX) ||
+      sharedBytes < 0)
     return emitError() << "the sizes of a launch are positive, and fit 32 bits";
   if (tensorMaps && !llvm::all_of(tensorMaps, llvm::IsaPred<TensorMapAttr>))
     return emitError() << "tensor_maps is a list of #rock.tensor_map";

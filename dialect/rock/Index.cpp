@@ -20,12 +20,21 @@ std::strong_ordering compare(const Index &a, const Index &b);
 std::strong_ordering compare(const Index::Atom &a, const Index::Atom &b) {
   if (&a == &b)
     return std::strong_ordering::equal;
-  auto key = [](const Index::Atom &atom) {
-    return std::tuple(atom.variableMask, -atom.divisor, atom.modulus, atom.variable.has_value(),
-                      atom.lookup);
-  };
-  if (auto order = key(a) <=> key(b); order != 0)
+  if (auto order = a.variableMask <=> b.variableMask; order != 0)
     return order;
+  if (auto order = Size::compare(b.divisor, a.divisor); order != 0)
+    return order;
+  if (auto order = Size::compare(a.modulus, b.modulus); order != 0)
+    return order;
+  auto kind = [](const Index::Atom &atom) {
+    return std::tuple(atom.isUnit, atom.variable.has_value(),
+                      atom.lookup ? std::optional(atom.lookup->table) : std::nullopt);
+  };
+  if (auto order = kind(a) <=> kind(b); order != 0)
+    return order;
+  for (Size Lookup::*field : {&Lookup::shift, &Lookup::limit})
+    if (a.lookup && (*a.lookup).*field != (*b.lookup).*field)
+      return Size::compare((*a.lookup).*field, (*b.lookup).*field);
   return compare(a.base, b.base);
 }
 
@@ -33,7 +42,7 @@ std::strong_ordering compare(const Index &a, const Index &b) {
   if (auto order = a.terms().size() <=> b.terms().size(); order != 0)
     return order;
   for (auto [x, y] : llvm::zip(a.terms(), b.terms())) {
-    if (auto order = x.coefficient <=> y.coefficient; order != 0)
+    if (auto order = Size::compare(x.coefficient, y.coefficient); order != 0)
       return order;
     if (auto order = compare(*x.atom, *y.atom); order != 0)
       return order;
@@ -43,27 +52,41 @@ std::strong_ordering compare(const Index &a, const Index &b) {
 
 } // namespace
 
-Index Index::variable(unsigned id, int64_t extent) {
-  check(id < maxVariables && extent > 0, "a variable has a small id and some values");
+Index::Index(const Size &size) : offset(size.constant()) {
+  static const auto unit = std::make_shared<const Atom>(Atom{.isUnit = true, .min = 1, .max = 1});
+  if (!size.isStatic())
+    parts.push_back({unit, size - offset});
+}
+
+Index::Index(Term term) {
+  if (term.atom->isUnit)
+    *this = term.coefficient;
+  else
+    parts.push_back(std::move(term));
+}
+
+Index Index::variable(unsigned id, const Size &extent) {
+  check(id < maxVariables && (!extent.isStatic() || extent.value() > 0),
+        "a variable has a small id and some values");
   if (extent == 1)
     return 0;
   Atom atom{.variable = id, .max = extent - 1, .variableMask = uint64_t(1) << id};
   return Index(Term{std::make_shared<Atom>(std::move(atom)), 1});
 }
 
-SmallVector<Index, 1> Index::variables(ArrayRef<int64_t> shape) {
+SmallVector<Index, 1> Index::variables(const Sizes &shape) {
   SmallVector<Index> result;
   for (auto [id, extent] : llvm::enumerate(shape))
     result.push_back(variable(id, extent));
   return result;
 }
 
-Index Index::digit(const Index &base, int64_t divisor, int64_t modulus) {
+Index Index::digit(const Index &base, const Size &divisor, const Size &modulus) {
   Atom atom{.base = base,
             .divisor = divisor,
             .modulus = modulus,
-            .min = modulus ? 0 : divideFloorSigned(base.min(), divisor),
-            .max = modulus ? modulus - 1 : divideFloorSigned(base.max(), divisor),
+            .min = modulus != 0 ? 0 : base.lowest() / divisor,
+            .max = modulus != 0 ? modulus - 1 : base.highest() / divisor,
             .variableMask = base.variableMask()};
   return Index(Term{std::make_shared<Atom>(std::move(atom)), 1});
 }
@@ -91,17 +114,26 @@ Index Index::fromAffine(mlir::AffineExpr expr, ArrayRef<Index> dimensions,
   case mlir::AffineExprKind::Add:
     return lhs + rhs;
   case mlir::AffineExprKind::Mul:
-    return rhs.isConstant() ? lhs * rhs.offset : rhs * lhs.offset;
+    return rhs.isUniform() ? lhs * rhs.uniform() : rhs * lhs.uniform();
   case mlir::AffineExprKind::Mod:
-    return lhs % rhs.offset;
+    return lhs % rhs.uniform();
   case mlir::AffineExprKind::FloorDiv:
-    return lhs / rhs.offset;
+    return lhs / rhs.uniform();
   default:
-    return (lhs + (rhs.offset - 1)) / rhs.offset;
+    return (lhs + rhs - 1) / rhs.uniform();
   }
 }
 
-mlir::AffineExpr Index::toAffine(mlir::MLIRContext *context, ArrayRef<Index> symbols) const {
+mlir::AffineExpr Index::toAffine(mlir::MLIRContext *context,
+                                 llvm::SmallVectorImpl<Index> &symbols) const {
+  auto ofSize = [&](const Size &size) {
+    if (size.isStatic())
+      return mlir::getAffineConstantExpr(size.value(), context);
+    size_t number = llvm::find(symbols, Index(size)) - symbols.begin();
+    if (number == symbols.size())
+      symbols.push_back(size);
+    return mlir::getAffineSymbolExpr(number, context);
+  };
   mlir::AffineExpr sum = mlir::getAffineConstantExpr(0, context);
   for (const auto &[atom, coefficient] : parts) {
     mlir::AffineExpr expr;
@@ -111,10 +143,15 @@ mlir::AffineExpr Index::toAffine(mlir::MLIRContext *context, ArrayRef<Index> sym
       const Index *symbol = llvm::find(symbols, Index(Term{atom, 1}));
       check(symbol != symbols.end(), "each lookup has a symbol");
       expr = mlir::getAffineSymbolExpr(symbol - symbols.begin(), context);
+    } else if (atom->isUnit) {
+      expr = ofSize(1);
     } else {
-      expr = atom->base.toAffine(context, symbols).floorDiv(atom->divisor);
+      expr = atom->base.toAffine(context, symbols);
+      expr = expr.floorDiv(ofSize(atom->divisor));
     }
-    sum = sum + (atom->modulus ? expr % atom->modulus : expr) * coefficient;
+    if (atom->modulus != 0)
+      expr = expr % ofSize(atom->modulus);
+    sum = sum + expr * ofSize(coefficient);
   }
   return sum + offset;
 }
@@ -129,7 +166,7 @@ Index Index::operator+(const Index &other) const {
       sum.parts.push_back(order < 0 ? *a++ : *b++);
       continue;
     }
-    if (int64_t coefficient = a->coefficient + b->coefficient)
+    if (Size coefficient = a->coefficient + b->coefficient; coefficient != 0)
       sum.parts.push_back({a->atom, coefficient});
     ++a;
     ++b;
@@ -142,7 +179,7 @@ Index Index::operator+(const Index &other) const {
 /// Merges adjacent digits of one base: `4 (x / 4 % 2) + x % 4` becomes `x % 8`.
 Index Index::joinDigits() && {
   for (const Term &low : parts) {
-    if (!low.atom->modulus)
+    if (low.atom->modulus == 0)
       continue;
     for (const Term &high : parts) {
       const Atom &a = *low.atom;
@@ -151,7 +188,7 @@ Index Index::joinDigits() && {
           a.base != b.base || !b.isDigit())
         continue;
       Index joined = a.base / a.divisor;
-      if (b.modulus)
+      if (b.modulus != 0)
         joined = joined % (a.modulus * b.modulus);
       Index rest(offset);
       for (const Term &term : parts)
@@ -163,46 +200,51 @@ Index Index::joinDigits() && {
   return std::move(*this);
 }
 
-Index Index::operator*(int64_t factor) const {
+Index Index::operator*(const Size &factor) const {
   if (factor == 0)
     return 0;
   Index product = *this;
-  product.offset *= factor;
+  product.offset *= factor.constant();
   for (Term &term : product.parts)
     term.coefficient *= factor;
-  return product;
+  return factor.isStatic() ? product : product + (factor - factor.constant()) * offset;
 }
 
 /// The index as `factor * high + low`.
 struct Index::Split {
-  int64_t factor;
+  Size factor;
   Index high;
   Index low;
 };
 
 /// `high` takes the terms whose coefficients `factor` divides. The constant is shared out so that
 /// the least value of `low` is in [0, factor).
-Index::Split Index::splitBy(int64_t factor) const {
+Index::Split Index::splitBy(const Size &factor) const {
   Split split{factor, 0, offset};
   for (const Term &term : parts) {
-    if (term.coefficient % factor == 0)
-      split.high.parts.push_back({term.atom, term.coefficient / factor});
+    if (auto [share, rest] = term.coefficient.dividedBy(factor); rest == 0 && !term.atom->isUnit)
+      split.high.parts.push_back({term.atom, share});
     else
       split.low.parts.push_back(term);
   }
-  split.high.offset = divideFloorSigned(split.low.min(), factor);
-  split.low.offset -= split.high.offset * factor;
+  if (Size share = split.low.lowest().dividedBy(factor).quotient; share != 0) {
+    split.high = split.high + share;
+    split.low = split.low - share * factor;
+  }
   return split;
 }
 
 /// A split at a factor of `of` for which `low` stays below that factor. For `8x + r` with r in [0,
 /// 8), and `of` = 16, the factor is 8.
-std::optional<Index::Split> Index::splitAtCommonFactor(int64_t of) const {
-  auto sizes = llvm::map_to_vector(parts, [](const Term &t) { return std::abs(t.coefficient); });
-  llvm::sort(sizes, std::greater<>());
-  int64_t factor = of;
-  for (int64_t size : sizes) {
-    factor = std::gcd(factor, size);
+std::optional<Index::Split> Index::splitAtCommonFactor(const Size &of) const {
+  Sizes sizes;
+  for (const auto &[atom, coefficient] : parts)
+    if (!atom->isUnit)
+      sizes.push_back(coefficient.typical() < 0 ? -coefficient : coefficient);
+  llvm::sort(sizes, [](const Size &a, const Size &b) { return Size::compare(a, b) > 0; });
+  Size factor = of;
+  for (const Size &size : sizes) {
+    factor = Size::gcd(factor, size);
     if (factor == 1)
       break;
     if (Split split = splitBy(factor); split.low.isWithin(factor))
@@ -216,8 +258,8 @@ const Index::Atom *Index::asAtom() const {
   return alone ? parts[0].atom.get() : nullptr;
 }
 
-Index Index::operator/(int64_t divisor) const {
-  check(divisor > 0, "an index is divided by a positive constant");
+Index Index::operator/(const Size &divisor) const {
+  check(!divisor.isStatic() || divisor.value() > 0, "an index is divided by a positive size");
   if (divisor == 1)
     return *this;
   auto [factor, high, low] = splitBy(divisor);
@@ -227,13 +269,13 @@ Index Index::operator/(int64_t divisor) const {
     return high + split->high / (divisor / split->factor);
   if (const Atom *atom = low.asAtom(); atom && atom->isDigit() && atom->modulus % divisor == 0) {
     Index quotient = atom->base / (atom->divisor * divisor);
-    return high + (atom->modulus ? quotient % (atom->modulus / divisor) : quotient);
+    return high + (atom->modulus != 0 ? quotient % (atom->modulus / divisor) : quotient);
   }
   return high + digit(low, divisor, 0);
 }
 
-Index Index::operator%(int64_t modulus) const {
-  check(modulus > 0, "an index is taken modulo a positive constant");
+Index Index::operator%(const Size &modulus) const {
+  check(!modulus.isStatic() || modulus.value() > 0, "an index is taken modulo a positive size");
   Index low = splitBy(modulus).low;
   if (low.isWithin(modulus))
     return low;
@@ -247,24 +289,38 @@ Index Index::operator%(int64_t modulus) const {
 bool Index::operator==(const Index &other) const { return compare(*this, other) == 0; }
 bool Index::operator<(const Index &other) const { return compare(*this, other) < 0; }
 
-int64_t Index::min() const {
-  int64_t sum = offset;
-  for (const auto &[atom, coefficient] : parts)
-    sum += coefficient * (coefficient > 0 ? atom->min : atom->max);
+Size Index::uniform() const {
+  const auto *unit = llvm::find_if(parts, [](const Term &term) { return term.atom->isUnit; });
+  return unit == parts.end() ? offset : unit->coefficient + offset;
+}
+
+bool Index::isUniform() const {
+  return parts.empty() || (parts.size() == 1 && parts[0].atom->isUnit);
+}
+
+Size Index::extreme(bool greatest) const {
+  Size sum = offset;
+  for (const auto &[atom, coefficient] : parts) {
+    bool rises = atom->isUnit || coefficient.isAtLeast(0);
+    if (rises || Size(0).isAtLeast(coefficient))
+      sum += coefficient * (rises == greatest ? atom->max : atom->min);
+    else
+      sum += (greatest ? Size::max : Size::min)(coefficient * atom->min, coefficient * atom->max);
+  }
   return sum;
 }
 
-int64_t Index::max() const {
-  int64_t sum = offset;
-  for (const auto &[atom, coefficient] : parts)
-    sum += coefficient * (coefficient > 0 ? atom->max : atom->min);
-  return sum;
+Size Index::commonFactor() const {
+  Size result = uniform();
+  for (const Term &term : parts)
+    result = Size::gcd(result, term.atom->isUnit ? 0 : term.coefficient);
+  return Size::gcd(result, 0);
 }
 
 int64_t Index::divisor() const {
   int64_t result = std::abs(offset);
   for (const Term &term : parts)
-    result = std::gcd(result, term.coefficient);
+    result = std::gcd(result, term.coefficient.divisor());
   return result;
 }
 
@@ -291,11 +347,12 @@ void Index::collectLookups(llvm::SmallVectorImpl<Index> &lookups) const {
 Index Index::substitute(ArrayRef<Index> values) const {
   Index sum(offset);
   for (const auto &[atom, coefficient] : parts) {
-    Index value =
-        atom->variable ? values[*atom->variable] : atom->base.substitute(values) / atom->divisor;
+    Index value = atom->variable ? values[*atom->variable]
+                  : atom->isUnit ? 1
+                                 : atom->base.substitute(values) / atom->divisor;
     if (atom->lookup)
       value = lookup(*atom->lookup, value);
-    sum = sum + (atom->modulus ? value % atom->modulus : value) * coefficient;
+    sum = sum + (atom->modulus != 0 ? value % atom->modulus : value) * coefficient;
   }
   return sum;
 }
@@ -304,10 +361,13 @@ int64_t Index::evaluate(ArrayRef<int64_t> values) const {
   int64_t sum = offset;
   for (const auto &[atom, coefficient] : parts) {
     int64_t value = atom->variable ? values[*atom->variable]
-                                   : divideFloorSigned(atom->base.evaluate(values), atom->divisor);
+                    : atom->isUnit
+                        ? 1
+                        : divideFloorSigned(atom->base.evaluate(values), atom->divisor.typical());
     if (atom->lookup)
-      value = std::clamp<int64_t>(2 * value + atom->lookup->shift, 0, atom->max);
-    sum += (atom->modulus ? llvm::mod(value, atom->modulus) : value) * coefficient;
+      value = std::clamp<int64_t>(2 * value + atom->lookup->shift.sample(), 0, atom->max.sample());
+    sum += (atom->modulus != 0 ? llvm::mod(value, atom->modulus.typical()) : value) *
+           coefficient.sample();
   }
   return sum;
 }
@@ -315,23 +375,23 @@ int64_t Index::evaluate(ArrayRef<int64_t> values) const {
 std::optional<SmallVector<int64_t>> Index::linearCoefficients(unsigned count) const {
   SmallVector<int64_t> coefficients(count, 0);
   for (const auto &[atom, coefficient] : parts) {
-    if (!atom->variable || *atom->variable >= count)
+    if (!atom->variable || *atom->variable >= count || !coefficient.isStatic())
       return std::nullopt;
-    coefficients[*atom->variable] = coefficient;
+    coefficients[*atom->variable] = coefficient.value();
   }
   return coefficients;
 }
 
-Index linearize(ArrayRef<Index> coordinates, ArrayRef<int64_t> shape) {
+Index linearize(ArrayRef<Index> coordinates, const Sizes &shape) {
   Index position;
   for (auto [coordinate, extent] : llvm::zip_equal(coordinates, shape))
     position = position * extent + coordinate;
   return position;
 }
 
-SmallVector<Index> delinearize(const Index &position, ArrayRef<int64_t> shape) {
+SmallVector<Index> delinearize(const Index &position, const Sizes &shape) {
   SmallVector<Index> coordinates(shape.size());
-  int64_t stride = 1;
+  Size stride = 1;
   for (size_t axis = shape.size(); axis-- > 0;) {
     coordinates[axis] = axis == 0 ? position / stride : position / stride % shape[axis];
     stride *= shape[axis];

@@ -12,9 +12,14 @@
 // cache with pages of 16 lies at `16 table[k / 16] + k % 16`. For k = 16 p + r that is
 // `16 table[p] + r`, so the same rules show that a page is contiguous and needs one lookup.
 //
+// Extents, coefficients and divisors are Sizes, so the rules also hold for those that are known
+// only at run time: with j in [0, n), `(n i + j) / n` is `i`. They take an extent not to be 0,
+// since an empty tensor has no element to get wrong.
+//
 // AffineExpr is the same thing without ranges, and is how an Index is stored in the IR.
 #pragma once
 
+#include "dialect/rock/Size.h"
 #include "mlir/IR/AffineExpr.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
@@ -29,9 +34,7 @@ namespace chert {
 struct Lookup {
   /// The number of a kernel's argument, which holds signed integers.
   unsigned table;
-  int64_t shift, limit;
-
-  auto operator<=>(const Lookup &) const = default;
+  Size shift, limit;
 };
 
 class Index {
@@ -39,28 +42,31 @@ public:
   struct Atom;
   struct Term {
     std::shared_ptr<const Atom> atom;
-    int64_t coefficient;
+    Size coefficient;
   };
 
   Index(int64_t constant = 0) : offset(constant) {} // NOLINT(google-explicit-constructor)
-  explicit Index(Term term) : parts{std::move(term)} {}
+  Index(const Size &size);                          // NOLINT(google-explicit-constructor)
+  explicit Index(Term term);
 
   /// A variable of extent 1 is the constant 0.
-  static Index variable(unsigned id, int64_t extent);
+  static Index variable(unsigned id, const Size &extent);
   /// Variable `i` ranges over axis `i` of `shape`.
-  static llvm::SmallVector<Index, 1> variables(llvm::ArrayRef<int64_t> shape);
+  static llvm::SmallVector<Index, 1> variables(const Sizes &shape);
   static Index lookup(const Lookup &lookup, const Index &position);
   /// `expr`, which must be purely affine, with its dimensions and symbols replaced.
   static Index fromAffine(mlir::AffineExpr expr, llvm::ArrayRef<Index> dimensions,
                           llvm::ArrayRef<Index> symbols = {});
-  /// Variable `i` becomes dimension `i`, and lookup `symbols[i]` symbol `i`.
-  mlir::AffineExpr toAffine(mlir::MLIRContext *context, llvm::ArrayRef<Index> symbols = {}) const;
+  /// Variable `i` becomes dimension `i`, and `symbols[i]` symbol `i`. They must hold its lookups,
+  /// and get its sizes added.
+  mlir::AffineExpr toAffine(mlir::MLIRContext *context,
+                            llvm::SmallVectorImpl<Index> &symbols) const;
 
   Index operator+(const Index &other) const;
   Index operator-(const Index &other) const { return *this + other * -1; }
-  Index operator*(int64_t factor) const;
-  Index operator/(int64_t divisor) const;
-  Index operator%(int64_t modulus) const;
+  Index operator*(const Size &factor) const;
+  Index operator/(const Size &divisor) const;
+  Index operator%(const Size &modulus) const;
   bool operator==(const Index &other) const;
   /// An arbitrary but repeatable order, for use as a key.
   bool operator<(const Index &other) const;
@@ -68,11 +74,21 @@ public:
   llvm::ArrayRef<Term> terms() const { return parts; }
   int64_t constant() const { return offset; }
   bool isConstant() const { return parts.empty(); }
+  /// The constant and the term of the unit: what no variable and no lookup changes.
+  Size uniform() const;
+  bool isUniform() const;
   /// Inclusive bounds; they need not be reached.
-  int64_t min() const;
-  int64_t max() const;
-  bool isWithin(int64_t extent) const { return min() >= 0 && max() < extent; }
-  /// The greatest known divisor of every value, or 0 for the constant 0.
+  Size lowest() const { return extreme(/*greatest=*/false); }
+  Size highest() const { return extreme(/*greatest=*/true); }
+  /// The same for all sizes.
+  int64_t min() const { return lowest().least(); }
+  int64_t max() const { return highest().most(); }
+  bool isWithin(const Size &extent) const {
+    return lowest().isAtLeast(0) && extent.isAtLeast(highest() + 1);
+  }
+  /// A known divisor of every value, or 0 for the constant 0.
+  Size commonFactor() const;
+  /// The greatest number that is known to be one.
   int64_t divisor() const;
   bool dependsOn(unsigned variable) const { return (variableMask() >> variable & 1) != 0; }
   /// Bit `i` is set if variable `i` occurs.
@@ -83,19 +99,22 @@ public:
 
   /// Replaces variable `i` by `values[i]`.
   Index substitute(llvm::ArrayRef<Index> values) const;
-  /// Entry `p` of any table counts as `2 p`, so that neighbouring entries do not seem contiguous.
+  /// At the typical sizes. Entry `p` of any table counts as `2 p`, so that neighbouring entries do
+  /// not seem contiguous.
   int64_t evaluate(llvm::ArrayRef<int64_t> values) const;
-  /// The coefficient of each of the first `count` variables, if there are no digits.
+  /// The coefficient of each of the first `count` variables, if all are static and there are no
+  /// other atoms.
   std::optional<llvm::SmallVector<int64_t>> linearCoefficients(unsigned count) const;
 
   static constexpr unsigned maxVariables = 64;
 
 private:
   struct Split;
-  Split splitBy(int64_t factor) const;
-  std::optional<Split> splitAtCommonFactor(int64_t of) const;
+  Split splitBy(const Size &factor) const;
+  std::optional<Split> splitAtCommonFactor(const Size &of) const;
+  Size extreme(bool greatest) const;
   const Atom *asAtom() const;
-  static Index digit(const Index &base, int64_t divisor, int64_t modulus);
+  static Index digit(const Index &base, const Size &divisor, const Size &modulus);
   Index joinDigits() &&;
 
   llvm::SmallVector<Term, 3> parts;
@@ -105,23 +124,25 @@ private:
 static_assert(std::is_same_v<llvm::SmallVector<Index>, decltype(Index::variables({}))>);
 
 struct Index::Atom {
-  bool isDigit() const { return !variable && !lookup; }
+  bool isDigit() const { return !variable && !lookup && !isUnit; }
 
   std::optional<unsigned> variable;
   std::optional<Lookup> lookup;
+  /// The number 1. Its coefficient is the part of the index's offset that is not static.
+  bool isUnit = false;
   /// What a digit is taken of, or the position of a lookup in its table.
   Index base;
-  int64_t divisor = 1;
-  int64_t modulus = 0; ///< 0 for the top digit, which has none.
+  Size divisor = 1;
+  Size modulus = 0; ///< 0 for the top digit, which has none.
 
-  int64_t min = 0;
-  int64_t max = 0;
+  Size min = 0;
+  Size max = 0;
   uint64_t variableMask = 0;
 };
 
 /// The row-major position of `coordinates` in `shape`.
-Index linearize(llvm::ArrayRef<Index> coordinates, llvm::ArrayRef<int64_t> shape);
+Index linearize(llvm::ArrayRef<Index> coordinates, const Sizes &shape);
 /// The inverse. A position outside the shape leaves the first coordinate outside its axis.
-llvm::SmallVector<Index> delinearize(const Index &position, llvm::ArrayRef<int64_t> shape);
+llvm::SmallVector<Index> delinearize(const Index &position, const Sizes &shape);
 
 } // namespace chert

@@ -15,6 +15,9 @@ struct Fields {
   DenseI64ArrayAttr list(StringRef name) const {
     return dyn_cast_if_present<DenseI64ArrayAttr>(find(name));
   }
+  Sizes sizes(StringRef name) const {
+    return list(name) ? Sizes(list(name).asArrayRef()) : Sizes();
+  }
   int64_t number(StringRef name) const {
     auto attr = dyn_cast_if_present<IntegerAttr>(find(name));
     return attr ? int64_t(attr.getValue().getLimitedValue(INT64_MAX)) : -1;
@@ -30,24 +33,18 @@ LaunchAttr upgradeLaunch(OpAsmParser &parser, SMLoc loc, const Fields &launch) {
     for (Attribute element : old) {
       Fields map{dyn_cast<DictionaryAttr>(element)};
       maps.push_back(parser.getChecked<TensorMapAttr>(
-          loc, context, map.number("buffer"), map.number("offset"), map.number("element_bytes"),
-          map.list("sizes"), map.list("strides"), map.list("box"), map.list("element_strides"),
-          map.number("swizzle_bytes"), map.list("lower_corner"), map.list("upper_corner")));
+          loc, context, map.number("buffer"), Size(map.number("offset")),
+          map.number("element_bytes"), map.sizes("sizes"), map.sizes("strides"), map.list("box"),
+          map.list("element_strides"), map.number("swizzle_bytes"), map.sizes("lower_corner"),
+          map.sizes("upper_corner")));
       if (!maps.back())
         return {};
     }
-  return parser.getChecked<LaunchAttr>(loc, context, launch.number("grid"), launch.number("block"),
-                                       launch.number("cluster"), launch.number("resident"),
-                                       launch.number("shared_bytes"),
-                                       bool(launch.find("may_start_early")),
+  return parser.getChecked<LaunchAttr>(loc, context, Size(launch.number("grid")),
+                                       launch.number("block"), launch.number("cluster"),
+                                       launch.number("resident"), launch.number("shared_bytes"),
+                                       bool(launch.find("may_start_early")), Sizes(),
                                        maps.empty() ? ArrayAttr() : ArrayAttr::get(context, maps));
-}
-
-/// Two elements of 4 bits share a byte, and an i1 has one to itself.
-int64_t bytesOf(Type type) {
-  auto shaped = cast<ShapedType>(type);
-  int64_t bits = shaped.getElementTypeBitWidth();
-  return llvm::divideCeilSigned(shaped.getNumElements() * (bits == 1 ? 8 : bits), 8);
 }
 
 } // namespace
@@ -115,8 +112,8 @@ LogicalResult OverwriteOp::verify() {
   if (!launch || !getWritten().hasOneUse() ||
       (older && (older->getBlock() != launch->getBlock() || !older->isBeforeInBlock(launch))))
     return emitOpError("needs a launch's result that nothing else uses, and an older tensor");
-  if (!llvm::all_equal(
-          {bytesOf(getOld().getType()), bytesOf(getWritten().getType()), bytesOf(getType())}))
+  if (!llvm::all_equal({bufferSize(getOld().getType()), bufferSize(getWritten().getType()),
+                        bufferSize(getType())}))
     return emitOpError("needs tensors of as many bytes");
   return success();
 }
@@ -139,10 +136,10 @@ LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
   llvm::append_range(given, getResultTypes());
   auto isBuffer = [](Type type) {
     auto shaped = dyn_cast<ShapedType>(type);
-    return shaped && shaped.hasStaticShape() && shaped.getElementType().isIntOrFloat();
+    return hasSizes(type) && shaped.getElementType().isIntOrFloat();
   };
   if (llvm::all_of(taken, isBuffer) &&
-      !llvm::equal(llvm::map_range(taken, bytesOf), llvm::map_range(given, bytesOf)))
+      !llvm::equal(llvm::map_range(taken, bufferSize), llvm::map_range(given, bufferSize)))
     return emitOpError("has inputs and results of other sizes than the kernel's buffers: ")
            << taken;
   if (kernel.isExternal())

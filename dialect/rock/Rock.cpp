@@ -12,16 +12,14 @@ using namespace mlir;
 namespace chert::rock {
 namespace {
 
-ParseResult parseBareMap(OpAsmParser &parser, AffineMapAttr &attr) {
-  AffineMap map;
-  if (parser.parseAffineMap(map))
-    return failure();
-  attr = AffineMapAttr::get(map);
-  return success();
+ParseResult parseBareMap(OpAsmParser &parser, Attribute &attr) {
+  FailureOr<IndexMap> map = parseIndexMap(parser);
+  attr = succeeded(map) ? map->toAttribute() : Attribute();
+  return LogicalResult(map);
 }
 
-void printBareMap(OpAsmPrinter &printer, Operation *, AffineMapAttr attr) {
-  printer << attr.getValue();
+void printBareMap(OpAsmPrinter &printer, Operation *, Attribute attr) {
+  printIndexMap(printer, IndexMap::of(attr));
 }
 
 LogicalResult verifyNotEmpty(Operation *op) {
@@ -32,7 +30,7 @@ LogicalResult verifyNotEmpty(Operation *op) {
   return success();
 }
 
-LogicalResult verifyShape(Operation *op, StringRef role, Value value, ArrayRef<int64_t> shape) {
+LogicalResult verifyShape(Operation *op, StringRef role, Value value, const Sizes &shape) {
   if (!value || shapeOf(value) == shape)
     return success();
   return op->emitOpError("needs ")
@@ -88,22 +86,24 @@ Operation *RockDialect::materializeConstant(OpBuilder &b, Attribute value, Type 
 }
 
 LogicalResult ViewOp::verify() {
-  AffineMap map = getMap();
+  AffineMap map = getMap().affine;
   if (map.getNumDims() != shapeOf(*this).size() ||
       map.getNumResults() != shapeOf(getSource()).size())
     return emitOpError("needs a map from the result's axes to the source's");
-  if (!isIndexMap(map))
-    return emitOpError("needs a map of at most 32 axes, with no symbols and positive divisors");
+  if (!isIndexMap(getMap()))
+    return emitOpError(
+        "needs a map of at most 32 axes, with no symbols but sizes, and positive divisors");
   return verifyNotEmpty(*this);
 }
 
 static LogicalResult verifyIndexed(IndexedOpInterface op) {
-  AffineMap map = op.getMap();
-  ArrayRef<int64_t> axes = op.getAxes(), small = shapeOf(op.getSmall());
+  AffineMap map = op.getMap().affine;
+  ArrayRef<int64_t> axes = op.getAxes();
+  Sizes small = shapeOf(op.getSmall());
   if (map.getNumDims() != small.size() || map.getNumResults() != shapeOf(op.getLarge()).size() ||
-      !isIndexMap(map))
+      !isIndexMap(op.getMap()))
     return op.emitOpError(
-        "needs a map between its tensors' axes, with no symbols and positive divisors");
+        "needs a map between its tensors' axes, with no symbols but sizes, and positive divisors");
   if (!llvm::all_equal({op.getIndices().size(), axes.size(), op.getSteps().size()}) ||
       (!axes.empty() && (axes.front() < 0 || axes.back() >= map.getNumResults())) ||
       !llvm::all_of(op.getSteps(), [](int64_t step) { return llvm::isInt<32>(step); }))
@@ -136,17 +136,20 @@ LogicalResult MapOp::verifyRegions() {
     return failure();
   if (yieldedType(getRegion()) != getElementTypeOrSelf(getType()))
     return emitOpError("yields ") << yieldedType(getRegion()) << " for a result of " << getType();
+  for (Value input : getInputs())
+    if (failed(verifyShape(*this, "inputs", input, shapeOf(*this))))
+      return failure();
   return verifyNotEmpty(*this);
 }
 
 void GemmOp::build(OpBuilder &builder, OperationState &state, Value a, Value b, Type element) {
-  auto type = RankedTensorType::get({shapeOf(a)[0], shapeOf(a)[1], shapeOf(b)[2]}, element);
+  auto type = tensorType({shapeOf(a)[0], shapeOf(a)[1], shapeOf(b)[2]}, element);
   build(builder, state, type, a, b, Value(), Value(), StringAttr());
 }
 
 LogicalResult GemmOp::verify() {
-  int64_t g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
-  int64_t n = shapeOf(getB())[2];
+  Size g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
+  Size n = shapeOf(getB())[2];
   if (failed(verifyNotEmpty(*this)) || failed(verifyShape(*this, "B", getB(), {g, k, n})) ||
       failed(verifyShape(*this, "a result", getResult(), {g, m, n})) ||
       failed(verifyMatmulTypes(*this, getA().getType(), getB().getType(), getType())))
@@ -155,8 +158,8 @@ LogicalResult GemmOp::verify() {
     return emitOpError("needs both scales or neither");
   if (!getScaleA())
     return success();
-  int64_t blocks = shapeOf(getScaleA())[2];
-  if (k % blocks != 0)
+  Size blocks = shapeOf(getScaleA())[2];
+  if (k % blocks != 0 || !(k / blocks).isStatic())
     return emitOpError("cannot divide K = ") << k << " among " << blocks << " scales";
   for (Value value : std::array<Value, 3>{getScaleA(), getScaleB(), getResult()})
     if (!isa<FloatType>(getElementTypeOrSelf(value)))
@@ -184,8 +187,8 @@ LogicalResult SiblingGemmOp::verify() {
         (other.getSameTile() != getSameTile() ||
          (other.getA() == leader.getA()) != (getA() == leader.getA())))
       return emitOpError("needs to share the same operand, in the same way, as the other siblings");
-  int64_t g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
-  int64_t n = shapeOf(getB())[2];
+  Size g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
+  Size n = shapeOf(getB())[2];
   return success(
       succeeded(verifyNotEmpty(*this)) && succeeded(verifyShape(*this, "B", getB(), {g, k, n})) &&
       succeeded(verifyShape(*this, "a result", getResult(), {g, m, n})) &&
@@ -194,29 +197,28 @@ LogicalResult SiblingGemmOp::verify() {
 }
 
 LogicalResult ReduceTilesOp::verify() {
-  if (!getGemm().getDefiningOp<GemmOp>() ||
-      getSource().getType().getNumElements() != getGemm().getType().getNumElements())
+  if (!getGemm().getDefiningOp<GemmOp>() || numElements(getSource()) != numElements(getGemm()))
     return emitOpError("needs a rock.gemm with as many elements as its source");
-  SmallVector<int64_t> shape(shapeOf(getGemm()));
-  shape[getAxis()] = llvm::divideCeilSigned(shape[getAxis()], int64_t(getLength()));
+  Sizes shape(shapeOf(getGemm()));
+  shape[getAxis()] = ceilDiv(shape[getAxis()], int64_t(getLength()));
   return verifyShape(*this, "a result", getResult(), shape);
 }
 
-ArrayRef<int64_t> ConvOp::getImageShape() {
+Sizes ConvOp::getImageShape() {
   std::array<Value, 3> byDirection{getLhs(), getResult(), getRhs()};
   return shapeOf(byDirection[llvm::to_underlying(getDirection())]);
 }
 
-ArrayRef<int64_t> ConvOp::getFilterShape() {
+Sizes ConvOp::getFilterShape() {
   return shapeOf(getDirection() == Direction::BackwardWeight ? getResult() : getRhs());
 }
 
-ArrayRef<int64_t> ConvOp::getOutputShape() {
+Sizes ConvOp::getOutputShape() {
   return shapeOf(getDirection() == Direction::Forward ? getResult() : getLhs());
 }
 
 LogicalResult ConvOp::verify() {
-  ArrayRef<int64_t> image = getImageShape(), filter = getFilterShape(), output = getOutputShape();
+  Sizes image = getImageShape(), filter = getFilterShape(), output = getOutputShape();
   size_t spatial = getStrides().size();
   if (getDilations().size() != spatial || getPadding().size() != spatial ||
       !llvm::all_equal({spatial + 3, image.size(), filter.size(), output.size()}))
@@ -238,20 +240,21 @@ LogicalResult PackOp::verify() {
   auto source = cast<ShapedType>(getSource().getType());
   if (source.getElementTypeBitWidth() != 4)
     return emitOpError("needs elements of 4 bits");
-  return verifyShape(*this, "a result", getResult(),
-                     llvm::divideCeilSigned(source.getNumElements(), 2));
+  return verifyShape(*this, "a result", getResult(), bufferSize(source));
 }
 
 LogicalResult AttentionOp::verifyRegions() {
-  ArrayRef<int64_t> queries = shapeOf(getQueries());
-  int64_t batch = queries[0], rows = queries[1], keys = shapeOf(getKeys())[2];
-  int64_t width = shapeOf(getValues())[2];
+  Sizes queries = shapeOf(getQueries());
+  Size batch = queries[0], rows = queries[1], keys = shapeOf(getKeys())[2];
+  Size width = shapeOf(getValues())[2];
+  if (!queries[2].isStatic() || !width.isStatic())
+    return emitOpError("needs queries and values of static lengths");
   if (failed(verifyNotEmpty(*this)) ||
       failed(verifyShape(*this, "keys", getKeys(), {batch, queries[2], keys})) ||
       failed(verifyShape(*this, "values", getValues(), {batch, keys, width})) ||
       failed(verifyShape(*this, "a result", getResult(), {batch, rows, width})) ||
       failed(verifyShape(*this, "a log-sum-exp", getLse(),
-                         ArrayRef<int64_t>{batch, rows, 2}.drop_back(!hasLseTerms()))))
+                         Sizes{batch, rows, 2}.drop_back(!hasLseTerms()))))
     return failure();
   for (Value mask : std::array<Value, 3>{getFirst(), getLast(), getDiagonal()})
     if (failed(verifyShape(*this, "a mask operand", mask, {batch})))
@@ -262,7 +265,7 @@ LogicalResult AttentionOp::verifyRegions() {
     return emitOpError("has four bounds or none, and those need a mask and a plan");
   for (Value bound : getBounds())
     if (failed(verifyShape(*this, "bounds", bound,
-                           {batch, llvm::divideCeilSigned(rows, getPlanAttr().getTile()[0])})))
+                           {batch, ceilDiv(rows, getPlanAttr().getTile()[0])})))
       return failure();
   if (getNoSoftmax() && (getFirst() || getLast() || getDiagonal() || getMask() || getLse()))
     return emitOpError("has no masks and no log-sum-exp without a softmax");
@@ -295,14 +298,15 @@ static LogicalResult verifyCombiner(Operation *op, Combiner combiner) {
 }
 
 static LogicalResult verifyRows(RowOpInterface op) {
-  ArrayRef<int64_t> shape = shapeOf(op->getResult(0));
-  int64_t length = 1;
+  Sizes shape = shapeOf(op->getResult(0));
+  Size length = 1;
   for (int64_t axis : op.getAxes()) {
     if (axis < 0 || axis >= std::ssize(shape))
       return op.emitOpError("has no axis ") << axis;
     length *= shape[axis];
   }
-  if (length > longestHeldRow || getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() < 8)
+  if (length.most() > longestHeldRow ||
+      getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() < 8)
     return op.emitOpError("needs rows of at most ") << longestHeldRow << " elements of whole bytes";
   return verifyNotEmpty(op);
 }
@@ -328,7 +332,7 @@ LogicalResult ExpandStridesOp::verify() {
   bool onTensors = isa<TensorType>(getInput().getType());
   if (onTensors != isa<TensorType>(getOutput().getType()) || onTensors != bool(getResult()))
     return emitOpError("takes two tensors and gives a tensor, or two memrefs and gives nothing");
-  for (auto [axis, small, big] : llvm::enumerate(shapeOf(getInput()), shapeOf(getOutput())))
+  for (auto [axis, small, big] : llvm::enumerate(dimsOf(getInput()), dimsOf(getOutput())))
     if (small > big)
       return emitOpError("cannot fit length ") << small << " into " << big << " on axis " << axis;
   return success();

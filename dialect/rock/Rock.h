@@ -1,6 +1,7 @@
 // The rock dialect: see RockOps.td.
 #pragma once
 
+#include "dialect/rock/Shapes.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -47,11 +48,10 @@ mlir::BlockArgument argumentUpdatedBy(mlir::Operation *function, unsigned result
 /// Whether any result names this value.
 bool isUpdatedInPlace(mlir::Value value);
 
+/// The field that users call "typical", "min", "max" or "divisor". Null for any other name.
+int64_t *fieldOf(Symbol &symbol, llvm::StringRef name);
+
 /// The block holds nothing but `arith` and `math` ops on scalars, before its terminator.
 mlir::LogicalResult verifyScalarOps(mlir::Block &block);
-
-inline llvm::ArrayRef<int64_t> shapeOf(mlir::Value value) {
-  return llvm::cast<mlir::ShapedType>(value.getType()).getShape();
-}
 
 } // namespace chert::rock

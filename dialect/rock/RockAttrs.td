@@ -2,7 +2,7 @@
 #ifndef CHERT_ROCK_ATTRS
 #define CHERT_ROCK_ATTRS
 
-include "mlir/IR/AttrTypeBase.td"
+include "dialect/rock/RockParameters.td"
 include "mlir/IR/EnumAttr.td"
 
 def Rock_Dialect : Dialect {
@@ -10,7 +10,7 @@ def Rock_Dialect : Dialect {
   let cppNamespace = "::chert::rock";
   let summary = "Matmuls, reductions, views and element-wise maps on whole tensors";
   let description = [{
-    The kernel level. Every value is a tensor of static shape with signless elements; as in `arith`,
+    The kernel level. Every value is a tensor with signless elements, and with a `#rock.sizes` if its shape is not static; as in `arith`,
     the ops say what is unsigned. A function's arguments and results are row-major buffers.
 
     Views and maps cost nothing where they stand: they are evaluated tile by tile inside the kernel
@@ -31,7 +31,52 @@ class Rock_Attr<string name, string keyword> : AttrDef<Rock_Dialect, name> {
 class Rock_Number<string value, string summary> : DefaultValuedParameter<"int64_t", value, summary>;
 class Rock_Flag<string summary> : DefaultValuedParameter<"bool", "false", summary>;
 class Rock_List<string summary> : AttrParameter<"::mlir::DenseI64ArrayAttr", summary>;
-class Rock_OptionalList<string summary> : OptionalParameter<"::mlir::DenseI64ArrayAttr", summary>;
+
+def Rock_SymbolAttr : AttrDef<Rock_Dialect, "Symbol"> {
+  let mnemonic = "symbol";
+  let summary = "A size that is known only at run time";
+  let description = [{
+    ```mlir
+    #n = #rock.symbol<"n", typical = 1024, min = 16, max = 4096, divisor = 16>
+    ```
+  }];
+  let parameters = (ins AttrParameter<"::chert::Symbol", "", "const ::chert::Symbol &">:$value);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Rock_SizesAttr : AttrDef<Rock_Dialect, "Sizes"> {
+  let mnemonic = "sizes";
+  let summary = "Expressions of symbols, with `+`, `-`, `*`, `floordiv`, `max` and `min`";
+  let description = [{
+    In a type, there is one for each `?`.
+
+    ```mlir
+    tensor<?x64x?xf16, #rock.sizes<[8 * #batch, (#n + 1) floordiv 2]>>
+    ```
+  }];
+  let parameters = (ins Rock_Sizes<"">:$value);
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def Rock_IndexMapAttr : AttrDef<Rock_Dialect, "IndexMap"> {
+  let mnemonic = "map";
+  let summary = "An affine map whose symbols are sizes";
+  let description = [{
+    ```mlir
+    #rock.map<(d0, d1)[s0] -> (d0 * s0 + d1) where [#n]>
+    ```
+  }];
+  let parameters = (ins Rock_IndexMapParameter:$value);
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def Rock_AnyMap : Attr<CPred<"::llvm::isa<::mlir::AffineMapAttr, ::chert::rock::IndexMapAttr>($_self)">,
+                       "affine map or #rock.map"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::chert::IndexMap";
+  let convertFromStorage = "::chert::IndexMap::of($_self)";
+  let constBuilderCall = "$0.toAttribute()";
+}
 
 def Rock_LoadPath : I32EnumAttr<"LoadPath", "how staged tiles reach shared memory", [
     I32EnumAttrCase<"Registers", 0, "registers">,
@@ -97,15 +142,15 @@ def Rock_TensorMapAttr : Rock_Attr<"TensorMap", "tensor_map"> {
   let description = [{ Lists start at the innermost axis. }];
   let parameters = (ins
     AttrParameter<"int64_t", "which of the kernel's parameters">:$buffer,
-    Rock_Number<"0", "bytes into that buffer">:$offset,
+    Rock_Size<"bytes into that buffer", "0">:$offset,
     "int64_t":$element_bytes,
-    Rock_List<"">:$sizes,
-    Rock_OptionalList<"in bytes, for every axis but the innermost">:$strides,
+    Rock_Sizes<"">:$sizes,
+    Rock_OptionalSizes<"in bytes, for every axis but the innermost">:$strides,
     Rock_List<"">:$box,
     Rock_List<"">:$element_strides,
     Rock_Number<"0", "">:$swizzle_bytes,
-    Rock_OptionalList<"for im2col alone">:$lower_corner,
-    Rock_OptionalList<"for im2col alone">:$upper_corner);
+    Rock_OptionalSizes<"for im2col alone">:$lower_corner,
+    Rock_OptionalSizes<"for im2col alone">:$upper_corner);
 }
 
 class Rock_Count<string summary> : OptionalParameter<"std::optional<int64_t>", summary>;
@@ -123,13 +168,14 @@ def Rock_ResourcesAttr : Rock_Attr<"Resources", "resources"> {
 def Rock_LaunchAttr : Rock_Attr<"Launch", "launch"> {
   let summary = "What a host needs to launch a compiled kernel";
   let parameters = (ins
-    AttrParameter<"int64_t", "workgroups">:$grid,
+    Rock_Size<"workgroups">:$grid,
     AttrParameter<"int64_t", "threads in each">:$block,
     Rock_Number<"1", "workgroups in a cluster">:$cluster,
     Rock_Number<"1", "workgroups that the kernel leaves registers for on one compute unit">:$occupancy,
     Rock_Number<"0", "dynamic shared memory">:$shared_bytes,
     Rock_Flag<"the kernel itself waits for the one before it">:$may_start_early,
-    OptionalParameter<"::mlir::ArrayAttr", "its parameters after the buffers">:$tensor_maps);
+    Rock_OptionalSizes<"its i64 parameters, after the buffers">:$scalars,
+    OptionalParameter<"::mlir::ArrayAttr", "its last parameters">:$tensor_maps);
 }
 
 #endif

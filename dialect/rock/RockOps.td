@@ -21,10 +21,12 @@ def Rock_MatmulOpInterface : OpInterface<"MatmulOpInterface"> {
 
 class Rock_Op<string mnemonic, list<Trait> traits = []> : Op<Rock_Dialect, mnemonic, traits>;
 
-def Rock_Tensor : StaticShapeTensorOf<[AnySignlessInteger, AnyFloat]>;
+class Rock_TensorOf<list<Type> elements>
+    : RankedTensorOf<elements, [Rock_HasSizes], "statically shaped or #rock.sizes tensor">;
+def Rock_Tensor : Rock_TensorOf<[AnySignlessInteger, AnyFloat]>;
 def Rock_Matrices : ConfinedType<Rock_Tensor, [HasAnyRankOfPred<[3]>],
                                  "batch of matrices", "::mlir::RankedTensorType">;
-def Rock_PerBatch : ConfinedType<StaticShapeTensorOf<[I32]>, [HasAnyRankOfPred<[1]>],
+def Rock_PerBatch : ConfinedType<Rock_TensorOf<[I32]>, [HasAnyRankOfPred<[1]>],
                                  "vector of i32", "::mlir::RankedTensorType">;
 
 def Rock_Direction : I32EnumAttr<"Direction", "which tensor a convolution computes", [
@@ -54,7 +56,7 @@ def Rock_ViewOp : Rock_Op<"view", [Pure, SameOperandsAndResultElementType]> {
     %padded = rock.view %x by (d0, d1) -> (d1 - 1, d0) : tensor<4x8xf16> to tensor<8x6xf16>
     ```
   }];
-  let arguments = (ins Rock_Tensor:$source, AffineMapAttr:$map);
+  let arguments = (ins Rock_Tensor:$source, Rock_AnyMap:$map);
   let results = (outs Rock_Tensor:$result);
   let assemblyFormat = [{
     $source `by` custom<BareMap>($map) attr-dict `:` type($source) `to` type($result)
@@ -75,15 +77,15 @@ def Rock_IndexedOpInterface : OpInterface<"IndexedOpInterface"> {
     InterfaceMethod<"", "::mlir::Value", "getLarge">,
     InterfaceMethod<"", "::mlir::OperandRange", "getIndices">,
     InterfaceMethod<"", "::mlir::MutableOperandRange", "getIndicesMutable">,
-    InterfaceMethod<"", "::mlir::AffineMap", "getMap">,
+    InterfaceMethod<"", "::chert::IndexMap", "getMap">,
     InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getAxes">,
     InterfaceMethod<"", "::llvm::ArrayRef<int64_t>", "getSteps">];
 }
 
 class Rock_IndexedOp<string mnemonic, dag tensors, string small, string large, list<Trait> traits>
     : Rock_Op<mnemonic, traits # [Pure, Rock_IndexedOpInterface]> {
-  let arguments = !con(tensors, (ins Variadic<StaticShapeTensorOf<[I8, I16, I32, I64]>>:$indices,
-      AffineMapAttr:$map,
+  let arguments = !con(tensors, (ins Variadic<Rock_TensorOf<[I8, I16, I32, I64]>>:$indices,
+      Rock_AnyMap:$map,
       ConfinedAttr<DenseI64ArrayAttr, [DenseArrayStrictlySorted<DenseI64ArrayAttr>]>:$axes,
       ConfinedAttr<DenseI64ArrayAttr, [DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$steps));
   let results = (outs Rock_Tensor:$result);
@@ -133,7 +135,7 @@ def Rock_ScatterOp : Rock_IndexedOp<"scatter", (ins Rock_Tensor:$updates, Rock_T
 def Rock_IotaOp : Rock_Op<"iota", [Pure]> {
   let summary = "The vector 0, 1, 2...";
   let description = [{ A view of it gives any index as a value. }];
-  let results = (outs ConfinedType<StaticShapeTensorOf<[I32, I64]>, [HasAnyRankOfPred<[1]>],
+  let results = (outs ConfinedType<Rock_TensorOf<[I32, I64]>, [HasAnyRankOfPred<[1]>],
                                    "vector of i32 or i64", "::mlir::RankedTensorType">:$result);
   let assemblyFormat = "attr-dict `:` type($result)";
 }
@@ -246,9 +248,9 @@ def Rock_ConvOp : Rock_Op<"conv", [Pure]> {
     attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)
   }];
   let extraClassDeclaration = [{
-    ::llvm::ArrayRef<int64_t> getImageShape();
-    ::llvm::ArrayRef<int64_t> getFilterShape();
-    ::llvm::ArrayRef<int64_t> getOutputShape();
+    ::chert::Sizes getImageShape();
+    ::chert::Sizes getFilterShape();
+    ::chert::Sizes getOutputShape();
   }];
   let hasVerifier = 1;
 }
@@ -287,7 +289,7 @@ def Rock_AttentionOp : Rock_Op<"attention", [Pure, IsolatedFromAbove, AttrSizedO
   let arguments = (ins Rock_Matrices:$queries, Rock_Matrices:$keys, Rock_Matrices:$values,
                        Variadic<Rock_Matrices>:$extras, Optional<Rock_PerBatch>:$first,
                        Optional<Rock_PerBatch>:$last, Optional<Rock_PerBatch>:$diagonal,
-                       Optional<StaticShapeTensorOf<[I1]>>:$mask, Variadic<StaticShapeTensorOf<[I32]>>:$bounds,
+                       Optional<Rock_TensorOf<[I1]>>:$mask, Variadic<Rock_TensorOf<[I32]>>:$bounds,
                        DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$rows_per_query,
                        UnitAttr:$no_softmax, OptionalAttr<StrAttr>:$perf_config,
                        OptionalAttr<Rock_PlanAttr>:$plan);
@@ -448,7 +450,7 @@ def Rock_PackOp : Rock_Op<"pack", [Pure]> {
     gaps, a byte that holds nothing else is not written, and a half that is a gap keeps its value.
   }];
   let arguments = (ins Rock_Tensor:$source);
-  let results = (outs StaticShapeTensorOf<[I8]>:$result);
+  let results = (outs Rock_TensorOf<[I8]>:$result);
   let assemblyFormat = "$source attr-dict `:` type($source) `to` type($result)";
   let hasVerifier = 1;
 }

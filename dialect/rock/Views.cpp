@@ -1,12 +1,14 @@
 #include "dialect/rock/Views.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
 namespace chert {
 
-void Position::require(const Index &index, int64_t extent) {
+void Position::require(const Index &index, const Size &extent) {
   Bound bound{index, extent};
   if (!index.isWithin(extent) && !llvm::is_contained(bounds, bound))
     bounds.push_back(std::move(bound));
@@ -21,30 +23,44 @@ Position Position::substitute(ArrayRef<Index> values) const {
   return result;
 }
 
-AffineMap toAffineMap(ArrayRef<Index> results, unsigned variables, MLIRContext *context,
-                      ArrayRef<Index> symbols) {
+IndexMap toIndexMap(ArrayRef<Index> results, unsigned variables, MLIRContext *context,
+                    ArrayRef<Index> lookups) {
+  SmallVector<Index> symbols(lookups);
   auto exprs =
       llvm::map_to_vector(results, [&](const Index &i) { return i.toAffine(context, symbols); });
-  return AffineMap::get(variables, symbols.size(), exprs, context);
+  return {AffineMap::get(variables, symbols.size(), exprs, context),
+          llvm::map_range(llvm::drop_begin(symbols, lookups.size()), std::mem_fn(&Index::uniform))};
 }
 
-SmallVector<Index> applyMap(AffineMap map, ArrayRef<Index> dimensions, ArrayRef<Index> symbols) {
-  SmallVector<Index> results;
-  for (AffineExpr expr : map.getResults())
+SmallVector<Index> applyMap(const IndexMap &map, ArrayRef<Index> dimensions,
+                            ArrayRef<Index> lookups) {
+  SmallVector<Index> symbols(lookups), results;
+  llvm::append_range(symbols, map.sizes);
+  for (AffineExpr expr : map.affine.getResults())
     results.push_back(Index::fromAffine(expr, dimensions, symbols));
   return results;
 }
 
-bool isIndexMap(AffineMap map, unsigned symbols) {
-  bool holds = map.getNumSymbols() == symbols && map.getNumDims() <= Index::maxVariables / 2;
-  for (AffineExpr result : map.getResults())
-    result.walk([&](AffineExpr expr) {
-      auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-      if (!binary || expr.getKind() == AffineExprKind::Add)
-        return;
-      auto constant = dyn_cast<AffineConstantExpr>(binary.getRHS());
-      holds &= constant && (expr.getKind() == AffineExprKind::Mul || constant.getValue() > 0);
-    });
+bool isIndexMap(const IndexMap &map, unsigned lookups) {
+  bool holds = map.affine.getNumSymbols() == lookups + map.sizes.size() &&
+               map.affine.getNumDims() <= Index::maxVariables / 2;
+  auto isSize = [&](AffineExpr expr) {
+    return expr.isSymbolicOrConstant() && llvm::none_of(llvm::seq(lookups), [&](unsigned lookup) {
+             return expr.isFunctionOfSymbol(lookup);
+           });
+  };
+  auto isDivisor = [&](AffineExpr expr) {
+    if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+      return isSize(expr) && map.sizes[symbol.getPosition() - lookups].most() > 0;
+    return isa<AffineConstantExpr>(expr) && cast<AffineConstantExpr>(expr).getValue() > 0;
+  };
+  map.affine.walkExprs([&](AffineExpr expr) {
+    if (auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+        binary && expr.getKind() != AffineExprKind::Add)
+      holds = holds && (expr.getKind() == AffineExprKind::Mul
+                            ? isSize(binary.getLHS()) || isSize(binary.getRHS())
+                            : isDivisor(binary.getRHS()));
+  });
   return holds;
 }
 
@@ -66,7 +82,7 @@ bool pads(ViewOp view) {
 
 bool overlaps(ViewOp view) {
   auto mixes = [](const Index &index) { return llvm::popcount(index.variableMask()) > 1; };
-  return view.getType().getNumElements() > view.getSource().getType().getNumElements() &&
+  return numElements(view).typical() > numElements(view.getSource()).typical() &&
          llvm::any_of(applyMap(view.getMap(), Index::variables(shapeOf(view))), mixes);
 }
 
@@ -75,57 +91,62 @@ namespace {
 /// A run of digits of one axis of a view's result, and its step in the row-major source.
 struct Place {
   unsigned axis;
-  int64_t value;
-  int64_t size;
-  int64_t step;
+  Size value;
+  Size size;
+  Size step;
 };
 
 /// The offset as places, largest step first. Nothing if it has other terms, or if two elements of
 /// the result could share an element of the source.
-std::optional<SmallVector<Place>> placesOf(const Index &offset, ArrayRef<int64_t> shape) {
+std::optional<SmallVector<Place>> placesOf(const Index &offset, const Sizes &shape) {
   SmallVector<Place> places;
   for (const auto &[atom, step] : offset.terms()) {
+    if (atom->isUnit)
+      continue;
     unsigned axis = llvm::countr_zero(atom->variableMask);
-    if (step < 0 || (!atom->variable && atom->base != Index::variable(axis, shape[axis])))
+    if (!step.isAtLeast(0) || axis >= shape.size() ||
+        (!atom->variable && atom->base != Index::variable(axis, shape[axis])))
       return std::nullopt;
     places.push_back({axis, atom->divisor, atom->max + 1, step});
   }
-  llvm::sort(places, [](const Place &a, const Place &b) { return a.value < b.value; });
-  SmallVector<int64_t> covered(shape.size(), 1);
+  llvm::sort(places,
+             [](const Place &a, const Place &b) { return Size::compare(a.value, b.value) < 0; });
+  Sizes covered(shape.size(), 1);
   for (const Place &place : places) {
     if (place.value != covered[place.axis])
       return std::nullopt;
     covered[place.axis] *= place.size;
   }
   for (auto [have, extent] : llvm::zip(covered, shape))
-    if (have < extent)
+    if (!have.isAtLeast(extent))
       return std::nullopt;
-  llvm::sort(places, [](const Place &a, const Place &b) { return a.step > b.step; });
-  int64_t reach = 0;
+  llvm::sort(places,
+             [](const Place &a, const Place &b) { return Size::compare(a.step, b.step) > 0; });
+  Size reach = 0;
   for (const Place &place : llvm::reverse(places)) {
-    if (place.step <= reach)
+    if (!place.step.isAtLeast(reach + 1))
       return std::nullopt;
     reach += place.step * (place.size - 1);
   }
   return places;
 }
 
-Index sourceOffset(AffineMap map, ArrayRef<int64_t> shape, ArrayRef<int64_t> sourceShape) {
+Index sourceOffset(const IndexMap &map, const Sizes &shape, const Sizes &sourceShape) {
   return linearize(applyMap(map, Index::variables(shape)), sourceShape);
 }
 
 } // namespace
 
 std::optional<Position> resultPosition(ViewOp view, const Position &position) {
-  ArrayRef<int64_t> shape = shapeOf(view);
-  ArrayRef<int64_t> sourceShape = shapeOf(view.getSource());
+  Sizes shape = shapeOf(view);
+  Sizes sourceShape = shapeOf(view.getSource());
   Index offset = sourceOffset(view.getMap(), shape, sourceShape);
   auto places = placesOf(offset, shape);
   if (!places || pads(view))
     return std::nullopt;
 
   Position inverse{SmallVector<Index>(shape.size())};
-  Index rest = linearize(Index::variables(sourceShape), sourceShape) - offset.constant();
+  Index rest = linearize(Index::variables(sourceShape), sourceShape) - offset.uniform();
   for (const Place &place : *places) {
     Index digit = rest / place.step;
     inverse.require(digit, place.size);
@@ -136,7 +157,7 @@ std::optional<Position> resultPosition(ViewOp view, const Position &position) {
   for (auto [coordinate, extent] : llvm::zip(inverse.coordinates, shape))
     inverse.require(coordinate, extent);
   // A view that keeps every element needs no bounds, though ranges alone may not prove it.
-  if (ShapedType::getNumElements(shape) == ShapedType::getNumElements(sourceShape))
+  if (shape.product() == sourceShape.product())
     inverse.bounds.clear();
 
   Position result = inverse.substitute(position.coordinates);
@@ -156,8 +177,7 @@ Value lookThroughViews(Value value, Position &position) {
 bool isReshape(ViewOp view) {
   SmallVector<Index> at = Index::variables(shapeOf(view));
   Position source = sourcePosition(view, {at});
-  return view.getType().getNumElements() == view.getSource().getType().getNumElements() &&
-         source.bounds.empty() &&
+  return numElements(view) == numElements(view.getSource()) && source.bounds.empty() &&
          linearize(source.coordinates, shapeOf(view.getSource())) == linearize(at, shapeOf(view));
 }
 
@@ -168,7 +188,7 @@ Value beforeReshapes(Value value) {
 }
 
 Position indexedPosition(IndexedOpInterface op, const Position &position) {
-  ArrayRef<int64_t> shape = shapeOf(op.getLarge());
+  Sizes shape = shapeOf(op.getLarge());
   Position large{applyMap(op.getMap(), position.coordinates), position.bounds};
   SmallVector<Index> whole = applyMap(op.getMap(), Index::variables(shapeOf(op.getSmall())));
   for (auto [indices, axis, step] : llvm::zip(op.getIndices(), op.getAxes(), op.getSteps())) {
@@ -176,8 +196,8 @@ Position indexedPosition(IndexedOpInterface op, const Position &position) {
     Value table = lookThroughViews(indices, entry);
     auto argument = dyn_cast<BlockArgument>(table);
     // The indices that can reach the tensor. All others become the one after them, which cannot.
-    int64_t least = llvm::divideCeilSigned(-whole[axis].max(), step);
-    int64_t most = llvm::divideFloorSigned(shape[axis] - 1 - whole[axis].min(), step);
+    Size least = ceilDiv(-whole[axis].highest(), step);
+    Size most = (shape[axis] - 1 - whole[axis].lowest()) / step;
     Lookup lookup{argument ? argument.getArgNumber() : 0, -least, most - least + 1};
     large.coordinates[axis] =
         large.coordinates[axis] +
@@ -208,17 +228,18 @@ OpFoldResult ViewOp::fold(FoldAdaptor adaptor) {
     return getSource();
   if (pads(*this))
     return {};
-  if (auto splat = dyn_cast_if_present<SplatElementsAttr>(adaptor.getSource()))
+  if (auto splat = dyn_cast_if_present<SplatElementsAttr>(adaptor.getSource());
+      splat && getType().hasStaticShape())
     return splat.resizeSplat(getType());
 
   auto inner = getSource().getDefiningOp<ViewOp>();
   if (!inner || pads(inner) || overlaps(*this))
     return {};
   coordinates = applyMap(inner.getMap(), coordinates);
-  ArrayRef<int64_t> sourceShape = shapeOf(inner.getSource());
+  Sizes sourceShape = shapeOf(inner.getSource());
   Index offset = linearize(coordinates, sourceShape);
   for (const Index::Term &term : offset.terms())
-    if (!term.atom->variable &&
+    if (term.atom->isDigit() &&
         (term.atom->base.terms().size() != 1 || !term.atom->base.terms()[0].atom->variable ||
          term.atom->base.terms()[0].coefficient != 1 || term.atom->base.constant() != 0))
       return {};
@@ -226,26 +247,26 @@ OpFoldResult ViewOp::fold(FoldAdaptor adaptor) {
     if (!coordinate.isWithin(extent))
       return {};
   getSourceMutable().assign(inner.getSource());
-  setMap(toAffineMap(coordinates, variables.size(), getContext()));
+  setMapAttr(toIndexMap(coordinates, variables.size(), getContext()).toAttribute());
   if (getSource().getType() == getType() && offset == linearize(variables, sourceShape))
     return getSource();
   return getResult();
 }
 
-Value createView(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> shape,
+Value createView(OpBuilder &b, Location loc, Value source, const Sizes &shape,
                  ArrayRef<Index> coordinates) {
-  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(source));
+  auto type = tensorType(shape, getElementTypeOrSelf(source));
   return b.createOrFold<ViewOp>(loc, type, source,
-                                toAffineMap(coordinates, shape.size(), b.getContext()));
+                                toIndexMap(coordinates, shape.size(), b.getContext()));
 }
 
-Value createReshape(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> shape) {
+Value createReshape(OpBuilder &b, Location loc, Value source, const Sizes &shape) {
   Index position = linearize(Index::variables(shape), shape);
   return createView(b, loc, source, shape, delinearize(position, shapeOf(source)));
 }
 
 Value createTranspose(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> permutation) {
-  SmallVector<int64_t> shape;
+  Sizes shape;
   SmallVector<Index> coordinates(permutation.size());
   for (auto [axis, from] : llvm::enumerate(permutation)) {
     shape.push_back(shapeOf(source)[from]);
@@ -254,12 +275,26 @@ Value createTranspose(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t
   return createView(b, loc, source, shape, coordinates);
 }
 
-Value createBroadcast(OpBuilder &b, Location loc, Value source, ArrayRef<int64_t> shape) {
+Value createBroadcast(OpBuilder &b, Location loc, Value source, const Sizes &shape) {
   return createView(b, loc, source, shape, Index::variables(shapeOf(source)));
 }
 
-Value createIndexTensor(OpBuilder &b, Location loc, ArrayRef<int64_t> shape, const Index &index) {
-  Value ramp = IotaOp::create(b, loc, RankedTensorType::get({index.max() + 1}, b.getI32Type()));
+Value createSplat(OpBuilder &b, Location loc, const Sizes &shape, TypedAttr element) {
+  auto type = tensorType(shape.isStatic() ? shape : Sizes(), element.getType());
+  Value constant =
+      arith::ConstantOp::create(b, loc, DenseElementsAttr::get(type, Attribute(element)));
+  return shape.isStatic() ? constant : createView(b, loc, constant, shape, {});
+}
+
+TypedAttr splatValueOf(Value tensor) {
+  if (auto view = tensor.getDefiningOp<ViewOp>(); view && dimsOf(view.getSource()).empty())
+    tensor = view.getSource();
+  SplatElementsAttr splat;
+  return matchPattern(tensor, m_Constant(&splat)) ? splat.getSplatValue<TypedAttr>() : nullptr;
+}
+
+Value createIndexTensor(OpBuilder &b, Location loc, const Sizes &shape, const Index &index) {
+  Value ramp = IotaOp::create(b, loc, tensorType(index.highest() + 1, b.getI32Type()));
   return createView(b, loc, ramp, shape, index);
 }
 
@@ -272,7 +307,7 @@ Value createMap(OpBuilder &b, Location loc, ValueRange inputs,
     block->addArgument(getElementTypeOrSelf(input), loc);
   Value element = body(block->getArguments());
   YieldOp::create(b, loc, element);
-  map.getResult().setType(RankedTensorType::get(shapeOf(inputs.front()), element.getType()));
+  map.getResult().setType(tensorType(shapeOf(inputs.front()), element.getType()));
   return map;
 }
 

@@ -11,9 +11,11 @@ namespace chert {
 /// The condition `0 <= index < extent`.
 struct Bound {
   Index index;
-  int64_t extent;
+  Size extent;
 
-  bool neverHolds() const { return index.min() >= extent || index.max() < 0; }
+  bool neverHolds() const {
+    return index.lowest().isAtLeast(extent) || Size(-1).isAtLeast(index.highest());
+  }
   bool operator==(const Bound &) const = default;
 };
 
@@ -23,17 +25,19 @@ struct Position {
   llvm::SmallVector<Bound> bounds;
 
   /// Adds a bound unless it always holds or is there already.
-  void require(const Index &index, int64_t extent);
+  void require(const Index &index, const Size &extent);
   Position substitute(llvm::ArrayRef<Index> values) const;
   bool operator==(const Position &) const = default;
 };
 
-mlir::AffineMap toAffineMap(llvm::ArrayRef<Index> results, unsigned variables,
-                            mlir::MLIRContext *context, llvm::ArrayRef<Index> symbols = {});
-llvm::SmallVector<Index> applyMap(mlir::AffineMap map, llvm::ArrayRef<Index> dimensions,
-                                  llvm::ArrayRef<Index> symbols = {});
-/// Whether `map` is one that Index can hold: so many symbols, and only positive constant divisors.
-bool isIndexMap(mlir::AffineMap map, unsigned symbols = 0);
+/// The map's first symbols are the `lookups`.
+IndexMap toIndexMap(llvm::ArrayRef<Index> results, unsigned variables, mlir::MLIRContext *context,
+                    llvm::ArrayRef<Index> lookups = {});
+llvm::SmallVector<Index> applyMap(const IndexMap &map, llvm::ArrayRef<Index> dimensions,
+                                  llvm::ArrayRef<Index> lookups = {});
+/// Whether `map` is one that Index can hold: so many symbols beside its sizes, and only factors and
+/// positive divisors that are sizes.
+bool isIndexMap(const IndexMap &map, unsigned lookups = 0);
 
 namespace rock {
 
@@ -61,18 +65,23 @@ mlir::Value lookThroughGathers(mlir::Value value, Position &position);
 
 /// `coordinates` are those in `source`, in terms of `Index::variables(shape)`.
 mlir::Value createView(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
-                       llvm::ArrayRef<int64_t> shape, llvm::ArrayRef<Index> coordinates);
+                       const Sizes &shape, llvm::ArrayRef<Index> coordinates);
 mlir::Value createReshape(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
-                          llvm::ArrayRef<int64_t> shape);
+                          const Sizes &shape);
 /// Axis `i` of the result is axis `permutation[i]` of the source.
 mlir::Value createTranspose(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
                             llvm::ArrayRef<int64_t> permutation);
 /// Stretches the axes of length 1; the ranks are equal.
 mlir::Value createBroadcast(mlir::OpBuilder &b, mlir::Location loc, mlir::Value source,
-                            llvm::ArrayRef<int64_t> shape);
+                            const Sizes &shape);
+/// A tensor whose elements are all the same. Unless its shape is static, it is a view.
+mlir::Value createSplat(mlir::OpBuilder &b, mlir::Location loc, const Sizes &shape,
+                        mlir::TypedAttr element);
+/// The element of such a tensor, or null.
+mlir::TypedAttr splatValueOf(mlir::Value tensor);
 /// An i32 tensor of the values of `index`, which is in terms of `Index::variables(shape)` and must
 /// not be negative.
-mlir::Value createIndexTensor(mlir::OpBuilder &b, mlir::Location loc, llvm::ArrayRef<int64_t> shape,
+mlir::Value createIndexTensor(mlir::OpBuilder &b, mlir::Location loc, const Sizes &shape,
                               const Index &index);
 
 /// `body` gets one element of each input and returns the result's.

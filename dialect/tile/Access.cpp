@@ -11,10 +11,10 @@ bool Address::hasLookups() const {
 
 Bound reduced(const Bound &bound) {
   auto steps = llvm::map_to_vector(bound.index.terms(),
-                                   [](const Index::Term &t) { return std::abs(t.coefficient); });
+                                   [](const Index::Term &t) { return t.coefficient.divisor(); });
   llvm::sort(steps, std::greater<>());
   // Leave out as many of the smallest terms as cannot carry into the others.
-  int64_t factor = bound.extent;
+  int64_t factor = bound.extent.divisor();
   for (int64_t step : steps) {
     factor = std::gcd(factor, step);
     if (Index high = bound.index / factor; (bound.index - high * factor).isWithin(factor))
@@ -31,18 +31,22 @@ Index termsWithin(const Index &index, uint64_t mask) {
   return sum;
 }
 
-Access Access::of(Triple shape, const Position &position, llvm::ArrayRef<int64_t> tensor) {
+Access Access::of(const Extents &shape, const Position &position, const Sizes &tensor) {
   return {shape, {linearize(position.coordinates, tensor), position.bounds}};
 }
 
-Access Access::substitute(Triple other, llvm::ArrayRef<Index> coordinates) const {
+Access Access::substitute(const Extents &other, llvm::ArrayRef<Index> coordinates) const {
   Position position = Position{{address.offset}, address.bounds}.substitute(coordinates);
   return {other, {position.coordinates[0], position.bounds}};
 }
 
-Triple Access::blocks(Pair tile) const {
-  return {shape[0], llvm::divideCeilSigned(shape[1], tile[0]),
-          llvm::divideCeilSigned(shape[2], tile[1])};
+Extents Access::tiles(Pair tile) const {
+  return {shape[0], ceilDiv(shape[1], tile[0]), ceilDiv(shape[2], tile[1])};
+}
+
+Extents Access::blocks(Pair tile) const {
+  auto [batches, rows, columns] = tiles(tile);
+  return {batches, Size::max(rows, 1), Size::max(columns, 1)};
 }
 
 Address Access::at(Pair tile, const IndexPair &place, std::optional<unsigned> wholeAxis) const {
@@ -52,7 +56,7 @@ Address Access::at(Pair tile, const IndexPair &place, std::optional<unsigned> wh
   Position position = Position{{address.offset}, address.bounds}.substitute(element);
   for (unsigned axis : {0, 1}) {
     position.require(place[axis], tile[axis]);
-    if (axis != wholeAxis && shape[axis + 1] % tile[axis] != 0)
+    if (axis != wholeAxis && !fillsTiles(shape[axis + 1], tile[axis]))
       position.require(element[axis + 1], shape[axis + 1]);
   }
   return {position.coordinates[0], std::move(position.bounds)};
@@ -66,7 +70,7 @@ bool Access::dependsOnVariable(unsigned variable) const {
 double Access::step(unsigned tileAxis) const {
   // Two steps, since packed elements share an offset in pairs.
   Triple next{};
-  next[tileAxis + 1] = std::min<int64_t>(2, shape[tileAxis + 1] - 1);
+  next[tileAxis + 1] = std::min<int64_t>(2, shape[tileAxis + 1].most() - 1);
   int64_t distance = address.offset.evaluate(next) - address.offset.evaluate(Triple{});
   return distance ? double(std::abs(distance)) / double(next[tileAxis + 1]) : 0;
 }
@@ -84,7 +88,7 @@ int64_t Access::run(unsigned tileAxis, int64_t limit, bool aligned) const {
     auto straddles = [&](const Bound &bound) {
       Index first = bound.index - place[tileAxis];
       return varies(bound) && (first.dependsOn(firstPlaceVariable) ||
-                               std::gcd(first.divisor(), bound.extent) % length != 0);
+                               std::gcd(first.divisor(), bound.extent.divisor()) % length != 0);
     };
     if (!start.dependsOn(firstPlaceVariable) && llvm::none_of(some.bounds, straddles) &&
         (!aligned || start.divisor() % (length / sharing) == 0))

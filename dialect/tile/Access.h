@@ -8,6 +8,12 @@ namespace chert {
 
 /// A batch, rows and columns.
 using Triple = std::array<int64_t, 3>;
+using Extents = std::array<Size, 3>;
+
+inline Extents extentsOf(const Sizes &shape) { return {shape[0], shape[1], shape[2]}; }
+inline Triple typicalOf(const Extents &extents) {
+  return {extents[0].typical(), extents[1].typical(), extents[2].typical()};
+}
 
 /// An offset in a buffer, in elements. It is valid only where all the bounds hold.
 struct Address {
@@ -18,21 +24,23 @@ struct Address {
 };
 
 struct Access {
-  Triple shape;
+  Extents shape;
   /// In terms of `Index::variables(shape)`.
   Address address;
 
   /// `position` is an element of a row-major tensor of shape `tensor`.
-  static Access of(Triple shape, const Position &position, llvm::ArrayRef<int64_t> tensor);
+  static Access of(const Extents &shape, const Position &position, const Sizes &tensor);
 
   /// The access of shape `other` whose element `i` is element `coordinates(i)` of this one.
-  Access substitute(Triple other, llvm::ArrayRef<Index> coordinates) const;
+  Access substitute(const Extents &other, llvm::ArrayRef<Index> coordinates) const;
 
   /// In the result of `at`, variables 0 to 2 pick the tile: its batch, its block of rows and its
   /// block of columns. The caller's variables for a place within the tile start at this number.
   static constexpr unsigned firstPlaceVariable = 3;
   /// How many tiles of this shape cover each axis.
-  Triple blocks(Pair tile) const;
+  Extents tiles(Pair tile) const;
+  /// The same, but at least one: a loop runs once even over an empty axis.
+  Extents blocks(Pair tile) const;
   /// The address of the element at `place` in a tile, with bounds for the shape's edges. The caller
   /// may promise that the tile lies wholly inside the shape along `wholeAxis`.
   Address at(Pair tile, const IndexPair &place, std::optional<unsigned> wholeAxis = {}) const;

@@ -35,11 +35,6 @@ ParseResult parseDigit(AsmParser &parser, Digit &digit) {
   return success();
 }
 
-ParseResult parseIntegers(AsmParser &parser, SmallVectorImpl<int64_t> &values) {
-  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square,
-                                        [&] { return parser.parseInteger(values.emplace_back()); });
-}
-
 struct Aliases : OpAsmDialectInterface {
   using OpAsmDialectInterface::OpAsmDialectInterface;
 
@@ -114,7 +109,7 @@ void LayoutAttr::print(AsmPrinter &printer) const {
 
 AccessAttr AccessAttr::get(MLIRContext *context, const Access &access) {
   SmallVector<Index> results{access.address.offset};
-  SmallVector<int64_t> limits;
+  Sizes limits;
   for (const Bound &bound : access.address.bounds) {
     results.push_back(bound.index);
     limits.push_back(bound.extent);
@@ -129,35 +124,38 @@ AccessAttr AccessAttr::get(MLIRContext *context, const Access &access) {
     lookups.push_back(
         LookupAttr::get(context, atom.lookup->table, atom.lookup->shift, atom.lookup->limit));
   }
-  return get(context, access.shape, toAffineMap(results, 3, context, symbols), limits, lookups);
+  return get(context, Sizes(access.shape), toIndexMap(results, 3, context, symbols), limits,
+             lookups);
 }
 
 Access AccessAttr::getValue() const {
-  SmallVector<Index> variables = Index::variables(getShape()), symbols;
-  for (auto [lookup, position] :
-       llvm::zip(getLookups(), getMap().getResults().take_back(getLookups().size())))
-    symbols.push_back(Index::lookup({lookup.getTable(), lookup.getShift(), lookup.getLimit()},
-                                    Index::fromAffine(position, variables, symbols)));
+  SmallVector<Index> variables = Index::variables(getShape()), symbols(getLookups().size());
+  for (auto [number, lookup] : llvm::enumerate(getLookups())) {
+    IndexMap position(getMap().affine.getSubMap(1 + getLimits().size() + number), getMap().sizes);
+    symbols[number] = Index::lookup({lookup.getTable(), lookup.getShift(), lookup.getLimit()},
+                                    applyMap(position, variables, symbols)[0]);
+  }
   SmallVector<Index> results = applyMap(getMap(), variables, symbols);
-  Access access{{getShape()[0], getShape()[1], getShape()[2]}, {results[0]}};
+  Access access{extentsOf(getShape()), {results[0]}};
   for (auto [index, limit] : llvm::zip(llvm::drop_begin(results), getLimits()))
     access.address.bounds.push_back({index, limit});
   return access;
 }
 
-LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
-                                 ArrayRef<int64_t> shape, AffineMap map, ArrayRef<int64_t> limits,
-                                 ArrayRef<LookupAttr> lookups) {
-  if (shape.size() != 3 || map.getNumDims() != 3 || !isIndexMap(map, lookups.size()))
+LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError, Sizes shape,
+                                 IndexMap indexMap, Sizes limits, ArrayRef<LookupAttr> lookups) {
+  AffineMap map = indexMap.affine;
+  if (shape.size() != 3 || map.getNumDims() != 3 || !isIndexMap(indexMap, lookups.size()))
     return emitError()
            << "an access has three axes, a lookup for each symbol and positive divisors";
   if (map.getNumResults() != 1 + limits.size() + lookups.size())
     return emitError() << "an access has a limit or a lookup for each result after the offset";
-  if (llvm::any_of(llvm::concat<const int64_t>(shape, limits), [](int64_t n) { return n < 1; }))
+  if (llvm::any_of(llvm::concat<Size>(shape, limits), [](const Size &n) { return n.most() < 1; }))
     return emitError() << "the shape and the limits of an access are positive";
   for (auto [number, lookup] : llvm::enumerate(lookups)) {
     AffineExpr position = map.getResult(1 + limits.size() + number);
-    if (!llvm::isUInt<48>(lookup.getLimit()) || !llvm::isInt<48>(lookup.getShift()) ||
+    if (!llvm::isUInt<48>(lookup.getLimit().typical()) ||
+        !llvm::isInt<48>(lookup.getShift().typical()) ||
         llvm::any_of(llvm::seq<unsigned>(number, lookups.size()),
                      [&](unsigned later) { return position.isFunctionOfSymbol(later); }))
       return emitError() << "a lookup has numbers of 48 bits, and uses only the lookups before it";
@@ -166,29 +164,30 @@ LogicalResult AccessAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 }
 
 Attribute AccessAttr::parse(AsmParser &parser, Type) {
-  SmallVector<int64_t> shape;
-  SmallVector<int64_t> limits;
+  FailureOr<Sizes> shape, limits = Sizes();
+  FailureOr<IndexMap> map;
   SmallVector<LookupAttr> lookups;
   auto parseLookup = [&] {
     return parser.parseCustomAttributeWithFallback(lookups.emplace_back());
   };
-  AffineMap map;
   SMLoc loc = parser.getCurrentLocation();
-  if (parser.parseLess() || parseIntegers(parser, shape) || parser.parseComma() ||
-      parser.parseAffineMap(map) ||
-      (succeeded(parser.parseOptionalKeyword("under")) && parseIntegers(parser, limits)) ||
+  if (parser.parseLess() || failed(shape = rock::parseSizes(parser)) || parser.parseComma() ||
+      failed(map = rock::parseIndexMap(parser)) ||
+      (succeeded(parser.parseOptionalKeyword("under")) &&
+       failed(limits = rock::parseSizes(parser))) ||
       (succeeded(parser.parseOptionalKeyword("lookups")) &&
        parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseLookup)) ||
       parser.parseGreater())
     return {};
-  return parser.getChecked<AccessAttr>(loc, parser.getContext(), ArrayRef(shape), map,
-                                       ArrayRef(limits), ArrayRef(lookups));
+  return parser.getChecked<AccessAttr>(loc, parser.getContext(), *shape, *map, *limits,
+                                       ArrayRef(lookups));
 }
 
 void AccessAttr::print(AsmPrinter &printer) const {
-  printer << "<[" << getShape() << "], " << getMap();
+  rock::printSizes(printer << "<", getContext(), getShape());
+  rock::printIndexMap(printer << ", ", getMap());
   if (!getLimits().empty())
-    printer << " under [" << getLimits() << "]";
+    rock::printSizes(printer << " under ", getContext(), getLimits());
   if (!getLookups().empty()) {
     printer << " lookups [";
     llvm::interleaveComma(getLookups(), printer,

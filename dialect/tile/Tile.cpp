@@ -25,6 +25,12 @@ bool isStorable(Type element) {
          llvm::is_contained({8, 16, 32, 64}, element.getIntOrFloatBitWidth());
 }
 
+bool areExtents(Attribute attribute) {
+  auto sizes = dyn_cast<rock::SizesAttr>(attribute);
+  return sizes && sizes.getValue().size() == 3 &&
+         llvm::all_of(sizes.getValue(), [](const Size &size) { return size.most() > 0; });
+}
+
 LayoutAttr layoutAttrOf(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     return dyn_cast_if_present<LayoutAttr>(tensor.getEncoding());
@@ -110,6 +116,16 @@ bool isStoredTo(Value buffer) {
 }
 
 LoadOp plainLoad(StageOp stage) { return stage.getYielded().getDefiningOp<LoadOp>(); }
+
+static ParseResult parseExtents(OpAsmParser &parser, rock::SizesAttr &extents) {
+  FailureOr<Sizes> sizes = rock::parseSizes(parser);
+  extents = rock::SizesAttr::get(parser.getContext(), sizes.value_or(Sizes()));
+  return LogicalResult(sizes);
+}
+
+static void printExtents(OpAsmPrinter &printer, Operation *, rock::SizesAttr extents) {
+  rock::printSizes(printer, extents.getContext(), extents.getValue());
+}
 
 static ParseResult parseBufferTypes(OpAsmParser &parser, Type &first, Type &result) {
   if (parser.parseType(first))

@@ -12,6 +12,7 @@ namespace chert::tile {
 // For the constraints in ODS.
 bool hasTileShape(mlir::Type type);
 bool isStorable(mlir::Type element);
+bool areExtents(mlir::Attribute attribute);
 mlir::LogicalResult verifyAccess(mlir::Operation *op);
 
 } // namespace chert::tile

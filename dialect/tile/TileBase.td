@@ -1,6 +1,7 @@
 #ifndef CHERT_TILE_BASE
 #define CHERT_TILE_BASE
 
+include "dialect/rock/RockParameters.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
@@ -52,8 +53,7 @@ def Tile_LookupAttr : AttrDef<Tile_Dialect, "Lookup"> {
     The table is that argument of the kernel, and holds signed integers. The value is its entry plus
     `shift`, or `limit` where that is negative or larger. A position outside the table reads any entry.
   }];
-  let parameters = (ins "unsigned":$table, DefaultValuedParameter<"int64_t", "0">:$shift,
-                        "int64_t":$limit);
+  let parameters = (ins "unsigned":$table, Rock_Size<"", "0">:$shift, Rock_Size<"">:$limit);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
@@ -69,7 +69,7 @@ def Tile_AccessAttr : AttrDef<Tile_Dialect, "Access"> {
     #tile.access<[1, 100, 34], (d0, d1, d2) -> (d1 * 32 + d2 - 1, d2 - 1) under [32]>
     ```
 
-    Each symbol of the map is a `#tile.lookup`. The map then has a last result for each: the position in
+    The last symbols of the map are sizes, which follow `where`. Each other one is a `#tile.lookup`, and has a last result: the position in
     its table, which may use the symbols before it. These rows lie in 50 pages of 16:
 
     ```mlir
@@ -77,8 +77,8 @@ def Tile_AccessAttr : AttrDef<Tile_Dialect, "Access"> {
                  under [50] lookups [<table = 1, limit = 50>]>
     ```
   }];
-  let parameters = (ins ArrayRefParameter<"int64_t">:$shape, "::mlir::AffineMap":$map,
-                        ArrayRefParameter<"int64_t">:$limits, ArrayRefParameter<"LookupAttr">:$lookups);
+  let parameters = (ins Rock_Sizes<"">:$shape, Rock_IndexMapParameter:$map,
+                        Rock_Sizes<"">:$limits, ArrayRefParameter<"LookupAttr">:$lookups);
   let builders = [AttrBuilder<(ins "const ::chert::Access &":$access)>];
   let extraClassDeclaration = "::chert::Access getValue() const;";
   let hasCustomAssemblyFormat = 1;
@@ -101,13 +101,25 @@ def Tile_Registers : ConfinedType<StaticShapeTensorOf<[AnySignlessInteger, AnyFl
     "tile in registers", "::mlir::RankedTensorType">;
 def Tile_Shared : ConfinedType<StaticShapeMemRefOf<[Tile_Stored]>, [Tile_IsTile],
     "tile in shared memory", "::mlir::MemRefType">;
-def Tile_Buffer : ConfinedType<StaticShapeMemRefOf<[Tile_Stored]>, [HasAnyRankOfPred<[1]>],
+def Tile_Buffer : ConfinedType<MemRefOf<[Tile_Stored]>, [HasAnyRankOfPred<[1]>, Rock_HasSizes],
     "buffer", "::mlir::MemRefType">;
 def Tile_Any : AnyTypeOf<[Tile_Registers, Tile_Shared], "tile", "::mlir::ShapedType">;
 def Tile_Schedule : Attr<CPred<"::llvm::isa<::chert::rock::ScheduleAttr>($_self)">, "#rock.schedule"> {
   let storageType = "::chert::rock::ScheduleAttr";
   let returnType = storageType;
   let convertFromStorage = "$_self";
+}
+def Tile_Size : Attr<CPred<"::chert::rock::isSizeAttr($_self)">, "positive i64 or one of #rock.sizes"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::chert::Size";
+  let convertFromStorage = "::chert::rock::sizeOf($_self)";
+  let constBuilderCall = "::chert::rock::sizeAttr($_builder.getContext(), $0)";
+}
+def Tile_Extents : Attr<CPred<"::chert::tile::areExtents($_self)">, "three positive sizes"> {
+  let storageType = "::chert::rock::SizesAttr";
+  let returnType = "::chert::Extents";
+  let convertFromStorage = "::chert::extentsOf($_self.getValue())";
+  let constBuilderCall = "::chert::rock::SizesAttr::get($_builder.getContext(), $0)";
 }
 def Tile_Pair : ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
 def Tile_Count : ConfinedAttr<I64Attr, [IntPositive]>;

@@ -48,7 +48,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [FunctionOpInterface, IsolatedFromAbove, N
   let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$function_type,
                        OptionalAttr<DictArrayAttr>:$arg_attrs, OptionalAttr<DictArrayAttr>:$res_attrs,
                        OptionalAttr<Tile_Schedule>:$schedule,
-                       OptionalAttr<Tile_Count>:$workgroups);
+                       OptionalAttr<Tile_Size>:$workgroups);
   let regions = (region SizedRegion<1>:$region);
   let extraClassDeclaration = [{
     ::mlir::Region *getCallableRegion() { return &getRegion(); }
@@ -66,15 +66,26 @@ def Tile_GridOp : Tile_Op<"grid", [NoTerminator, SingleBlock, HasParent<"KernelO
     at the same time should be `band` rows high, so that they share what they read (Triton's
     `GROUP_M`). With `uneven`, earlier columns take longer.
   }];
-  let arguments = (ins ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>,
-                           DenseArrayStrictlyPositive<DenseI64ArrayAttr>]>:$extents,
+  let arguments = (ins Tile_Extents:$extents,
                        DefaultValuedAttr<Tile_Count, "1">:$band, UnitAttr:$uneven);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$extents (`band` $band^)? (`uneven` $uneven^)? attr-dict-with-keyword $region";
+  let assemblyFormat = "custom<Extents>($extents) (`band` $band^)? (`uneven` $uneven^)? attr-dict-with-keyword $region";
   let extraClassDeclaration = [{
-    int64_t getTileCount() { return ::mlir::ShapedType::getNumElements(getExtents()); }
+    ::chert::Size getTileCount() { return ::chert::Sizes(getExtents()).product(); }
   }];
   let hasVerifier = 1;
+}
+
+def Tile_SizeOp : Tile_Op<"size", [Pure, HasParent<"KernelOp">]> {
+  let summary = "A size that is known only at run time, as a scalar";
+  let description = [{
+    ```mlir
+    %steps = tile.size #rock.sizes<[(#k + 63) floordiv 64]>
+    ```
+  }];
+  let arguments = (ins Tile_Size:$value);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$value attr-dict";
 }
 
 def Tile_ConstantOp : Tile_Op<"constant", [Pure, HasParent<"KernelOp">]> {

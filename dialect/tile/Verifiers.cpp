@@ -26,7 +26,7 @@ std::optional<Pair> reachedRange(Value index) {
   auto argument = dyn_cast<BlockArgument>(index);
   Operation *owner = argument ? argument.getOwner()->getParentOp() : nullptr;
   if (auto grid = dyn_cast_if_present<GridOp>(owner))
-    return Pair{0, grid.getExtents()[argument.getArgNumber()] - 1};
+    return Pair{0, grid.getExtents()[argument.getArgNumber()].typical() - 1};
   if (scf::ForOp loop = loopCountedBy(index)) {
     std::optional<int64_t> begin = getConstantIntValue(loop.getLowerBound());
     std::optional<int64_t> end = getConstantIntValue(loop.getUpperBound());
@@ -130,7 +130,7 @@ LogicalResult verifyKernelOp(Operation *op, GridOp grid) {
     if (failed(verifyLayout(op, result)))
       return failure();
   if (grid && !grid->isAncestor(op) && !isa<arith::ArithDialect>(op->getDialect()) &&
-      !isa<ConstantOp, SharedAllocOp, PipelineOp>(op))
+      !isa<ConstantOp, SizeOp, SharedAllocOp, PipelineOp>(op))
     return op->emitOpError("must be inside the kernel's one tile.grid");
   if (auto store = dyn_cast<StoreOp>(op); store && !isa<BlockArgument>(store.getBuffer()))
     return op->emitOpError("cannot write a constant");
@@ -151,7 +151,7 @@ LogicalResult verifyKernelOp(Operation *op, GridOp grid) {
 LogicalResult verifyAccess(Operation *operation) {
   auto op = cast<AccessOpInterface>(operation);
   Access access = op.getAccess().getValue();
-  Triple blocks = access.blocks(tileShape(op.getTile()));
+  Triple blocks = typicalOf(access.blocks(tileShape(op.getTile())));
   // An op in a branch, or a copy with a condition, may never run with the indices that are out of
   // range.
   bool alwaysRuns = !op->getParentOfType<scf::IfOp>() && !isa<AsyncCopyOp>(op);
@@ -176,12 +176,12 @@ LogicalResult verifyAccess(Operation *operation) {
   for (unsigned corner = 0; buffer && corner < 8; ++corner) {
     Triple at;
     for (unsigned axis : {0, 1, 2})
-      at[axis] = corner >> axis & 1 ? access.shape[axis] - 1 : 0;
+      at[axis] = corner >> axis & 1 ? access.shape[axis].typical() - 1 : 0;
     bool exists = llvm::all_of(access.address.bounds, [&](const Bound &bound) {
-      return uint64_t(bound.index.evaluate(at)) < uint64_t(bound.extent);
+      return uint64_t(bound.index.evaluate(at)) < uint64_t(bound.extent.typical());
     });
     int64_t offset = access.address.offset.evaluate(at);
-    if (exists && (offset < 0 || offset >= rock::shapeOf(buffer)[0]))
+    if (exists && (offset < 0 || offset >= rock::shapeOf(buffer)[0].typical()))
       return op.emitOpError("has an access that reaches offset ")
              << offset << " of " << buffer.getType();
   }
@@ -191,7 +191,7 @@ LogicalResult verifyAccess(Operation *operation) {
 LogicalResult KernelOp::verifyRegions() {
   auto isBuffer = [](Type type) {
     auto memref = dyn_cast<MemRefType>(type);
-    return memref && memref.getRank() == 1 && memref.hasStaticShape() &&
+    return memref && memref.getRank() == 1 && rock::hasSizes(memref) &&
            memref.getLayout().isIdentity() && isStorable(memref.getElementType());
   };
   if (!llvm::all_of(getArgumentTypes(), isBuffer) || getFunctionType().getNumResults() != 0)

@@ -22,6 +22,6 @@ int main(int argc, char **argv) {
 
   orExit(chert::writeOutput(argv[2], program.object));
   for (const chert::Launch &launch : program.functions.front().launches)
-    llvm::outs() << "launch " << launch.kernel << " on " << launch.grid << " workgroups of "
+    llvm::outs() << "launch " << launch.kernel << " on " << launch.grid.str() << " workgroups of "
                  << launch.block << " threads\n";
 }

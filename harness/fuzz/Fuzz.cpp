@@ -1,6 +1,7 @@
 #include "harness/fuzz/Fuzz.h"
 
 #include "support/Failure.h"
+#include <numeric>
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -42,10 +43,10 @@ public:
     // A few units make a persistent kernel take several tiles each.
     if (oneIn(4))
       p.computeUnits = between(1, 8);
-    Case drawn{"", p};
-    if (oneIn(2))
-      drawn.perfConfigDraw = engine();
-    return drawn;
+    std::optional<uint64_t> config = oneIn(2) ? std::optional(engine()) : std::nullopt;
+    if (p.kind != Graph && oneIn(4))
+      drawDynamic();
+    return {.problem = p, .perfConfigDraw = config};
   }
 
 private:
@@ -211,6 +212,38 @@ private:
     // On few compute units, even a small mask is worth the launches that bound it.
     if (!p.packedLengths.empty() && oneIn(2))
       p.computeUnits = 1;
+  }
+
+  /// The size that has been drawn becomes the typical one, and the run has another.
+  void makeDynamic(const std::string &flag, int64_t limit, int64_t least = 0, int64_t unit = 1) {
+    if (oneIn(3))
+      return;
+    int64_t divisor = oneIn(3) ? 2 << below(4) : 1;
+    int64_t actual = oneIn(16) ? least : std::max(size(limit), least);
+    p.dynamic.push_back(divisor == 1 ? flag : flag + ":" + std::to_string(divisor));
+    p.sizes.push_back(flag + "=" + std::to_string(llvm::alignTo(actual, std::lcm(divisor, unit))));
+  }
+
+  void drawDynamic() {
+    if (p.kind == Gemm || p.kind == GemmGemm) {
+      makeDynamic("g", 3);
+      makeDynamic("m", 192);
+      makeDynamic("n", 192);
+      if (p.kind == Gemm)
+        makeDynamic("k", 2 * p.k, 0, p.scaled ? p.scaleBlock : 1);
+    } else if (p.kind == Attention) {
+      if (p.lastKeys.empty() && p.prefixOffsets.empty() && p.queryHeads <= 2)
+        makeDynamic("g", 3);
+      if (p.packedLengths.empty())
+        makeDynamic("seq_len_q", 96);
+      if (p.packedLengths.empty() && p.splitKv == 1)
+        makeDynamic("seq_len_k", 288, 0, std::max<int64_t>(p.pageSize, 1));
+    } else {
+      makeDynamic("batchsize", 3);
+      for (auto [flag, axis] : llvm::zip(std::array{"in_h", "in_w"}, p.axes))
+        if (axis.input != 0 && p.kind != ConvBackwardData)
+          makeDynamic(flag, 2 * axis.input, (axis.filter - 1) * axis.dilation + 1);
+    }
   }
 
   std::mt19937_64 engine;

@@ -15,6 +15,19 @@ using llvm::Expected;
 namespace chert {
 namespace {
 
+/// The sizes that may be known only at run time. A list with a value for each batch or key, and
+/// parts of the keys, keep theirs static.
+struct Counts {
+  explicit Counts(const Problem &p)
+      : groups(p.lastKeys.empty() && p.prefixOffsets.empty() ? sizeOf(p, "g", p.groups) : p.groups),
+        queries(p.packedLengths.empty() ? sizeOf(p, "seq_len_q", p.queries) : p.queries),
+        keys(p.packedLengths.empty() && p.splitKv == 1
+                 ? sizeOf(p, "seq_len_k", p.keys, 0, std::max<int64_t>(p.pageSize, 1))
+                 : p.keys) {}
+
+  Size groups, queries, keys;
+};
+
 Error checkOptions(const Problem &p) {
   if (p.queryHeads % p.keyHeads != 0)
     return badInput("-num_heads_kv ({0}) must divide -num_heads_q ({1})", p.keyHeads, p.queryHeads);
@@ -49,8 +62,8 @@ Error checkOptions(const Problem &p) {
 class AttentionBuilder {
 public:
   AttentionBuilder(const Problem &problem, OpBuilder &builder, Location loc)
-      : p(problem), b(builder), loc(loc), batch(p.groups * p.queryHeads * p.splitKv),
-        partKeys(llvm::divideCeilSigned(p.keys, p.splitKv)), entry(Index::variable(0, batch)),
+      : p(problem), count(p), b(builder), loc(loc), batch(count.groups * p.queryHeads * p.splitKv),
+        partKeys(ceilDiv(count.keys, p.splitKv)), entry(Index::variable(0, batch)),
         head(entry / p.splitKv), firstKey(entry % p.splitKv * partKeys) {}
 
   FunctionPlan::Values build(ValueRange arguments, TypeRange results, Type softmaxType) {
@@ -67,13 +80,14 @@ public:
     bool quantized = getElementTypeOrSelf(queries).isInteger();
     SmallVector<Value> extras;
     for (int i = 0; i < 2 * int(quantized); ++i)
-      extras.push_back(rock::createView(b, loc, next(), {batch, p.queries, partKeys}, Index(0)));
+      extras.push_back(
+          rock::createView(b, loc, next(), {batch, count.queries, partKeys}, Index(0)));
     for (int i = 0; i < int(p.withScale) + int(p.withBias); ++i)
       extras.push_back(perEntry(next(), head, 2));
 
     Value last = p.lastKeys.empty() ? Value() : perGroup(next());
     Value first = p.window == 0 ? Value() : withConstant<arith::SubIOp>(last, p.window);
-    if (partKeys * p.splitKv != p.keys)
+    if (partKeys * p.splitKv != count.keys)
       last = last ? withConstant<arith::MinSIOp>(last, p.keys - 1) : splat(p.keys - 1);
     bool isCausal = p.causal || p.causalWindow != 0;
     Value diagonal = !p.prefixOffsets.empty() ? perGroup(next()) : isCausal ? splat(0) : Value();
@@ -82,7 +96,7 @@ public:
     Value mask = buildMask(diagonal, p.packedLengths.empty() ? Value() : next());
     Value sinks = p.withSinks ? next() : Value();
 
-    Type lse = sinks         ? RankedTensorType::get({batch, p.queries}, b.getF32Type())
+    Type lse = sinks         ? rock::tensorType({batch, count.queries}, b.getF32Type())
                : p.returnLse ? results.front()
                              : Type();
     auto attention =
@@ -99,7 +113,7 @@ public:
 private:
   /// Matrix `index` of `source` for each entry, cut to the entry's part along `keyAxis`.
   Value perEntry(Value source, const Index &index, std::optional<unsigned> keyAxis) {
-    SmallVector<int64_t> shape(rock::shapeOf(source));
+    Sizes shape(rock::shapeOf(source));
     shape[0] = batch;
     if (keyAxis)
       shape[*keyAxis] = partKeys;
@@ -112,18 +126,18 @@ private:
 
   /// The matrices `[batch and head, key, D]` in a pool of pages.
   Value fromPages(Value pool, Value table) {
-    SmallVector<int64_t> shape{p.groups * p.keyHeads, p.keys, rock::shapeOf(pool).back()};
+    Sizes shape{count.groups * p.keyHeads, count.keys, rock::shapeOf(pool).back()};
     SmallVector<Index> at = Index::variables(shape);
     Value pages = rock::createView(b, loc, table, shape, {at[0] / p.keyHeads, at[1] / p.pageSize});
-    AffineMap inPage =
-        toAffineMap({0, at[1] % p.pageSize, at[0] % p.keyHeads, at[2]}, 3, b.getContext());
-    return rock::GatherOp::create(b, loc, RankedTensorType::get(shape, getElementTypeOrSelf(pool)),
-                                  pool, pages, inPage, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
+    IndexMap inPage =
+        toIndexMap({0, at[1] % p.pageSize, at[0] % p.keyHeads, at[2]}, 3, b.getContext());
+    return rock::GatherOp::create(b, loc, rock::tensorType(shape, getElementTypeOrSelf(pool)), pool,
+                                  pages, inPage, ArrayRef<int64_t>{0}, ArrayRef<int64_t>{1});
   }
 
   /// The start of a causal window, and the sequences of a packed batch. Null if there is neither.
   Value buildMask(Value diagonal, Value sequences) {
-    SmallVector<int64_t> shape{batch, p.queries, partKeys};
+    Sizes shape{batch, count.queries, partKeys};
     SmallVector<Index> at = Index::variables(shape);
     Value mask;
     if (p.causalWindow != 0) {
@@ -149,11 +163,11 @@ private:
   }
 
   Value withSinks(rock::AttentionOp attention, Value sinks) {
-    ArrayRef<int64_t> shape = rock::shapeOf(attention.getResult());
-    std::array<Value, 3> inputs{
-        attention.getResult(),
-        rock::createView(b, loc, attention.getLse(), shape, {entry, Index::variable(1, p.queries)}),
-        rock::createView(b, loc, sinks, shape, head % p.queryHeads)};
+    Sizes shape = rock::shapeOf(attention.getResult());
+    std::array<Value, 3> inputs{attention.getResult(),
+                                rock::createView(b, loc, attention.getLse(), shape,
+                                                 {entry, Index::variable(1, count.queries)}),
+                                rock::createView(b, loc, sinks, shape, head % p.queryHeads)};
     return rock::createMap(b, loc, inputs, [&](ValueRange x) {
       return rock::weighAgainstSink(b, loc, x[0], x[1], x[2]);
     });
@@ -164,8 +178,7 @@ private:
   }
 
   Value splat(int64_t value) {
-    auto type = RankedTensorType::get(batch, b.getI32Type());
-    return arith::ConstantOp::create(b, loc, DenseElementsAttr::get(type, int32_t(value)));
+    return rock::createSplat(b, loc, batch, b.getI32IntegerAttr(int32_t(value)));
   }
 
   template <typename Op>
@@ -211,9 +224,10 @@ private:
   }
 
   const Problem &p;
+  Counts count;
   OpBuilder &b;
   Location loc;
-  int64_t batch, partKeys;
+  Size batch, partKeys;
   /// A batch entry, with its query head and the start of its part of the keys.
   Index entry, head, firstKey;
 };
@@ -235,45 +249,46 @@ Expected<FunctionPlan> planAttention(const Problem &problem, const ProblemTypes 
   if (Error error = checkOptions(p))
     return error;
 
+  Counts count(p);
   NamedType real = quantized ? f16Type : types.a;
-  int64_t heads = p.groups * p.queryHeads;
-  int64_t keyHeads = p.groups * p.keyHeads;
+  Size heads = count.groups * p.queryHeads;
+  Size keyHeads = count.groups * p.keyHeads;
   FunctionPlan plan{"rock_attention",
-                    {matrices("the queries", types.a, {heads, p.queries, p.headSize}, p.transQ),
-                     matrices("the keys", types.b, {keyHeads, p.headSize, p.keys}, p.transK),
-                     matrices("the values", real, {keyHeads, p.keys, p.valueSize}, p.transV)}};
-  int64_t pagesEach = p.pageSize != 0 ? llvm::divideCeilSigned(p.keys, p.pageSize) : 0;
+                    {matrices("the queries", types.a, {heads, count.queries, p.headSize}, p.transQ),
+                     matrices("the keys", types.b, {keyHeads, p.headSize, count.keys}, p.transK),
+                     matrices("the values", real, {keyHeads, count.keys, p.valueSize}, p.transV)}};
+  Size pagesEach = p.pageSize != 0 ? ceilDiv(count.keys, p.pageSize) : 0;
   if (pagesEach != 0) {
-    plan.arguments[1].shape = {p.groups * pagesEach, p.pageSize, p.keyHeads, p.headSize};
-    plan.arguments[2].shape = {p.groups * pagesEach, p.pageSize, p.keyHeads, p.valueSize};
+    plan.arguments[1].shape = {count.groups * pagesEach, p.pageSize, p.keyHeads, p.headSize};
+    plan.arguments[2].shape = {count.groups * pagesEach, p.pageSize, p.keyHeads, p.valueSize};
   }
   if (quantized) {
     plan.arguments.push_back({"the zero point", i8Type, {1}});
     plan.arguments.push_back({"the quantisation scale", real, {1}});
   }
   if (p.withScale)
-    plan.arguments.push_back({"the scale", real, {heads, p.queries, p.keys}});
+    plan.arguments.push_back({"the scale", real, {heads, count.queries, count.keys}});
   if (p.withBias)
-    plan.arguments.push_back({"the bias", real, {heads, p.queries, p.keys}});
+    plan.arguments.push_back({"the bias", real, {heads, count.queries, count.keys}});
   for (const std::vector<int64_t> *list : {&p.lastKeys, &p.prefixOffsets})
     if (!list->empty())
-      plan.arguments.push_back({"a mask", i32Type, {p.groups}, {}, *list});
+      plan.arguments.push_back({"a mask", i32Type, {count.groups}, {}, *list});
   if (!p.packedLengths.empty()) {
     PlannedTensor &sequences =
-        plan.arguments.emplace_back(PlannedTensor{"the sequences", i32Type, {p.keys}});
+        plan.arguments.emplace_back(PlannedTensor{"the sequences", i32Type, {count.keys}});
     for (auto [number, length] : llvm::enumerate(p.packedLengths))
       sequences.values.insert(sequences.values.end(), length, int64_t(number));
   }
   if (p.withSinks)
     plan.arguments.push_back({"the sinks", real, {p.queryHeads}});
   if (pagesEach != 0)
-    plan.arguments.push_back({"the table of pages", i32Type, {p.groups, pagesEach}});
+    plan.arguments.push_back({"the table of pages", i32Type, {count.groups, pagesEach}});
 
-  int64_t entries = heads * p.splitKv;
+  Size entries = heads * p.splitKv;
   if (p.returnLse)
-    plan.results.push_back({"the log-sum-exp", types.result, {entries, p.queries}});
+    plan.results.push_back({"the log-sum-exp", types.result, {entries, count.queries}});
   plan.results.push_back(
-      matrices("the output", types.result, {entries, p.queries, p.valueSize}, p.transO));
+      matrices("the output", types.result, {entries, count.queries, p.valueSize}, p.transO));
   plan.body = [&p, softmax = types.softmax](OpBuilder &b, Location loc, ValueRange in,
                                             TypeRange out) {
     return AttentionBuilder(p, b, loc).build(in, out, softmax.get(b.getContext()));

@@ -65,10 +65,13 @@ std::string spatialAxes(const Problem &p, ArrayRef<StringRef> given) {
   return p.axes[2].input > 1 || p.axes[2].filter > 1 ? "012" : "01";
 }
 
-int64_t outputLength(const SpatialAxis &axis) {
-  int64_t lastStart =
-      axis.input + axis.padBefore + axis.padAfter - (axis.filter - 1) * axis.dilation - 1;
-  return axis.output != 0 ? axis.output : std::max<int64_t>(lastStart, 0) / axis.stride + 1;
+/// The shortest input that has room for the filter.
+int64_t leastInput(const SpatialAxis &axis) {
+  return (axis.filter - 1) * axis.dilation + 1 - axis.padBefore - axis.padAfter;
+}
+
+Size outputLength(const SpatialAxis &axis, const Size &input) {
+  return axis.output != 0 ? axis.output : Size::max(input - leastInput(axis), 0) / axis.stride + 1;
 }
 
 Error checkSizes(const Problem &p, StringRef spatial) {
@@ -96,21 +99,25 @@ Expected<Geometry> geometryOf(const Problem &p, const ProblemTypes &types) {
 
   int64_t channels = p.inChannels / p.groups;
   int64_t filters = p.outChannels / p.groups;
+  Size batch = sizeOf(p, "batchsize", p.batch);
   Geometry geometry;
   auto &[filter, image, output] = geometry.tensors;
   filter = {"the filter", types.a, {p.groups, filters, channels}};
-  image = {"the image", types.b, {p.batch, p.groups, channels}};
-  output = {"the output", types.result, {p.batch, p.groups, filters}};
+  image = {"the image", types.b, {batch, p.groups, channels}};
+  output = {"the output", types.result, {batch, p.groups, filters}};
   SmallVector<int64_t> reach{p.batch, p.inChannels};
   for (char digit : spatial) {
     const SpatialAxis &axis = p.axes[digit - '0'];
     filter.shape.push_back(axis.filter);
-    image.shape.push_back(axis.input);
-    output.shape.push_back(outputLength(axis));
+    constexpr std::array flags{"in_h", "in_w", "in_d"};
+    image.shape.push_back(
+        sizeOf(p, flags[digit - '0'], axis.input, std::max<int64_t>(leastInput(axis), 1)));
+    output.shape.push_back(outputLength(axis, image.shape.back()));
     geometry.strides.push_back(axis.stride);
     geometry.dilations.push_back(axis.dilation);
     geometry.padding.push_back(axis.padBefore);
-    reach.push_back((outputLength(axis) - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1);
+    reach.push_back((output.shape.back().typical() - 1) * axis.stride +
+                    (axis.filter - 1) * axis.dilation + 1);
   }
   if (Error error = checkElements("the padded image", reach))
     return error;
@@ -167,11 +174,11 @@ Expected<FunctionPlan> planConvGemm(const Problem &problem, const ProblemTypes &
   Expected<Geometry> geometry = geometryOf(problem, types);
   if (!geometry)
     return geometry.takeError();
-  SmallVector<int64_t> convolved = geometry->tensors[Output].shape;
-  if (Error error = checkElements("the convolution's output", convolved))
+  Sizes convolved = geometry->tensors[Output].shape;
+  if (Error error = checkElements("the convolution's output", convolved.typical()))
     return error;
   int64_t filters = problem.outChannels;
-  int64_t pixels = ShapedType::getNumElements(convolved) / filters;
+  Size pixels = convolved.product() / filters;
 
   FunctionPlan plan{
       "rock_conv_gemm",
@@ -180,7 +187,7 @@ Expected<FunctionPlan> planConvGemm(const Problem &problem, const ProblemTypes &
       {matrices("the output", types.result, {1, pixels, problem.gemmO}, problem.transO)}};
   plan.body = [=, geometry = *geometry](OpBuilder &b, Location loc, ValueRange in,
                                         TypeRange out) -> FunctionPlan::Values {
-    auto type = RankedTensorType::get(convolved, getElementTypeOrSelf(in[0]));
+    auto type = rock::tensorType(convolved, getElementTypeOrSelf(in[0]));
     Value conv = geometry.create(b, loc, rock::Direction::Forward, in[1], in[0], type);
     auto channelsLast = llvm::to_vector(llvm::seq<int64_t>(type.getRank()));
     std::rotate(channelsLast.begin() + 2, channelsLast.begin() + 3, channelsLast.end());

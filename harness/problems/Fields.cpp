@@ -114,6 +114,9 @@ std::vector<Field> fieldsOf(Problem &problem) {
     {"split_kv", &p.splitKv, attention, "Give results for this many parts of the keys", size},
     {"softmax_dtype", &p.typeSoftmax, attention, "Type of the softmax's input"},
 
+    {"dynamic", &p.dynamic, generated, "These flags only give typical sizes, as in m or m:16,n"},
+    {"size", &p.sizes, all, "NAME=N is the size to run at, unless the run says otherwise"},
+
     {"store-method", &p.storeMethod, generated, "atomic_add adds to the output", {}, "set|atomic_add"},
     {"perf_config", &p.perfConfig, all, "The tuning configuration: tiles, schedule and split"},
     {"schedule_version", &p.scheduleVersion, all, "1 single buffer, 2 double, 3 or 4 direct", {1, 4}},

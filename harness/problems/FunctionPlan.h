@@ -1,6 +1,7 @@
 // What each operation tells the generator: the function's tensors, and how to build its body.
 #pragma once
 
+#include "dialect/rock/Size.h"
 #include "harness/problems/Types.h"
 
 #include "mlir/IR/Builders.h"
@@ -13,7 +14,7 @@ struct PlannedTensor {
   llvm::StringRef role;
   NamedType type;
   /// As the body sees it.
-  llvm::SmallVector<int64_t> shape;
+  Sizes shape;
   /// Axis `i` in memory is axis `order[i]` of `shape`; empty if they are the same.
   llvm::SmallVector<int64_t> order;
   /// Fixed contents, unless empty.
@@ -21,8 +22,7 @@ struct PlannedTensor {
 };
 
 /// A batch of matrices that may be stored transposed.
-inline PlannedTensor matrices(llvm::StringRef role, NamedType type,
-                              llvm::SmallVector<int64_t> shape, bool transposed) {
+inline PlannedTensor matrices(llvm::StringRef role, NamedType type, Sizes shape, bool transposed) {
   PlannedTensor tensor{role, type, std::move(shape)};
   if (transposed)
     tensor.order = {0, 2, 1};
@@ -51,6 +51,9 @@ llvm::Expected<FunctionPlan> planOf(const Problem &problem);
 /// Fails, naming their flags, if some of these sizes were not given.
 llvm::Error requireSizes(const Problem &problem,
                          llvm::ArrayRef<std::pair<llvm::StringRef, int64_t>> sizes);
+/// The size that a flag gives, which is a symbol if -dynamic names the flag.
+Size sizeOf(const Problem &problem, llvm::StringRef flag, int64_t value, int64_t least = 0,
+            int64_t divisor = 1);
 /// Fails unless both inputs have the same one of f32, f16 and bf16.
 llvm::Error requireWideFloats(const Problem &problem, const ProblemTypes &types);
 /// Fails if a tensor of this shape would be over the limit.

@@ -9,29 +9,34 @@ using llvm::Expected;
 
 namespace chert {
 
+/// G, M, N and K. The K of a chain is static.
+static std::array<Size, 4> sizesOf(const Problem &p) {
+  return {sizeOf(p, "g", p.groups), sizeOf(p, "m", p.m), sizeOf(p, "n", p.n),
+          p.kind == ProblemKind::Gemm ? sizeOf(p, "k", p.k, 0, p.scaled ? p.scaleBlock : 1) : p.k};
+}
+
 static std::vector<PlannedTensor> factors(const Problem &p, const ProblemTypes &types) {
-  return {matrices("A", types.a, {p.groups, p.m, p.k}, p.transA),
-          matrices("B", types.b, {p.groups, p.k, p.n}, p.transB)};
+  auto [g, m, n, k] = sizesOf(p);
+  return {matrices("A", types.a, {g, m, k}, p.transA), matrices("B", types.b, {g, k, n}, p.transB)};
 }
 
 Expected<FunctionPlan> planGemm(const Problem &problem, const ProblemTypes &types) {
   const Problem &p = problem;
   if (Error error = requireSizes(p, {{"m", p.m}, {"n", p.n}, {"k", p.k}}))
     return error;
-  FunctionPlan plan{"rock_gemm",
-                    factors(p, types),
-                    {matrices("C", types.result, {p.groups, p.m, p.n}, p.transC)}};
+  auto [g, m, n, k] = sizesOf(p);
+  FunctionPlan plan{
+      "rock_gemm", factors(p, types), {matrices("C", types.result, {g, m, n}, p.transC)}};
   if (p.scaled) {
     if (p.k % p.scaleBlock != 0)
       return badInput("with -scaledGemm, -k ({0}) must be a multiple of -quantBlockSize ({1})", p.k,
                       p.scaleBlock);
     if (types.a.isInteger() || types.scaleA.isInteger() || types.scaleB.isInteger())
       return badInput("-scaledGemm takes float inputs and scales");
-    int64_t blocks = p.k / p.scaleBlock;
-    llvm::append_values(
-        plan.arguments,
-        matrices("A's scales", types.scaleA, {p.groups, p.m, blocks}, p.transScaleA),
-        matrices("B's scales", types.scaleB, {p.groups, blocks, p.n}, p.transScaleB));
+    Size blocks = k / p.scaleBlock;
+    llvm::append_values(plan.arguments,
+                        matrices("A's scales", types.scaleA, {g, m, blocks}, p.transScaleA),
+                        matrices("B's scales", types.scaleB, {g, blocks, n}, p.transScaleB));
   }
   plan.body = [&p](OpBuilder &b, Location loc, ValueRange in,
                    TypeRange out) -> FunctionPlan::Values {
@@ -47,10 +52,11 @@ Expected<FunctionPlan> planGemmGemm(const Problem &problem, const ProblemTypes &
     return error;
   if (Error error = requireWideFloats(p, types))
     return error;
+  auto [g, m, n, k] = sizesOf(p);
   FunctionPlan plan{"rock_gemm_gemm",
                     factors(p, types),
-                    {matrices("the output", types.result, {p.groups, p.m, p.gemmO}, p.transO)}};
-  plan.arguments.push_back(matrices("C", types.a, {p.groups, p.n, p.gemmO}, p.transC));
+                    {matrices("the output", types.result, {g, m, p.gemmO}, p.transO)}};
+  plan.arguments.push_back(matrices("C", types.a, {g, n, p.gemmO}, p.transC));
   plan.body = [](OpBuilder &b, Location loc, ValueRange in, TypeRange out) -> FunctionPlan::Values {
     auto chain = rock::AttentionOp::create(b, loc, out[0], Type(), in[0], in[1], in[2],
                                            ValueRange(), Value(), Value(), Value(),

@@ -4,6 +4,7 @@
 #include "harness/graphs/RandomGraph.h"
 #include "harness/problems/FunctionPlan.h"
 #include "harness/problems/Template.h"
+#include "harness/run/Sizes.h"
 #include "harness/tensors/Signature.h"
 #include "passes/Pipelines.h"
 #include "support/Files.h"
@@ -22,9 +23,10 @@ namespace {
 bool isGenerated(const Problem &problem) { return problem.kind < ProblemKind::File; }
 
 RankedTensorType storedType(const PlannedTensor &tensor, MLIRContext *context) {
-  return RankedTensorType::get(tensor.order.empty() ? tensor.shape
-                                                    : applyPermutation(tensor.shape, tensor.order),
-                               tensor.type.get(context));
+  return rock::tensorType(tensor.order.empty()
+                              ? tensor.shape
+                              : Sizes(applyPermutation(ArrayRef<Size>(tensor.shape), tensor.order)),
+                          tensor.type.get(context));
 }
 
 Value addArgument(OpBuilder &b, func::FuncOp function, const PlannedTensor &tensor) {
@@ -46,7 +48,7 @@ void buildFunction(OpBuilder &b, Location loc, const Problem &problem, const Fun
   SmallVector<Type> resultTypes, storedTypes;
   for (const PlannedTensor &result : plan.results) {
     storedTypes.push_back(storedType(result, b.getContext()));
-    resultTypes.push_back(cast<ShapedType>(storedTypes.back()).clone(result.shape));
+    resultTypes.push_back(rock::tensorType(result.shape, result.type.get(b.getContext())));
   }
   auto function = func::FuncOp::create(b, loc, plan.function, b.getFunctionType({}, storedTypes));
   if (problem.storeMethod == "atomic_add")
@@ -120,6 +122,9 @@ Error applyTarget(const Problem &problem, ModuleOp module) {
   if (problem.computeUnits != 0)
     module->setAttr(rock::computeUnitsAttrName,
                     Builder(module).getI64IntegerAttr(problem.computeUnits));
+  if (!problem.sizes.empty())
+    module->setAttr(chosenSizesAttrName,
+                    Builder(module).getStrArrayAttr(llvm::to_vector_of<StringRef>(problem.sizes)));
   std::string config = problem.perfConfig;
   if (std::string arch = problem.arch.empty() ? archOf(module) : problem.arch; !arch.empty()) {
     Expected<TargetId> target = TargetId::parse(arch);
@@ -144,7 +149,7 @@ int64_t bufferBytes(const Problem &problem) {
   int64_t bits = 0;
   if (auto plan = isGenerated(problem) ? expectedToOptional(planOf(problem)) : std::nullopt)
     for (const PlannedTensor &tensor : llvm::concat<PlannedTensor>(plan->arguments, plan->results))
-      bits += ShapedType::getNumElements(tensor.shape) * tensor.type.bits;
+      bits += tensor.shape.product().typical() * tensor.type.bits;
   return bits / 8;
 }
 

@@ -65,6 +65,10 @@ struct Problem {
   int64_t window = 0, causalWindow = 0, pageSize = 0, splitKv = 1;
   std::string typeSoftmax = "f32";
 
+  /// The flags whose sizes are known only at run time, each as `NAME` or `NAME:DIVISOR`, and the
+  /// sizes to run at.
+  Words dynamic, sizes;
+
   std::string file, function;
   /// Each is `NAME=VALUE`, and replaces `${NAME}` in the file.
   Words definitions;

@@ -25,9 +25,12 @@ Tensor withBlockScales(Reader &reader, Value operand, Value scale, size_t axis) 
 }
 
 Tensor readConv(Reader &reader, rock::ConvOp op) {
-  Convolution convolution{Shape(op.getImageShape()),  Shape(op.getFilterShape()),
-                          Shape(op.getOutputShape()), Shape(op.getStrides()),
-                          Shape(op.getDilations()),   Shape(op.getPadding())};
+  Convolution convolution{Shape(op.getImageShape().values()),
+                          Shape(op.getFilterShape().values()),
+                          Shape(op.getOutputShape().values()),
+                          Shape(op.getStrides()),
+                          Shape(op.getDilations()),
+                          Shape(op.getPadding())};
   auto direction = op.getDirection() == rock::Direction::Forward ? &Convolution::forward
                    : op.getDirection() == rock::Direction::BackwardData
                        ? &Convolution::backwardData
@@ -92,9 +95,9 @@ Reading readAttention(Reader &reader, rock::AttentionOp op) {
 SmallVector<Tensor> coordinatesOf(Reader &reader, rock::IndexedOpInterface op) {
   Graph &graph = reader.graph;
   SmallVector<Tensor> coordinates;
-  for (unsigned axis = 0; axis < op.getMap().getNumResults(); ++axis)
+  for (unsigned axis = 0; axis < op.getMap().affine.getNumResults(); ++axis)
     coordinates.push_back(
-        reader.valuesOf(op.getMap().getResult(axis), Reader::shapeOf(op.getSmall())));
+        reader.valuesOf(op.getMap().affine.getResult(axis), Reader::shapeOf(op.getSmall())));
   for (auto [indices, axis, step] : llvm::zip(op.getIndices(), op.getAxes(), op.getSteps())) {
     ElementType type = coordinates[axis].type();
     Tensor moved = graph.apply(
@@ -124,8 +127,9 @@ Reading readRockOp(Reader &reader, Operation *operation) {
   ElementType type = Reader::typeOf(operation->getResult(0));
   ArrayRef<int64_t> shape = Reader::shapeOf(operation->getResult(0));
   return llvm::TypeSwitch<Operation *, Reading>(operation)
-      .Case(
-          [&](rock::ViewOp op) { return reader.view(reader[op.getSource()], shape, op.getMap()); })
+      .Case([&](rock::ViewOp op) {
+        return reader.view(reader[op.getSource()], shape, op.getMap().affine);
+      })
       .Case([&](rock::GatherOp op) {
         return graph.gather(reader[op.getSource()], coordinatesOf(reader, op));
       })

@@ -18,8 +18,7 @@ bool fits(const ProgramFunction &function, const Signature &signature) {
   auto exists = [&](const BufferRef &ref) {
     return !ref.argument || *ref.argument < signature.arguments.size() + signature.results.size();
   };
-  return function.name == signature.name && function.workspaceBytes >= 0 &&
-         function.workspaceBytes <= maxTensorBytes &&
+  return function.name == signature.name && function.workspaceBytes.isAtLeast(0) &&
          all_of(function.launches, [&](const Launch &launch) {
            return all_of(launch.buffers, exists) &&
                   all_of(launch.tensorMaps, [&](const TensorMap &map) { return exists(map.base); });
@@ -79,27 +78,45 @@ Expected<OwningOpRef<ModuleOp>> Input::toSource(Session &session,
   return Input{"<source>", sourceOf(**module)}.toModule(session, options);
 }
 
-Expected<Source> Source::parse(StringRef text) {
-  auto session = std::make_unique<Session>();
-  auto module = session->parse(text, "<source>");
-  if (!module)
-    return module.takeError();
-  auto signatures = signaturesOf(**module);
-  if (!signatures)
-    return signatures.takeError();
-  return Source{std::move(session), std::move(*module), std::move(*signatures)};
+Expected<Source> Source::parse(StringRef text, const SizeChoice &choice) {
+  Source source{std::make_unique<Session>()};
+  if (Error error = source.session->parse(text, "<source>").moveInto(source.module))
+    return error;
+  if (any_of(source.module->getOps<mlir::func::FuncOp>(), isDynamic))
+    source.fixed = source.module->clone();
+  ModuleOp own = source.fixed ? *source.fixed : *source.module;
+  if (Error error = fixSizes(own, choice).moveInto(source.sizes))
+    return error;
+  if (Error error = signaturesOf(own).moveInto(source.signatures))
+    return error;
+  return source;
 }
 
-Expected<Compiled> Compiled::of(ModuleOp module) {
+Expected<Program> Source::fit(Program program) const {
+  for (auto [function, own] : zip(program.functions, sizes)) {
+    if (Error error = function.at(own.values).moveInto(function))
+      return error;
+    if (function.workspaceBytes.value() > maxTensorBytes)
+      return badInput("the workspace takes {0} bytes; the limit is {1} GiB",
+                      function.workspaceBytes.value(), maxTensorBytes >> 30);
+  }
+  if (!std::ranges::equal(program.functions, signatures, fits))
+    return badInput("the program's launches do not fit the functions of its source problem");
+  return program;
+}
+
+Expected<Compiled> Compiled::of(ModuleOp module, const SizeChoice &choice) {
   Expected<Program> program = compile(module, defaultLowerOptions());
   if (!program)
     return program.takeError();
-  Expected<Source> source = Source::parse(program->source);
+  Expected<Source> source = Source::parse(program->source, choice);
   if (!source)
     return source.takeError();
-  if (!std::ranges::equal(program->functions, source->signatures, fits))
-    return badInput("the program's launches do not fit the functions of its source problem");
-  return Compiled{std::move(*program), std::move(*source)};
+  std::vector<ProgramFunction> general = program->functions;
+  Expected<Program> fixed = source->fit(std::move(*program));
+  if (!fixed)
+    return fixed.takeError();
+  return Compiled{std::move(*fixed), std::move(*source), std::move(general)};
 }
 
 } // namespace chert

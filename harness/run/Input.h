@@ -3,6 +3,7 @@
 
 #include "harness/Compile.h"
 #include "harness/Session.h"
+#include "harness/run/Sizes.h"
 #include "harness/tensors/RunFile.h"
 #include "harness/tensors/Signature.h"
 
@@ -34,18 +35,26 @@ struct Input {
 struct Source {
   std::unique_ptr<Session> session;
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// A copy at the chosen sizes, which the signatures are of. Null if the module is static.
+  mlir::OwningOpRef<mlir::ModuleOp> fixed;
   std::vector<Signature> signatures;
+  std::vector<ChosenSizes> sizes;
 
-  static llvm::Expected<Source> parse(llvm::StringRef text);
+  static llvm::Expected<Source> parse(llvm::StringRef text, const SizeChoice &choice = {});
+  /// The program at those sizes. Fails unless it is one of this source.
+  llvm::Expected<Program> fit(Program program) const;
 };
 
 /// A program with its source. Function `i` of the one has signature `i` of the other.
 struct Compiled {
+  /// At the source's chosen sizes.
   Program program;
   Source source;
+  /// The same for any sizes.
+  std::vector<ProgramFunction> general;
 
   /// Does the missing stages of a module that names its chip.
-  static llvm::Expected<Compiled> of(mlir::ModuleOp module);
+  static llvm::Expected<Compiled> of(mlir::ModuleOp module, const SizeChoice &choice = {});
 };
 
 } // namespace chert

@@ -21,13 +21,13 @@ namespace {
 /// Of more scores than this, evenly spread rows are counted.
 constexpr int64_t mostScores = 1 << 24;
 
-double product(ArrayRef<int64_t> sizes) { return llvm::product_of(sizes, 1.0); }
+double product(const Sizes &sizes) { return llvm::product_of(sizes.values(), 1.0); }
 
 /// Adds ops that count the keys which each query sees.
-Value keysOfEachQuery(rock::AttentionOp attention, ArrayRef<int64_t> shape) {
+Value keysOfEachQuery(rock::AttentionOp attention, const Sizes &shape) {
   ImplicitLocOpBuilder b(attention.getLoc(), attention);
   SmallVector<Index> at = Index::variables(shape);
-  auto orElse = [&](Value perBatch, int64_t key) {
+  auto orElse = [&](Value perBatch, const Size &key) {
     return perBatch ? rock::createView(b, b.getLoc(), perBatch, shape, at[0])
                     : rock::createIndexTensor(b, b.getLoc(), shape, key);
   };
@@ -42,8 +42,8 @@ Value keysOfEachQuery(rock::AttentionOp attention, ArrayRef<int64_t> shape) {
     return arith::ExtUIOp::create(b, b.getI32Type(),
                                   x.size() > 3 ? arith::AndIOp::create(b, all, x[3]) : all);
   });
-  return b.createOrFold<rock::ReduceOp>(
-      RankedTensorType::get({shape[0], shape[1], 1}, b.getI32Type()), rock::Combiner::Sum, seen);
+  return b.createOrFold<rock::ReduceOp>(rock::tensorType({shape[0], shape[1], 1}, b.getI32Type()),
+                                        rock::Combiner::Sum, seen);
 }
 
 /// The mean of a tensor of the function, by the reference. `original` names the function's inputs.
@@ -100,13 +100,13 @@ Expected<double> meanOf(Value tensor, int64_t samples, const Signature &original
 
 Expected<double> multiplyAdds(rock::AttentionOp attention, const Signature &signature,
                               const NamedTensors &inputs) {
-  ArrayRef<int64_t> queries = rock::shapeOf(attention.getQueries()),
-                    values = rock::shapeOf(attention.getValues());
+  Sizes queries = rock::shapeOf(attention.getQueries()),
+        values = rock::shapeOf(attention.getValues());
   Expected<double> keys =
       attention.getMask() || attention.getFirst() || attention.getLast()
           ? meanOf(keysOfEachQuery(attention, {queries[0], queries[1], values[1]}),
-                   mostScores / values[1] + 1, signature, inputs)
-          : double(values[1]);
+                   mostScores / values[1].value() + 1, signature, inputs)
+          : product(values[1]);
   return keys ? Expected<double>(*keys * product({queries[0], queries[1], queries[2] + values[2]}))
               : keys.takeError();
 }
@@ -114,7 +114,7 @@ Expected<double> multiplyAdds(rock::AttentionOp attention, const Signature &sign
 } // namespace
 
 Expected<double> countOperations(const Source &source, const NamedTensors &inputs) {
-  OwningOpRef<ModuleOp> module = source.module.get().clone();
+  OwningOpRef<ModuleOp> module = (source.fixed ? source.fixed : source.module).get().clone();
   PassManager pm(module->getContext());
   addImportPasses(pm);
   if (llvm::Error error = runPasses(pm, *module))
@@ -123,7 +123,7 @@ Expected<double> countOperations(const Source &source, const NamedTensors &input
   for (const Signature &signature : source.signatures)
     for (Operation &op : module->lookupSymbol<func::FuncOp>(signature.name).getOps()) {
       if (auto gemm = dyn_cast<rock::GemmOp>(op))
-        count += product(rock::shapeOf(gemm.getResult())) * double(rock::shapeOf(gemm.getA())[2]);
+        count += product(rock::shapeOf(gemm.getResult())) * product(rock::shapeOf(gemm.getA())[2]);
       else if (auto conv = dyn_cast<rock::ConvOp>(op))
         count += product(conv.getOutputShape()) * product(conv.getFilterShape().drop_front(2));
       else if (auto attention = dyn_cast<rock::AttentionOp>(op)) {

@@ -1,5 +1,6 @@
 #include "harness/run/Reports.h"
 
+#include "dialect/migraphx/MIGraphX.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
@@ -10,6 +11,25 @@ using namespace llvm;
 namespace chert {
 
 // json::Value finds these by the namespace of their argument.
+static json::Value toJSON(const Size::Tree &tree) {
+  if (tree.operation.empty())
+    return tree.symbol ? json::Value(tree.symbol->name) : tree.number;
+  json::Array list{tree.operation};
+  for (const Size::Tree &operand : tree.operands)
+    list.push_back(toJSON(operand));
+  return list;
+}
+
+static json::Value toJSON(const Size &size) { return toJSON(size.toTree()); }
+
+static json::Value toJSON(const Symbol &symbol) {
+  return json::Object{{"name", symbol.name},
+                      {"min", symbol.least},
+                      {"max", symbol.most},
+                      {"divisor", symbol.divisor},
+                      {"typical", Size(symbol).typical()}};
+}
+
 static json::Value toJSON(const BufferRef &ref) {
   return json::Object{{"argument", ref.argument ? json::Value(*ref.argument) : "workspace"},
                       {"offset", ref.offset}};
@@ -46,6 +66,8 @@ static json::Value toJSON(const Launch &launch) {
                       {"buffers", json::Array(launch.buffers)},
                       {"tensor_maps", launch.tensorMaps},
                       {"source", std::move(source)}};
+  if (!launch.scalars.empty())
+    fields["scalars"] = json::Array(launch.scalars);
   auto addIfKnown = [&](StringRef key, std::optional<int64_t> count) {
     if (count)
       fields[key] = *count;
@@ -59,7 +81,24 @@ static json::Value toJSON(const Launch &launch) {
 
 namespace {
 
-json::Object describe(const ProgramFunction &function, const Signature &signature) {
+/// Replaces the numbers of the chosen sizes by expressions.
+void generalize(json::Object &fields, const Parameter &parameter, mlir::Type written,
+                const Sizes &sizes) {
+  auto strided = dyn_cast<migraphx::StridedType>(written);
+  Sizes shape = shapeWith(written, sizes), strides;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    strides.push_back(shape.drop_front(axis + 1).product());
+    if (strided && strided.getStrides()[axis] == 0)
+      shape[axis] = 1;
+  }
+  fields["shape"] = json::Array(shape);
+  fields["strides"] = json::Array(strided ? strided.getPackedStrides(shape) : strides);
+  if (!parameter.inPlaceOf)
+    fields["bytes"] = ceilDiv(shape.product() * parameter.type.deviceBits(), 8);
+}
+
+json::Object describe(const ProgramFunction &function, const Signature &signature,
+                      mlir::FunctionType type, const FunctionSizes &sizes) {
   json::Array arguments;
   for (const Parameter &parameter :
        concat<const Parameter>(signature.arguments, signature.results)) {
@@ -75,33 +114,43 @@ json::Object describe(const ProgramFunction &function, const Signature &signatur
                         {"bytes", parameter.inPlaceOf ? 0 : parameter.bufferBytes}};
     if (parameter.inPlaceOf)
       fields["argument"] = *parameter.inPlaceOf;
+    if (size_t number = arguments.size();
+        number < sizes.parameters.size() && !sizes.parameters[number].empty())
+      generalize(fields, parameter,
+                 isInput ? type.getInput(number) : type.getResult(number - type.getNumInputs()),
+                 sizes.parameters[number]);
     arguments.push_back(std::move(fields));
   }
-  return json::Object{{"function", function.name},
+  json::Object fields{{"function", function.name},
                       {"perf_config", function.perfConfig},
                       {"arguments", std::move(arguments)},
                       {"workspace_bytes", function.workspaceBytes},
                       {"launches", function.launches}};
+  if (!sizes.symbols().empty()) {
+    fields["sizes"] = json::Array(sizes.symbols());
+    fields["not_negative"] = json::Array(sizes.requirements);
+  }
+  return fields;
 }
 
 } // namespace
 
 void printJson(const Compiled &compiled, raw_ostream &os) {
   json::Array functions;
-  for (auto [function, signature] :
-       zip_equal(compiled.program.functions, compiled.source.signatures))
-    functions.push_back(describe(function, signature));
+  const Source &source = compiled.source;
+  // A host that knows version 1 can run any program of static size that updates nothing in place.
+  bool needsMore = false;
+  for (auto [function, signature, sizes] :
+       zip_equal(compiled.general, source.signatures, source.sizes)) {
+    auto written = source.module.get().lookupSymbol<mlir::func::FuncOp>(signature.name);
+    functions.push_back(describe(function, signature, written.getFunctionType(), sizes.general));
+    needsMore |= !sizes.values.empty() || any_of(signature.results, [](const Parameter &result) {
+      return result.inPlaceOf.has_value();
+    });
+  }
   json::Object top = functions.size() == 1 ? std::move(*functions.front().getAsObject())
                                            : json::Object{{"functions", std::move(functions)}};
-  // A host that knows version 1 can run any program that updates nothing in place.
-  top["version"] = any_of(compiled.source.signatures,
-                          [](const Signature &signature) {
-                            return any_of(signature.results, [](const Parameter &result) {
-                              return result.inPlaceOf.has_value();
-                            });
-                          })
-                       ? 2
-                       : 1;
+  top["version"] = needsMore ? 2 : 1;
   top["arch"] = compiled.program.arch;
   os << formatv("{0:2}\n", json::Value(std::move(top)));
 }

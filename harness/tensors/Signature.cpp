@@ -25,11 +25,10 @@ llvm::Expected<Parameter> parameterOf(const std::string &name, Type buffer, Type
     return badInput("{0} is {1}, whose elements chert cannot hold", name, debugString(buffer));
 
   Parameter parameter{name, *type, Shape(cast<ShapedType>(elements).getShape())};
-  if (elementCount(parameter.shape) == 0)
-    return badInput("{0} is {1}, which has no elements", name, debugString(buffer));
+
   parameter.strides = strided ? Shape(strided.getStrides()) : rowMajorStrides(tensor.getShape());
   for (auto [length, stride] : llvm::zip(parameter.shape, parameter.strides))
-    if (stride == 0)
+    if (strided && stride == 0)
       length = 1;
   int64_t span = strided ? strided.getSpan() : elementCount(tensor.getShape());
   parameter.bufferBytes = llvm::divideCeilSigned(span * type->deviceBits(), 8);

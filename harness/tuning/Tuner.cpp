@@ -96,6 +96,8 @@ private:
     if (Error error = applyOptions(**module, {.perfConfig = candidate.perfConfig}))
       return error;
     Expected<Program> program = compile(**module, defaultLowerOptions());
+    if (program)
+      program = source.fit(std::move(*program));
     if (!program) {
       Failure failure = takeFailure(program.takeError());
       return fail(failure.status, "{0}", StringRef(diagnostics + failure.text).trim().str());
@@ -225,7 +227,7 @@ Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, ra
     return device.takeError();
   clearPerfConfigs(module);
   planForLocalGpu(module);
-  Expected<Source> source = Source::parse(sourceOf(module));
+  Expected<Source> source = Source::parse(sourceOf(module), {.flags = options.sizes});
   if (!source)
     return source.takeError();
   TuningKey key = TuningKey::of(*source->module);

@@ -12,6 +12,8 @@ struct TuneOptions {
   /// Tune a problem even if the database has it.
   bool again = false;
   uint64_t seed = 0;
+  /// The values of `--size`: the sizes at which candidates are timed.
+  std::vector<std::string> sizes;
 };
 
 /// Compiles candidates on all cores, checks and times each, records the winner and prints a line.

@@ -93,8 +93,8 @@ Value ElementGraph::leaf(Value tensor, ArrayRef<Index> coordinates) {
 }
 
 Value ElementGraph::read(Value tensor, ArrayRef<Index> coordinates) {
-  if (auto splat = dyn_cast_if_present<SplatElementsAttr>(constantOf(tensor)))
-    return constant(cast<TypedAttr>(splat.getSplatValue<Attribute>()));
+  if (TypedAttr splat = rock::splatValueOf(tensor))
+    return constant(splat);
   if (tensor.getDefiningOp<rock::IotaOp>())
     return index(coordinates[0], getElementTypeOrSelf(tensor));
   return leaf(tensor, coordinates);
@@ -264,8 +264,8 @@ Value ElementGraph::emit(OpBuilder &builder, Value root, ValueRange leaves, Valu
   return mapping.lookup(root);
 }
 
-Value ElementGraph::tabulate(OpBuilder &builder, Value root, ArrayRef<int64_t> extents) const {
-  SmallVector<int64_t> shape(extents);
+Value ElementGraph::tabulate(OpBuilder &builder, Value root, const Sizes &extents) const {
+  Sizes shape(extents);
   for (auto [variable, extent] : llvm::enumerate(shape))
     if ((variablesOf(root) >> variable & 1) == 0)
       extent = 1;
@@ -276,19 +276,17 @@ Value ElementGraph::readTable(Value tensor) {
   return read(tensor, Index::variables(rock::shapeOf(tensor)));
 }
 
-Value ElementGraph::materialize(OpBuilder &builder, Value root, ArrayRef<int64_t> shape,
+Value ElementGraph::materialize(OpBuilder &builder, Value root, const Sizes &shape,
                                 ArrayRef<Index> values) const {
   Location loc = b.getLoc();
-  if (TypedAttr value = constantOf(root)) {
-    auto type = RankedTensorType::get(shape, value.getType());
-    return arith::ConstantOp::create(builder, loc, DenseElementsAttr::get(type, Attribute(value)));
-  }
+  if (TypedAttr value = constantOf(root))
+    return rock::createSplat(builder, loc, shape, value);
   if (const Leaf *element = asLeaf(root)) {
     Indices at = Position{element->coordinates}.substitute(values).coordinates;
     Value source = element->tensor;
     if (!source)
-      source = rock::IotaOp::create(builder, loc,
-                                    RankedTensorType::get(at[0].max() + 1, root.getType()));
+      source =
+          rock::IotaOp::create(builder, loc, rock::tensorType(at[0].highest() + 1, root.getType()));
     return rock::createView(builder, loc, source, shape, at);
   }
   SmallVector<Value> inputs = leavesOf(root);

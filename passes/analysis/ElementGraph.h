@@ -64,11 +64,10 @@ public:
 
   /// The tensor of all values of `root`, as views and at most one map. Variable `i` becomes
   /// `values[i]`, which is in terms of `Index::variables(shape)`.
-  mlir::Value materialize(mlir::OpBuilder &builder, mlir::Value root, llvm::ArrayRef<int64_t> shape,
+  mlir::Value materialize(mlir::OpBuilder &builder, mlir::Value root, const Sizes &shape,
                           llvm::ArrayRef<Index> values) const;
   /// The same with an axis for each variable, which has length 1 if `root` ignores the variable.
-  mlir::Value tabulate(mlir::OpBuilder &builder, mlir::Value root,
-                       llvm::ArrayRef<int64_t> extents) const;
+  mlir::Value tabulate(mlir::OpBuilder &builder, mlir::Value root, const Sizes &extents) const;
   /// The element of a tensor that has such axes.
   mlir::Value readTable(mlir::Value tensor);
   /// Computes `root` at the builder, from `elements` in place of `leaves`.

@@ -35,7 +35,7 @@ bool EpilogueAnalysis::isAnchor(Operation *op) const {
 /// Whether the kernel that computes the op's source already holds the same rows.
 static bool sharesRows(rock::RowOpInterface op, const Origin &source) {
   auto holder = source.root.getDefiningOp<rock::RowOpInterface>();
-  ArrayRef<int64_t> shape = rock::shapeOf(source.root);
+  Sizes shape = rock::shapeOf(source.root);
   return holder && holder.getAxes() == op.getAxes() && rock::shapeOf(op->getResult(0)) == shape &&
          source.position == Position{Index::variables(shape)};
 }

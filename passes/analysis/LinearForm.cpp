@@ -120,7 +120,7 @@ Value LinearForm::node(ElementGraph &graph) const {
   return total;
 }
 
-Value LinearForm::narrowNode(ElementGraph &graph, int64_t least, int64_t most) const {
+Value LinearForm::narrowNode(ElementGraph &graph, int64_t least, const Size &most) const {
   Type i32 = IntegerType::get(graph.getContext(), 32);
   if (fits(*this, 32))
     return graph.index(index, i32);

@@ -27,7 +27,7 @@ struct LinearForm {
   /// As a node of i64.
   mlir::Value node(ElementGraph &graph) const;
   /// As a node of i32, which is clamped to these limits if it might not fit.
-  mlir::Value narrowNode(ElementGraph &graph, int64_t least, int64_t most) const;
+  mlir::Value narrowNode(ElementGraph &graph, int64_t least, const Size &most) const;
 
   Index index;
   llvm::SmallVector<Term, 2> terms;

@@ -164,11 +164,14 @@ std::optional<KeyRange> MaskRanges::solve(const LinearForm &form, const Index &k
     LinearForm sign = extremum(graph, extremum(graph, rest, {-1}, true), {0}, false);
     return KeyRange{.last = sign * (key.max() + 1) + LinearForm{key.max()}};
   }
-  const auto &[atom, c] = part.index.terms()[0];
-  LinearForm u{atom->variable ? 0 : atom->base - key};
-  if (atom->modulus || (u.index.variableMask() & key.variableMask()))
+  const auto &[atom, coefficient] = part.index.terms()[0];
+  if (!coefficient.isStatic() || !atom->divisor.isStatic())
     return std::nullopt;
-  LinearForm reach = quotient(graph, rest, std::abs(c)) * atom->divisor;
+  int64_t c = coefficient.value();
+  LinearForm u{atom->variable ? 0 : atom->base - key};
+  if (atom->modulus != 0 || (u.index.variableMask() & key.variableMask()))
+    return std::nullopt;
+  LinearForm reach = quotient(graph, rest, std::abs(c)) * atom->divisor.value();
   return c > 0 ? KeyRange{.first = reach * -1 - u}
                : KeyRange{.last = reach + LinearForm{atom->divisor - 1} - u};
 }
@@ -205,12 +208,12 @@ Value MaskRanges::holds(const Predicate &predicate, bool always) {
 Index MaskRanges::extreme(const Index &index, bool greatest) const {
   Index sum = index.constant();
   for (const auto &[atom, coefficient] : index.terms()) {
-    bool high = greatest == (coefficient > 0);
+    bool high = greatest == (coefficient.typical() > 0);
     Index value({atom, 1});
     if (atom->variableMask & varying)
-      value = atom->isDigit() && !atom->modulus ? extreme(atom->base, high) / atom->divisor
-              : high                            ? atom->max
-                                                : atom->min;
+      value = atom->isDigit() && atom->modulus == 0 ? extreme(atom->base, high) / atom->divisor
+              : high                                ? atom->max
+                                                    : atom->min;
     sum = sum + value * coefficient;
   }
   return sum;
@@ -252,8 +255,8 @@ std::optional<LinearForm> MaskRanges::extreme(Value node, bool greatest) {
 
 MaskShape::MaskShape(Value mask) {
   constexpr int64_t mostSamples = 16;
-  ArrayRef<int64_t> shape = rock::shapeOf(mask);
-  int64_t queries = shape[QueryAxis], keys = shape[KeyAxis];
+  Sizes shape = rock::shapeOf(mask);
+  int64_t queries = shape[QueryAxis].typical(), keys = shape[KeyAxis].typical();
   ElementGraph graph(mask.getLoc());
   SmallVector<Index> at = Index::variables(shape);
   KeyRange seen;

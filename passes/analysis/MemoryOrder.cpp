@@ -64,18 +64,18 @@ int64_t stepAlong(const Index &offset, unsigned axis, size_t rank) {
   return offset.evaluate(at) - start;
 }
 
-Digitized::Digitized(ArrayRef<int64_t> tensor, ArrayRef<Index> indices) {
+Digitized::Digitized(const Sizes &tensor, ArrayRef<Index> indices) {
   for (auto [axis, extent] : llvm::enumerate(tensor)) {
-    std::set<int64_t> cuts{1};
+    OrderedSizes cuts{1};
     for (const Index &index : indices)
       for (const auto &[atom, coefficient] : index.terms())
         if (atom->isDigit() && atom->base == Index::variable(axis, extent) &&
             shape.size() + cuts.size() + 2 <= Index::maxVariables / 4)
-          cuts.insert({atom->divisor, atom->divisor * std::max<int64_t>(atom->modulus, 1)});
+          cuts.insert({atom->divisor, atom->divisor * (atom->modulus == 0 ? 1 : atom->modulus)});
     Index coordinate;
-    int64_t above = extent;
-    for (int64_t cut : llvm::reverse(cuts))
-      if (cut < above && above % cut == 0) {
+    Size above = extent;
+    for (const Size &cut : llvm::reverse(cuts))
+      if (cut != above && above % cut == 0) {
         coordinate = coordinate + Index::variable(shape.size(), above / cut) * cut;
         shape.push_back(std::exchange(above, cut) / cut);
         parents.push_back(axis);
@@ -105,23 +105,25 @@ SmallVector<int64_t> reducedAxes(rock::ReduceOp reduce) {
 
 RowOrder::RowOrder(Value source, ArrayRef<int64_t> axes)
     : reads(source), space(shapeOf(source), reads.largest.offset) {
-  ArrayRef<int64_t> shape = space.shape;
+  const Sizes &shape = space.shape;
   Axes order = space.inOrderOf(reads.largest.offset);
   for (unsigned axis : order) {
     isAlong = llvm::is_contained(axes, space.parents[axis]);
     (isAlong ? reduced : kept).push_back(axis);
-    (isAlong ? length : rows) *= shape[axis];
+    (isAlong ? exactLength : exactRows) *= shape[axis];
   }
+  rows = exactRows.typical();
+  length = exactLength.most() <= rock::longestHeldRow ? exactLength.most() : exactLength.typical();
   for (unsigned axis : llvm::reverse(order)) {
     if (llvm::is_contained(axes, space.parents[axis]) != isAlong)
       break;
-    contiguous *= shape[axis];
+    contiguous *= shape[axis].typical();
     ++contiguousAxes;
   }
 }
 
 bool RowOrder::isInterleaved(const Costs &costs) const {
-  return isAlong && contiguous < length &&
+  return isAlong && contiguous < exactLength.typical() &&
          2 * contiguous * reads.largest.elementBytes() < costs.lineBytes &&
          rows * length <= 2 * reads.largest.size();
 }
@@ -129,7 +131,7 @@ bool RowOrder::isInterleaved(const Costs &costs) const {
 bool RowOrder::canHold(const Costs &costs) const {
   // For so few elements, another launch costs more than loads that are not coalesced.
   constexpr int64_t fewElements = 1 << 18;
-  if (length > rock::longestHeldRow)
+  if (exactLength.most() > rock::longestHeldRow || exactLength.mayBeZero())
     return false;
   if (rows * length <= fewElements)
     return true;

@@ -16,7 +16,7 @@ struct Read {
   Index offset;
   llvm::SmallVector<Bound> bounds;
 
-  int64_t size() const { return llvm::cast<mlir::ShapedType>(buffer.getType()).getNumElements(); }
+  int64_t size() const { return rock::numElements(buffer).typical(); }
   int64_t elementBytes() const;
 };
 
@@ -35,7 +35,7 @@ struct Reads {
 /// A shape with its axes cut where some indices take them apart, and without those of length 1. The
 /// pixels `m` of a convolution's matmul, which are read at `m / 56` and `m % 56`, become two axes.
 struct Digitized {
-  Digitized(llvm::ArrayRef<int64_t> tensor, llvm::ArrayRef<Index> indices);
+  Digitized(const Sizes &tensor, llvm::ArrayRef<Index> indices);
 
   /// The axes in the order of an offset into memory, the one that moves it least last. Broadcast
   /// axes come first.
@@ -45,7 +45,7 @@ struct Digitized {
     return Position{coordinates}.substitute(at).coordinates;
   }
 
-  llvm::SmallVector<int64_t> shape;
+  Sizes shape;
   /// The tensor's axis that each belongs to.
   Axes parents;
   /// The tensor's, in terms of `Index::variables(shape)`.
@@ -77,7 +77,9 @@ struct RowOrder {
   Digitized space;
   /// The axes of `space`, both in memory order.
   Axes kept, reduced;
-  int64_t rows = 1, length = 1;
+  Size exactRows = 1, exactLength = 1;
+  /// Their typical values, but the greatest length if a workgroup could hold that.
+  int64_t rows, length;
   /// Whether neighbours in memory belong to one row.
   bool isAlong = true;
   /// So many neighbours do, or else belong to different rows. They span so many axes.

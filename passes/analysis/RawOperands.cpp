@@ -11,7 +11,7 @@ namespace {
 
 /// The access to every second row or column, if each reads the same as the one after it.
 std::optional<Access> halved(const Access &access, unsigned axis) {
-  Triple shape = access.shape;
+  Extents shape = access.shape;
   if (shape[axis + 1] % 2 != 0)
     return std::nullopt;
   shape[axis + 1] /= 2;
@@ -62,7 +62,7 @@ Position positionToCompute(rock::ViewOp view, const Position &position) {
 SmallVector<RawAccess, 1> rawAccessesOf(Value matrices) {
   // Paths that fork and meet again could multiply the positions without end.
   constexpr size_t mostVisits = 256;
-  ArrayRef<int64_t> shape = rock::shapeOf(matrices);
+  Sizes shape = rock::shapeOf(matrices);
   SmallVector<std::pair<Value, Position>, 8> visits{{matrices, {Index::variables(shape)}}};
   SmallVector<RawAccess, 1> found;
   for (size_t next = 0; next < visits.size() && next < mostVisits; ++next) {

@@ -8,7 +8,7 @@ namespace chert {
 struct Siblings {
   explicit Siblings(mlir::Operation *leader);
 
-  int64_t extentOf(mlir::Operation *op) const { return rock::shapeOf(op->getResult(0))[axis + 1]; }
+  Size extentOf(mlir::Operation *op) const { return rock::shapeOf(op->getResult(0))[axis + 1]; }
 
   /// In the order of the program, and so with the leader first. It may be alone.
   llvm::SmallVector<mlir::Operation *, 3> ops;

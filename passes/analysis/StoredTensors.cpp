@@ -58,7 +58,7 @@ std::optional<Access> plainAccess(Value matrices) {
 }
 
 std::optional<Access> accessIfStored(Value matrices) {
-  ArrayRef<int64_t> shape = rock::shapeOf(matrices);
+  Sizes shape = rock::shapeOf(matrices);
   Position position{Index::variables(shape)};
   Value root = rock::lookThroughGathers(matrices, position);
   if (!isStored(root) || getElementTypeOrSelf(root).getIntOrFloatBitWidth() < 8)

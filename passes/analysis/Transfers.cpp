@@ -11,7 +11,7 @@ namespace chert {
 const AsyncCopy *asyncCopyFor(const Access &access, Value buffer, Type shared, const Chip &chip) {
   unsigned inner = tile::innerAxis(shared);
   int64_t element = elementBytes(shared);
-  int64_t reach = std::max(tile::tileBytes(buffer.getType()),
+  int64_t reach = std::max(rock::bufferSize(buffer.getType()).most(),
                            access.at(tileShape(shared), {}).offset.max() * element);
   for (const AsyncCopy &row : InstructionSet::of(chip).asyncCopies) {
     int64_t run = row.bytes / element;

@@ -1,10 +1,22 @@
 #include "passes/common/GridOrder.h"
 
+#include "dialect/tile/Tile.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 
 namespace chert {
+
+Value emitSize(Emitter &b, const Size &size) {
+  if (size.isStatic())
+    return constantI32(b, size.value());
+  Block *top = b.getBlock();
+  while (!isa<tile::KernelOp>(top->getParentOp()))
+    top = top->getParentOp()->getBlock();
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(top);
+  return tile::SizeOp::create(b, size);
+}
 
 template <typename Op>
 static Number apply(const Number &x, const Number &y) {
@@ -13,15 +25,11 @@ static Number apply(const Number &x, const Number &y) {
 
 Number Number::operator+(const Number &other) const { return apply<arith::AddIOp>(*this, other); }
 Number Number::operator-(const Number &other) const { return apply<arith::SubIOp>(*this, other); }
-Number Number::operator*(int64_t factor) const {
+Number Number::operator*(const Size &factor) const {
   return apply<arith::MulIOp>(*this, constant(factor));
 }
-Number Number::operator/(int64_t divisor) const {
-  return apply<arith::DivUIOp>(*this, constant(divisor));
-}
-Number Number::operator%(int64_t modulus) const {
-  return apply<arith::RemUIOp>(*this, constant(modulus));
-}
+Number Number::operator/(const Number &other) const { return apply<arith::DivUIOp>(*this, other); }
+Number Number::operator%(const Number &other) const { return apply<arith::RemUIOp>(*this, other); }
 
 Value Number::isUnder(const Number &limit) const {
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, value, limit.value);
@@ -31,18 +39,22 @@ Number choose(Value condition, const Number &ifTrue, const Number &ifFalse) {
   return {ifTrue.b, ifTrue.b.createOrFold<arith::SelectOp>(condition, ifTrue.value, ifFalse.value)};
 }
 
-std::array<Value, 3> tileAt(const Number &number, Triple extents, int64_t band) {
+std::array<Value, 3> tileAt(const Number &number, const Extents &extents, int64_t band) {
   auto [batches, rows, columns] = extents;
-  band = std::min(band, rows);
+  band = std::min(band, rows.most());
   Number batch = batches == 1 ? number.constant(0) : number / (rows * columns);
   Number inBatch = batches == 1 ? number : number % (rows * columns);
   Number top = inBatch / (band * columns) * band;
   Number inBand = inBatch % (band * columns);
   Number down = inBand % band, across = inBand / band;
-  int64_t lastBand = rows % band;
+  Size lastBand = rows % band;
   if (lastBand == 0)
     return {batch.value, (top + down).value, across.value};
   Value isWhole = top.isUnder(rows - lastBand);
+  if (!lastBand.isStatic()) {
+    Number height = choose(isWhole, number.constant(band), number.constant(lastBand));
+    return {batch.value, (top + inBand % height).value, (inBand / height).value};
+  }
   Number row = top + choose(isWhole, down, inBand % lastBand);
   return {batch.value, row.value, choose(isWhole, across, inBand / lastBand).value};
 }

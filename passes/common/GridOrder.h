@@ -6,6 +6,9 @@
 
 namespace chert {
 
+/// A size as an i32, at a place in a tile kernel outside its maps.
+mlir::Value emitSize(Emitter &b, const Size &size);
+
 /// An unsigned i32 that is known at run time, with operators.
 struct Number {
   Emitter &b;
@@ -13,16 +16,18 @@ struct Number {
 
   Number operator+(const Number &other) const;
   Number operator-(const Number &other) const;
-  Number operator+(int64_t addend) const { return *this + constant(addend); }
-  Number operator-(int64_t subtrahend) const { return *this - constant(subtrahend); }
-  Number operator*(int64_t factor) const;
-  Number operator/(int64_t divisor) const;
-  Number operator%(int64_t modulus) const;
+  Number operator/(const Number &other) const;
+  Number operator%(const Number &other) const;
+  Number operator+(const Size &addend) const { return *this + constant(addend); }
+  Number operator-(const Size &subtrahend) const { return *this - constant(subtrahend); }
+  Number operator*(const Size &factor) const;
+  Number operator/(const Size &divisor) const { return *this / constant(divisor); }
+  Number operator%(const Size &modulus) const { return *this % constant(modulus); }
   /// These two give an i1.
   mlir::Value isUnder(const Number &limit) const;
-  mlir::Value isUnder(int64_t limit) const { return isUnder(constant(limit)); }
+  mlir::Value isUnder(const Size &limit) const { return isUnder(constant(limit)); }
 
-  Number constant(int64_t number) const { return {b, constantI32(b, number)}; }
+  Number constant(const Size &number) const { return {b, emitSize(b, number)}; }
 };
 
 Number choose(mlir::Value condition, const Number &ifTrue, const Number &ifFalse);
@@ -33,6 +38,6 @@ Number choose(mlir::Value condition, const Number &ifTrue, const Number &ifFalse
 ///   0 2 4
 ///   1 3 5
 ///   6 7 8
-std::array<mlir::Value, 3> tileAt(const Number &number, Triple extents, int64_t band);
+std::array<mlir::Value, 3> tileAt(const Number &number, const Extents &extents, int64_t band);
 
 } // namespace chert

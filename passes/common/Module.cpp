@@ -19,7 +19,7 @@ Attr nearest(Operation *op, StringRef name) {
 
 bool isStorable(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && tensor.hasStaticShape() && tensor.getNumElements() > 0 &&
+  return tensor && hasSizes(tensor) && shapeOf(tensor).product() != 0 &&
          tensor.getElementType().isSignlessIntOrFloat() &&
          llvm::is_contained({1, 4, 8, 16, 32, 64}, tensor.getElementTypeBitWidth());
 }
@@ -102,11 +102,11 @@ LaunchAttr toAttribute(const Launch &launch, MLIRContext *context) {
   SmallVector<Attribute> maps;
   for (const TensorMap &map : launch.tensorMaps)
     maps.push_back(TensorMapAttr::get(context, *map.base.argument, map.base.offset,
-                                      map.elementBytes, list(map.sizes), list(map.strides),
-                                      list(map.box), list(map.elementStrides), map.swizzleBytes,
-                                      list(map.lowerCorner), list(map.upperCorner)));
+                                      map.elementBytes, map.sizes, map.strides, list(map.box),
+                                      list(map.elementStrides), map.swizzleBytes, map.lowerCorner,
+                                      map.upperCorner));
   return LaunchAttr::get(context, launch.grid, launch.block, launch.cluster, launch.occupancy,
-                         launch.sharedBytes, launch.mayStartEarly,
+                         launch.sharedBytes, launch.mayStartEarly, launch.scalars,
                          maps.empty() ? ArrayAttr() : b.getArrayAttr(maps));
 }
 
@@ -116,7 +116,8 @@ Launch launchFrom(LaunchAttr attribute) {
                 .cluster = attribute.getCluster(),
                 .occupancy = attribute.getOccupancy(),
                 .sharedBytes = attribute.getSharedBytes(),
-                .mayStartEarly = attribute.getMayStartEarly()};
+                .mayStartEarly = attribute.getMayStartEarly(),
+                .scalars = attribute.getScalars()};
   auto list = [](DenseI64ArrayAttr numbers) {
     return numbers ? SmallVector<int64_t>(numbers.asArrayRef()) : SmallVector<int64_t>();
   };
@@ -124,13 +125,13 @@ Launch launchFrom(LaunchAttr attribute) {
     for (auto map : maps.getAsRange<TensorMapAttr>())
       launch.tensorMaps.push_back({{unsigned(map.getBuffer()), map.getOffset()},
                                    map.getElementBytes(),
-                                   list(map.getSizes()),
-                                   list(map.getStrides()),
+                                   map.getSizes(),
+                                   map.getStrides(),
                                    list(map.getBox()),
                                    list(map.getElementStrides()),
                                    map.getSwizzleBytes(),
-                                   list(map.getLowerCorner()),
-                                   list(map.getUpperCorner())});
+                                   map.getLowerCorner(),
+                                   map.getUpperCorner()});
   return launch;
 }
 

@@ -21,7 +21,7 @@ constexpr int64_t defaultThreads = 256;
 /// Null before the fuse stage and after the last.
 mlir::ModuleOp kernelsOf(mlir::ModuleOp module);
 
-/// Reports any op that is not rock's, and any value that is not a static tensor.
+/// Reports any op that is not rock's, and any value that is not a tensor of known sizes.
 mlir::LogicalResult checkKernelLevel(mlir::func::FuncOp function);
 
 /// The kernel's argument with `rock.scratch`, or null.

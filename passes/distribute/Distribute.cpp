@@ -18,7 +18,7 @@ namespace {
 
 Launch launchOf(TileKernel &kernel) {
   bool isSpecialized = tile::contains<tile::WarpSpecializeOp>(kernel.op);
-  Launch launch{.grid = int64_t(*kernel.op.getWorkgroups()),
+  Launch launch{.grid = *kernel.op.getWorkgroups(),
                 .block =
                     isSpecialized ? kernel.mostThreads() : kernel.waves() * kernel.chip().waveSize,
                 .cluster = kernel.cluster(),

@@ -23,7 +23,7 @@ bool emitAhead(Thread &thread, Value scalar, DenseSet<Value> &done) {
     thread.define(scalar, thread.valueOf(loop.getLowerBound()));
   } else {
     Operation *op = scalar.getDefiningOp();
-    if (!op || !(isa<tile::IdOp>(op) || isa<arith::ArithDialect>(op->getDialect())) ||
+    if (!op || !(isa<tile::IdOp, tile::SizeOp>(op) || isa<arith::ArithDialect>(op->getDialect())) ||
         !llvm::all_of(op->getOperands(), [&](Value x) { return emitAhead(thread, x, done); }))
       return false;
     thread.emitOp(*op);
@@ -63,8 +63,8 @@ std::optional<Prefetch> prefetchFor(Thread &thread, tile::LoadOp load, DenseSet<
 /// bias, they would queue for them.
 bool isWidelyShared(const Thread &thread, tile::LoadOp load) {
   constexpr int64_t mostSharers = 8;
-  return tile::tileBytes(load.getBuffer().getType()) * mostSharers <
-         tile::tileBytes(load.getType()) * thread.launch.grid;
+  return rock::bufferSize(load.getBuffer().getType()).typical() * mostSharers <
+         tile::tileBytes(load.getType()) * thread.launch.grid.typical();
 }
 
 /// Waits for the launch before this one, and lets the one after it start. Behind a launch of very
@@ -72,7 +72,7 @@ bool isWidelyShared(const Thread &thread, tile::LoadOp load) {
 /// either has run.
 void joinEarlierLaunch(Thread &thread) {
   constexpr int64_t fewWorkgroups = 8;
-  bool admitsFirst = thread.launch.grid <= fewWorkgroups;
+  bool admitsFirst = thread.launch.grid.typical() <= fewWorkgroups;
   if (admitsFirst)
     thread.target.admitNextLaunch(thread.b);
   thread.target.joinEarlierLaunch(thread.b);

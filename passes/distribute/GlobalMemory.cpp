@@ -25,7 +25,7 @@ std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
 GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
                           const Address &address) {
   Index bytes = address.offset * tile::elementBytes(buffer.getType());
-  int64_t size = tile::tileBytes(buffer.getType());
+  int64_t size = rock::bufferSize(buffer.getType()).most();
   Index uniform = termsWithin(bytes, (1 << Thread::laneVariable) - 1);
   // What a lane has loaded lies in a vector register, even if all lanes have the same.
   for (const Index::Term &term : bytes.terms())
@@ -60,8 +60,8 @@ ValueRange withVectors(Thread &thread, Op op, Type type, TypeRange results,
   Pair shape = tileShape(type);
   std::vector<VectorAccess> anywhere = vectorsOf(thread, op);
   for (unsigned axis : {1, 0}) {
-    int64_t extent = access.shape[axis + 1];
-    if (extent % shape[axis] == 0 || extent < shape[axis] || extent % 16 == 0 ||
+    const Size &extent = access.shape[axis + 1];
+    if (extent % shape[axis] == 0 || extent.most() < shape[axis] || extent % 16 == 0 ||
         access.step(axis) > 1)
       continue;
     std::vector<VectorAccess> inside = vectorsOf(thread, op, axis);
@@ -69,7 +69,7 @@ ValueRange withVectors(Thread &thread, Op op, Type type, TypeRange results,
       continue;
     Value isWhole =
         arith::CmpIOp::create(b, arith::CmpIPredicate::ult, thread.valueOf(op.getBlock()[axis + 1]),
-                              constantI32(b, extent / shape[axis]));
+                              thread.indices().emit(extent / shape[axis]));
     auto branch =
         scf::IfOp::create(b, results, isWhole, /*addThenBlock=*/false, /*addElseBlock=*/false);
     for (auto [region, vectors] : llvm::zip(branch->getRegions(), std::array{&inside, &anywhere})) {
@@ -104,7 +104,7 @@ void expectNeighbours(Thread &thread, tile::LoadOp op, SharedLoads &shared) {
 void emit(Thread &thread, tile::LoadOp op) {
   Emitter &b = thread.b;
   const Layout &layout = layoutOf(op.getType());
-  int64_t longest = std::gcd(tile::tileBytes(op.getBuffer().getType()), vectorBytes) /
+  int64_t longest = std::gcd(rock::bufferSize(op.getBuffer().getType()).divisor(), vectorBytes) /
                     tile::elementBytes(op.getType());
   Cells cells;
   auto transfer = [&](ArrayRef<VectorAccess> vectors, bool inBranch) {

@@ -22,6 +22,24 @@ unsigned IndexEmitter::depthOf(uint64_t variableMask) const {
   return deepest;
 }
 
+Value IndexEmitter::emitSize(const Size &size, Type type) {
+  Value sum = constantLike(b, type, size.constant());
+  for (const Size::Term &term : size.terms()) {
+    Value product = constantLike(b, type, term.coefficient);
+    for (const auto &atom : term.factors) {
+      Value factor = readSize(Size(Size::Term{{atom}, 1}));
+      // By way of i32, LLVM learns that a narrow multiplication will do.
+      if (type.isInteger(32) || (atom->least >= 0 && llvm::isInt<32>(atom->most)))
+        factor = arith::TruncIOp::create(b, b.getI32Type(), factor);
+      if (factor.getType() != type)
+        factor = arith::ExtUIOp::create(b, type, factor);
+      product = b.createOrFold<arith::MulIOp>(factor, product);
+    }
+    sum = b.createOrFold<arith::AddIOp>(product, sum);
+  }
+  return sum;
+}
+
 /// No back end moves a load out of a loop that has barriers, so this does.
 Value IndexEmitter::emitLookup(const Index::Atom &atom) {
   Value &value = knownLookups[Index::lookup(*atom.lookup, atom.base)];
@@ -34,7 +52,7 @@ Value IndexEmitter::emitLookup(const Index::Atom &atom) {
              !loop.isDefinedOutsideOfLoop(variable.value());
     });
   };
-  IndexEmitter outside(b, variables, readTable), *indices = this;
+  IndexEmitter outside(b, variables, readTable, readSize), *indices = this;
   for (scf::ForOp loop;
        (loop = dyn_cast<scf::ForOp>(b.getBlock()->getParentOp())) && !changesIn(loop);) {
     b.setInsertionPoint(loop);
@@ -42,11 +60,12 @@ Value IndexEmitter::emitLookup(const Index::Atom &atom) {
   }
   auto [table, shift, limit] = *atom.lookup;
   Value entry = readTable(*indices, table, atom.base);
-  Type type = b.getIntegerType(llvm::isInt<32>(limit) && llvm::isInt<32>(shift) ? 32 : 64);
+  Type type =
+      b.getIntegerType(typeFor(limit).isInteger(32) && typeFor(shift).isInteger(32) ? 32 : 64);
   if (entry.getType().getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth())
     entry = arith::ExtSIOp::create(b, type, entry);
-  entry = b.createOrFold<arith::AddIOp>(entry, constantLike(b, entry.getType(), shift));
-  value = arith::MinUIOp::create(b, entry, constantLike(b, entry.getType(), limit));
+  entry = b.createOrFold<arith::AddIOp>(entry, emitSize(shift, entry.getType()));
+  value = arith::MinUIOp::create(b, entry, emitSize(limit, entry.getType()));
   return value = value.getType() == type ? value : arith::TruncIOp::create(b, type, value);
 }
 
@@ -57,14 +76,15 @@ Value IndexEmitter::emitAtom(const Index::Atom &atom) {
     return emitLookup(atom);
   // Unsigned division is cheaper than floor division, so the base is first made non-negative by
   // adding whole periods.
-  int64_t period = atom.divisor * std::max<int64_t>(atom.modulus, 1);
-  int64_t lift = llvm::divideCeilSigned(std::max<int64_t>(-atom.base.min(), 0), period) * period;
-  Type type = typeFor(atom.base + lift);
-  Value value = emit(atom.base + lift, type);
-  value = b.createOrFold<arith::DivUIOp>(value, constantLike(b, type, atom.divisor));
-  if (atom.modulus)
-    return b.createOrFold<arith::RemUIOp>(value, constantLike(b, type, atom.modulus));
-  return b.createOrFold<arith::SubIOp>(value, constantLike(b, type, lift / atom.divisor));
+  Size steps = atom.modulus == 0 ? 1 : atom.modulus, period = atom.divisor * steps;
+  Size periods = ceilDiv(Size::max(-atom.base.lowest(), 0), period);
+  Index lifted = atom.base + periods * period;
+  Type type = typeFor(period).isInteger(32) ? typeFor(lifted) : b.getI64Type();
+  Value value = emit(lifted, type);
+  value = b.createOrFold<arith::DivUIOp>(value, emitSize(Size::max(atom.divisor, 1), type));
+  if (atom.modulus != 0)
+    return b.createOrFold<arith::RemUIOp>(value, emitSize(Size::max(atom.modulus, 1), type));
+  return b.createOrFold<arith::SubIOp>(value, emitSize(periods, type));
 }
 
 Value IndexEmitter::emit(const Index &index, Type type) {
@@ -73,6 +93,8 @@ Value IndexEmitter::emit(const Index &index, Type type) {
   Value &value = known[{type.getIntOrFloatBitWidth(), index}];
   if (value)
     return value;
+  if (index.isUniform())
+    return value = emitSize(index.uniform(), type);
 
   // The term that changes most often is added last, so that LLVM can hoist the rest out of the
   // loop.
@@ -86,8 +108,7 @@ Value IndexEmitter::emit(const Index &index, Type type) {
 
   auto [atom, coefficient] = index.terms()[0];
   if (coefficient != 1)
-    return value = arith::MulIOp::create(b, emit(Index({atom, 1}), type),
-                                         constantLike(b, type, coefficient));
+    return value = arith::MulIOp::create(b, emit(Index({atom, 1}), type), emit(coefficient, type));
   value = emitAtom(*atom);
   if (value.getType() == type)
     return value;
@@ -104,9 +125,9 @@ Value IndexEmitter::allHold(ArrayRef<Bound> bounds) {
   for (const auto &[index, extent] : sorted) {
     Value &holds = knownBounds[{extent, index}];
     if (!holds) {
-      Type type = llvm::isInt<32>(extent) ? typeFor(index) : b.getI64Type();
+      Type type = llvm::isInt<32>(extent.most()) ? typeFor(index) : b.getI64Type();
       holds = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, emit(index, type),
-                                    constantLike(b, type, extent));
+                                    emit(extent, type));
     }
     all = all ? arith::AndIOp::create(b, all, holds) : holds;
   }

@@ -37,6 +37,10 @@ void emit(Thread &thread, tile::ScalarOp op) {
                         : thread.target.makeUniform(thread.b, value));
 }
 
+void emit(Thread &thread, tile::SizeOp op) {
+  thread.define(op, thread.indices().emit(op.getValue()));
+}
+
 void emit(Thread &thread, tile::IdOp op) {
   thread.define(op, op.getUnit() == tile::Unit::Wave ? thread.wave
                                                      : thread.target.workgroupId(thread.b));
@@ -117,14 +121,25 @@ IndexEmitter Thread::indices(ArrayRef<Value> block, ValueRange others) {
   variables.resize(waveVariable);
   variables.append({wave, lane});
   llvm::append_range(variables, others);
-  return {b, variables, [this](IndexEmitter &indices, unsigned number, const Index &position) {
+  return {b, variables,
+          [this](IndexEmitter &indices, unsigned number, const Index &position) {
             BlockArgument table = kernel.op->getRegion(0).getArgument(number);
             Position entry{{position}};
             entry.require(position, rock::shapeOf(table)[0]);
             Type type = getElementTypeOrSelf(table);
             GlobalAddress address = emitAddress(*this, indices, table, {position, entry.bounds});
             return reinterpret(b, target.load(b, bitsType(b, bytesOf(type)), address, chip), type);
-          }};
+          },
+          std::bind_front(&Thread::parameterFor, this)};
+}
+
+Value Thread::parameterFor(const Size &size) {
+  unsigned number = llvm::find(launch.scalars, size) - launch.scalars.begin();
+  unsigned place = kernel.op->getRegion(0).getNumArguments() + number;
+  if (number < launch.scalars.size())
+    return function.getArgument(place);
+  launch.scalars.push_back(size);
+  return insertParameter(function, place, b.getI64Type());
 }
 
 Value Thread::sharedPointer(int64_t offset) {
@@ -247,7 +262,7 @@ void Thread::emitOp(Operation &op) {
   using namespace tile;
   b.setLoc(op.getLoc());
   TypeSwitch<Operation *>(&op)
-      .Case<ConstantOp, ScalarOp, IdOp, MapOp, TransposeOp, ReduceOp, MayExceedOp, IndexOp,
+      .Case<ConstantOp, SizeOp, ScalarOp, IdOp, MapOp, TransposeOp, ReduceOp, MayExceedOp, IndexOp,
             InsideOp, ExtractSliceOp, ConvertLayoutOp, LoadOp, StoreOp, MmaOp, MmaWaitOp,
             SetPriorityOp, SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp,
             AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp,

@@ -38,6 +38,8 @@ public:
   IndexPair placeIn(const Layout &layout) const;
   /// An emitter for those variables. `block` is an op's block indices in the tile kernel, or empty.
   IndexEmitter indices(llvm::ArrayRef<mlir::Value> block = {}, mlir::ValueRange others = {});
+  /// The parameter for a size of one atom, which is added if it is new.
+  mlir::Value parameterFor(const Size &size);
   mlir::Value sharedPointer(int64_t offset);
   mlir::Value isFirstLane();
   /// The number of this workgroup among so many of its cluster.

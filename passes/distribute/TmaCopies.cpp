@@ -28,7 +28,7 @@ Value addTensorMap(Thread &thread, Value buffer, TensorMap map) {
 }
 
 /// The variables of a `TmaCopy`, for the box at this place in the tile.
-SmallVector<Index> atCorner(Triple blocks, const IndexPair &corner) {
+SmallVector<Index> atCorner(const Extents &blocks, const IndexPair &corner) {
   SmallVector<Index> variables = Index::variables(blocks);
   llvm::append_range(variables, corner);
   return variables;
@@ -96,8 +96,10 @@ void emit(Thread &thread, tile::TmaLoadOp op) {
   Pair whole = tileShape(shared), edge = whole;
   int64_t sharers = op.getMulticast() ? thread.launch.cluster : 1;
   uint64_t axis = op.getLoose().value_or(0);
-  int64_t extent = op.getAccess().getShape()[axis + 1];
-  if (op.getLoose() && extent % whole[axis] != 0 && op.getAccess().getLookups().empty())
+  Size length = op.getAccess().getShape()[axis + 1];
+  int64_t extent = length.typical();
+  if (op.getLoose() && length.isStatic() && extent % whole[axis] != 0 &&
+      op.getAccess().getLookups().empty())
     edge[axis] = int64_t(llvm::alignTo(extent % whole[axis], axis == tile::innerAxis(shared)
                                                                  ? tile::panelShape(shared)[axis]
                                                                  : 1));

@@ -79,11 +79,11 @@ public:
     FusionCosts costs{machine};
     mayLaunch = costs.toCompute(opsPerScore * elementsOf(attention.getMask())) >
                 leastLaunches * costs.toLaunch();
-    rowBlock = addVariable(llvm::divideCeilSigned(shape[QueryAxis], tile[0]));
-    row = addVariable(std::min(tile[0], shape[QueryAxis]));
+    rowBlock = addVariable(ceilDiv(shape[QueryAxis], tile[0]));
+    row = addVariable(std::min(tile[0], shape[QueryAxis].most()));
     key = addVariable(shape[KeyAxis]);
-    keyBlock = addVariable(llvm::divideCeilSigned(shape[KeyAxis], tile[1]));
-    column = addVariable(std::min(tile[1], shape[KeyAxis]));
+    keyBlock = addVariable(ceilDiv(shape[KeyAxis], tile[1]));
+    column = addVariable(std::min(tile[1], shape[KeyAxis].most()));
     addVariable(1);
   }
 
@@ -114,7 +114,7 @@ public:
   }
 
 private:
-  Index addVariable(int64_t extent) {
+  Index addVariable(const Size &extent) {
     extents.push_back(extent);
     return Index::variable(extents.size() - 1, extent);
   }
@@ -146,14 +146,13 @@ private:
                                       graph.index(int64_t(own), b.getI32Type())),
           node, chosen);
     Value terms = graph.tabulate(b, chosen, extents);
-    SmallVector<int64_t> kept(shapeOf(terms));
+    Sizes kept(shapeOf(terms));
     for (auto [variable, extent] : llvm::enumerate(kept))
       extent = varying >> variable & 1 ? 1 : extent;
     Value totals = MaterializeOp::create(
-        b, b.createOrFold<ReduceOp>(RankedTensorType::get(kept, chosen.getType()), Combiner::Max,
-                                    terms));
+        b, b.createOrFold<ReduceOp>(tensorType(kept, chosen.getType()), Combiner::Max, terms));
     SmallVector<Index> at = Index::variables(kept);
-    return llvm::map_to_vector(llvm::seq(extents.back()), [&](int64_t own) {
+    return llvm::map_to_vector(llvm::seq(std::ssize(nodes)), [&](int64_t own) {
       at.back() = own % kept.back();
       return graph.leaf(totals, at);
     });
@@ -184,7 +183,7 @@ private:
       isWhole = graph.create<arith::AndIOp>(isWhole, ranges.holds(predicate, /*always=*/true));
     }
     // A view is false before the first block.
-    SmallVector<int64_t> blocks(ArrayRef(extents).drop_back(2));
+    Sizes blocks = extents.drop_back(2);
     for (auto [variable, extent] : llvm::enumerate(blocks))
       extent = (graph.variablesOf(isWhole) | keyBlock.variableMask()) >> variable & 1 ? extent : 1;
     SmallVector<Index> before = Index::variables(blocks);
@@ -207,7 +206,7 @@ private:
   }
 
   Value forEachTile(const LinearForm &bound) {
-    SmallVector<int64_t> tiles{shape[BatchAxis], extents[batch.shape.size()]};
+    Sizes tiles{shape[BatchAxis], extents[batch.shape.size()]};
     SmallVector<Index> at = Index::variables(tiles), values = delinearize(at[0], batch.shape);
     values.push_back(at[1]);
     return graph.materialize(b, bound.narrowNode(graph, -1, shape[KeyAxis]), tiles, values);
@@ -216,10 +215,11 @@ private:
   AttentionOp attention;
   ImplicitLocOpBuilder b;
   ElementGraph graph;
-  ArrayRef<int64_t> shape, tile;
+  Sizes shape;
+  ArrayRef<int64_t> tile;
   Digitized batch;
   /// Of the variables: the batch's digits, those below, and one that chooses among several maxima.
-  SmallVector<int64_t> extents;
+  Sizes extents;
   Index rowBlock, row, key, keyBlock, column;
   bool mayLaunch;
   DenseMap<Value, SmallVector<Value>> extremes;

@@ -43,7 +43,7 @@ Value viewedLike(OpBuilder &b, Value tensor, Value model, const EpilogueAnalysis
 /// `beside` is another input of the same map, in the epilogue. False if nothing has changed.
 bool joinEpilogue(AttentionOp attention, OpOperand &input, Value beside,
                   const EpilogueAnalysis &epilogues) {
-  ArrayRef<int64_t> shape = shapeOf(attention.getResult());
+  Sizes shape = shapeOf(attention.getResult());
   SmallVector<Index> at = Index::variables(shape);
   const Position &position = epilogues.originOf(beside)->position;
   ElementGraph graph(attention.getLoc());
@@ -57,9 +57,8 @@ bool joinEpilogue(AttentionOp attention, OpOperand &input, Value beside,
       }))
     return false;
   OpBuilder b(input.getOwner());
-  Value all =
-      BroadcastLseOp::create(b, attention.getLoc(), RankedTensorType::get(shape, lse.getType()),
-                             attention.getResult(), attention.getLse());
+  Value all = BroadcastLseOp::create(b, attention.getLoc(), tensorType(shape, lse.getType()),
+                                     attention.getResult(), attention.getLse());
   IRMapping inside;
   inside.map(lse, graph.leaf(all, at));
   input.set(viewedLike(b, graph.materialize(b, graph.substitute(element, inside), shape, at),

@@ -15,7 +15,6 @@ namespace chert {
 
 namespace {
 
-using Shape = SmallVector<int64_t>;
 using Indices = SmallVector<Index>;
 
 template <typename T>
@@ -34,7 +33,7 @@ int64_t modularInverse(int64_t value, int64_t modulus) {
 }
 
 /// Each of a matmul's three axes stands for a list of a convolution's axes.
-using Groups = std::array<Shape, 3>;
+using Groups = std::array<Sizes, 3>;
 using GroupIndices = std::array<Indices, 3>;
 
 class ConvRewriter {
@@ -43,7 +42,7 @@ public:
       : conv(conv), b(conv), loc(conv.getLoc()), batch(conv.getImageShape()[0]),
         groups(conv.getFilterShape()[0]), filters(conv.getFilterShape()[1]),
         channels(conv.getFilterShape()[2]), taps(conv.getFilterShape().drop_front(3)),
-        pixels(join<int64_t>({batch, conv.getOutputShape().drop_front(3)})) {}
+        pixels(join<Size>({batch, conv.getOutputShape().drop_front(3)})) {}
 
   Value rewrite() {
     switch (conv.getDirection()) {
@@ -60,10 +59,10 @@ public:
 private:
   /// `source` as a batch of matrices. `at` maps the indices within each group to its coordinates.
   Value matrices(Value source, const Groups &axes, function_ref<Indices(const GroupIndices &)> at) {
-    Shape shape;
+    Sizes shape;
     GroupIndices indices;
     for (auto [axis, group] : llvm::enumerate(axes)) {
-      shape.push_back(ShapedType::getNumElements(group));
+      shape.push_back(group.product());
       indices[axis] = delinearize(Index::variable(axis, shape.back()), group);
     }
     return rock::createView(b, loc, source, shape, at(indices));
@@ -71,7 +70,7 @@ private:
 
   /// The matmul of `lhs` and `rhs`, viewed in this shape. `at` maps coordinates in that shape to
   /// the indices within each group.
-  Value matmul(Value lhs, Value rhs, ArrayRef<int64_t> shape, const Groups &axes,
+  Value matmul(Value lhs, Value rhs, const Sizes &shape, const Groups &axes,
                function_ref<GroupIndices(ArrayRef<Index>)> at) {
     auto gemm = rock::GemmOp::create(b, loc, lhs, rhs, getElementTypeOrSelf(conv.getType()));
     gemm.setPerfConfigAttr(conv.getPerfConfigAttr());
@@ -84,7 +83,7 @@ private:
 
   /// The image as `[G, pixels, taps x channels]`.
   Value windows(Value image) {
-    return matrices(image, {Shape{groups}, pixels, join<int64_t>({taps, channels})},
+    return matrices(image, {Sizes{groups}, pixels, join<Size>({taps, channels})},
                     [&](const GroupIndices &i) {
                       Indices at{i[1][0], i[0][0], i[2].back()};
                       for (size_t d = 0; d < taps.size(); ++d)
@@ -95,24 +94,24 @@ private:
   }
 
   Value forward() {
-    Shape window = join<int64_t>({taps, channels});
+    Sizes window = join<Size>({taps, channels});
     Value weights =
-        matrices(conv.getRhs(), {Shape{groups}, window, Shape{filters}}, [](const GroupIndices &i) {
+        matrices(conv.getRhs(), {Sizes{groups}, window, Sizes{filters}}, [](const GroupIndices &i) {
           return join<Index>({i[0], i[2], i[1].back(), ArrayRef(i[1]).drop_back()});
         });
     return matmul(windows(conv.getLhs()), weights, rock::shapeOf(conv),
-                  {Shape{groups}, pixels, Shape{filters}}, [](ArrayRef<Index> o) -> GroupIndices {
+                  {Sizes{groups}, pixels, Sizes{filters}}, [](ArrayRef<Index> o) -> GroupIndices {
                     return {Indices{o[1]}, join<Index>({o[0], o.drop_front(3)}), Indices{o[2]}};
                   });
   }
 
   Value backwardWeight() {
     Value gradient =
-        matrices(conv.getLhs(), {Shape{groups}, Shape{filters}, pixels}, [](const GroupIndices &i) {
+        matrices(conv.getLhs(), {Sizes{groups}, Sizes{filters}, pixels}, [](const GroupIndices &i) {
           return join<Index>({i[2][0], i[0], i[1], ArrayRef(i[2]).drop_front()});
         });
     return matmul(gradient, windows(conv.getRhs()), rock::shapeOf(conv),
-                  {Shape{groups}, Shape{filters}, join<int64_t>({taps, channels})},
+                  {Sizes{groups}, Sizes{filters}, join<Size>({taps, channels})},
                   [](ArrayRef<Index> f) -> GroupIndices {
                     return {Indices{f[0]}, Indices{f[1]}, join<Index>({f.drop_front(3), f[2]})};
                   });
@@ -123,18 +122,18 @@ private:
   Value backwardData() {
     ArrayRef<int64_t> strides = conv.getStrides();
     ArrayRef<int64_t> padding = conv.getPadding();
-    Shape common, period, inverse;
-    Shape rows{batch};
-    Shape window;
+    SmallVector<int64_t> common, period, inverse;
+    Sizes rows{batch};
+    Sizes window;
     for (auto [d, stride] : llvm::enumerate(strides)) {
       common.push_back(std::gcd(stride, conv.getDilations()[d]));
       period.push_back(stride / common[d]);
       inverse.push_back(modularInverse(conv.getDilations()[d] / common[d], period[d]));
-      rows.push_back(llvm::divideCeilSigned(conv.getImageShape()[d + 3], stride));
-      window.push_back(llvm::divideCeilSigned(taps[d], period[d]));
+      rows.push_back(ceilDiv(conv.getImageShape()[d + 3], stride));
+      window.push_back(ceilDiv(taps[d], period[d]));
     }
     window.push_back(filters);
-    Shape phases = join<int64_t>({groups, strides});
+    Sizes phases = join<Size>({groups, Sizes(strides)});
     // A phase that no tap reaches gets a tap beyond the filter, which reads as zero.
     auto tap = [&](size_t d, const Index &phase, const Index &step) {
       Index shifted = (phase + padding[d]) % strides[d];
@@ -143,7 +142,7 @@ private:
     };
 
     // The gradient is cut off at the same taps, so that an infinity never meets such a zero.
-    Shape perTap = join<int64_t>({rock::shapeOf(conv.getLhs()), taps});
+    Sizes perTap = join<Size>({rock::shapeOf(conv.getLhs()), taps});
     Value repeated = rock::createView(b, loc, conv.getLhs(), perTap,
                                       Index::variables(rock::shapeOf(conv.getLhs())));
     Value gradient = matrices(repeated, {phases, rows, window}, [&](const GroupIndices &i) {
@@ -157,7 +156,7 @@ private:
       return join<Index>({at, atTaps});
     });
     Value weights =
-        matrices(conv.getRhs(), {phases, window, Shape{channels}}, [&](const GroupIndices &i) {
+        matrices(conv.getRhs(), {phases, window, Sizes{channels}}, [&](const GroupIndices &i) {
           Indices at{i[0][0], i[1].back(), i[2][0]};
           for (size_t d = 0; d < taps.size(); ++d)
             at.push_back(tap(d, i[0][d + 1], i[1][d]));
@@ -165,11 +164,11 @@ private:
         });
     // Two views, whole strides and then a slice of them, so that each can be inverted and go into
     // the matmul's epilogue.
-    Shape whole(rock::shapeOf(conv));
+    Sizes whole(rock::shapeOf(conv));
     for (auto [d, stride] : llvm::enumerate(strides))
       whole[d + 3] = rows[d + 1] * stride;
     Value image =
-        matmul(gradient, weights, whole, {phases, rows, Shape{channels}}, [&](ArrayRef<Index> x) {
+        matmul(gradient, weights, whole, {phases, rows, Sizes{channels}}, [&](ArrayRef<Index> x) {
           GroupIndices i{Indices{x[1]}, Indices{x[0]}, Indices{x[2]}};
           for (auto [d, stride] : llvm::enumerate(strides)) {
             i[0].push_back(x[d + 3] % stride);
@@ -184,10 +183,10 @@ private:
   rock::ConvOp conv;
   OpBuilder b;
   Location loc;
-  int64_t batch, groups, filters, channels;
-  ArrayRef<int64_t> taps;
+  Size batch, groups, filters, channels;
+  Sizes taps;
   /// The batch, then the output's spatial axes.
-  Shape pixels;
+  Sizes pixels;
 };
 
 struct ConvToGemm : impl::ConvToGemmPassBase<ConvToGemm> {

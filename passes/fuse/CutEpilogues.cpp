@@ -47,7 +47,7 @@ std::optional<unsigned> movedAxis(ArrayRef<Index> coordinates, unsigned variable
 
 /// The last axis that is longer than 1.
 unsigned innerAxisOf(Value tensor) {
-  ArrayRef<int64_t> shape = shapeOf(tensor);
+  Sizes shape = shapeOf(tensor);
   unsigned axis = shape.size() - 1;
   while (axis > 0 && shape[axis] == 1)
     --axis;

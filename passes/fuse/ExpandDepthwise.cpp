@@ -43,10 +43,10 @@ Value withGroupsInside(OpBuilder &b, Value filters) {
 }
 
 void expandDepthwise(GemmOp gemm, const Machine &) {
-  SmallVector<int64_t> shape(shapeOf(gemm));
+  Sizes shape(shapeOf(gemm));
   Value lhs = gemm.getA(), rhs = gemm.getB();
-  int64_t depth = shapeOf(lhs)[2];
-  bool isThin = shape[2] == 1 || (shape[2] <= fewFilters && depth <= fewWeights);
+  Size depth = shapeOf(lhs)[2];
+  bool isThin = shape[2] == 1 || (shape[2].most() <= fewFilters && depth.most() <= fewWeights);
   bool slidesLhs = isThin && isWindow(lhs);
   if (shape[0] == 1 || !(slidesLhs || (shape[1] == 1 && isWindow(rhs))) || gemm.getPerfConfig() ||
       gemm.getScaleA())
@@ -56,7 +56,7 @@ void expandDepthwise(GemmOp gemm, const Machine &) {
              "each group has so few filters that this matmul runs without matrix instructions");
   OpBuilder b(gemm);
   if (slidesLhs && hasGroupsInside(lhs) && !hasGroupsInside(rhs) &&
-      double(gemm.getType().getNumElements()) * double(depth) >= leastWorkToRepack)
+      double(numElements(gemm).typical()) * double(depth.typical()) >= leastWorkToRepack)
     rhs = withGroupsInside(b, rhs);
 
   Type type = accumulatorTypeOf(lhs.getType(), rhs.getType());
@@ -69,8 +69,7 @@ void expandDepthwise(GemmOp gemm, const Machine &) {
     return createMultiply(b, loc, first, convertScalar(b, loc, x[1], type));
   });
   shape.back() = 1;
-  Value sums =
-      b.createOrFold<ReduceOp>(loc, RankedTensorType::get(shape, type), Combiner::Sum, products);
+  Value sums = b.createOrFold<ReduceOp>(loc, tensorType(shape, type), Combiner::Sum, products);
   gemm.replaceAllUsesWith(createConvert(b, loc, createReshape(b, loc, sums, shapeOf(gemm)),
                                         gemm.getType().getElementType()));
   gemm.erase();

@@ -35,7 +35,7 @@ bool extractScales(GemmOp gemm, const Chip &chip, int64_t block) {
 
   OpBuilder b(gemm);
   for (unsigned side : {0, 1}) {
-    SmallVector<int64_t> shape(shapeOf(gemm->getOperand(side)));
+    Sizes shape(shapeOf(gemm->getOperand(side)));
     shape[2 - side] /= block;
     SmallVector<Index> at = Index::variables(shape);
     at.push_back(at[2 - side]);
@@ -54,9 +54,9 @@ void extractBlockScales(GemmOp gemm, const Machine &machine) {
   };
   if (gemm.getScaleA() || !llvm::all_of(gemm.getOperands(), isSingleOrLess))
     return;
-  int64_t depth = depthOf(gemm);
+  Size depth = depthOf(gemm);
   for (int64_t block : {256, 128, 64, 32})
-    if (block < depth && depth % block == 0 && extractScales(gemm, machine.chip, block)) {
+    if (block < depth.typical() && depth % block == 0 && extractScales(gemm, machine.chip, block)) {
       emitRemark(gemm.getLoc()) << "the operands stay in 8 bits, and their scales go to the sum of "
                                 << "each block of " << block << " terms";
       return;

@@ -35,7 +35,7 @@ public:
 
   ElementGraph graph;
   /// Of the sums, which for attention are the scores.
-  llvm::SmallVector<int64_t> shape;
+  Sizes shape;
 
 private:
   llvm::SmallVector<Index> positionIn(unsigned side) const;

@@ -45,10 +45,10 @@ bool couldUseTma(ConvOp conv, const Chip &chip) {
 /// Folds the taps of the last axis into the channels of an image or a filter. The last axis gets
 /// this `length`, and its element `i` for a tap is at `position(i, tap)` of the old one. For
 /// example, 3 channels and 7 taps become 21 channels and one tap.
-Value joinTaps(OpBuilder &b, Value tensor, int64_t taps, int64_t length,
+Value joinTaps(OpBuilder &b, Value tensor, const Size &taps, const Size &length,
                function_ref<Index(const Index &, const Index &)> position) {
-  SmallVector<int64_t> shape(shapeOf(tensor));
-  int64_t channels = shape[channelAxis];
+  Sizes shape(shapeOf(tensor));
+  Size channels = shape[channelAxis];
   shape[channelAxis] *= taps;
   shape.back() = length;
   SmallVector<Index> at = Index::variables(shape);
@@ -59,14 +59,14 @@ Value joinTaps(OpBuilder &b, Value tensor, int64_t taps, int64_t length,
 
 /// Padded with zeros.
 Value withChannels(OpBuilder &b, Value tensor, int64_t channels) {
-  SmallVector<int64_t> shape(shapeOf(tensor));
+  Sizes shape(shapeOf(tensor));
   shape[channelAxis] = channels;
   return createView(b, tensor.getLoc(), tensor, shape, Index::variables(shape));
 }
 
 /// Afterwards the filter has one tap along its last axis, and the others are channels.
 void joinLastTaps(OpBuilder &b, ConvOp conv) {
-  int64_t taps = conv.getFilterShape().back();
+  Size taps = conv.getFilterShape().back();
   Value image = joinTaps(b, conv.getLhs(), taps, conv.getOutputShape().back(),
                          [&](const Index &output, const Index &tap) {
                            return output * conv.getStrides().back() +
@@ -84,7 +84,8 @@ void joinLastTaps(OpBuilder &b, ConvOp conv) {
 
 /// Makes the zeros that views put round the image the convolution's own padding.
 void absorbPadding(OpBuilder &b, ConvOp conv) {
-  SmallVector<int64_t> shape(conv.getImageShape()), padding(conv.getPadding());
+  Sizes shape = conv.getImageShape();
+  SmallVector<int64_t> padding(conv.getPadding());
   Position read{Index::variables(shape)};
   lookThroughViews(conv.getLhs(), read);
   SmallVector<int64_t> before(shape.size(), 0);
@@ -92,7 +93,7 @@ void absorbPadding(OpBuilder &b, ConvOp conv) {
     for (size_t axis = channelAxis + 1; axis < shape.size(); ++axis)
       if (int64_t zeros = -index.constant();
           index + zeros == Index::variable(axis, conv.getImageShape()[axis]) && zeros >= 0 &&
-          zeros + extent <= shape[axis] && before[axis] == 0) {
+          shape[axis].isAtLeast(zeros + extent) && before[axis] == 0) {
         shape[axis] = extent;
         padding[axis - channelAxis - 1] += before[axis] = zeros;
       }
@@ -110,21 +111,21 @@ void absorbPadding(OpBuilder &b, ConvOp conv) {
 /// possible.
 bool storeForOverlaps(OpBuilder &b, ConvOp conv) {
   int64_t vector = vectorBytes / tile::elementBytes(conv.getLhs().getType());
-  int64_t stride = conv.getStrides().back(), taps = conv.getFilterShape().back();
-  auto channels =
-      int64_t(llvm::alignTo(conv.getFilterShape()[channelAxis], vector / std::gcd(vector, stride)));
+  int64_t stride = conv.getStrides().back(), taps = conv.getFilterShape().back().value();
+  int64_t given = conv.getFilterShape()[channelAxis].value();
+  auto channels = int64_t(llvm::alignTo(given, vector / std::gcd(vector, stride)));
   auto rowsOf = [&](int64_t count) { return llvm::divideCeilSigned(count * taps, 4 * vector); };
-  if (conv.getDilations().back() != 1 || stride >= taps ||
-      rowsOf(channels) > rowsOf(conv.getFilterShape()[channelAxis]))
+  if (conv.getDilations().back() != 1 || stride >= taps || rowsOf(channels) > rowsOf(given))
     return false;
   // TMA can follow the taps of the other axes only if it has their bounds to check.
   absorbPadding(b, conv);
   if (llvm::is_contained(conv.getPadding().drop_back(), 0))
     return false;
   Location loc = conv.getLoc();
-  SmallVector<int64_t> shape(conv.getImageShape()), padding(conv.getPadding());
+  Sizes shape = conv.getImageShape();
+  SmallVector<int64_t> padding(conv.getPadding());
   shape[channelAxis] = channels;
-  shape.back() = int64_t(llvm::alignTo((conv.getOutputShape().back() - 1) * stride + taps, stride));
+  shape.back() = roundUp((conv.getOutputShape().back() - 1) * stride + taps, stride);
   SmallVector<Index> at = Index::variables(shape);
   at.back() = at.back() - std::exchange(padding.back(), 0);
   Value image = repacked(b, loc, createView(b, loc, conv.getLhs(), shape, at), channelAxis,
@@ -135,15 +136,16 @@ bool storeForOverlaps(OpBuilder &b, ConvOp conv) {
 }
 
 void fitChannels(ConvOp conv, const Machine &machine) {
-  if (conv.getDirection() != Direction::Forward || !couldUseTma(conv, machine.chip))
+  if (conv.getDirection() != Direction::Forward || !conv.getFilterShape().isStatic() ||
+      !couldUseTma(conv, machine.chip))
     return;
-  ArrayRef<int64_t> filter = conv.getFilterShape();
+  SmallVector<int64_t> filter = conv.getFilterShape().values();
   int64_t shortest = shortestRowBytes / tile::elementBytes(conv.getLhs().getType());
   int64_t channels = filter[channelAxis];
-  int64_t taps = ShapedType::getNumElements(filter.drop_front(channelAxis + 1));
+  int64_t taps = llvm::product_of(llvm::drop_begin(filter, channelAxis + 1));
   bool joins = 2 * channels <= shortest;
-  double work = double(conv.getType().getNumElements()) * double(taps * channels);
-  auto copied = double(conv.getLhs().getType().getNumElements());
+  double work = double(numElements(conv).typical()) * double(taps * channels);
+  auto copied = double(numElements(conv.getLhs()).typical());
   if (joins)
     copied *= double(filter.back()) / double(conv.getStrides().back());
   if (taps == 1 || channels % shortest == 0 || (joins && filter.back() == 1) ||
@@ -156,7 +158,7 @@ void fitChannels(ConvOp conv, const Machine &machine) {
   bool isImageStored = joins && storeForOverlaps(b, conv);
   if (joins)
     joinLastTaps(b, conv);
-  int64_t count = conv.getFilterShape()[channelAxis];
+  int64_t count = conv.getFilterShape()[channelAxis].value();
   count = int64_t(llvm::alignTo(count, count > shortest ? 2 * shortest : shortest));
   Value image = withChannels(b, conv.getLhs(), count);
   if (!isImageStored)

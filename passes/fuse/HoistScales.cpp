@@ -17,7 +17,7 @@ namespace {
 void hoist(Operation *op, Factoring &factoring, ArrayRef<Factored> operands) {
   OpBuilder b(op);
   ElementGraph &graph = factoring.graph;
-  ArrayRef<int64_t> shape = factoring.shape;
+  const Sizes &shape = factoring.shape;
   SmallVector<Index> at = Index::variables(shape);
   for (auto [side, operand] : llvm::enumerate(operands))
     op->setOperand(side, operand.core.materialize(b, b.getF32Type()));
@@ -44,7 +44,7 @@ void hoist(Operation *op, Factoring &factoring, ArrayRef<Factored> operands) {
   // The unscaled sums need not fit the result's type.
   Value sums = op->getResult(0);
   Type type = getElementTypeOrSelf(sums);
-  sums.setType(RankedTensorType::get(shape, b.getF32Type()));
+  sums.setType(tensorType(shape, b.getF32Type()));
   tensors.insert(tensors.begin(), sums);
   b.setInsertionPointAfter(op);
   Value result = createMap(b, loc, tensors, [&](ValueRange x) {

@@ -20,7 +20,7 @@ constexpr size_t mostFactors = 8;
 
 /// Some axes of a reduction's source, which together become one axis of the matmul.
 struct Axes {
-  Axes(ArrayRef<int64_t> shape, uint64_t mask) {
+  Axes(const Sizes &shape, uint64_t mask) {
     for (auto [axis, extent] : llvm::enumerate(shape))
       if ((mask >> axis & 1) != 0) {
         numbers.push_back(axis);
@@ -28,7 +28,7 @@ struct Axes {
       }
   }
 
-  int64_t size() const { return ShapedType::getNumElements(extents); }
+  Size size() const { return extents.product(); }
   void spread(const Index &index, MutableArrayRef<Index> position) const {
     for (auto [axis, value] : llvm::zip(numbers, delinearize(index, extents)))
       position[axis] = value;
@@ -39,7 +39,7 @@ struct Axes {
   }
 
   SmallVector<unsigned> numbers;
-  SmallVector<int64_t> extents;
+  Sizes extents;
 };
 
 SmallVector<Value> factorsOf(Value term) {
@@ -61,13 +61,13 @@ bool feedsOnly(Operation *op, Operation *last) {
 }
 
 void joinBlockSums(ReduceOp reduce, const Machine &machine) {
-  ArrayRef<int64_t> shape = shapeOf(reduce.getSource());
+  Sizes shape = shapeOf(reduce.getSource());
   if (reduce.getCombiner() != Combiner::Sum || !getElementTypeOrSelf(reduce).isF32())
     return;
   uint64_t blockMask = 0, allMask = 0;
   for (auto [axis, from, to] : llvm::enumerate(shape, shapeOf(reduce))) {
     blockMask |= uint64_t(from != to) << axis;
-    allMask |= uint64_t(from > 1) << axis;
+    allMask |= uint64_t(from != 1) << axis;
   }
 
   // Each term must be one element of a matmul, times factors of its row or of its column.
@@ -87,8 +87,8 @@ void joinBlockSums(ReduceOp reduce, const Machine &machine) {
   factors.erase(sums);
   auto masks =
       llvm::map_to_vector(inGemm.coordinates, [](const Index &i) { return i.variableMask(); });
-  int64_t block = depthOf(gemm);
-  if (blockMask == 0 || (masks[0] & blockMask) != blockMask ||
+  int64_t block = depthOf(gemm).constant();
+  if (blockMask == 0 || depthOf(gemm) != block || (masks[0] & blockMask) != blockMask ||
       (masks[0] & (masks[1] | masks[2])) != 0 || (masks[1] & masks[2]) != 0 || gemm.getScaleA() ||
       gemm.getPlanAttr() || !feedsOnly(gemm, reduce) ||
       !canScaleBlocks(machine.chip, getElementTypeOrSelf(gemm.getA()),
@@ -130,8 +130,7 @@ void joinBlockSums(ReduceOp reduce, const Machine &machine) {
     source[depthAxis] = at[depthAxis] % block;
     operands[side] = createView(b, loc, gemm->getOperand(side), lengths, source);
   }
-  auto type =
-      RankedTensorType::get({axes[0].size(), axes[1].size(), axes[2].size()}, b.getF32Type());
+  auto type = tensorType({axes[0].size(), axes[1].size(), axes[2].size()}, b.getF32Type());
   Value joined = GemmOp::create(b, loc, type, operands[0], operands[1], scales[0], scales[1],
                                 gemm.getPerfConfigAttr());
   SmallVector<Index> at = Index::variables(shapeOf(reduce));

@@ -30,12 +30,10 @@ namespace {
 using Values = llvm::SetVector<Value>;
 using Coordinates = SmallVector<Index>;
 
-int64_t sizeOf(Value tensor) { return cast<ShapedType>(tensor.getType()).getNumElements(); }
-
 /// A map, or a view that only moves elements.
 bool isElementwise(Operation *op) {
   return isa_and_present<MapOp, ViewOp>(op) &&
-         (isa<MapOp>(op) || sizeOf(op->getOperand(0)) == sizeOf(op->getResult(0)));
+         (isa<MapOp>(op) || numElements(op->getOperand(0)) == numElements(op->getResult(0)));
 }
 
 /// Adds all that is computed from the values element by element.
@@ -97,8 +95,9 @@ private:
     Values whole;
     for (size_t next = 0; next < totals.size(); ++next)
       for (Operation *user : totals[next].getUsers())
-        if (isa<MapOp, ViewOp>(user) && sizeOf(user->getResult(0)) <= sizeOf(reduce.getSource()))
-          (sizeOf(user->getResult(0)) == sizeOf(reduce.getSource()) ? whole : totals)
+        if (isa<MapOp, ViewOp>(user) &&
+            numElements(user->getResult(0)).typical() <= numElements(reduce.getSource()).typical())
+          (numElements(user->getResult(0)) == numElements(reduce.getSource()) ? whole : totals)
               .insert(user->getResult(0));
     SmallVector<Value> ordered = totals.takeVector();
     llvm::sort(ordered, [](Value a, Value b) {
@@ -204,7 +203,7 @@ private:
   }
 
   ReduceOp reduce;
-  ArrayRef<int64_t> shape;
+  Sizes shape;
   SmallVector<int64_t> axes;
   /// The reduction, and the values smaller than its source that follow from it.
   Values totals;

@@ -24,8 +24,8 @@ Value nibblesToBytes(OpBuilder &b, Location loc, Value tensor) {
 }
 
 Value pack(OpBuilder &b, Location loc, Value tensor) {
-  int64_t bytes = llvm::divideCeilSigned(cast<ShapedType>(tensor.getType()).getNumElements(), 2);
-  return PackOp::create(b, loc, RankedTensorType::get(bytes, b.getI8Type()), tensor);
+  Size bytes = bufferSize(tensor.getType());
+  return PackOp::create(b, loc, tensorType(bytes, b.getI8Type()), tensor);
 }
 
 /// Routes a 4-bit value through a buffer that holds one element in each byte.
@@ -44,12 +44,12 @@ void passAsBytes(Value value) {
 void overlay(ExpandStridesOp expand) {
   OpBuilder b(expand);
   Location loc = expand.getLoc();
-  ArrayRef<int64_t> shape = shapeOf(expand.getOutput());
-  auto small = RankedTensorType::get(shapeOf(expand.getInput()), b.getI1Type());
+  Sizes shape = shapeOf(expand.getOutput());
+  auto small = tensorType(shapeOf(expand.getInput()), b.getI1Type());
   Value inside = arith::ConstantOp::create(b, loc, DenseElementsAttr::get(small, true));
   auto padded = [&](Value tensor) -> Value {
-    return ViewOp::create(b, loc, RankedTensorType::get(shape, getElementTypeOrSelf(tensor)),
-                          tensor, b.getMultiDimIdentityMap(shape.size()));
+    return ViewOp::create(b, loc, tensorType(shape, getElementTypeOrSelf(tensor)), tensor,
+                          b.getMultiDimIdentityMap(shape.size()));
   };
   std::array<Value, 3> inputs{padded(inside), padded(expand.getInput()), expand.getOutput()};
   expand.getResult().replaceAllUsesWith(createMap(b, loc, inputs, [&](ValueRange x) -> Value {

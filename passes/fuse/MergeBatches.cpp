@@ -16,8 +16,8 @@ namespace {
 constexpr int64_t fewRows = 2048;
 
 void mergeBatches(GemmOp gemm, const Machine &) {
-  int64_t batches = shapeOf(gemm)[0];
-  if (!gemm.getScaleA() && batches > 1 && shapeOf(gemm)[1] < fewRows &&
+  Size batches = shapeOf(gemm)[0];
+  if (!gemm.getScaleA() && batches != 1 && shapeOf(gemm)[1].typical() < fewRows &&
       ignores(gemm.getB(), {1, batches}))
     rebatch(gemm, 1);
 }

@@ -156,12 +156,12 @@ Value Unwidened::materialize(OpBuilder &b, Type type) const {
 }
 
 std::optional<std::array<Type, 2>> narrowTypes(const Unwidened &lhs, const Unwidened &rhs,
-                                               int64_t depth) {
+                                               const Size &depth) {
   std::array types{lhs.step.type(), rhs.step.type()};
   auto isByte = [](Type type) { return type.isInteger(8); };
   auto isSmallFloat = [](Type type) { return type.isFloat() && type.getIntOrFloatBitWidth() <= 8; };
   if (llvm::all_of(types, isSmallFloat) || (llvm::all_of(types, isByte) && !lhs.isUnsigned &&
-                                            !rhs.isUnsigned && depth <= longestByteSum))
+                                            !rhs.isUnsigned && depth.most() <= longestByteSum))
     return types;
   Builder b(types[0].getContext());
   for (FloatType common : std::array<FloatType, 2>{b.getF16Type(), b.getBF16Type()}) {
@@ -175,8 +175,8 @@ std::optional<std::array<Type, 2>> narrowTypes(const Unwidened &lhs, const Unwid
   return std::nullopt;
 }
 
-int64_t depthOf(Operation *op) {
-  ArrayRef<int64_t> lhs = shapeOf(op->getOperand(0));
+Size depthOf(Operation *op) {
+  Sizes lhs = shapeOf(op->getOperand(0));
   auto conv = dyn_cast<ConvOp>(op);
   if (!conv)
     return lhs[2];

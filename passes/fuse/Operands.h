@@ -51,10 +51,10 @@ struct Unwidened {
 /// The types of at most 16 bits in which two operands can be multiplied exactly, over `depth`
 /// terms.
 std::optional<std::array<mlir::Type, 2>> narrowTypes(const Unwidened &lhs, const Unwidened &rhs,
-                                                     int64_t depth);
+                                                     const Size &depth);
 
 /// How many terms each sum of a matmul, a convolution or attention's first matmul has at most.
-int64_t depthOf(mlir::Operation *op);
+Size depthOf(mlir::Operation *op);
 
 /// Visits those of these ops that have no plan yet and accumulate in 32 bits, but for block-scaled
 /// matmuls. Their first two operands are the factors. Erases what is left unused.

@@ -25,8 +25,8 @@ int64_t contiguousRows(Value matrices) {
   if (!access || !access->address.bounds.empty())
     return 0;
   for (const auto &[atom, coefficient] : access->address.offset.terms()) {
-    int64_t rows = atom->modulus;
-    if (coefficient != 1 || rows == 0 || access->shape[1] % rows != 0)
+    int64_t rows = atom->modulus.constant();
+    if (coefficient != 1 || rows <= 0 || atom->modulus != rows || access->shape[1] % rows != 0)
       continue;
     SmallVector<Index> at = Index::variables({access->shape[1] / rows, rows, access->shape[2]});
     auto steps =
@@ -55,19 +55,20 @@ void orient(GemmOp gemm, const Machine &machine) {
       !gemm.getScaleA() && shapeOf(gemm)[0] == 1 && rows >= 256 && rows % 8 == 0) {
     gemm = rebatch(gemm, shapeOf(gemm)[1] / rows);
     // The transpose is stored faster, but has fewer tile shapes with which to fill the chip.
-    bool hasFewDeepTiles = shapeOf(gemm.getA())[2] >= largeK &&
-                           gemm.getType().getNumElements() < smallTile * machine.computeUnits;
+    bool hasFewDeepTiles = shapeOf(gemm.getA())[2].typical() >= largeK &&
+                           numElements(gemm).typical() < smallTile * machine.computeUnits;
     if (!hasFewDeepTiles)
       transposeSince("this matmul's rows are contiguous");
     return;
   }
   // An instruction with many rows and few columns would mostly multiply padding.
   int64_t least = usualSize(machine.chip);
+  SmallVector<int64_t> shape = shapeOf(gemm).typical();
   // A B that is computed, such as quantised weights, can then stay in registers.
   bool computesB = !plainAccess(gemm.getB()) && plainAccess(gemm.getA());
-  if ((computesB ? 1 : 2) * shapeOf(gemm)[1] <= least && shapeOf(gemm)[2] > least)
+  if ((computesB ? 1 : 2) * shape[1] <= least && shape[2] > least)
     transposeSince("this matmul has few rows");
-  else if (computesB && shapeOf(gemm)[2] > least && isNarrowInMemory(gemm.getB()))
+  else if (computesB && shape[2] > least && isNarrowInMemory(gemm.getB()))
     transposeSince("this matmul's weights are unpacked in registers");
 }
 

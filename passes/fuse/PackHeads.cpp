@@ -17,10 +17,10 @@ constexpr int64_t fewQueries = 64;
 
 /// The largest digit of the batch on which none of the tensors depends.
 BatchDigit sharedDigit(ArrayRef<Value> tensors) {
-  int64_t batches = shapeOf(tensors[0])[0];
+  int64_t batches = shapeOf(tensors[0])[0].divisor();
   BatchDigit best{1, 1};
   for (int64_t place = 1; place < std::min<int64_t>(batches, 1024); ++place)
-    for (int64_t size = 128; batches % place == 0 && size > best.size; --size)
+    for (int64_t size = 128; batches % place == 0 && size > best.size.value(); --size)
       if (batches / place % size == 0 &&
           llvm::all_of(tensors, [&](Value v) { return !v || ignores(v, {place, size}); }))
         best = {place, size};
@@ -28,8 +28,8 @@ BatchDigit sharedDigit(ArrayRef<Value> tensors) {
 }
 
 void packHeads(AttentionOp attention, const Machine &) {
-  int64_t queries = shapeOf(attention.getQueries())[1];
-  if (queries >= fewQueries || attention.getDiagonal())
+  Size queries = shapeOf(attention.getQueries())[1];
+  if (queries.typical() >= fewQueries || attention.getDiagonal())
     return;
   BatchDigit head = sharedDigit(
       {attention.getKeys(), attention.getValues(), attention.getFirst(), attention.getLast()});
@@ -43,14 +43,14 @@ void packHeads(AttentionOp attention, const Machine &) {
   // head, as in memory.
   bool byQuery = bool(attention.getMask());
   auto packedShape = [&](Value tensor, bool hasRows) {
-    SmallVector<int64_t> shape(shapeOf(tensor));
+    Sizes shape(shapeOf(tensor));
     shape[0] /= head.size;
     if (hasRows)
       shape[1] *= head.size;
     return shape;
   };
   auto pack = [&](OpOperand &operand, bool hasRows) {
-    SmallVector<int64_t> shape = packedShape(operand.get(), hasRows);
+    Sizes shape = packedShape(operand.get(), hasRows);
     SmallVector<Index> at = Index::variables(shape);
     at[0] = head.join(at[0], !hasRows ? 0 : byQuery ? at[1] % head.size : at[1] / queries);
     if (hasRows)
@@ -64,14 +64,14 @@ void packHeads(AttentionOp attention, const Machine &) {
 
   b.setInsertionPointAfter(attention);
   for (Value result : attention.getResults()) {
-    auto type = cast<RankedTensorType>(result.getType());
+    Sizes shape = shapeOf(result);
     SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
-    result.setType(type.clone(packedShape(result, true)));
-    SmallVector<Index> at = Index::variables(type.getShape());
+    result.setType(tensorType(packedShape(result, true), getElementTypeOrSelf(result)));
+    SmallVector<Index> at = Index::variables(shape);
     Index own = at[0] / head.place % head.size;
     at[1] = byQuery ? at[1] * head.size + own : own * queries + at[1];
     at[0] = head.restOf(at[0]);
-    Value unpacked = createView(b, loc, result, type.getShape(), at);
+    Value unpacked = createView(b, loc, result, shape, at);
     for (OpOperand *use : uses)
       use->set(unpacked);
   }

@@ -56,8 +56,8 @@ private:
     auto gemm = origin ? origin->root.getDefiningOp<GemmOp>() : nullptr;
     if (!gemm || gemm.getPlanAttr() || Siblings(gemm).ops.size() > 1 ||
         reduce.getType().getElementTypeBitWidth() < 8 || shapeOf(gemm)[axis] == 1 ||
-        elementsOf(reduce.getSource()) != elementsOf(gemm) ||
-        elementsOf(reduce) * double(shapeOf(gemm)[axis]) != elementsOf(gemm))
+        !shapeOf(gemm)[axis].isStatic() || numElements(reduce.getSource()) != numElements(gemm) ||
+        numElements(reduce) * shapeOf(gemm)[axis] != numElements(gemm))
       return std::nullopt;
     SmallVector<Index> total(origin->position.coordinates);
     for (auto [coordinate, extent] : llvm::zip(total, shapeOf(reduce))) {
@@ -67,11 +67,11 @@ private:
         return std::nullopt;
     }
     // The totals in the matmul's order are a view of the reduction's result, and this its inverse.
-    SmallVector<int64_t> lines(shapeOf(gemm));
+    Sizes lines(shapeOf(gemm));
     lines[axis] = 1;
     OpBuilder b(reduce->getNextNode());
-    auto view = ViewOp::create(b, reduce.getLoc(), reduce.getType().clone(lines), reduce,
-                               toAffineMap(total, lines.size(), b.getContext()));
+    auto view = ViewOp::create(b, reduce.getLoc(), tensorType(lines, getElementTypeOrSelf(reduce)),
+                               reduce, toIndexMap(total, lines.size(), b.getContext()));
     std::optional<Position> line = resultPosition(view, {Index::variables(shapeOf(reduce))});
     view.erase();
     return line ? std::optional(Match{gemm, axis, line->coordinates}) : std::nullopt;
@@ -92,12 +92,12 @@ private:
     Type element = reduce.getType().getElementType();
     Type wide = element.isInteger() ? element : accumulatorTypeOf(element);
     int64_t length = plan->config.tile[match.axis - 1];
-    SmallVector<int64_t> shape(shapeOf(match.gemm));
-    int64_t tiles = shape[match.axis] = llvm::divideCeilSigned(shape[match.axis], length);
+    Sizes shape(shapeOf(match.gemm));
+    shape[match.axis] = ceilDiv(shape[match.axis], length);
+    int64_t tiles = shape[match.axis].value();
     Value terms = createConvert(b, loc, reduce.getSource(), wide);
-    auto partial =
-        ReduceTilesOp::create(b, loc, RankedTensorType::get(shape, wide), reduce.getCombiner(),
-                              terms, match.gemm, match.axis, length);
+    auto partial = ReduceTilesOp::create(b, loc, tensorType(shape, wide), reduce.getCombiner(),
+                                         terms, match.gemm, match.axis, length);
     Value source = reduce.getSource();
     reduce.getSourceMutable().assign(UnwrittenOp::create(b, loc, source.getType()));
     double fused = leastCycles(match.gemm, Workload(match.gemm, machine)) +
@@ -116,16 +116,16 @@ private:
 
   static Value combine(OpBuilder &b, ReduceTilesOp partial) {
     Location loc = partial.getLoc();
-    SmallVector<int64_t> shape(shapeOf(partial));
-    int64_t tiles = std::exchange(shape[partial.getAxis()], 1);
+    Sizes shape(shapeOf(partial));
+    int64_t tiles = std::exchange(shape[partial.getAxis()], 1).value();
     if (tiles == 1)
       return partial;
     // Each tile's results are stored next to each other.
     Value stored =
         partial.getAxis() == 2 ? repacked(b, loc, partial, 1, /*alignsRows=*/false) : partial;
     if (tiles > mostMappedTiles)
-      return ReduceOp::create(b, loc, partial.getType().clone(shape), partial.getCombiner(),
-                              stored);
+      return ReduceOp::create(b, loc, tensorType(shape, getElementTypeOrSelf(partial)),
+                              partial.getCombiner(), stored);
     auto parts = llvm::map_to_vector(llvm::seq(tiles), [&](int64_t tile) {
       SmallVector<Index> at = Index::variables(shape);
       at[partial.getAxis()] = tile;

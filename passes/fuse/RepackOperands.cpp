@@ -32,8 +32,7 @@ public:
     for (auto view = use.get().getDefiningOp<ViewOp>(); view;
          view = view.getSource().getDefiningOp<ViewOp>()) {
       views.push_back(view);
-      bool grows =
-          view.getType().getNumElements() > 2 * view.getSource().getType().getNumElements();
+      bool grows = numElements(view).typical() > 2 * numElements(view.getSource()).typical();
       if (overlaps(view) || grows || !depths.empty())
         depths.push_back(views.size());
     }
@@ -66,9 +65,7 @@ private:
   Value sourceAt(size_t depth) const {
     return depth ? ViewOp(views[depth - 1]).getSource() : use.get();
   }
-  int64_t sizeAt(size_t depth) const {
-    return cast<ShapedType>(sourceAt(depth).getType()).getNumElements();
-  }
+  int64_t sizeAt(size_t depth) const { return numElements(sourceAt(depth)).typical(); }
 
   bool repackAt(size_t depth) {
     Value source = sourceAt(depth);

@@ -12,12 +12,12 @@ using namespace chert::rock;
 namespace chert {
 
 bool ignores(Value tensor, BatchDigit digit) {
-  ArrayRef<int64_t> shape = shapeOf(tensor);
+  Sizes shape = shapeOf(tensor);
   Position position{Index::variables(shape)};
   constexpr unsigned variable = 3;
   position.coordinates[0] =
       digit.join(Index::variable(0, shape[0] / digit.size), Index::variable(variable, digit.size));
-  SmallVector<std::pair<Value, Position>> open{{tensor, position}};
+  SmallVector<std::pair<Value, Position>, 4> open{{tensor, position}};
   // The search need not be complete, so it gives up on a large graph.
   for (int budget = 64; !open.empty(); --budget) {
     auto [value, at] = open.pop_back_val();
@@ -47,11 +47,11 @@ static GemmOp replaceGemm(GemmOp old, Value lhs, Value rhs, function_ref<Value(V
   return gemm;
 }
 
-GemmOp rebatch(GemmOp gemm, int64_t batches) {
+GemmOp rebatch(GemmOp gemm, const Size &batches) {
   OpBuilder b(gemm);
   Location loc = gemm.getLoc();
-  ArrayRef<int64_t> old = shapeOf(gemm);
-  SmallVector<int64_t> shape{batches, shapeOf(gemm.getB())[1], old[2]};
+  Sizes old = shapeOf(gemm);
+  Sizes shape{batches, shapeOf(gemm.getB())[1], old[2]};
   SmallVector<Index> at = Index::variables(shape);
   Value lhs = createReshape(b, loc, gemm.getA(), {batches, old[0] * old[1] / batches, shape[1]});
   return replaceGemm(gemm, lhs, createView(b, loc, gemm.getB(), shape, {0, at[1], at[2]}),
@@ -138,14 +138,13 @@ void hoistAbove(Value tensor, Operation *op) {
 }
 
 Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis, bool alignsRows) {
-  ArrayRef<int64_t> shape = shapeOf(tensor);
+  Sizes shape = shapeOf(tensor);
   auto order = llvm::to_vector(llvm::seq<int64_t>(shape.size()));
   std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
   Value moved = createTranspose(b, loc, tensor, order);
-  SmallVector<int64_t> padded(shapeOf(moved));
+  Sizes padded(shapeOf(moved));
   if (alignsRows)
-    padded.back() =
-        int64_t(llvm::alignTo(padded.back(), 32 / tile::elementBytes(tensor.getType())));
+    padded.back() = roundUp(padded.back(), 32 / tile::elementBytes(tensor.getType()));
   Value stored =
       MaterializeOp::create(b, loc, createView(b, loc, moved, padded, Index::variables(padded)));
   SmallVector<Index> at = Index::variables(shape);

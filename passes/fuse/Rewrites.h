@@ -7,7 +7,7 @@ namespace chert {
 
 /// One mixed-radix digit of a batch number: `batch / place % size`.
 struct BatchDigit {
-  int64_t place, size;
+  Size place, size;
 
   /// `rest` counts through the other digits.
   Index join(const Index &rest, const Index &digit) const {
@@ -20,7 +20,7 @@ struct BatchDigit {
 bool ignores(mlir::Value tensor, BatchDigit digit);
 
 /// Regroups the rows of A into so many batches, which all use the first batch of B.
-rock::GemmOp rebatch(rock::GemmOp gemm, int64_t batches);
+rock::GemmOp rebatch(rock::GemmOp gemm, const Size &batches);
 /// Replaces `A B` by the transpose of `B^T A^T`.
 void transpose(rock::GemmOp gemm);
 

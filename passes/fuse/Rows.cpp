@@ -46,7 +46,7 @@ Value cloneMap(OpBuilder &b, Operation *map, ValueRange inputs) {
   Operation *copy = b.clone(*map);
   copy->setOperands(inputs);
   Value result = copy->getResult(0);
-  result.setType(RankedTensorType::get(shapeOf(inputs[0]), getElementTypeOrSelf(result)));
+  result.setType(tensorType(shapeOf(inputs[0]), getElementTypeOrSelf(result)));
   return result;
 }
 

@@ -42,7 +42,8 @@ struct Routing {
 
 /// The tensors that put `tokens` batches into `groups` groups of `size`.
 struct Order {
-  int64_t tokens, groups, size;
+  Size tokens, groups;
+  int64_t size;
   Value slotOfToken, expertOfGroup;
 };
 
@@ -77,14 +78,15 @@ private:
     int64_t axis = gather.getAxes()[0], step = gather.getSteps()[0];
     Value index = graph.trace(gather.getIndices()[0], leaf.coordinates);
     if (graph.variablesOf(index) != 1 || !rest[axis].isWithin(step) ||
+        !shapeOf(gather.getSource())[axis].isStatic() ||
         llvm::any_of(rest, [](const Index &i) { return i.dependsOn(0); }))
       return std::nullopt;
-    return Routing{index, divideCeilSigned(shapeOf(gather.getSource())[axis], step)};
+    return Routing{index, divideCeilSigned(shapeOf(gather.getSource())[axis].value(), step)};
   }
 
   void group(GemmOp gemm) {
     ElementGraph graph(gemm.getLoc());
-    SmallVector<int64_t> shape(shapeOf(gemm.getB()));
+    Sizes shape(shapeOf(gemm.getB()));
     Value weight = graph.trace(gemm.getB(), Index::variables(shape));
     auto chosen = llvm::filter_to_vector(graph.leavesOf(weight),
                                          [&](Value x) { return graph.variablesOf(x) & 1; });
@@ -102,9 +104,10 @@ private:
     IRMapping regrouped;
     for (Value leaf : chosen) {
       auto old = graph.asLeaf(leaf)->tensor.getDefiningOp<GatherOp>();
-      Value gather = GatherOp::create(b, old.getType().clone(shape), old.getSource(), experts,
-                                      toAffineMap(restOf(*graph.asLeaf(leaf)), 3, b.getContext()),
-                                      old.getAxes(), old.getSteps());
+      Value gather =
+          GatherOp::create(b, tensorType(shape, getElementTypeOrSelf(old)), old.getSource(),
+                           experts, toIndexMap(restOf(*graph.asLeaf(leaf)), 3, b.getContext()),
+                           old.getAxes(), old.getSteps());
       regrouped.map(leaf, graph.leaf(gather, at));
     }
     Value weights = graph.materialize(b, graph.substitute(weight, regrouped), shape, at);
@@ -116,11 +119,12 @@ private:
 
   /// Null if sorting does not pay. Matmuls with the same indices share one order.
   const Order *orderFor(GemmOp gemm, ElementGraph &graph, const Routing &routing) {
-    int64_t tokens = shapeOf(gemm)[0], rows = shapeOf(gemm)[1];
+    Size all = shapeOf(gemm)[0];
+    int64_t tokens = all.typical(), rows = shapeOf(gemm)[1].typical();
     const ElementGraph::Leaf *leaf = graph.asLeaf(routing.index);
     auto key = std::tuple(
         leaf && leaf->tensor ? leaf->tensor.getAsOpaquePointer() : gemm.getAsOpaquePointer(),
-        leaf ? leaf->coordinates : ElementGraph::Indices(), tokens, routing.experts);
+        leaf ? leaf->coordinates : ElementGraph::Indices(), Index(all), routing.experts);
     if (auto known = orders.find(key); known != orders.end())
       return &known->second;
     // A little room lets most experts fit one group.
@@ -133,20 +137,20 @@ private:
         costs.toMove(saved) < launchesOfSort * costs.toLaunch() +
                                   costs.toMove(2 * (bytesOf(gemm.getA()) + bytesOf(gemm))))
       return nullptr;
-    emitRemark(gemm.getLoc()) << "the " << tokens
+    emitRemark(gemm.getLoc()) << "the " << all
                               << " batches are sorted by their index into groups of " << size;
-    Order &order = orders[key] = {tokens, groups, size};
+    Order &order = orders[key] = {all, all / size + routing.experts + 1, size};
     sort(order, graph, routing);
     return &order;
   }
 
   /// The sums along the last axis of `shape`, of `value` where `counts`.
-  Value sum(ElementGraph &graph, ArrayRef<int64_t> shape, Value counts, Value value) {
+  Value sum(ElementGraph &graph, const Sizes &shape, Value counts, Value value) {
     Value term = graph.create<arith::SelectOp>(counts, value, graph.index(0, b.getI32Type()));
-    SmallVector<int64_t> kept(shape);
+    Sizes kept(shape);
     kept.back() = 1;
     Value totals =
-        b.createOrFold<ReduceOp>(RankedTensorType::get(kept, b.getI32Type()), Combiner::Sum,
+        b.createOrFold<ReduceOp>(tensorType(kept, b.getI32Type()), Combiner::Sum,
                                  graph.materialize(b, term, shape, Index::variables(shape)));
     return createReshape(b, b.getLoc(), totals, shape.drop_back());
   }
@@ -155,16 +159,16 @@ private:
   /// own.
   void sort(Order &order, ElementGraph &graph, const Routing &routing) {
     int64_t buckets = routing.experts + 1;
-    auto chunk =
-        int64_t(llvm::bit_ceil(uint64_t(std::cbrt(2.0 * double(order.tokens) * double(buckets)))));
-    int64_t chunks = divideCeilSigned(order.tokens, chunk);
+    auto chunk = int64_t(llvm::bit_ceil(
+        uint64_t(std::cbrt(2.0 * double(order.tokens.typical()) * double(buckets)))));
+    Size chunks = ceilDiv(order.tokens, chunk);
     auto number = [&](const Index &index) { return graph.index(index, b.getI32Type()); };
     auto test = [&](CmpIPredicate predicate, Value x, Value y) {
       return graph.create<arith::CmpIOp>(predicate, x, y);
     };
     auto add = [&](Value x, Value y) { return graph.create<arith::AddIOp>(x, y); };
     auto stored = [&](Value tensor) { return MaterializeOp::create(b, tensor).getResult(); };
-    auto v = [](unsigned id, int64_t extent) { return Index::variable(id, extent); };
+    auto v = [](unsigned id, const Size &extent) { return Index::variable(id, extent); };
 
     // Buckets count from 1, since the last chunk is padded with 0.
     Value valid = graph.create<arith::MinUIOp>(graph.resizeInteger(routing.index, b.getI64Type()),
@@ -209,7 +213,7 @@ private:
   }
 
   /// For a tensor `[tokens, rows, columns]`, its places in one of `[slots, rows, columns]`.
-  Indexing placesOf(ArrayRef<int64_t> shape, const Order &order) {
+  Indexing placesOf(const Sizes &shape, const Order &order) {
     ElementGraph graph(b.getLoc());
     SmallVector<Index> at = Index::variables(shape);
     return {b,
@@ -219,18 +223,18 @@ private:
             shape};
   }
 
-  static SmallVector<int64_t> groupedShape(ArrayRef<int64_t> shape, const Order &order) {
+  static Sizes groupedShape(const Sizes &shape, const Order &order) {
     return {order.groups, order.size * shape[1], shape[2]};
   }
 
   Value sortedRows(Value tensor, const Order &order) {
     if (auto [known, own] = inSortedOrder(tensor); own == &order)
       return known;
-    ArrayRef<int64_t> shape = shapeOf(tensor);
+    Sizes shape = shapeOf(tensor);
     Value &stored = scattered[{tensor, &order}];
     if (!stored) {
-      auto type = RankedTensorType::get({order.groups * order.size, shape[1], shape[2]},
-                                        getElementTypeOrSelf(tensor));
+      auto type =
+          tensorType({order.groups * order.size, shape[1], shape[2]}, getElementTypeOrSelf(tensor));
       stored = placesOf(shape, order).scatter(tensor, UnwrittenOp::create(b, type));
     }
     return createReshape(b, b.getLoc(), stored, groupedShape(shape, order));
@@ -256,7 +260,7 @@ private:
     }
     if (!order)
       return {};
-    SmallVector<int64_t> shape = groupedShape(shapeOf(tensor), *order);
+    Sizes shape = groupedShape(shapeOf(tensor), *order);
     at = Index::variables(shape);
     IRMapping grouped;
     for (Value leaf : leaves)
@@ -266,7 +270,7 @@ private:
   }
 
   void replace(Value old, Value grouped, const Order &order) {
-    ArrayRef<int64_t> shape = shapeOf(old);
+    Sizes shape = shapeOf(old);
     Value slots =
         createReshape(b, b.getLoc(), grouped, {order.groups * order.size, shape[1], shape[2]});
     Value unsorted = placesOf(shape, order).gather(slots);
@@ -278,7 +282,7 @@ private:
   FusionCosts costs;
   ImplicitLocOpBuilder b;
   /// By the indices, and the numbers of tokens and of experts.
-  std::map<std::tuple<const void *, ElementGraph::Indices, int64_t, int64_t>, Order> orders;
+  std::map<std::tuple<const void *, ElementGraph::Indices, Index, int64_t>, Order> orders;
   /// For each gather that undoes a sort, what it reads.
   DenseMap<Value, std::pair<Value, const Order *>> sorted;
   DenseMap<std::pair<Value, const Order *>, Value> scattered;

@@ -25,15 +25,15 @@ namespace {
 
 /// Batch `g * parts + p` holds part `p` of batch `g`.
 struct Splitter {
-  Splitter(Operation *op, int64_t extent, int64_t wanted, int64_t step)
+  Splitter(Operation *op, const Size &extent, int64_t wanted, int64_t step)
       : b(op), loc(op->getLoc()), extent(extent),
-        length(int64_t(llvm::alignTo(divideCeil(extent, wanted), step))),
-        parts(divideCeil(extent, length)) {}
+        length(Size::max(ceilDiv(extent, wanted * step), 1) * step),
+        parts(extent.isStatic() ? ceilDiv(extent, length).value() : wanted) {}
 
   /// Cuts `axis`, which has one element for each `unit` of K. Without an axis, every part gets the
   /// whole tensor.
   Value cut(Value tensor, std::optional<unsigned> axis = std::nullopt, int64_t unit = 1) {
-    SmallVector<int64_t> shape(shapeOf(tensor));
+    Sizes shape(shapeOf(tensor));
     shape[0] *= parts;
     if (axis)
       shape[*axis] = length / unit;
@@ -45,7 +45,7 @@ struct Splitter {
   }
 
   /// Part `part` of each batch, broadcast to `shape`.
-  Value partOf(Value tensor, int64_t part, ArrayRef<int64_t> shape) {
+  Value partOf(Value tensor, int64_t part, const Sizes &shape) {
     SmallVector<Index> at = Index::variables(shape);
     at[0] = at[0] * parts + part;
     at.truncate(shapeOf(tensor).size());
@@ -53,43 +53,46 @@ struct Splitter {
   }
 
   Value sumOfParts(Value partial, RankedTensorType type) {
-    SmallVector<int64_t> shape(type.getShape());
+    Sizes shape = shapeOf(type);
     shape.insert(shape.begin() + 1, parts);
     Value apart = createReshape(b, loc, partial, shape);
     shape[1] = 1;
-    Value sum = ReduceOp::create(
-        b, loc, RankedTensorType::get(shape, getElementTypeOrSelf(partial)), Combiner::Sum, apart);
-    return createConvert(b, loc, createReshape(b, loc, sum, type.getShape()),
-                         type.getElementType());
+    Value sum = ReduceOp::create(b, loc, tensorType(shape, getElementTypeOrSelf(partial)),
+                                 Combiner::Sum, apart);
+    return createConvert(b, loc, createReshape(b, loc, sum, shapeOf(type)), type.getElementType());
   }
 
   RankedTensorType partialType(Value whole, Type element) const {
-    SmallVector<int64_t> shape(shapeOf(whole));
+    Sizes shape(shapeOf(whole));
     shape[0] *= parts;
-    return RankedTensorType::get(shape, element);
+    return tensorType(shape, element);
   }
 
   OpBuilder b;
   Location loc;
-  int64_t extent, length, parts;
+  Size extent, length;
+  int64_t parts;
 };
 
 /// The keys past the end read as zero, which a score function may turn into anything.
 void maskPadding(Splitter &s, AttentionOp attention) {
-  SmallVector<int64_t> shape(shapeOf(attention.getQueries()));
+  Sizes shape(shapeOf(attention.getQueries()));
   shape[2] = s.length;
   SmallVector<Index> at = Index::variables(shape);
   OpBuilder::InsertionGuard guard(s.b);
   s.b.setInsertionPoint(attention);
   attention.getExtrasMutable().append(
       createIndexTensor(s.b, s.loc, shape, at[0] % s.parts * s.length + at[2]));
+  if (!s.extent.isStatic())
+    attention.getExtrasMutable().append(createIndexTensor(s.b, s.loc, shape, s.extent));
   Block &body = attention.getRegion().front();
   s.b.setInsertionPoint(body.getTerminator());
   Value score = body.getTerminator()->getOperand(0);
   score = convertScalar(s.b, s.loc, score, accumulatorTypeOf(score.getType()));
-  Value exists = arith::CmpIOp::create(s.b, s.loc, arith::CmpIPredicate::ult,
-                                       body.addArgument(s.b.getI32Type(), s.loc),
-                                       arith::ConstantIntOp::create(s.b, s.loc, s.extent, 32));
+  Value key = body.addArgument(s.b.getI32Type(), s.loc);
+  Value end = s.extent.isStatic() ? arith::ConstantIntOp::create(s.b, s.loc, s.extent.value(), 32)
+                                  : Value(body.addArgument(s.b.getI32Type(), s.loc));
+  Value exists = arith::CmpIOp::create(s.b, s.loc, arith::CmpIPredicate::ult, key, end);
   Value nothing = attention.getNoSoftmax()
                       ? arith::ConstantOp::create(s.b, s.loc, s.b.getZeroAttr(score.getType()))
                       : floatConstant(s.b, s.loc, score.getType(), minusInfinity);
@@ -99,7 +102,7 @@ void maskPadding(Splitter &s, AttentionOp attention) {
 /// Makes a mask's bound relative to the first key of each part.
 Value relativeToPart(Splitter &s, Value perBatch) {
   Value repeated = s.cut(perBatch);
-  ArrayRef<int64_t> shape = shapeOf(repeated);
+  Sizes shape = shapeOf(repeated);
   Value start =
       createIndexTensor(s.b, s.loc, shape, Index::variables(shape)[0] % s.parts * s.length);
   return createMap(s.b, s.loc, {repeated, start}, [&](ValueRange x) -> Value {
@@ -141,7 +144,7 @@ void mergeSoftmaxes(Splitter &s, AttentionOp parts, AttentionOp whole) {
   // The merge must not become the epilogue of the kernel whose results it reads.
   Value terms = MaterializeOp::create(b, loc, parts.getLse());
   Value results = MaterializeOp::create(b, loc, parts.getResult());
-  ArrayRef<int64_t> rows = shapeOf(terms).drop_back();
+  Sizes rows = shapeOf(terms).drop_back();
   SmallVector<Index> at = Index::variables(rows);
   Value maxima = createView(b, loc, terms, rows, {at[0], at[1], 0});
   Value rests = createView(b, loc, terms, rows, {at[0], at[1], 1});
@@ -170,8 +173,8 @@ void mergeSoftmaxes(Splitter &s, AttentionOp parts, AttentionOp whole) {
 
 /// Gives the matmul of the parts. The K of each is a multiple of `step`.
 Operation *splitGemm(GemmOp gemm, int64_t parts, int64_t step) {
-  int64_t depth = shapeOf(gemm.getA())[2];
-  int64_t block = gemm.getScaleA() ? depth / shapeOf(gemm.getScaleA())[2] : 1;
+  Size depth = shapeOf(gemm.getA())[2];
+  int64_t block = gemm.getScaleA() ? (depth / shapeOf(gemm.getScaleA())[2]).value() : 1;
   Splitter s(gemm, depth, parts, std::lcm(step, block));
   if (s.parts == 1)
     return gemm;
@@ -204,7 +207,7 @@ Operation *splitKeys(AttentionOp attention, int64_t parts, int64_t step) {
   RankedTensorType type = s.partialType(attention.getResult(), element);
   Type lseType;
   if (!attention.getNoSoftmax())
-    lseType = RankedTensorType::get({type.getDimSize(0), type.getDimSize(1), 2}, element);
+    lseType = tensorType({shapeOf(type)[0], shapeOf(type)[1], 2}, element);
   auto extras = llvm::map_to_vector(attention.getExtras(), [&](Value v) { return s.cut(v, 2); });
   auto limit = [&](Value given) { return given ? relativeToPart(s, given) : Value(); };
   std::array<Value, 6> operands{s.cut(attention.getQueries()),
@@ -220,7 +223,7 @@ Operation *splitKeys(AttentionOp attention, int64_t parts, int64_t step) {
   // A mask is false past its end.
   if (attention.getMask())
     partial.getMaskMutable().assign(operands[5]);
-  else if (s.extent % s.length != 0)
+  else if (s.extent != s.length * s.parts)
     maskPadding(s, partial);
   if (lseType)
     mergeSoftmaxes(s, partial, attention);

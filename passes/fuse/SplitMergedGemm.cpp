@@ -49,7 +49,7 @@ public:
         llvm::set_intersection(withMapUsers(slices[0]), withMapUsers(slices[1])).empty())
       return;
     auto parts = std::ssize(slices);
-    int64_t columns = shapeOf(gemm)[2];
+    Size columns = shapeOf(gemm)[2];
     if (columns % parts != 0 || !llvm::all_of(slices, [&](ViewOp slice) { return trace(slice); }))
       return;
     // Every other column of the weights is as cheap to read only if K is contiguous.
@@ -118,7 +118,7 @@ private:
   Value rebuild(ViewOp slice, const Coordinates &at, BatchDigit digit, int64_t part) {
     OpBuilder b(gemm);
     Location loc = gemm.getLoc();
-    SmallVector<int64_t> narrow(shapeOf(gemm.getB()));
+    Sizes narrow(shapeOf(gemm.getB()));
     narrow[2] /= digit.size;
     SmallVector<Index> columns = Index::variables(narrow);
     columns[2] = digit.join(columns[2], part);
@@ -127,7 +127,7 @@ private:
     own.setPerfConfigAttr(gemm.getPerfConfigAttr());
 
     b.setInsertionPoint(slice);
-    ArrayRef<int64_t> shape = shapeOf(slice);
+    Sizes shape = shapeOf(slice);
     SmallVector<Index> inResult = at.at(gemm);
     inResult[2] = digit.restOf(inResult[2]);
     IRMapping sliced;
@@ -147,7 +147,7 @@ private:
       }
       auto map = cast<MapOp>(b.clone(*op));
       map->setOperands(inputs);
-      map.getResult().setType(map.getType().clone(shape));
+      map.getResult().setType(tensorType(shape, getElementTypeOrSelf(map)));
       sliced.map(result, map.getResult());
     }
     return sliced.lookup(slice.getResult());

@@ -34,8 +34,6 @@ namespace chert {
 
 namespace {
 
-using Shape = SmallVector<int64_t>;
-
 Type wideType(ReduceOp reduce) {
   Type element = reduce.getType().getElementType();
   return element.isInteger() ? element : accumulatorTypeOf(element);
@@ -43,8 +41,10 @@ Type wideType(ReduceOp reduce) {
 
 /// The length near `wanted` into which an axis is cut. One that divides it needs no padding. It
 /// keeps vectors of up to `alignment` elements whole.
-int64_t pieceOf(int64_t extent, int64_t wanted, int64_t alignment) {
-  int64_t unit = std::gcd(extent, alignment);
+int64_t pieceOf(const Size &extent, int64_t wanted, int64_t alignment) {
+  if (!extent.isStatic())
+    return wanted == 1 ? 1 : int64_t(llvm::alignTo(std::min(wanted, extent.typical()), alignment));
+  int64_t unit = std::gcd(extent.value(), alignment);
   wanted = int64_t(llvm::alignTo(wanted, unit));
   for (int64_t piece = wanted; 2 * piece >= wanted; piece -= unit)
     if (extent % piece == 0)
@@ -60,18 +60,18 @@ public:
         reduced(order.reduced) {
     for (unsigned axis : order.reduced)
       kept[axis] = 1;
-    Shape pieces(whole.size(), 1);
+    SmallVector<int64_t> pieces(whole.size(), 1);
     // Short pieces of interleaved rows are left to the merge, so that the parts lie across memory.
     for (unsigned axis :
          llvm::reverse(ArrayRef(order.reduced)
                            .drop_back(order.isInterleaved(costs) ? order.contiguousAxes : 0))) {
       bool isVector = order.isAlong && axis == order.reduced.back();
-      pieces[axis] =
-          whole[axis] <= length ? whole[axis] : pieceOf(whole[axis], length, isVector ? 16 : 1);
-      length = whole[axis] <= length ? length / whole[axis] : 1;
+      bool fits = whole[axis].isStatic() && whole[axis].value() <= length;
+      pieces[axis] = fits ? whole[axis].value() : pieceOf(whole[axis], length, isVector ? 16 : 1);
+      length = fits ? length / pieces[axis] : 1;
     }
     for (auto [axis, extent, piece] : llvm::enumerate(whole, pieces)) {
-      shape.append({divideCeilSigned(extent, piece), piece});
+      shape.append({ceilDiv(extent, piece), piece});
       partial.append({shape[2 * axis], 1});
       if (piece > 1)
         axes.push_back(2 * int64_t(axis) + 1);
@@ -80,11 +80,11 @@ public:
     }
     for (unsigned axis : reduced)
       counts.push_back(shape[2 * axis]);
-    merging = {ShapedType::getNumElements(kept), ShapedType::getNumElements(counts)};
+    merging = {kept.product(), counts.product()};
   }
 
   bool isUseful() const {
-    return !axes.empty() && merging[1] > 1 && shape.size() <= Index::maxVariables / 2;
+    return !axes.empty() && merging[1] != 1 && shape.size() <= Index::maxVariables / 2;
   }
 
   Value cut(OpBuilder &b, Value tensor) const {
@@ -95,9 +95,8 @@ public:
   Value masked(OpBuilder &b, Value terms, Combiner combiner) const {
     if (!padded)
       return terms;
-    auto everywhere = DenseElementsAttr::get(RankedTensorType::get(whole, b.getI1Type()), true);
     Value exists =
-        createView(b, loc, arith::ConstantOp::create(b, loc, everywhere), shape, joined());
+        createView(b, loc, createSplat(b, loc, whole, b.getBoolAttr(true)), shape, joined());
     return createMap(b, loc, {exists, terms}, [&](ValueRange x) -> Value {
       Value identity = arith::ConstantOp::create(b, loc, neutralOf(combiner, x[1].getType()));
       return arith::SelectOp::create(b, loc, x[0], x[1], identity);
@@ -112,12 +111,11 @@ public:
   /// How many elements each part has, as floats, in the shape of the parts or of their merge.
   Value lengths(OpBuilder &b, Type type, bool forMerge) const {
     unsigned axis = padded.value_or(0);
-    ArrayRef<int64_t> into = forMerge ? merging : shape;
-    int64_t piece = shape[2 * axis + 1];
+    const Sizes &into = forMerge ? merging : shape;
+    int64_t piece = shape[2 * axis + 1].value();
     Index part = !padded ? 0 : (forMerge ? firstOfPart() : Index::variables(shape))[2 * axis];
-    int64_t others =
-        ShapedType::getNumElements(shape) / ShapedType::getNumElements(partial) / piece;
-    Value left = createIndexTensor(b, loc, into, part * -piece + whole[axis]);
+    int64_t others = (shape.product() / partial.product()).value() / piece;
+    Value left = createIndexTensor(b, loc, into, part * -piece + (padded ? whole[axis] : piece));
     return createMap(b, loc, left, [&](ValueRange x) {
       Value own =
           arith::MinSIOp::create(b, loc, x[0], arith::ConstantIntOp::create(b, loc, piece, 32));
@@ -132,12 +130,12 @@ public:
   Location loc;
   Digitized space;
   /// The shape of `space`, and the same with length 1 on the reduced axes.
-  Shape whole, kept;
+  Sizes whole, kept;
   /// `shape` has two axes for each of the source's, and `partial` is that with one element in a
   /// part. `merging` is the rows and the parts of each.
-  Shape shape, partial, merging;
+  Sizes shape, partial, merging;
   /// Those of `shape` that lie within a part.
-  Shape axes;
+  SmallVector<int64_t> axes;
 
 private:
   SmallVector<Index> joined() const {
@@ -161,14 +159,14 @@ private:
   /// The reduced axes and the parts along each. They are in memory order, so that the parts of one
   /// workgroup store their results side by side.
   Axes reduced;
-  Shape counts;
+  Sizes counts;
   std::optional<unsigned> padded;
 };
 
 /// Gives the value that replaces the reduction.
 Value merge(OpBuilder &b, ReduceOp reduce, Value partials) {
   Location loc = reduce.getLoc();
-  auto type = RankedTensorType::get({shapeOf(partials)[0], 1}, wideType(reduce));
+  auto type = tensorType({shapeOf(partials)[0], 1}, wideType(reduce));
   Value totals = ReduceOp::create(b, loc, type, reduce.getCombiner(), partials);
   return createConvert(b, loc, createReshape(b, loc, totals, shapeOf(reduce)),
                        reduce.getType().getElementType());
@@ -301,7 +299,7 @@ private:
   /// all.
   Value store(Value totals) {
     Value stored = parts.store(b, totals);
-    if (parts.merging[1] > longestHeldRow)
+    if (parts.merging[1].most() > longestHeldRow || parts.merging[1].mayBeZero())
       return stored;
     if (!firstStored)
       return firstStored = HoldRowsOp::create(b, loc, stored, ArrayRef<int64_t>{1});
@@ -391,8 +389,8 @@ private:
     Location loc = reduce.getLoc();
     Value terms = createConvert(b, loc, parts.cut(b, reduce.getSource()), wideType(reduce));
     Value partial =
-        ReduceOp::create(b, loc, RankedTensorType::get(parts.partial, wideType(reduce)),
-                         reduce.getCombiner(), parts.masked(b, terms, reduce.getCombiner()));
+        ReduceOp::create(b, loc, tensorType(parts.partial, wideType(reduce)), reduce.getCombiner(),
+                         parts.masked(b, terms, reduce.getCombiner()));
     return merge(b, reduce, parts.store(b, partial));
   }
 

@@ -39,7 +39,7 @@ void untangle(Block &block) {
   auto readsOf = [&](Value value) -> Reads {
     if (auto found = known.find(value); found != known.end())
       return found->second;
-    ArrayRef<int64_t> shape = rock::shapeOf(value);
+    Sizes shape = rock::shapeOf(value);
     return {value, {linearize(Index::variables(shape), shape)}};
   };
   for (Operation &op : llvm::make_early_inc_range(block)) {

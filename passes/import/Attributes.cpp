@@ -103,10 +103,13 @@ LogicalResult verifyPaddingMode(Conv conv) {
     return success();
   migraphx::Window window = conv.getWindow();
   for (auto [axis, stride] : llvm::enumerate(window.strides)) {
-    int64_t length = rock::shapeOf(conv.getInput())[axis + 2];
-    int64_t span = (rock::shapeOf(conv.getFilter())[axis + 2] - 1) * window.dilations[axis] + 1;
+    int64_t length = rock::dimsOf(conv.getInput())[axis + 2];
+    if (length == ShapedType::kDynamic)
+      length = stride;
+    int64_t span = (rock::dimsOf(conv.getFilter())[axis + 2] - 1) * window.dilations[axis] + 1;
     int64_t same = std::max<int64_t>((length - 1) / stride * stride + span - length, 0);
-    if (2 * window.lowPadding[axis] != same || 2 * window.highPadding[axis] != same)
+    if ((stride > 1 && conv.getInput().getType().isDynamicDim(axis + 2)) ||
+        2 * window.lowPadding[axis] != same || 2 * window.highPadding[axis] != same)
       return conv.emitOpError("has a 'padding_mode' that its padding does not spell out; give the "
                               "amounts in 'padding', and padding_mode = 0");
   }
@@ -203,7 +206,7 @@ LogicalResult verifyAttributes(func::FuncOp function) {
   for (unsigned number : llvm::seq(function.getNumArguments()))
     if (failed(verifyPlace(function, "argument " + Twine(number),
                            function_interface_impl::getArgAttrs(function, number),
-                           "chert.values,chert.range")))
+                           "chert.values,chert.range,chert.sizes")))
       return failure();
   for (unsigned number : llvm::seq(function.getNumResults()))
     if (failed(verifyPlace(function, "result " + Twine(number), function.getResultAttrs(number),

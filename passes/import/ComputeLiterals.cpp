@@ -84,7 +84,7 @@ void compute(arith::ConstantOp constant) {
   if (!element)
     return;
   OpBuilder b(constant);
-  ArrayRef<int64_t> shape = rock::shapeOf(constant);
+  ArrayRef<int64_t> shape = rock::dimsOf(constant);
   constant.replaceAllUsesWith(graph.materialize(b, element, shape, Index::variables(shape)));
   constant.erase();
 }

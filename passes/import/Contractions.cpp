@@ -45,7 +45,7 @@ Factor scaledFactor(Value x) {
 
 /// Whether `scales` has one value for each `block` consecutive indices along `axis`.
 bool repeats(Value scales, unsigned axis, int64_t block) {
-  ArrayRef<int64_t> shape = rock::shapeOf(scales);
+  Sizes shape = rock::shapeOf(scales);
   if (shape[axis] % block != 0)
     return false;
   Indices at = Index::variables(shape);
@@ -68,7 +68,7 @@ public:
     for (auto [loop, extent] : llvm::enumerate(nest.extents)) {
       bool inLhs = (graph.variablesOf(lhs) >> loop & 1) != 0;
       bool inRhs = (graph.variablesOf(rhs) >> loop & 1) != 0;
-      if (extent > 1 && (nest.reduced >> loop & 1) != 0)
+      if (extent != 1 && (nest.reduced >> loop & 1) != 0)
         k.push_back(loop);
       else if (inLhs)
         (inRhs ? g : m).push_back(loop);
@@ -99,7 +99,9 @@ public:
     ElementGraph sum(b.getLoc());
     Indices at = Index::variables(nest.resultShape);
     auto byte = [&](int64_t value) { return graph.index(value, b.getI8Type()); };
-    int64_t count = shapeOf({k})[0] % (int64_t(1) << 32);
+    Size count = shapeOf({k})[0];
+    if (count.isStatic())
+      count = count % (int64_t(1) << 32);
     Value total =
         sum.create<arith::AddIOp>(sum.leaf(multiply(x.element, y.element), at),
                                   sum.index(count * x.zeroPoint * y.zeroPoint, b.getI32Type()));
@@ -113,13 +115,13 @@ public:
   }
 
 private:
-  SmallVector<int64_t> extentsOf(const Loops &loops) const {
+  Sizes extentsOf(const Loops &loops) const {
     return llvm::map_to_vector(loops, [&](unsigned loop) { return nest.extents[loop]; });
   }
 
-  SmallVector<int64_t> shapeOf(ArrayRef<Loops> axes) const {
-    return llvm::map_to_vector(
-        axes, [&](const Loops &loops) { return ShapedType::getNumElements(extentsOf(loops)); });
+  Sizes shapeOf(ArrayRef<Loops> axes) const {
+    return llvm::map_to_vector(axes,
+                               [&](const Loops &loops) { return extentsOf(loops).product(); });
   }
 
   /// Each loop's index within an operand that has these axes.
@@ -136,7 +138,7 @@ private:
   }
 
   RankedTensorType resultType(ArrayRef<Loops> axes) const {
-    return RankedTensorType::get(shapeOf(axes), lhs.getType());
+    return rock::tensorType(shapeOf(axes), lhs.getType());
   }
 
   Value asResult(Value matmul, ArrayRef<Loops> axes) {
@@ -165,7 +167,7 @@ private:
       if (!repeats(left, 2, block) || !repeats(right, 1, block))
         continue;
       auto perBlock = [&](Value scales, unsigned axis) {
-        SmallVector<int64_t> shape(rock::shapeOf(scales));
+        Sizes shape(rock::shapeOf(scales));
         shape[axis] /= block;
         Indices at = Index::variables(shape);
         at[axis] = at[axis] * block;
@@ -180,6 +182,7 @@ private:
   /// The coordinates of the image that slide a window, keyed by the loop over their output
   /// positions.
   std::map<unsigned, Window> windowsOf(const ElementGraph::Leaf &image) const {
+    auto isStep = [](const Size &step) { return step.isStatic() && step.value() > 0; };
     std::map<unsigned, Window> windows;
     for (auto [axis, coordinate] : llvm::enumerate(image.coordinates)) {
       ArrayRef<Index::Term> terms = coordinate.terms();
@@ -191,8 +194,10 @@ private:
       for (auto [output, tap] : {std::pair(terms[0], terms[1]), std::pair(terms[1], terms[0])}) {
         std::optional<unsigned> outputLoop = output.atom->variable, tapLoop = tap.atom->variable;
         if (outputLoop && tapLoop && llvm::is_contained(m, *outputLoop) &&
-            llvm::is_contained(k, *tapLoop) && output.coefficient > 0 && tap.coefficient > 0)
-          windows[*outputLoop] = {unsigned(axis), *tapLoop, output.coefficient, tap.coefficient};
+            llvm::is_contained(k, *tapLoop) && isStep(output.coefficient) &&
+            isStep(tap.coefficient) && coordinate.uniform().isStatic())
+          windows[*outputLoop] = {unsigned(axis), *tapLoop, output.coefficient.value(),
+                                  tap.coefficient.value()};
       }
     }
     return windows;
@@ -220,7 +225,7 @@ private:
       output.push_back({loop});
     }
 
-    SmallVector<int64_t> shape = shapeOf(image);
+    Sizes shape = shapeOf(image);
     Indices at = Position{source->coordinates}.substitute(loopsAt(image)).coordinates;
     SmallVector<int64_t> strides(spatial.size(), 1), dilations = strides,
                                                      padding(spatial.size(), 0);
@@ -267,13 +272,13 @@ Value createContraction(ImplicitLocOpBuilder &b, ElementGraph &graph, const Loop
 
 Value createReduction(ImplicitLocOpBuilder &b, ElementGraph &graph, const LoopNest &nest,
                       Value term, rock::Combiner combiner) {
-  SmallVector<int64_t> shape = nest.extents;
+  Sizes shape = nest.extents;
   Value terms = graph.materialize(b, term, shape, Index::variables(shape));
   for (auto [loop, extent] : llvm::enumerate(shape))
     if ((nest.reduced >> loop & 1) != 0)
       extent = 1;
   Value total =
-      b.createOrFold<rock::ReduceOp>(RankedTensorType::get(shape, term.getType()), combiner, terms);
+      b.createOrFold<rock::ReduceOp>(rock::tensorType(shape, term.getType()), combiner, terms);
   return rock::createView(b, b.getLoc(), total, nest.resultShape, nest.atResult);
 }
 

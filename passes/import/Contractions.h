@@ -12,10 +12,10 @@ namespace chert {
 
 /// The loops of a structured op. Loop `i` is variable `i` of the ElementGraph.
 struct LoopNest {
-  llvm::SmallVector<int64_t> extents;
+  Sizes extents;
   /// Bit `i` is set if loop `i` is reduced.
   uint64_t reduced = 0;
-  llvm::ArrayRef<int64_t> resultShape;
+  Sizes resultShape;
   /// Each loop's index in terms of the result's variables; 0 if it is reduced.
   llvm::SmallVector<Index> atResult;
   mlir::StringAttr perfConfig;

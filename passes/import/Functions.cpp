@@ -15,28 +15,28 @@ LogicalResult forEachKernel(ModuleOp module, function_ref<LogicalResult(func::Fu
   return success();
 }
 
-static LogicalResult verifyStatic(Value value) {
+static LogicalResult verifyTensor(Value value) {
   auto type = dyn_cast<ShapedType>(value.getType());
   if (!type)
     return success();
-  if (!type.hasStaticShape())
-    return emitError(value.getLoc(), "dynamic shapes are not supported: ") << type;
-  if (type.getNumElements() == 0)
+  if (!type.hasRank())
+    return emitError(value.getLoc(), "a tensor needs a rank: ") << type;
+  if (llvm::is_contained(type.getShape(), 0))
     return emitError(value.getLoc(), "a tensor needs some elements: ") << type;
   if (!type.getElementType().isIntOrIndexOrFloat())
     return emitError(value.getLoc(), "a tensor must hold integers or floats: ") << type;
   return success();
 }
 
-LogicalResult verifyStaticGraph(func::FuncOp function) {
+LogicalResult verifyFunction(func::FuncOp function) {
   if (!function.getBody().hasOneBlock() || !isa<func::ReturnOp>(function.front().back()))
     return function.emitError("a kernel function is one block that ends in a return");
   for (Value argument : function.getArguments())
-    if (failed(verifyStatic(argument)))
+    if (failed(verifyTensor(argument)))
       return failure();
   for (Operation &op : function.front())
     for (Value result : op.getResults())
-      if (failed(verifyStatic(result)))
+      if (failed(verifyTensor(result)))
         return failure();
   return verifyAttributes(function);
 }

@@ -14,9 +14,9 @@ mlir::LogicalResult
 forEachKernel(mlir::ModuleOp module,
               llvm::function_ref<mlir::LogicalResult(mlir::func::FuncOp)> visit);
 
-/// The function is one block, all of its tensors have a static shape with some elements, and it
+/// The function is one block, all of its tensors have a rank and no length of 0, and it
 /// has no attribute that chert would have to ignore at the cost of wrong values.
-mlir::LogicalResult verifyStaticGraph(mlir::func::FuncOp function);
+mlir::LogicalResult verifyFunction(mlir::func::FuncOp function);
 
 /// Gives the function the types of its block's arguments and of what it returns.
 void updateSignature(mlir::func::FuncOp function);

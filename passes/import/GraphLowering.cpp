@@ -3,6 +3,7 @@
 #include "dialect/rock/Rock.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Scalars.h"
+#include "passes/import/SizeInference.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -14,7 +15,7 @@ using namespace mlir;
 namespace chert {
 
 using migraphx::StridedType;
-using rock::shapeOf;
+using rock::dimsOf;
 
 namespace {
 
@@ -33,11 +34,11 @@ bool isLogicalCast(Operation *op) {
   Value tensor = op->getOperand(0), shaped = op->getResult(0);
   if (isa<StridedType>(tensor.getType()))
     std::swap(tensor, shaped);
-  return tensor.getType() == withShape(shaped, shapeOf(shaped));
+  return tensor.getType() == withShape(shaped, dimsOf(shaped));
 }
 
 LogicalResult verifyGraph(func::FuncOp function) {
-  if (failed(migraphx::verifyBoundary(function)) || failed(verifyStaticGraph(function)))
+  if (failed(migraphx::verifyBoundary(function)) || failed(verifyFunction(function)))
     return failure();
   WalkResult walk = function.walk([&](Operation *op) -> WalkResult {
     if (!touchesGraph(op))
@@ -51,6 +52,27 @@ LogicalResult verifyGraph(func::FuncOp function) {
   return failure(walk.wasInterrupted());
 }
 
+/// Leaves a `?` only where some argument tells its length.
+LogicalResult settleShapes(func::FuncOp function, bool isPossible) {
+  if (!isPossible &&
+      llvm::any_of(function.getOps(), [](Operation &op) { return touchesGraph(&op); }))
+    return function.emitError("needs static shapes on its way to TOSA");
+  for (BlockArgument argument : function.getArguments())
+    if (auto type = dyn_cast<StridedType>(argument.getType()); type && !type.isStatic()) {
+      SmallVector<int64_t> shape(type.getShape());
+      for (auto [length, stride] : llvm::zip(shape, type.getStrides()))
+        length = stride == 0 && length == ShapedType::kDynamic ? 1 : length;
+      argument.setType(type.withLengths(shape));
+    }
+  migraphx::propagateShapes(function.front());
+  for (auto [number, written] : llvm::enumerate(function.getResultTypes()))
+    if (auto type = dyn_cast<StridedType>(written);
+        type && type.getShape() != dimsOf(function.front().back().getOperand(number)))
+      return function.emitError("result ")
+             << number << " has a '?' whose length is static, or that no argument has";
+  return success();
+}
+
 } // namespace
 
 MemoryShape::MemoryShape(StridedType type) {
@@ -60,6 +82,8 @@ MemoryShape::MemoryShape(StridedType type) {
       order.push_back(axis);
   llvm::append_range(order, stored);
 
+  if (!type.isStatic())
+    return;
   int64_t outerStride = 1;
   for (int64_t axis : stored) {
     int64_t length = type.getShape()[axis], stride = type.getStrides()[axis];
@@ -73,30 +97,28 @@ MemoryShape::MemoryShape(StridedType type) {
   }
 }
 
-RankedTensorType GraphLowering::tensorOf(Value shaped) {
-  return withShape(shaped, shapeOf(shaped));
-}
+RankedTensorType GraphLowering::tensorOf(Value shaped) { return withShape(shaped, dimsOf(shaped)); }
 
 Value GraphLowering::reshape(Value x, Shape shape) {
-  return shapeOf(x) == shape ? x : createReshape(x, withShape(x, shape));
+  return dimsOf(x) == shape ? x : createReshape(x, withShape(x, shape));
 }
 
 Value GraphLowering::transpose(Value x, Shape permutation) {
   if (isIdentityPermutation(permutation))
     return x;
-  return createTranspose(x, permutation, withShape(x, applyPermutation(shapeOf(x), permutation)));
+  return createTranspose(x, permutation, withShape(x, applyPermutation(dimsOf(x), permutation)));
 }
 
 Value GraphLowering::slice(Value x, Shape offsets, Shape shape) {
-  return shapeOf(x) == shape ? x : createSlice(x, offsets, withShape(x, shape));
+  return dimsOf(x) == shape ? x : createSlice(x, offsets, withShape(x, shape));
 }
 
 Value GraphLowering::broadcast(Value x, Shape shape) {
-  return shapeOf(x) == shape ? x : createBroadcast(x, withShape(x, shape));
+  return dimsOf(x) == shape ? x : createBroadcast(x, withShape(x, shape));
 }
 
 Value GraphLowering::matrices(Value x, int64_t batch) {
-  Shape shape = shapeOf(x);
+  Shape shape = dimsOf(x);
   int64_t rows = shape.end()[-2], columns = shape.back();
   return broadcast(reshape(x, {llvm::product_of(shape.drop_back(2)), rows, columns}),
                    {batch, rows, columns});
@@ -105,6 +127,8 @@ Value GraphLowering::matrices(Value x, int64_t batch) {
 Value GraphLowering::writeBuffer(Value x, StridedType type) {
   MemoryShape memory(type);
   x = transpose(x, memory.order);
+  if (!type.isStatic())
+    return x;
   if (memory.used == memory.whole)
     return reshape(x, type.getNumElements());
   return expandStrides(reshape(x, memory.used), memory.whole);
@@ -119,7 +143,10 @@ Value GraphLowering::lowerOp(Operation *op, ValueRange operands) {
         auto value = cast<DenseElementsAttr>(literal.getValue()).bitcast(type.getElementType());
         return constant(value.isSplat() ? value.resizeSplat(type) : value);
       })
-      .Case([&](ReshapeOp) { return reshape(operands[0], type.getShape()); })
+      .Case([&](ReshapeOp) {
+        return type.hasStaticShape() ? reshape(operands[0], type.getShape())
+                                     : compute(op, operands);
+      })
       .Case([&](TransposeOp view) {
         return transpose(operands[0], integersOf(view.getPermutation()));
       })
@@ -143,7 +170,12 @@ void GraphLowering::lowerFunction(func::FuncOp function) {
   for (BlockArgument old : llvm::to_vector(body.getArguments())) {
     b.setLoc(old.getLoc());
     if (auto type = dyn_cast<StridedType>(old.getType())) {
-      Value buffer = body.addArgument(withShape(old, type.getSpan()), old.getLoc());
+      SmallVector<int64_t> stored =
+          type.isStatic() ? SmallVector<int64_t>{type.getSpan()}
+                          : llvm::map_to_vector(type.getMemoryOrder(), [&](int64_t axis) {
+                              return type.getShape()[axis];
+                            });
+      Value buffer = body.addArgument(withShape(old, stored), old.getLoc());
       tensors.map(old, readBuffer(buffer, type));
     } else {
       old.replaceAllUsesWith(body.addArgument(old.getType(), old.getLoc()));
@@ -179,6 +211,8 @@ void GraphLowering::lowerFunction(func::FuncOp function) {
 LogicalResult GraphLowering::run(ModuleOp module) {
   return forEachKernel(module, [&](func::FuncOp function) {
     if (failed(verifyGraph(function)))
+      return failure();
+    if (isDynamic(function) && failed(settleShapes(function, takesDynamicShapes())))
       return failure();
     lowerFunction(function);
     return success();

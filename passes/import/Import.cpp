@@ -20,7 +20,9 @@ namespace {
 
 bool isDenseTensor(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && !tensor.getEncoding() && tensor.getElementType().isSignlessIntOrFloat();
+  return tensor && rock::hasSizes(tensor) &&
+         (!tensor.getEncoding() || isa<rock::SizesAttr>(tensor.getEncoding())) &&
+         tensor.getElementType().isSignlessIntOrFloat();
 }
 
 bool isKernelOp(Operation &op) {
@@ -84,7 +86,7 @@ struct SourceToRock : impl::SourceToRockPassBase<SourceToRock> {
     if (!conversions.empty() && failed(runPipeline(conversions, module)))
       return signalPassFailure();
     if (failed(forEachKernel(module, [](func::FuncOp function) {
-          if (failed(verifyStaticGraph(function)))
+          if (failed(verifyFunction(function)))
             return failure();
           propagatePerfConfig(function);
           return verifyKernel(function);

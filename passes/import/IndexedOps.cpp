@@ -3,6 +3,7 @@
 #include "dialect/rock/Views.h"
 #include "passes/analysis/LinearForm.h"
 #include "passes/import/Indexing.h"
+#include "passes/import/SizeInference.h"
 #include "passes/import/StructuredOps.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -14,7 +15,7 @@ namespace chert {
 namespace {
 
 std::optional<Indexing> ofSlice(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> offsets,
-                                ArrayRef<int64_t> sizes, ArrayRef<int64_t> steps) {
+                                const Sizes &sizes, ArrayRef<int64_t> steps) {
   ElementGraph graph(b.getLoc());
   SmallVector<Value> coordinates;
   for (auto [offset, variable, step] : llvm::zip(offsets, Index::variables(sizes), steps)) {
@@ -28,10 +29,9 @@ std::optional<Indexing> ofSlice(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> 
 }
 
 std::optional<Indexing> ofSlice(ImplicitLocOpBuilder &b, OffsetSizeAndStrideOpInterface op) {
-  if (op.getSizes().empty() &&
-      llvm::all_of(op.getStaticStrides(), [](int64_t step) { return step > 0; }))
-    return ofSlice(b, op.getMixedOffsets(), op.getStaticSizes(), op.getStaticStrides());
-  op.emitOpError("needs constant sizes, and constant positive strides");
+  if (llvm::all_of(op.getStaticStrides(), [](int64_t step) { return step > 0; }))
+    return ofSlice(b, op.getMixedOffsets(), sizesOf(op.getMixedSizes()), op.getStaticStrides());
+  op.emitOpError("needs constant positive strides");
   return std::nullopt;
 }
 
@@ -39,7 +39,7 @@ std::optional<Indexing> ofSlice(ImplicitLocOpBuilder &b, OffsetSizeAndStrideOpIn
 /// axes, and then the rest of the large one's.
 Indexing ofCoordinates(ImplicitLocOpBuilder &b, Value indices, ArrayRef<int64_t> axes,
                        Value large) {
-  SmallVector<int64_t> shape(shapeOf(indices).drop_back());
+  Sizes shape(shapeOf(indices).drop_back());
   SmallVector<Index> entry = Index::variables(shape);
   entry.push_back(0);
   ElementGraph graph(b.getLoc());

@@ -10,7 +10,7 @@ using namespace mlir;
 namespace chert {
 
 Indexing::Indexing(ImplicitLocOpBuilder &b, ElementGraph &graph, ValueRange coordinates,
-                   ArrayRef<int64_t> shape)
+                   const Sizes &shape)
     : b(b), shape(shape) {
   for (auto [axis, coordinate] : llvm::enumerate(coordinates)) {
     LinearForm form = LinearForm::of(graph, coordinate);
@@ -32,15 +32,15 @@ Indexing::Indexing(ImplicitLocOpBuilder &b, ElementGraph &graph, ValueRange coor
 Value Indexing::gather(Value source) const {
   if (indices.empty())
     return rock::createView(b, b.getLoc(), source, shape, affine);
-  return rock::GatherOp::create(b, RankedTensorType::get(shape, getElementTypeOrSelf(source)),
-                                source, indices, toAffineMap(affine, shape.size(), b.getContext()),
-                                axes, steps);
+  return rock::GatherOp::create(b, rock::tensorType(shape, getElementTypeOrSelf(source)), source,
+                                indices, toIndexMap(affine, shape.size(), b.getContext()), axes,
+                                steps);
 }
 
 Value Indexing::scatter(Value updates, Value dest) const {
   return rock::ScatterOp::create(b, dest.getType(),
                                  rock::createReshape(b, b.getLoc(), updates, shape), dest, indices,
-                                 toAffineMap(affine, shape.size(), b.getContext()), axes, steps);
+                                 toIndexMap(affine, shape.size(), b.getContext()), axes, steps);
 }
 
 } // namespace chert

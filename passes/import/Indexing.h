@@ -11,14 +11,15 @@ class Indexing {
 public:
   /// `coordinates` are integer nodes, in the variables of `shape`.
   Indexing(mlir::ImplicitLocOpBuilder &b, ElementGraph &graph, mlir::ValueRange coordinates,
-           llvm::ArrayRef<int64_t> shape);
+           const Sizes &shape);
 
   mlir::Value gather(mlir::Value source) const;
   mlir::Value scatter(mlir::Value updates, mlir::Value dest) const;
 
 private:
   mlir::ImplicitLocOpBuilder &b;
-  llvm::SmallVector<int64_t> shape, axes, steps;
+  Sizes shape;
+  llvm::SmallVector<int64_t> axes, steps;
   llvm::SmallVector<Index> affine;
   llvm::SmallVector<mlir::Value> indices;
 };

@@ -12,8 +12,14 @@ public:
 
   explicit LinalgBuilder(mlir::ImplicitLocOpBuilder &builder) : builder(builder) {}
 
-  mlir::Value empty(mlir::RankedTensorType type);
-  mlir::Value filled(llvm::ArrayRef<int64_t> shape, mlir::TypedAttr element);
+  // These make the result of a generic op. Its inputs and its maps tell the length of each `?`.
+  mlir::Value empty(mlir::RankedTensorType type, mlir::ValueRange inputs = {},
+                    llvm::ArrayRef<mlir::AffineMap> maps = {});
+  mlir::Value filled(llvm::ArrayRef<int64_t> shape, mlir::TypedAttr element,
+                     mlir::ValueRange inputs, llvm::ArrayRef<mlir::AffineMap> maps);
+
+  /// A reshape to a type with a `?`. By default, each has the length that the same `?` of `x` has.
+  mlir::Value regroup(mlir::Value x, mlir::RankedTensorType type, mlir::ValueRange lengths = {});
   /// `x` with `border` around it. Amounts are for every axis.
   mlir::Value padded(mlir::Value x, llvm::ArrayRef<int64_t> low, llvm::ArrayRef<int64_t> high,
                      mlir::TypedAttr border);
@@ -28,6 +34,8 @@ public:
   mlir::Value pointwise(mlir::ValueRange inputs, mlir::RankedTensorType type, Body body);
 
 private:
+  mlir::Value extentOf(unsigned loop, mlir::ValueRange inputs,
+                       llvm::ArrayRef<mlir::AffineMap> maps);
   mlir::ImplicitLocOpBuilder &builder;
 };
 

@@ -4,6 +4,7 @@
 #include "passes/import/IndexedOps.h"
 #include "passes/import/Passes.h"
 #include "passes/import/Scalars.h"
+#include "passes/import/SizeInference.h"
 #include "passes/import/StructuredOps.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -21,11 +22,12 @@ namespace chert {
 namespace {
 
 using Indices = ElementGraph::Indices;
-using Shape = ArrayRef<int64_t>;
+using Numbers = ArrayRef<int64_t>;
 using rock::shapeOf;
 
 bool isZero(Value tensor) {
-  return matchPattern(tensor, m_Zero()) || matchPattern(tensor, m_PosZeroFloat());
+  TypedAttr splat = rock::splatValueOf(tensor);
+  return splat && (matchPattern(splat, m_Zero()) || matchPattern(splat, m_PosZeroFloat()));
 }
 
 /// Replaces the ops on tensors in order, so each finds rock values as its operands.
@@ -35,9 +37,11 @@ public:
       : function(function), b(function.getLoc(), function.getContext()) {}
 
   LogicalResult run() {
-    if (failed(verifyStaticGraph(function)))
+    if (failed(verifyFunction(function)))
       return failure();
     eraseDeadOps(function);
+    if (failed(inferSizes(function)))
+      return failure();
     Block &body = function.front();
     llvm::for_each(body.getArguments(), [&](BlockArgument x) { lowerArgument(x); });
     for (Operation &op : llvm::make_early_inc_range(body)) {
@@ -68,22 +72,23 @@ private:
     argument.setType(signless(type));
     if (!type.isIntOrIndexOrFloat())
       return;
-    argument.setType(RankedTensorType::get({}, argument.getType()));
+    argument.setType(rock::tensorType({}, argument.getType()));
     b.setInsertionPointToStart(argument.getOwner());
     auto element = tensor::ExtractOp::create(b, type, argument, ValueRange());
     argument.replaceAllUsesExcept(element, element);
   }
 
-  Value splat(Shape shape, Attribute element) {
-    auto type = RankedTensorType::get(shape, cast<TypedAttr>(element).getType());
-    return arith::ConstantOp::create(b, DenseElementsAttr::get(type, element));
+  Value splat(const Sizes &shape, TypedAttr element) {
+    return rock::createSplat(b, b.getLoc(), shape, element);
   }
 
-  Value reshape(Value x, Shape shape) { return rock::createReshape(b, b.getLoc(), x, shape); }
+  Value reshape(Value x, const Sizes &shape) {
+    return rock::createReshape(b, b.getLoc(), x, shape);
+  }
 
   /// `big` with `small` at `offsets + index * steps`.
-  Value insert(Value small, Value big, Shape offsets, Shape steps) {
-    Shape shape = shapeOf(big);
+  Value insert(Value small, Value big, const Sizes &offsets, Numbers steps) {
+    Sizes shape = shapeOf(big);
     Indices at = Index::variables(shape);
     // A position that falls between two steps is mapped out of bounds, where a view reads zero.
     for (auto [index, offset, step, length] : llvm::zip(at, offsets, steps, shape))
@@ -100,7 +105,7 @@ private:
     });
   }
 
-  Value insert(Value small, Value big, Shape offsets) {
+  Value insert(Value small, Value big, const Sizes &offsets) {
     return insert(small, big, offsets, SmallVector<int64_t>(offsets.size(), 1));
   }
 
@@ -137,10 +142,10 @@ private:
   }
 
   Value insertSlice(tensor::InsertSliceOp op) {
-    if (!op.getOffsets().empty() || !op.getSizes().empty() || mayStayInPlace(op.getDest()) ||
+    if (!op.getOffsets().empty() || mayStayInPlace(op.getDest()) ||
         llvm::any_of(op.getStaticStrides(), [](int64_t step) { return step <= 0; }))
       return lowerIndexed(b, op);
-    Value small = reshape(op.getSource(), op.getStaticSizes());
+    Value small = reshape(op.getSource(), sizesOf(op.getMixedSizes()));
     Value result = insert(small, op.getDest(), op.getStaticOffsets(), op.getStaticStrides());
     if (isZero(op.getDest()))
       spreads[result] = {small, op.getStaticOffsets(), op.getStaticStrides()};
@@ -157,7 +162,7 @@ private:
 
   Value concat(tensor::ConcatOp op) {
     Value result = splat(shapeOf(op), b.getZeroAttr(signless(op.getType().getElementType())));
-    SmallVector<int64_t> offsets(op.getRank(), 0);
+    Sizes offsets(op.getRank(), 0);
     for (Value input : op.getInputs()) {
       result = insert(input, result, offsets);
       offsets[op.getDim()] += shapeOf(input)[op.getDim()];
@@ -174,11 +179,10 @@ private:
       return rock::createMap(b, b.getLoc(), inputs, body);
     };
     auto alongRows = [&](rock::Combiner combiner, Value x, const APFloat &least) {
-      SmallVector<int64_t> shape(shapeOf(x));
+      Sizes shape(shapeOf(x));
       shape[op.getDimension()] = 1;
       Type element = getElementTypeOrSelf(x);
-      Value row =
-          b.createOrFold<rock::ReduceOp>(RankedTensorType::get(shape, element), combiner, x);
+      Value row = b.createOrFold<rock::ReduceOp>(rock::tensorType(shape, element), combiner, x);
       row = each(row, [&](ValueRange e) {
         return arith::MaximumFOp::create(
             b, e[0], arith::ConstantOp::create(b, b.getFloatAttr(element, least)));
@@ -226,11 +230,11 @@ private:
         })
         .Case([&](linalg::SoftmaxOp rows) { return softmax(rows); })
         .Case([&](tensor::EmptyOp) {
-          return splat(type.getShape(), b.getZeroAttr(type.getElementType()));
+          return splat(shapeOf(type), b.getZeroAttr(type.getElementType()));
         })
-        .Case([&](tensor::SplatOp all) { return lowerScalar(b, all.getInput(), type.getShape()); })
+        .Case([&](tensor::SplatOp all) { return lowerScalar(b, all.getInput(), shapeOf(type)); })
         .Case<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::ReshapeOp, tensor::CastOp>(
-            [&](Operation *) { return reshape(op->getOperand(0), type.getShape()); })
+            [&](Operation *) { return reshape(op->getOperand(0), shapeOf(type)); })
         .Case<tensor::ExtractSliceOp, tensor::InsertOp, tensor::GatherOp, tensor::ScatterOp>(
             [&](auto indexed) { return lowerIndexed(b, indexed); })
         .Case([&](tensor::InsertSliceOp slice) { return insertSlice(slice); })

@@ -18,7 +18,7 @@ namespace chert {
 
 namespace {
 
-using rock::shapeOf;
+using rock::dimsOf;
 
 bool isTosaFloat(Type type) { return isa<Float32Type, Float16Type, BFloat16Type>(type); }
 
@@ -33,6 +33,8 @@ public:
   using GraphLowering::GraphLowering;
 
 private:
+  bool takesDynamicShapes() const override { return false; }
+
   static RankedTensorType typeOf(Value x) { return cast<RankedTensorType>(x.getType()); }
 
   Value constant(DenseElementsAttr value) override {
@@ -81,7 +83,7 @@ private:
 
   Value createBroadcast(Value x, RankedTensorType type) override {
     return tosa::TileOp::create(b, type, x,
-                                shapeValue(*computeShapeRatio(type.getShape(), shapeOf(x))));
+                                shapeValue(*computeShapeRatio(type.getShape(), dimsOf(x))));
   }
 
   Value corner(Value x, Shape shape) {
@@ -146,9 +148,9 @@ private:
     Type sums = accumulatorOf(op, x);
     if (!sums)
       return nullptr;
-    int64_t batch = llvm::product_of(shapeOf(x[0]).drop_back(2));
+    int64_t batch = llvm::product_of(dimsOf(x[0]).drop_back(2));
     Value lhs = matrices(x[0], batch), rhs = matrices(x[1], batch), zero = zeroPoint(lhs);
-    auto type = RankedTensorType::get({batch, shapeOf(lhs)[1], shapeOf(rhs)[2]}, sums);
+    auto type = RankedTensorType::get({batch, dimsOf(lhs)[1], dimsOf(rhs)[2]}, sums);
     Value matmul = keepPerfConfig(tosa::MatMulOp::create(b, type, lhs, rhs, zero, zero), op);
     RankedTensorType result = tensorOf(op->getResult(0));
     return castTo(reshape(matmul, result.getShape()), result.getElementType());
@@ -159,7 +161,7 @@ private:
     if (!sums || window.groups != 1)
       return nullptr;
     RankedTensorType result = tensorOf(op->getResult(0));
-    SmallVector<int64_t> imageShape(shapeOf(x[0])), filterShape(shapeOf(x[1]));
+    SmallVector<int64_t> imageShape(dimsOf(x[0])), filterShape(dimsOf(x[1]));
     SmallVector<int64_t> shape(result.getShape()), padding;
     if (window.strides.size() == 1) {
       for (SmallVector<int64_t> *list :
@@ -196,7 +198,7 @@ private:
   template <typename Op>
   Value reduceAlong(Value x, Shape axes) {
     for (int64_t axis : axes) {
-      SmallVector<int64_t> shape(shapeOf(x));
+      SmallVector<int64_t> shape(dimsOf(x));
       shape[axis] = 1;
       x = Op::create(b, typeOf(x).clone(shape), x, axis);
     }

@@ -16,7 +16,7 @@ namespace {
 
 class MaskFinder {
 public:
-  MaskFinder(ElementGraph &graph, ArrayRef<int64_t> shape) : graph(graph), shape(shape) {}
+  MaskFinder(ElementGraph &graph, const Sizes &shape) : graph(graph), shape(shape) {}
 
   /// Looks for `select(condition, -inf, x)` in the score, behind ops that leave minus infinity as
   /// it is. Each condition that becomes a mask is replaced by a constant.
@@ -90,14 +90,14 @@ private:
   }
 
   ElementGraph &graph;
-  ArrayRef<int64_t> shape;
+  Sizes shape;
   Masks masks;
   KeyRange range;
 };
 
 } // namespace
 
-Masks extractMasks(ElementGraph &graph, Value score, ArrayRef<int64_t> shape) {
+Masks extractMasks(ElementGraph &graph, Value score, const Sizes &shape) {
   return MaskFinder(graph, shape).run(score);
 }
 
@@ -106,7 +106,7 @@ void expandDiagonal(rock::AttentionOp attention) {
     return;
   OpBuilder b(attention);
   ElementGraph graph(attention.getLoc());
-  SmallVector<int64_t> shape(rock::shapeOf(attention.getQueries()));
+  Sizes shape(rock::shapeOf(attention.getQueries()));
   shape[KeyAxis] = rock::shapeOf(attention.getKeys())[2];
   SmallVector<Index> at = Index::variables(shape);
   LinearForm last = LinearForm::of(graph, graph.trace(attention.getDiagonal(), at[BatchAxis])) +

@@ -17,7 +17,7 @@ struct Masks {
 };
 
 /// `shape` is that of the scores.
-Masks extractMasks(ElementGraph &graph, mlir::Value score, llvm::ArrayRef<int64_t> shape);
+Masks extractMasks(ElementGraph &graph, mlir::Value score, const Sizes &shape);
 
 /// Makes the op's `diagonal` a part of its `mask`.
 void expandDiagonal(rock::AttentionOp attention);

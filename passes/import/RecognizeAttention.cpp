@@ -41,7 +41,8 @@ public:
 
   static bool canBe(GemmOp gemm) {
     Type type = getElementTypeOrSelf(gemm.getB());
-    return !gemm.getScaleA() && type == getElementTypeOrSelf(gemm.getA()) &&
+    return !gemm.getScaleA() && shapeOf(gemm)[2].isStatic() &&
+           type == getElementTypeOrSelf(gemm.getA()) &&
            isa<Float32Type, Float16Type, BFloat16Type>(type);
   }
 
@@ -82,7 +83,7 @@ public:
         continue;
       auto readsIt = [&](Value other) { return graph.asLeaf(other)->tensor == matmul; };
       if (llvm::count_if(leaves, readsIt) > 1 || !isWhollyTraced(matmul) ||
-          llvm::product_of(shape) > llvm::product_of(shapeOf(matmul)))
+          !rock::numElements(matmul).isAtLeast(shape.product()))
         continue;
       join(leaf, {.score = element}, /*withLogSumExp=*/false).setNoSoftmax(true);
       return;
@@ -114,7 +115,7 @@ private:
   bool isScore(Value leaf) const {
     const auto &[tensor, position] = *graph.asLeaf(leaf);
     auto first = tensor ? tensor.getDefiningOp<GemmOp>() : nullptr;
-    if (!first || first.getScaleA())
+    if (!first || first.getScaleA() || !shapeOf(first.getA())[2].isStatic())
       return false;
     const Index &row = position[isTransposed(position) ? 2 : 1];
     const Index &column = position[isTransposed(position) ? 1 : 2];
@@ -149,8 +150,8 @@ private:
 
   /// The queries and the keys.
   std::pair<Value, Value> factorsOf(GemmOp first, ArrayRef<Index> position) {
-    int64_t depth = shapeOf(first.getA())[2];
-    auto view = [&](bool isLhs, ArrayRef<int64_t> viewShape, unsigned depthAxis) {
+    Size depth = shapeOf(first.getA())[2];
+    auto view = [&](bool isLhs, const Sizes &viewShape, unsigned depthAxis) {
       Index d = Index::variable(depthAxis, depth);
       if (isLhs)
         return rock::createView(b, b.getLoc(), first.getA(), viewShape,
@@ -176,7 +177,7 @@ private:
       return x ? graph.materialize(b, x, shape[BatchAxis], at) : nullptr;
     });
     Value mask = masks.mask ? graph.materialize(b, masks.mask, shape, at) : nullptr;
-    Type lse = withLogSumExp ? RankedTensorType::get(shape.drop_back(), b.getF32Type()) : nullptr;
+    Type lse = withLogSumExp ? rock::tensorType(shape.drop_back(), b.getF32Type()) : nullptr;
     auto attention = rock::AttentionOp::create(
         b, second.getType(), lse, queries, keys, second.getB(), extras, bounds[0], bounds[1],
         /*diagonal=*/Value(), /*no_softmax=*/false,
@@ -196,7 +197,7 @@ private:
   GemmOp second;
   ImplicitLocOpBuilder b;
   ElementGraph graph;
-  ArrayRef<int64_t> shape;
+  Sizes shape;
   ElementGraph::Indices at;
   Value element;
 };
@@ -222,13 +223,13 @@ DenseMap<Operation *, SmallVector<Operation *>> findFeeders(Block &body) {
 
 /// Gathered weights are those of experts, whose matmuls --rock-sort-by-index must find apart.
 bool mayEndChain(GemmOp gemm) {
-  return shapeOf(gemm).back() <= widestChain && llvm::none_of(sourcesOf(gemm.getB()), [](Value x) {
-           return x.getDefiningOp<rock::GatherOp>();
-         });
+  return shapeOf(gemm).back().most() <= widestChain &&
+         llvm::none_of(sourcesOf(gemm.getB()),
+                       [](Value x) { return x.getDefiningOp<rock::GatherOp>(); });
 }
 
 LogicalResult recognize(func::FuncOp function) {
-  if (failed(verifyStaticGraph(function)))
+  if (failed(verifyFunction(function)))
     return failure();
   llvm::for_each(function.getOps<rock::AttentionOp>(), expandDiagonal);
   eraseDeadOps(function);

@@ -29,7 +29,7 @@ std::optional<LinearForm> asEquation(const ElementGraph &graph, Value condition,
 
 void recognize(rock::MapOp map, Value argument) {
   ElementGraph graph(map.getLoc());
-  SmallVector<int64_t> shape(shapeOf(map));
+  Sizes shape(shapeOf(map));
   SmallVector<Index> at = Index::variables(shape);
   auto select = graph.trace(map, at).getDefiningOp<arith::SelectOp>();
   if (!select)
@@ -61,7 +61,7 @@ void recognize(rock::MapOp map, Value argument) {
 struct RecognizeUpdates : impl::RecognizeUpdatesPassBase<RecognizeUpdates> {
   void runOnOperation() override {
     if (failed(forEachKernel(getOperation(), [](func::FuncOp function) {
-          if (failed(verifyStaticGraph(function)))
+          if (failed(verifyFunction(function)))
             return failure();
           for (OpOperand &result : function.front().getTerminator()->getOpOperands())
             if (Value argument = rock::argumentUpdatedBy(function, result.getOperandNumber()))

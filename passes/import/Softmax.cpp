@@ -43,14 +43,14 @@ Value unguarded(Value x, Combiner combiner) {
 /// Nothing unless the node `total` combines the node `term` over all keys. Otherwise the one
 /// further term that it has before or after those, or null.
 std::optional<Value> furtherTerm(ElementGraph &graph, Value total, Combiner combiner, Value term,
-                                 int64_t keys) {
+                                 const Size &keys) {
   if (keys == 1 && total == beforeRounding(term))
     return Value();
   const ElementGraph::Leaf *leaf = graph.asLeaf(total);
   auto reduce = leaf && leaf->tensor ? leaf->tensor.getDefiningOp<rock::ReduceOp>() : nullptr;
   if (!reduce || reduce.getCombiner() != combiner || (graph.variablesOf(total) >> KeyAxis) != 0)
     return std::nullopt;
-  SmallVector<int64_t> reduced;
+  Sizes reduced;
   for (auto [from, to] : llvm::zip(shapeOf(reduce.getSource()), shapeOf(reduce)))
     reduced.push_back(from / to);
   auto termAt = [&](const Index &number) {
@@ -59,10 +59,10 @@ std::optional<Value> furtherTerm(ElementGraph &graph, Value total, Combiner comb
       index = index + kept;
     return beforeRounding(graph.trace(reduce.getSource(), at));
   };
-  int64_t further = llvm::product_of(reduced) - keys;
-  for (int64_t before = 0; before <= further && further <= 1; ++before)
+  Size further = reduced.product() - keys;
+  for (int64_t before = 0; (further == 0 || further == 1) && before <= further.value(); ++before)
     if (termAt(Index::variable(KeyAxis, keys) + before) == beforeRounding(term))
-      return further ? termAt(before ? 0 : keys) : Value();
+      return further == 1 ? termAt(before ? 0 : keys) : Value();
   return std::nullopt;
 }
 
@@ -75,7 +75,7 @@ Value unshifted(Value node, Value shift) {
 }
 
 /// Subtracting each row's maximum before a softmax changes nothing.
-void dropEarlierShift(ElementGraph &graph, Softmax &softmax, int64_t keys) {
+void dropEarlierShift(ElementGraph &graph, Softmax &softmax, const Size &keys) {
   auto shift = definedBy<arith::SubFOp>(softmax.score);
   Value sink = shift ? unshifted(softmax.sink, shift.getRhs()) : nullptr;
   if (sink && furtherTerm(graph, beforeRounding(shift.getRhs()), Combiner::Max, shift.getLhs(),
@@ -115,13 +115,13 @@ std::pair<Value, Value> asLogSumExp(ElementGraph &graph, rock::MapOp map, ArrayR
 
 /// For each element of `map`, the row of the scores that it is the log-sum-exp of.
 std::optional<Index> rowOfLogSumExp(ElementGraph &scores, const Softmax &softmax,
-                                    ArrayRef<int64_t> shape, rock::MapOp map) {
+                                    const Sizes &shape, rock::MapOp map) {
   if (!definedBy<arith::AddFOp>(map.getRegion().front().back().getOperand(0)))
     return std::nullopt;
-  ArrayRef<int64_t> rows = shape.drop_back();
+  Sizes rows = shape.drop_back();
   Index row = linearize(Index::variables(rows), rows);
   ElementGraph::Indices own = Index::variables(shapeOf(map));
-  if (map.getType().getNumElements() == llvm::product_of(rows) &&
+  if (rock::numElements(map) == llvm::product_of(rows) &&
       asLogSumExp(scores, map, delinearize(row, shapeOf(map))) ==
           std::pair(softmax.max, softmax.sum))
     return linearize(own, shapeOf(map));
@@ -157,8 +157,7 @@ bool mayBeSoftmax(Value probabilities) {
   return hasExp && hasSum;
 }
 
-std::optional<Softmax> matchSoftmax(ElementGraph &graph, Value probability,
-                                    ArrayRef<int64_t> shape) {
+std::optional<Softmax> matchSoftmax(ElementGraph &graph, Value probability, const Sizes &shape) {
   auto [power, total] = asQuotient(probability);
   auto exp = power ? definedBy<math::ExpOp>(power) : nullptr;
   auto shift = exp ? definedBy<arith::SubFOp>(exp.getOperand()) : nullptr;
@@ -181,7 +180,7 @@ std::optional<Softmax> matchSoftmax(ElementGraph &graph, Value probability,
 }
 
 SmallVector<LogSumExp> findLogSumExps(ElementGraph &graph, const Softmax &softmax,
-                                      ArrayRef<int64_t> shape, Value matmul) {
+                                      const Sizes &shape, Value matmul) {
   Value start = shape[KeyAxis] == 1 ? matmul : graph.asLeaf(softmax.sum)->tensor;
   SmallVector<LogSumExp> found;
   llvm::SetVector<Operation *> near;

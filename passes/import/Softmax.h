@@ -20,7 +20,7 @@ bool mayBeSoftmax(mlir::Value probabilities);
 
 /// Whether the node `probability` is a softmax along the last axis of `shape`.
 std::optional<Softmax> matchSoftmax(ElementGraph &graph, mlir::Value probability,
-                                    llvm::ArrayRef<int64_t> shape);
+                                    const Sizes &shape);
 
 /// A tensor of `max + log(sum)`.
 struct LogSumExp {
@@ -31,6 +31,6 @@ struct LogSumExp {
 
 /// `matmul` is the tensor that the scores are computed from.
 llvm::SmallVector<LogSumExp> findLogSumExps(ElementGraph &graph, const Softmax &softmax,
-                                            llvm::ArrayRef<int64_t> shape, mlir::Value matmul);
+                                            const Sizes &shape, mlir::Value matmul);
 
 } // namespace chert

@@ -7,6 +7,7 @@
 #include "passes/import/Functions.h"
 #include "passes/import/Indexing.h"
 #include "passes/import/Scalars.h"
+#include "passes/import/SizeInference.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -76,28 +77,33 @@ private:
   }
 
   std::optional<Index> affineResult(Operation *op) const {
+    if (std::optional<Size> size =
+            op->getResult(0).getType().isIndex() ? scalarSize(op->getResult(0)) : std::nullopt)
+      return *size;
     std::optional<Indices> operands = indicesOf(op->getOperands());
     if (!operands || !op->getResult(0).getType().isIndex())
       return std::nullopt;
     ArrayRef<Index> x = *operands;
     if (auto loop = dyn_cast<linalg::IndexOp>(op))
       return loop.getDim() < loops.size() ? std::optional(loops[loop.getDim()]) : std::nullopt;
-    if (APInt value; matchPattern(op, m_ConstantInt(&value)))
-      return value.getSExtValue();
-    if (auto apply = dyn_cast<affine::AffineApplyOp>(op); apply && isIndexMap(apply.getMap()))
-      return applyMap(apply.getMap(), x)[0];
+    if (auto apply = dyn_cast<affine::AffineApplyOp>(op)) {
+      ArrayRef<Index> symbols = x.drop_front(apply.getMap().getNumDims());
+      IndexMap map(apply.getMap(), llvm::map_range(symbols, std::mem_fn(&Index::uniform)));
+      if (isIndexMap(map) && llvm::all_of(symbols, std::mem_fn(&Index::isUniform)))
+        return applyMap(map, x)[0];
+    }
     if (isa<arith::AddIOp>(op))
       return x[0] + x[1];
     if (isa<arith::SubIOp>(op))
       return x[0] - x[1];
-    if (isa<arith::MulIOp>(op) && (x[0].isConstant() || x[1].isConstant()))
-      return x[0].isConstant() ? x[1] * x[0].constant() : x[0] * x[1].constant();
-    if (x.size() != 2 || x[0].min() < 0 || !x[1].isConstant() || x[1].constant() <= 0)
+    if (isa<arith::MulIOp>(op) && (x[0].isUniform() || x[1].isUniform()))
+      return x[0].isUniform() ? x[1] * x[0].uniform() : x[0] * x[1].uniform();
+    if (x.size() != 2 || x[0].min() < 0 || !x[1].isUniform() || x[1].min() < 0 || x[1].max() <= 0)
       return std::nullopt;
     if (isa<arith::DivUIOp, arith::DivSIOp, arith::FloorDivSIOp>(op))
-      return x[0] / x[1].constant();
+      return x[0] / x[1].uniform();
     if (isa<arith::RemUIOp, arith::RemSIOp>(op))
-      return x[0] % x[1].constant();
+      return x[0] % x[1].uniform();
     return std::nullopt;
   }
 
@@ -113,9 +119,9 @@ private:
   Value gather(tensor::ExtractOp extract) {
     auto at =
         llvm::map_to_vector(extract.getIndices(), [&](Value scalar) { return nodeOf(scalar); });
-    auto shape = llvm::map_to_vector(loops, [&](const Index &loop) -> int64_t {
+    auto shape = llvm::map_to_vector(loops, [&](const Index &loop) -> Size {
       return llvm::any_of(at, [&](Value x) { return graph.variablesOf(x) & loop.variableMask(); })
-                 ? loop.max() + 1
+                 ? loop.highest() + 1
                  : 1;
     });
     return graph.readTable(Indexing(b, graph, at, shape).gather(extract.getTensor()));
@@ -232,7 +238,7 @@ private:
   LogicalResult readLoops() {
     if (!llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) { return isIndexMap(map); }))
       return op.emitOpError("needs maps of at most 32 loops, with constant factors and divisors");
-    nest.extents = op.getStaticLoopRanges();
+    nest.extents = loopExtents(op);
     nest.resultShape = rock::shapeOf(init->get());
     nest.perfConfig = op->getAttrOfType<StringAttr>(perfConfigAttrName);
     nest.atResult.resize(nest.extents.size());
@@ -364,7 +370,7 @@ Value readScalar(ImplicitLocOpBuilder &b, ElementGraph &graph, Value scalar) {
   return ScalarReader(b, graph, {}).read(scalar);
 }
 
-Value lowerScalar(ImplicitLocOpBuilder &b, Value scalar, ArrayRef<int64_t> shape) {
+Value lowerScalar(ImplicitLocOpBuilder &b, Value scalar, const Sizes &shape) {
   ElementGraph graph(b.getLoc());
   Value element = readScalar(b, graph, scalar);
   return element ? graph.materialize(b, element, shape, {}) : nullptr;

@@ -21,7 +21,6 @@ mlir::Value applyScalarOp(ElementGraph &graph, mlir::Operation &op, mlir::ValueR
 /// The node of a scalar outside any structured op; null after an error.
 mlir::Value readScalar(mlir::ImplicitLocOpBuilder &b, ElementGraph &graph, mlir::Value scalar);
 /// A tensor of `shape` that holds `scalar` throughout; null after an error.
-mlir::Value lowerScalar(mlir::ImplicitLocOpBuilder &b, mlir::Value scalar,
-                        llvm::ArrayRef<int64_t> shape);
+mlir::Value lowerScalar(mlir::ImplicitLocOpBuilder &b, mlir::Value scalar, const Sizes &shape);
 
 } // namespace chert

@@ -31,7 +31,7 @@ namespace chert {
 namespace {
 
 using arith::AtomicRMWKind;
-using rock::shapeOf;
+using rock::dimsOf;
 using Shape = ArrayRef<int64_t>;
 
 bool isUnsigned(Type type) { return getElementTypeOrSelf(type).isUnsignedInteger(); }
@@ -85,7 +85,10 @@ private:
 
   /// Upstream makes loops of it.
   FailureOr<Value> scatter() {
-    Shape shape = shapeOf(op->getOperand(2));
+    if (!llvm::all_of(op->getOperands(),
+                      [](Value x) { return ShapedType::isStaticShape(dimsOf(x)); }))
+      return op->emitOpError("needs static shapes, which tensor.scatter does not");
+    Shape shape = dimsOf(op->getOperand(2));
     SmallVector<Index> at = Index::variables(shape);
     Value indices = rock::createView(b, b.getLoc(), operand(1), shape, {at[0], at[1]});
     auto update = rock::ScatterOp::create(b, type, operand(2), operand(0), indices,
@@ -101,7 +104,7 @@ private:
 
   /// TOSA lists the padding of the spatial axes, which follow the batch, as low, high, low, high...
   Value padImage(Value image, Shape amounts, TypedAttr border) {
-    SmallVector<int64_t> low(shapeOf(image).size(), 0), high = low;
+    SmallVector<int64_t> low(dimsOf(image).size(), 0), high = low;
     for (size_t axis = 0; axis < amounts.size() / 2; ++axis) {
       low[axis + 1] = amounts[2 * axis];
       high[axis + 1] = amounts[2 * axis + 1];
@@ -111,20 +114,22 @@ private:
 
   /// `x` with one axis as two, of which the outer has length `outer`.
   Value splitAxis(Value x, int64_t axis, int64_t outer) {
-    SmallVector<int64_t> shape(shapeOf(x));
+    SmallVector<int64_t> shape(dimsOf(x));
     shape[axis] /= outer;
     shape.insert(shape.begin() + axis, outer);
     return reshape(x, shape);
   }
 
   Value reshape(Value x, Shape shape) {
+    if (!ShapedType::isStaticShape(shape))
+      return regroup(x, cast<RankedTensorType>(x.getType()).clone(shape));
     Value lengths = tosa::ConstShapeOp::create(
         b, tosa::shapeType::get(b.getContext(), int(shape.size())), b.getIndexTensorAttr(shape));
     return tosa::ReshapeOp::create(b, cast<ShapedType>(x.getType()).clone(shape), x, lengths);
   }
 
   Value transpose(Value x, ArrayRef<int32_t> order) {
-    auto shape = llvm::map_to_vector(order, [&](int32_t axis) { return shapeOf(x)[axis]; });
+    auto shape = llvm::map_to_vector(order, [&](int32_t axis) { return dimsOf(x)[axis]; });
     return tosa::TransposeOp::create(b, cast<ShapedType>(x.getType()).clone(shape), x, order);
   }
 
@@ -141,7 +146,7 @@ private:
 
   /// Combines the elements of the first input.
   Value combine(AtomicRMWKind kind, ValueRange inputs, Shape shape, ArrayRef<AffineMap> maps) {
-    Value init = filled(shape, identityOf(b, kind, type.getElementType()));
+    Value init = filled(shape, identityOf(b, kind, type.getElementType()), inputs, maps);
     return generic(inputs, init, maps, [&](ValueRange e) {
       return arith::getReductionOp(kind, b, b.getLoc(), e.back(), e.front());
     });
@@ -149,7 +154,8 @@ private:
 
   template <typename Op>
   Value reduce(Op reduction, bool isMax) {
-    if (type.getShape() == shapeOf(op->getOperand(0)))
+    if (dimsOf(op->getOperand(0))[reduction.getAxis()] == 1 &&
+        type.getShape() == dimsOf(op->getOperand(0)))
       return operand(0);
     AffineMap all = b.getMultiDimIdentityMap(type.getRank());
     SmallVector<int64_t> kept(type.getShape());
@@ -179,7 +185,7 @@ private:
                        [&](ValueRange e) { return arith::MulFOp::create(b, e[0], e[1]); });
     if (from.isSignlessInteger() && to.isInteger() && from != to)
       for (OpOperand &factor : op->getOpOperands().take_front(2))
-        factor.set(tosa::CastOp::create(b, type.clone(shapeOf(factor.get())), factor.get()));
+        factor.set(tosa::CastOp::create(b, type.clone(dimsOf(factor.get())), factor.get()));
     return nullptr;
   }
 
@@ -210,8 +216,10 @@ private:
   FailureOr<Value> convolve(Op conv) {
     auto given = dyn_cast_if_present<IntegerAttr>(op->getAttr(groupAttrName));
     int64_t groups = given ? int64_t(given.getValue().getLimitedValue(INT32_MAX)) : 1;
-    Shape filterShape = shapeOf(conv.getWeight());
-    int64_t channels = shapeOf(conv.getInput()).back();
+    Shape filterShape = dimsOf(conv.getWeight());
+    int64_t channels = dimsOf(conv.getInput()).back();
+    if (!ShapedType::isStaticShape(filterShape) || ShapedType::isDynamic(channels))
+      return op->emitOpError("needs a static filter and static channels");
     if (groups < 1 || channels != groups * filterShape.back() || filterShape[0] % groups != 0)
       return op->emitOpError("cannot divide ")
              << channels << " channels among " << filterShape[0] << " filters of "
@@ -244,11 +252,11 @@ private:
       x = convertElement(b, x, x.getType(), wide);
       return zero == 0 ? x : arith::SubIOp::create(b, x, createNumber(b, wide, double(zero)));
     };
+    std::array factors{image, splitAxis(operand(1), 0, groups)};
+    std::array maps{mapOf(loops, inImage), mapOf(loops, inFilter),
+                    b.getMultiDimIdentityMap(loops).getMajorSubMap(spatial + 3)};
     Value sums = generic(
-        {image, splitAxis(operand(1), 0, groups)}, filled(shape, b.getZeroAttr(wide)),
-        {mapOf(loops, inImage), mapOf(loops, inFilter),
-         b.getMultiDimIdentityMap(loops).getMajorSubMap(spatial + 3)},
-        [&](ValueRange e) {
+        factors, filled(shape, b.getZeroAttr(wide), factors, maps), maps, [&](ValueRange e) {
           Value x = widened(e[0], *imageZero), w = widened(e[1], *filterZero);
           return rock::createAdd(b, b.getLoc(), e[2], rock::createMultiply(b, b.getLoc(), x, w));
         });
@@ -257,9 +265,11 @@ private:
 
   /// As the data gradient of a convolution, which multiplies only pairs that exist. Integers are
   /// left to upstream, since its extra zeros do them no harm.
-  Value convolveTransposed(tosa::TransposeConv2DOp conv) {
+  FailureOr<Value> convolveTransposed(tosa::TransposeConv2DOp conv) {
+    if (!ShapedType::isStaticShape(type.getShape().drop_front()))
+      return op->emitOpError("can have a '?' only for its batch");
     if (!isa<FloatType>(type.getElementType()))
-      return nullptr;
+      return Value();
     // A negative out_pad crops the result, as the gradient's padding does. A positive one adds
     // zeros.
     Shape pad = conv.getOutPad();
@@ -283,7 +293,7 @@ private:
   /// A convolution's result, from its accumulator in f32 or in the result's integer type.
   Value addBias(Value sums) {
     SmallVector<int64_t> shape(type.getRank(), 1);
-    shape.back() = shapeOf(op->getOperand(2))[0];
+    shape.back() = dimsOf(op->getOperand(2))[0];
     return pointwise({sums, reshape(operand(2), shape)}, type, [&](ValueRange e) {
       Value bias = convertElement(b, e[1], e[1].getType(), e[0].getType());
       Value total = rock::createAdd(b, b.getLoc(), e[0], bias);

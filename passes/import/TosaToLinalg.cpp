@@ -1,5 +1,6 @@
 #include "dialect/migraphx/MIGraphX.h"
 #include "dialect/rock/Rock.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Passes.h"
 #include "passes/import/TosaCustom.h"
@@ -56,7 +57,7 @@ LogicalResult replaceByGraphOp(Operation *op, StringRef name, NamedAttrList attr
     if (signs && std::ssize(types) < signs.size() && signs[types.size()] && element.isInteger())
       element = b.getIntegerType(element.getIntOrFloatBitWidth(), /*isSigned=*/false);
     types.push_back(
-        migraphx::StridedType::get(tensor.getShape(), computeStrides(tensor.getShape()), element));
+        migraphx::StridedType::get({}, {}, element).cloneWith(tensor.getShape(), element));
   }
   auto convert = [&](Value x, Type type) {
     return UnrealizedConversionCastOp::create(b, type, x).getResult(0);
@@ -109,10 +110,12 @@ LogicalResult decomposeTransposedConvolutions(func::FuncOp function) {
 
 /// Does what upstream's conversions would refuse, lose or get wrong.
 LogicalResult prepare(func::FuncOp function) {
-  if (failed(verifyStaticGraph(function)))
+  if (failed(verifyFunction(function)))
     return failure();
   Builder b(function);
   for (Operation &op : llvm::make_early_inc_range(function.front())) {
+    if (isa<scf::IfOp>(op))
+      return op.emitOpError("is not supported in a kernel");
     // Only the location outlives a conversion, so it carries the perf_config.
     if (auto config = op.getAttrOfType<StringAttr>(perfConfigAttrName))
       op.setLoc(b.getFusedLoc(op.getLoc(), config));
@@ -124,6 +127,17 @@ LogicalResult prepare(func::FuncOp function) {
       return failure();
   return success(succeeded(verify(function)) &&
                  succeeded(decomposeTransposedConvolutions(function)));
+}
+
+/// Upstream tests at run time whether a `?` is 1, and then broadcasts it. chert needs the lengths
+/// to be equal.
+void dropBroadcastTest(scf::IfOp branch) {
+  auto test = branch.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (test && test.getPredicate() == arith::CmpIPredicate::eq && isOneInteger(test.getRhs()) &&
+      branch.getNumResults() == 1 && branch.elseBlock()->without_terminator().empty()) {
+    branch.replaceAllUsesWith(branch.elseYield().getOperands());
+    branch.erase();
+  }
 }
 
 void restorePerfConfig(Operation *op) {
@@ -139,9 +153,11 @@ struct TosaToLinalgOnTensors : impl::TosaToLinalgOnTensorsPassBase<TosaToLinalgO
     if (failed(forEachKernel(getOperation(), prepare)))
       return signalPassFailure();
     // TOSA's verifiers let some malformed ops through, whose linalg is then invalid.
-    for (OpPassManager &step : conversions())
+    for (OpPassManager &step : conversions()) {
       if (failed(runPipeline(step, getOperation())) || failed(verify(getOperation())))
         return signalPassFailure();
+      getOperation().walk(dropBroadcastTest);
+    }
     getOperation().walk(restorePerfConfig);
   }
 };

@@ -59,7 +59,7 @@ int64_t prefetchOf(const Candidate &candidate, const Workload &work, size_t numb
   if (operand.ops > 4 || (isWidened && candidate.first->kind != Kind::Lanewise))
     return bytes / 4 + spareRegisters;
   // Where a row ends within a load, the lanes also need addresses for its last elements.
-  int64_t row = rock::shapeOf(operand.value)[1 + (operand.depthAxis ^ operand.isTransposed)];
+  Size row = rock::shapeOf(operand.value)[1 + (operand.depthAxis ^ operand.isTransposed)];
   if (row * stored.getIntOrFloatBitWidth() % (8 * operand.loadBytes) != 0)
     return 5 * bytes / 8;
   bool isReadTransposed = candidate.first->keepsDepthOrder && stored.getIntOrFloatBitWidth() == 16;
@@ -194,7 +194,8 @@ bool fitsSchedule(const Candidate &candidate, const Workload &work) {
     return candidate.isSpecialized;
   case Schedule::PingPong:
     return !work.isChain() &&
-           (candidate.isSpecialized ? groups == 1 : chip.has(Capability::PingPong) && groups == 8);
+           (candidate.isSpecialized ? groups == 1 && work.exact[3].isStatic()
+                                    : chip.has(Capability::PingPong) && groups == 8);
   default:
     return true;
   }
@@ -226,8 +227,8 @@ bool fitsSiblings(const Candidate &candidate, const Siblings &siblings) {
   // The model counts the tiles of one wide matmul, so there must be no more than that has.
   int64_t extent = 0, tiles = 0;
   for (Operation *op : siblings.ops) {
-    extent += siblings.extentOf(op);
-    tiles += llvm::divideCeilSigned(siblings.extentOf(op), length);
+    extent += siblings.extentOf(op).typical();
+    tiles += llvm::divideCeilSigned(siblings.extentOf(op).typical(), length);
   }
   return tiles == llvm::divideCeilSigned(extent, length);
 }
@@ -236,10 +237,10 @@ bool fitsMerge(const Candidate &candidate, const Workload &work) {
   const TuningConfig &config = candidate.config;
   if (!config.streamK && !candidate.mergesInCluster())
     return true;
-  if (work.isChain() || candidate.alternates)
+  if (work.isChain() || candidate.alternates || !work.exact[3].isStatic())
     return false;
   if (config.streamK)
-    return candidate.streamKShares(work).fits();
+    return work.exact.isStatic() && candidate.streamKShares(work).fits();
   return InstructionSet::of(work.chip).tma && config.cluster <= 1 &&
          config.split <= largestCluster && config.tile[0] % config.split == 0 &&
          config.split <= divideCeilSigned(work.k, config.tile[2]);
@@ -296,7 +297,7 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
                       ? tma->consumerRegisters({groups, config.streamK != 0})
                       : std::min(chip.registersPerLane, chip.registersPerSimd / wavesPerSimd);
   // Masking the last block of keys takes more. Those can spill, and so rule out no configuration.
-  if (isSpecialized && work.hasSoftmax && !work.mask && work.n > n && work.n % n != 0)
+  if (isSpecialized && work.hasSoftmax && !work.mask && work.n > n && work.exact[2] % n != 0)
     registers = std::max(registers, std::min(registers + m * n / threads / 4, registerLimit + 1));
   if (!isSpecialized)
     occupancy = std::clamp<int64_t>(
@@ -390,7 +391,7 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
     return llvm::formatv(
         "asks for a schedule that {0} lacks here: direct needs asynchronous copies; "
         "specialized TMA and an asynchronous matrix instruction; pingpong one "
-        "matmul on 8 waves of a chip with ping_pong, or on waves=1x1 with TMA",
+        "matmul on 8 waves of a chip with ping_pong, or on waves=1x1 with TMA and a static K",
         chip);
   case Obstacle::Stages:
     return llvm::formatv(
@@ -400,7 +401,9 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
     return "asks for a cluster, which has at most 2 workgroups and needs TMA";
   case Obstacle::Merge:
     return llvm::formatv(
-        "asks to merge inside the launch, which needs one matmul and no pingpong of warpgroups; "
+        "asks to merge inside the launch, which needs one matmul, a static K and no pingpong of "
+        "warpgroups; "
+        "streamk needs all sizes static; "
         "merge=cluster also needs a chip with clusters, no cluster= and a split of at most {0} "
         "that "
         "divides the tile's rows",
@@ -421,12 +424,12 @@ std::optional<OperandNumber> Candidate::multicastOperand(const Workload &work) c
       work.computeUnits < config.cluster || config.streamK % config.cluster != 0)
     return std::nullopt;
   // A cluster takes neighbouring tiles of one matmul, which must run equally many steps.
-  auto pairsUp = [&](unsigned axis, int64_t extent) {
+  auto pairsUp = [&](unsigned axis) {
     const Siblings &siblings = work.siblings;
-    return divideCeil(extent, config.tile[axis]) % config.cluster == 0 &&
+    return ceilDiv(work.exact[axis + 1], config.tile[axis]) % config.cluster == 0 &&
            (siblings.ops.size() == 1 || siblings.shareTiles || siblings.axis != axis);
   };
-  bool alongM = pairsUp(0, work.m), alongN = !work.isChain() && pairsUp(1, work.n);
+  bool alongM = pairsUp(0), alongN = !work.isChain() && pairsUp(1);
   if (alongN && (!alongM || tileBytes[Lhs] > tileBytes[Rhs]))
     return Lhs;
   return alongM ? std::optional(Rhs) : std::nullopt;

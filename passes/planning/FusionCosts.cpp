@@ -11,9 +11,7 @@ using namespace mlir;
 
 namespace chert {
 
-double elementsOf(Value tensor) {
-  return double(cast<ShapedType>(tensor.getType()).getNumElements());
-}
+double elementsOf(Value tensor) { return double(rock::numElements(tensor).typical()); }
 
 double bytesOf(Value tensor) {
   unsigned bits = cast<ShapedType>(tensor.getType()).getElementTypeBitWidth();

@@ -44,7 +44,7 @@ Numbers upTo(int64_t extent, ArrayRef<int64_t> sizes, int64_t multiple) {
 
 /// The access with an axis cut into equal parts, which become batches.
 Access inParts(const Access &whole, unsigned axis, int64_t parts) {
-  Triple shape = whole.shape;
+  Extents shape = whole.shape;
   shape[0] *= parts;
   shape[axis] /= parts;
   SmallVector<Index> at = Index::variables(shape);
@@ -154,7 +154,7 @@ private:
       };
       entry->second &=
           !isCopyable(*accesses[i]) ||
-          (work.k % (parts * step) == 0 && isCopyable(inParts(*accesses[i], 2 - i, parts)));
+          (work.exact[3] % (parts * step) == 0 && isCopyable(inParts(*accesses[i], 2 - i, parts)));
     }
     return entry->second;
   }

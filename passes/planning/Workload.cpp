@@ -18,9 +18,9 @@ namespace {
 /// The bytes that an extra operand loads for each element, or 0 if it is mostly broadcast.
 int64_t denseBytes(Value value) {
   Position position{Index::variables(rock::shapeOf(value))};
-  auto root = cast<ShapedType>(rock::lookThroughViews(value, position).getType());
-  bool isDense = 4 * root.getNumElements() > cast<ShapedType>(value.getType()).getNumElements();
-  return isDense && !matchPattern(value, m_Constant()) ? tile::elementBytes(root) : 0;
+  Value root = rock::lookThroughViews(value, position);
+  bool isDense = 4 * rock::numElements(root).typical() > rock::numElements(value).typical();
+  return isDense && !matchPattern(value, m_Constant()) ? tile::elementBytes(root.getType()) : 0;
 }
 
 /// The views and maps that follow from the results, and that need no later kernel.
@@ -83,11 +83,10 @@ bool mayDependOn(unsigned variable, Value tensor, Position at, int &budget) {
 
 /// The longest runs of columns, a power of two, that read the same elements.
 int64_t equalColumns(Value matrices) {
-  ArrayRef<int64_t> shape = rock::shapeOf(matrices);
+  Sizes shape = rock::shapeOf(matrices);
   for (int64_t run = 256; run > 1; run /= 2) {
     SmallVector<Index> at = Index::variables(shape);
-    at[2] =
-        Index::variable(2, llvm::divideCeilSigned(shape[2], run)) * run + Index::variable(3, run);
+    at[2] = Index::variable(2, ceilDiv(shape[2], run)) * run + Index::variable(3, run);
     int budget = 64;
     if (!mayDependOn(3, matrices, {at}, budget))
       return run;
@@ -149,23 +148,24 @@ Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
     : chip(machine.chip), computeUnits(machine.computeUnits), siblings(matmul) {
   for (OpOperand &use : matmul.getMatrices())
     operands.push_back(measureOperand(use.get(), use.getOperandNumber() == Lhs ? 1 : 0, chip));
-  ArrayRef<int64_t> lhs = rock::shapeOf(operands[Lhs].value);
-  std::tie(batches, m, k) = std::tie(lhs[0], lhs[1], lhs[2]);
-  n = rock::shapeOf(operands[Rhs].value)[2];
+  Sizes lhs = rock::shapeOf(operands[Lhs].value);
+  exact = {lhs[0], lhs[1], rock::shapeOf(operands[Rhs].value)[2], lhs[2]};
   Operation *op = matmul;
   for (Operation *sibling : llvm::drop_begin(siblings.ops))
-    (siblings.axis == 0 ? m : n) += siblings.extentOf(sibling);
+    exact[siblings.axis + 1] += siblings.extentOf(sibling);
+  SmallVector<int64_t> typical = exact.typical();
+  std::tie(batches, m, n, k) = std::tie(typical[0], typical[1], typical[2], typical[3]);
   measureEpilogue(*this);
   auto attention = dyn_cast<rock::AttentionOp>(op);
   if (!attention) {
     if (Value scales = cast<rock::GemmOp>(op).getScaleB()) {
       isScaled = isa<Float8E8M0FNUType>(getElementTypeOrSelf(scales));
-      scaleBlock = isScaled ? 0 : k / rock::shapeOf(scales)[1];
+      scaleBlock = isScaled ? 0 : (lhs[2] / rock::shapeOf(scales)[1]).value();
       columnsPerScale = equalColumns(scales);
     }
     return;
   }
-  width = rock::shapeOf(attention.getValues())[2];
+  width = rock::shapeOf(attention.getValues())[2].value();
   hasSoftmax = !attention.getNoSoftmax();
   if (attention.getMask())
     mask.emplace(attention.getMask());

@@ -38,6 +38,8 @@ struct Workload {
 
   const Chip &chip;
   int64_t computeUnits;
+  /// The batches, M, N and K, and their typical values.
+  Sizes exact;
   int64_t batches, m, n, k;
   /// The N of the second dot, or 0 if there is none.
   int64_t width = 0;

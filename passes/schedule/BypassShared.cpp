@@ -39,7 +39,7 @@ void reorderDepth(tile::StageOp stage, unsigned depthAxis,
 bool allowsReordering(tile::StageOp stage, unsigned depthAxis, int64_t period) {
   return stage->hasOneUse() && stage.getRows().empty() &&
          llvm::all_of(stage.getOps<tile::AccessOpInterface>(), [&](tile::AccessOpInterface op) {
-           int64_t depth = op.getAccess().getShape()[depthAxis + 1];
+           Size depth = op.getAccess().getShape()[depthAxis + 1];
            return tileShape(op.getTile())[depthAxis] == 1 ? depth == 1 : depth % period == 0;
          });
 }

@@ -15,10 +15,11 @@ namespace {
 
 /// Renumbers the workgroups so that each chiplet, which has its own cache, gets consecutive tiles.
 /// With 2 chiplets and runs of 4, workgroups 0, 2, 4 and 6 get tiles 0 to 3.
-Value spreadOverChiplets(Emitter &b, Value workgroup, int64_t tiles, const Machine &machine) {
+Value spreadOverChiplets(Emitter &b, Value workgroup, const Size &tiles, const Machine &machine) {
   // The hardware assigns workgroups to chiplets round-robin.
   int64_t chiplets = machine.chiplets();
-  auto run = int64_t(llvm::bit_floor(uint64_t(std::min(machine.computeUnits, tiles) / chiplets)));
+  auto run = int64_t(
+      llvm::bit_floor(uint64_t(std::min(machine.computeUnits, tiles.typical()) / chiplets)));
   if (chiplets == 1 || run < 2)
     return workgroup;
   Number dealt{b, workgroup};
@@ -38,9 +39,9 @@ Value enterRounds(Emitter &b, tile::GridOp grid, int64_t workgroups) {
     return b.createOrFold<arith::SelectOp>(b.createOrFold<arith::TruncIOp>(b.getI1Type(), round),
                                            mirrored, own);
   };
-  Value whole = constantI32(b, grid.getTileCount() / workgroups);
+  Value whole = emitSize(b, grid.getTileCount() / workgroups);
   Value hasMore = arith::CmpIOp::create(b, arith::CmpIPredicate::ult, seat(whole),
-                                        constantI32(b, grid.getTileCount() % workgroups));
+                                        emitSize(b, grid.getTileCount() % workgroups));
   Value rounds =
       arith::AddIOp::create(b, whole, arith::ExtUIOp::create(b, b.getI32Type(), hasMore));
   Value zero = constantI32(b, 0);
@@ -53,10 +54,10 @@ Value enterRounds(Emitter &b, tile::GridOp grid, int64_t workgroups) {
 
 int64_t persistentWorkgroups(const TileKernel &kernel, tile::GridOp grid) {
   int64_t cluster = kernel.schedule.getCluster();
-  Deal deal{std::min(grid.getTileCount(), kernel.machine.computeUnits / cluster * cluster),
+  Deal deal{std::min(grid.getTileCount().most(), kernel.machine.computeUnits / cluster * cluster),
             int64_t(grid.getBand())};
-  if (ArrayRef<int64_t> extents = grid.getExtents(); grid.getUneven())
-    deal = balanceRounds({extents[0], extents[1], extents[2]}, deal);
+  if (grid.getUneven() && grid.getTileCount().isStatic())
+    deal = balanceRounds(typicalOf(grid.getExtents()), deal);
   grid.setBand(deal.band);
   return deal.workgroups;
 }
@@ -66,9 +67,8 @@ LogicalResult mapGrid(TileKernel &kernel) {
   if (!grid)
     return success();
   // The launch APIs count a grid's threads in 32 bits.
-  ArrayRef<int64_t> extents = grid.getExtents();
-  if (double(extents[0]) * double(extents[1]) * double(extents[2]) *
-          double(kernel.waves() * kernel.chip().waveSize) >=
+  Extents extents = grid.getExtents();
+  if (llvm::product_of(typicalOf(extents), 1.0) * double(kernel.waves() * kernel.chip().waveSize) >=
       0x1p32)
     return kernel.op.emitError("needs more than 2^32 threads in one launch");
 
@@ -81,19 +81,19 @@ LogicalResult mapGrid(TileKernel &kernel) {
   }
 
   Emitter b(grid.getLoc(), grid);
-  int64_t workgroups = grid.getTileCount();
+  Size workgroups = grid.getTileCount();
   Value number;
   if (kernel.isPersistent()) {
-    workgroups = persistentWorkgroups(kernel, grid);
-    number = enterRounds(b, grid, workgroups);
+    int64_t seats = persistentWorkgroups(kernel, grid);
+    number = enterRounds(b, grid, seats);
+    workgroups = Size::min(workgroups, seats);
   } else {
     number = tile::IdOp::create(b, tile::Unit::Workgroup);
     // Only in a kernel with dots do neighbouring tiles read the same data.
     if (tile::contains<tile::DotOp, tile::MmaOp>(grid) && !grid.getUneven())
       number = spreadOverChiplets(b, number, workgroups, kernel.machine);
   }
-  std::array<Value, 3> place =
-      tileAt({b, number}, {extents[0], extents[1], extents[2]}, int64_t(grid.getBand()));
+  std::array<Value, 3> place = tileAt({b, number}, extents, int64_t(grid.getBand()));
   IRRewriter(b).inlineBlockBefore(grid.getBody(), b.getBlock(), b.getInsertionPoint(), place);
   grid.erase();
   kernel.op.setWorkgroups(workgroups);

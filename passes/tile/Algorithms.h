@@ -59,6 +59,8 @@ mlir::Type sumTypeOf(mlir::Operation *op, const MatrixInstruction &instruction);
 mlir::Value emitDot(Emitter &b, const MatrixInstruction &instruction, mlir::Value lhs,
                     mlir::Value rhs, mlir::Value acc, mlir::ValueRange scales = {});
 
+/// The count of a loop that runs at least once, so that no schedule needs an empty case.
+mlir::Value emitSteps(Emitter &b, const Size &steps);
 /// `body` gets the step and the carried values, and gives their next ones.
 using LoopBody = llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::Value, mlir::ValueRange)>;
 mlir::ValueRange emitLoop(Emitter &b, mlir::Value begin, mlir::Value end, mlir::ValueRange carried,

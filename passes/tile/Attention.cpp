@@ -20,8 +20,9 @@ public:
   AttentionEmitter(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan)
       : kernel(kernel), b(kernel.b), attention(attention), plan(plan), first(*plan.instructions[0]),
         second(*plan.instructions[1]), batches(shapeOf(attention.getQueries())[0]),
-        queryCount(shapeOf(attention.getQueries())[1]), head(shapeOf(attention.getQueries())[2]),
-        keyCount(shapeOf(attention.getKeys())[2]), width(shapeOf(attention.getValues())[2]),
+        queryCount(shapeOf(attention.getQueries())[1]), keyCount(shapeOf(attention.getKeys())[2]),
+        head(shapeOf(attention.getQueries())[2].value()),
+        width(shapeOf(attention.getValues())[2].value()),
         scores{{batches, queryCount, keyCount}, {plan.tile[0], plan.tile[1]}},
         results{{batches, queryCount, width}, {plan.tile[0], plan.width}},
         accType(typeOf(second.typeC, b.getContext())) {}
@@ -42,13 +43,14 @@ private:
   /// for as many batches at once as the cache holds. Otherwise neighbouring tiles are queries of
   /// one batch, which read the same keys.
   void enterGrid(const Chip &chip) {
-    auto [all, rows, columns] = Access{results.shape}.blocks(results.tile);
+    auto [all, rows, columns] = Access{results.shape}.tiles(results.tile);
     if (attention.getMask()) {
-      int64_t bytes = keyCount * (head + width) * tile::elementBytes(attention.getKeys().getType());
+      int64_t bytes =
+          keyCount.typical() * (head + width) * tile::elementBytes(attention.getKeys().getType());
       // The keys and values of the heads that run at the same time should stay in the cache.
       int64_t band = chip.costs.cachedBytes / bytes + 1;
       auto [column, batch, fromEnd] = kernel.enterGrid({columns, batches, rows}, band, true);
-      results.block = {batch, arith::SubIOp::create(b, constantI32(b, rows - 1), fromEnd), column};
+      results.block = {batch, arith::SubIOp::create(b, emitSize(b, rows - 1), fromEnd), column};
     } else {
       results.block = kernel.enterGrid({batches, rows, columns}, 2);
     }
@@ -91,7 +93,7 @@ private:
 
   void emitChainLoop() {
     Value zero = fillTile(b, results.tile, b.getZeroAttr(accType));
-    Value end = constantI32(b, divideCeilSigned(keyCount, scores.tile[1]));
+    Value end = emitSteps(b, ceilDiv(keyCount, scores.tile[1]));
     Value acc = emitLoop(b, constantI32(b, 0), end, zero, [&](Value step, ValueRange carried) {
       Value weights = scoreTile(step, weightType());
       return SmallVector{multiplyValues(kernel.clearBeyond(weights, scores, 1), carried[0])};
@@ -174,7 +176,8 @@ private:
   rock::AttentionOp attention;
   const DotPlan &plan;
   const MatrixInstruction &first, &second;
-  int64_t batches, queryCount, head, keyCount, width;
+  Size batches, queryCount, keyCount;
+  int64_t head, width;
   Window scores, results;
   Type accType;
   /// Staged once, unless the head is too long for one tile.

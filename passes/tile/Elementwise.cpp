@@ -26,14 +26,14 @@ Pair transposingTile(const Access &read, int64_t own, const Chip &chip) {
   int64_t lanes = read.run(0, own, !chip.has(Capability::UnalignedAccess)) < own ? 2 : 8;
   // Where only a few rows lie between columns, as a filter's taps do, a block takes them all.
   if (auto between = int64_t(read.step(1));
-      between > 1 && 2 * between <= largestBlock && between < read.shape[1]) {
+      between > 1 && 2 * between <= largestBlock && between < read.shape[1].typical()) {
     rows = between;
     own = std::min<int64_t>(
         own,
         llvm::bit_floor(uint64_t(std::max(std::min(largestBlock, 2 * own * own), rows) / rows)));
     lanes = 8;
   }
-  int64_t across = covering(divideCeilSigned(read.shape[2], own), lanes);
+  int64_t across = covering(divideCeilSigned(read.shape[2].typical(), own), lanes);
   return {defaultThreads / across * rows, across * own};
 }
 
@@ -79,16 +79,16 @@ size_t axesOfBroadcasts(const Reads &reads, const Digitized &space, ArrayRef<uns
 SmallVector<Operation *> placingOps(Value result) {
   SmallVector<Operation *> ops;
   size_t kept = 0;
-  auto best = cast<ShapedType>(result.getType());
+  Sizes best = shapeOf(result);
   for (Operation *op = result.getDefiningOp();
        isa_and_present<rock::ViewOp, rock::ScatterOp, rock::ExpandStridesOp>(op);
        op = op->getOperand(0).getDefiningOp()) {
-    auto source = cast<ShapedType>(op->getOperand(0).getType());
-    if (!forwardPosition(op, {Index::variables(source.getShape())}))
+    Sizes source = shapeOf(op->getOperand(0));
+    if (!forwardPosition(op, {Index::variables(source)}))
       break;
     ops.push_back(op);
     if (!isa<rock::ViewOp>(op) ||
-        (source.getNumElements() == best.getNumElements() && source.getRank() > best.getRank())) {
+        (source.product() == best.product() && source.size() > best.size())) {
       kept = ops.size();
       best = source;
     }
@@ -106,7 +106,7 @@ Axes columnsOfTranspose(const Digitized &space, const Axes &read, const Axes &wr
     if (axis == read.back() || (width % vector == 0 && width >= line))
       break;
     columns.insert(columns.begin(), axis);
-    width *= space.shape[axis];
+    width *= space.shape[axis].typical();
   }
   return width >= vector ? columns : Axes();
 }
@@ -115,14 +115,14 @@ struct Tiling {
   Matrix matrix;
   Pair tile;
 
-  Triple blocks() const { return Access{matrix.shape}.blocks(tile); }
+  Extents blocks() const { return Access{matrix.shape}.tiles(tile); }
 };
 
 Tiling chooseTiling(Value tensor, const Index &storedOffset, const Machine &machine) {
   Reads reads(tensor);
   Digitized space(shapeOf(tensor), {reads.largest.offset, storedOffset});
   Axes written = space.inOrderOf(storedOffset), read = space.inOrderOf(reads.largest.offset);
-  int64_t elements = ShapedType::getNumElements(space.shape);
+  int64_t elements = space.shape.product().typical();
   int64_t own = elementsPerThread(elements, getElementTypeOrSelf(tensor), reads.bytes, machine);
   int64_t width = defaultThreads * own;
 
@@ -146,9 +146,9 @@ Tiling chooseTiling(Value tensor, const Index &storedOffset, const Machine &mach
   Matrix rows(space, Axes(ArrayRef(written).take_front(outer)),
               Axes(ArrayRef(written).drop_front(outer)));
   // Each row would end in a tile that is partly empty.
-  int64_t length = rows.shape[2];
-  bool fillsTiles = length % width == 0 || (length % own == 0 && length >= 4 * width);
-  return {fillsTiles ? rows : Matrix(space, {}, written), {1, width}};
+  Size length = rows.shape[2];
+  bool isFull = length % width == 0 || (length % own == 0 && length.typical() >= 4 * width);
+  return {isFull ? rows : Matrix(space, {}, written), {1, width}};
 }
 
 /// The tiles of one result.
@@ -163,7 +163,7 @@ struct Job {
     return {result.getOperandNumber(), root, stored, chooseTiling(root, offset, machine)};
   }
 
-  int64_t tiles() const { return llvm::product_of(tiling.blocks()); }
+  Size tiles() const { return Sizes(tiling.blocks()).product(); }
 
   void emit(KernelBuilder &kernel, std::array<Value, 3> block) const {
     ArrayRef<Index> at = tiling.matrix.coordinates;
@@ -192,17 +192,18 @@ void emitElementwise(KernelBuilder &kernel, const Machine &machine) {
     return jobs[0].emit(kernel, kernel.enterGrid(jobs[0].tiling.blocks(), 1));
 
   // Each result has a range of workgroups. A small one comes first, and so ends before the others.
-  llvm::stable_sort(jobs, [](const Job &x, const Job &y) { return x.tiles() < y.tiles(); });
-  int64_t tiles = llvm::sum_of(llvm::map_range(jobs, [](const Job &job) { return job.tiles(); }));
+  llvm::stable_sort(
+      jobs, [](const Job &x, const Job &y) { return x.tiles().typical() < y.tiles().typical(); });
+  Size tiles = llvm::sum_of(llvm::map_range(jobs, [](const Job &job) { return job.tiles(); }));
   std::array<Value, 3> block = kernel.enterGrid({1, 1, tiles}, 1);
-  int64_t before = 0;
+  Size before;
   for (const Job &job : jobs) {
-    Value own = b.createOrFold<arith::SubIOp>(block[2], constantI32(b, before));
+    Value own = b.createOrFold<arith::SubIOp>(block[2], emitSize(b, before));
     before += job.tiles();
     Value isOwn =
-        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, own, constantI32(b, job.tiles()));
+        arith::CmpIOp::create(b, arith::CmpIPredicate::ult, own, emitSize(b, job.tiles()));
     emitIf(b, isOwn, [&] {
-      Value columns = constantI32(b, job.tiling.blocks()[2]);
+      Value columns = emitSize(b, job.tiling.blocks()[2]);
       Value row = arith::DivUIOp::create(b, own, columns);
       job.emit(kernel, {block[0], row, arith::RemUIOp::create(b, own, columns)});
     });

@@ -35,7 +35,7 @@ Type storageType(Type element) {
   return element.getIntOrFloatBitWidth() < 8 ? IntegerType::get(element.getContext(), 8) : element;
 }
 
-Access accessTo(Value tensor, Triple shape, const Position &position) {
+Access accessTo(Value tensor, const Extents &shape, const Position &position) {
   Access access = Access::of(shape, position, shapeOf(tensor));
   if (isPacked(tensor))
     access.address.offset = access.address.offset / 2;
@@ -62,13 +62,13 @@ Fusion::Request &Fusion::request(Value value, const Position &position) {
   return known.emplace_back(follows ? positionOf(value) : position);
 }
 
-SmallVector<std::pair<Value, Position>> Fusion::needs(Value value, const Position &position) {
+SmallVector<std::pair<Value, Position>, 2> Fusion::needs(Value value, const Position &position) {
   Operation *op = value.getDefiningOp();
   if (auto view = dyn_cast_if_present<rock::ViewOp>(op))
     return {{view.getSource(), positionToCompute(view, position)}};
   if (isView(op))
     return {{op->getOperand(0), positionInSource(op, position)}};
-  SmallVector<std::pair<Value, Position>> operands;
+  SmallVector<std::pair<Value, Position>, 2> operands;
   if (isa_and_present<rock::MapOp>(op) && !kernel.computed.contains(value))
     for (Value input : op->getOperands())
       operands.emplace_back(input, position);
@@ -104,7 +104,7 @@ Value Fusion::accessTile(Access access, Type element, Operands... operands) {
   Window own = window;
   for (unsigned axis : {0, 1})
     if (!access.dependsOn(axis)) {
-      own.tile[axis] = access.shape[axis + 1] = 1;
+      access.shape[axis + 1] = own.tile[axis] = 1;
       own.block[axis + 1] = constantI32(b, 0);
     }
   return map.input(Op::create(b, RankedTensorType::get(own.tile, element), operands...,

@@ -6,13 +6,14 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "passes/analysis/Epilogues.h"
+#include "passes/common/GridOrder.h"
 #include "passes/common/MapBuilder.h"
 
 namespace chert {
 
 /// One tile of a batch of matrices. Positions within it are in terms of `Index::variables(shape)`.
 struct Window {
-  Triple shape;
+  Extents shape;
   Pair tile;
   std::array<mlir::Value, 3> block;
 
@@ -51,7 +52,7 @@ public:
                    const Position &position);
 
   /// Emits a `tile.grid`, and leaves the builder inside it.
-  std::array<mlir::Value, 3> enterGrid(Triple extents, int64_t band, bool uneven = false);
+  std::array<mlir::Value, 3> enterGrid(const Extents &extents, int64_t band, bool uneven = false);
 
   mlir::func::FuncOp source;
   tile::KernelOp target;
@@ -94,8 +95,8 @@ private:
 
   Request &request(mlir::Value value, const Position &position);
   /// The element of each operand that one element of the op's result needs.
-  llvm::SmallVector<std::pair<mlir::Value, Position>> needs(mlir::Value value,
-                                                            const Position &position);
+  llvm::SmallVector<std::pair<mlir::Value, Position>, 2> needs(mlir::Value value,
+                                                               const Position &position);
   mlir::Value compute(mlir::Value value, const Position &position);
   mlir::Value load(mlir::Value tensor, const Position &position);
   template <typename Op, typename... Operands>
@@ -111,6 +112,6 @@ private:
 /// How an element lies in a buffer: those of 1 and 4 bits are in bytes.
 mlir::Type storageType(mlir::Type element);
 /// Where a tensor's element is, given that its buffer may pack two in a byte.
-Access accessTo(mlir::Value tensor, Triple shape, const Position &position);
+Access accessTo(mlir::Value tensor, const Extents &shape, const Position &position);
 
 } // namespace chert

@@ -45,7 +45,7 @@ tile::StageOp stageTile(KernelBuilder &kernel, function_ref<Value()> emit) {
 }
 
 Window windowOn(Value matrices, Pair tile, std::array<Value, 3> block) {
-  ArrayRef<int64_t> shape = shapeOf(matrices);
+  Sizes shape = shapeOf(matrices);
   return {{shape[0], shape[1], shape[2]}, tile, block};
 }
 
@@ -62,7 +62,7 @@ Value stageScales(KernelBuilder &kernel, Value scales, Pair tile, std::array<Val
 }
 
 int64_t scaleBlockOf(rock::GemmOp gemm) {
-  return shapeOf(gemm.getA())[2] / shapeOf(gemm.getScaleA())[2];
+  return (shapeOf(gemm.getA())[2] / shapeOf(gemm.getScaleA())[2]).value();
 }
 
 /// Whether the K loop applies the matmul's scales, and not its instruction.
@@ -97,6 +97,11 @@ Value addScaledDot(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan
 
 } // namespace
 
+Value emitSteps(Emitter &b, const Size &steps) {
+  return steps.isStatic() ? constantI32(b, steps.value())
+                          : arith::MaxSIOp::create(b, emitSize(b, steps), constantI32(b, 1));
+}
+
 ValueRange emitLoop(Emitter &b, Value begin, Value end, ValueRange carried, LoopBody body) {
   auto loop = scf::ForOp::create(b, begin, end, constantI32(b, 1), carried,
                                  [](OpBuilder &, Location, Value, ValueRange) {});
@@ -111,9 +116,9 @@ tile::StageOp stageOperand(KernelBuilder &kernel, Value matrices, Pair tile,
   Window window = windowOn(matrices, tile, block);
   if (type == Element::E2M1) {
     window.tile[depthAxis] /= 2;
-    window.shape[depthAxis + 1] = divideCeilSigned(window.shape[depthAxis + 1], 2);
+    window.shape[depthAxis + 1] = ceilDiv(window.shape[depthAxis + 1], 2);
     // An odd K gets a zero to end its last pair.
-    SmallVector<int64_t> even(shapeOf(matrices));
+    Sizes even(shapeOf(matrices));
     even[depthAxis + 1] = 2 * window.shape[depthAxis + 1];
     OpBuilder before(kernel.source.front().getTerminator());
     matrices = rock::createView(before, matrices.getLoc(), matrices, even, Index::variables(even));
@@ -145,9 +150,9 @@ SmallVector<Value> emitKLoop(KernelBuilder &kernel, ArrayRef<Operation *> ops, c
   auto [m, n, k] = plan.tile;
   auto [batch, row, column] = block;
   const MatrixInstruction &instruction = *plan.instructions[0];
-  int64_t depth = shapeOf(ops[0]->getOperand(0))[2];
+  Size depth = shapeOf(ops[0]->getOperand(0))[2];
   Type element = sumTypeOf(ops[0], instruction);
-  bool addsOutside = instruction.longestK && depth > instruction.longestK;
+  bool addsOutside = instruction.longestK && depth.most() > instruction.longestK;
 
   auto multiply = [&](Operation *op, Value index, Value lhs, Value rhs, Value acc) {
     SmallVector<Value> scales;
@@ -192,7 +197,7 @@ SmallVector<Value> emitKLoop(KernelBuilder &kernel, ArrayRef<Operation *> ops, c
   SmallVector<Value> zeros(ops.size(), fillTile(b, {m, n}, b.getZeroAttr(element)));
   // The maximum changes no value, but shows that the loop runs.
   Value count = part ? b.createOrFold<arith::MaxSIOp>(part->count, constantI32(b, 1))
-                     : constantI32(b, divideCeilSigned(depth, k));
+                     : emitSteps(b, ceilDiv(depth, k));
   return emitLoop(b, constantI32(b, 0), count, zeros, step);
 }
 
@@ -200,7 +205,7 @@ void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
               const Machine &machine) {
   SiblingTiles tiles(kernel, gemm, plan);
   emitTiledSums(kernel, plan, machine,
-                {tiles.window(), divideCeilSigned(shapeOf(gemm.getA())[2], plan.tile[2]),
+                {tiles.window(), ceilDiv(shapeOf(gemm.getA())[2], plan.tile[2]).constant(),
                  std::bind_front(&SiblingTiles::accumulate, &tiles),
                  std::bind_front(&SiblingTiles::finish, &tiles)});
 }

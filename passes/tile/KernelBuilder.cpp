@@ -31,7 +31,7 @@ DenseIntElementsAttr flatConstant(DenseElementsAttr value) {
 /// The window's rows or columns alone.
 Window lineOf(Emitter &b, Window window, unsigned axis) {
   unsigned other = axis ^ 1;
-  window.tile[other] = window.shape[other + 1] = 1;
+  window.shape[other + 1] = window.tile[other] = 1;
   window.block[other + 1] = constantI32(b, 0);
   return window;
 }
@@ -73,10 +73,10 @@ Value KernelBuilder::tileOf(Value tensor, const Window &window, const Position &
 }
 
 Value KernelBuilder::scalarOf(Value tensor, Value batch, Value row) {
-  if (SplatElementsAttr splat; matchPattern(tensor, m_Constant(&splat)))
-    return arith::ConstantOp::create(b, splat.getSplatValue<TypedAttr>());
+  if (TypedAttr splat = rock::splatValueOf(tensor))
+    return arith::ConstantOp::create(b, splat);
   Value zero = constantI32(b, 0);
-  ArrayRef<int64_t> shape = shapeOf(tensor);
+  Sizes shape = shapeOf(tensor);
   Window window{{shape[0], row ? shape[1] : 1, 1}, {1, 1}, {batch, row ? row : zero, zero}};
   return tile::ScalarOp::create(b,
                                 tileOf(tensor, window, {Index::variables(shape)}, b.getI32Type()));
@@ -85,7 +85,7 @@ Value KernelBuilder::scalarOf(Value tensor, Value batch, Value row) {
 Value KernelBuilder::coordinates(const Window &window, unsigned axis) {
   Window line = lineOf(b, window, axis);
   // Rounded up, so that the numbers go on past the edge.
-  line.shape[axis + 1] = int64_t(llvm::alignTo(line.shape[axis + 1], line.tile[axis]));
+  line.shape[axis + 1] = Access{line.shape}.blocks(line.tile)[axis + 1] * line.tile[axis];
   return createAccess<tile::IndexOp>(b, line,
                                      {line.shape, {line.everything().coordinates[axis + 1]}},
                                      RankedTensorType::get(line.tile, b.getI32Type()));
@@ -98,7 +98,7 @@ Value KernelBuilder::inside(const Window &window, unsigned axis) {
 }
 
 Value KernelBuilder::clearBeyond(Value tile, const Window &window, unsigned axis) {
-  if (window.shape[axis + 1] % window.tile[axis] == 0)
+  if (fillsTiles(window.shape[axis + 1], window.tile[axis]))
     return tile;
   MapBuilder map(b);
   Value isInside = map.input(inside(window, axis));
@@ -164,8 +164,7 @@ Value KernelBuilder::resultBuffer(unsigned number) {
 
 Access KernelBuilder::resultAccess(unsigned number, const Window &window,
                                    const Position &position) {
-  return Access::of(window.shape, position,
-                    cast<ShapedType>(source.getResultTypes()[number]).getShape());
+  return Access::of(window.shape, position, shapeOf(source.getResultTypes()[number]));
 }
 
 Value KernelBuilder::loadResult(unsigned number, const Window &window, const Position &position) {
@@ -193,8 +192,8 @@ void KernelBuilder::storeResult(unsigned number, Value tile, const Window &windo
   createAccess<tile::StoreOp>(b, window, resultAccess(number, window, position), tile, buffer);
 }
 
-std::array<Value, 3> KernelBuilder::enterGrid(Triple extents, int64_t band, bool uneven) {
-  auto grid = tile::GridOp::create(b, ArrayRef(extents), uint64_t(band), uneven);
+std::array<Value, 3> KernelBuilder::enterGrid(const Extents &extents, int64_t band, bool uneven) {
+  auto grid = tile::GridOp::create(b, extents, uint64_t(band), uneven);
   Block *body = b.createBlock(&grid.getRegion(), {}, SmallVector<Type>(3, b.getI32Type()),
                               SmallVector<Location>(3, b.getLoc()));
   return {body->getArgument(0), body->getArgument(1), body->getArgument(2)};

@@ -19,8 +19,8 @@ KeyMask::KeyMask(KernelBuilder &kernel, rock::AttentionOp attention, const Windo
     existing.first = clamp(kernel.scalarOf(attention.getFirst(), batch), 0, keys);
   if (attention.getLast())
     existing.last = clamp(kernel.scalarOf(attention.getLast(), batch), -1, keys - 1);
-  else if (keys % step != 0)
-    existing.last = constantI32(b, keys - 1);
+  else if (!fillsTiles(keys, step))
+    existing.last = emitSize(b, keys - 1);
   ofAny = mask ? within(attention.getBounds().take_front(2), scores) : existing;
   ofAll = mask ? within(attention.getBounds().take_back(2), scores) : existing;
 }
@@ -31,19 +31,20 @@ KeyMask::Range KeyMask::within(ValueRange bounds, const Window &scores) {
   Value last = kernel.scalarOf(bounds[1], scores.block[0], scores.block[1]);
   if (getConstantIntValue(first) != 0)
     range.first = range.first ? b.createOrFold<arith::MaxSIOp>(first, range.first) : first;
-  if (getConstantIntValue(last) != keys - 1)
+  if (!keys.isStatic() || getConstantIntValue(last) != keys.value() - 1)
     range.last = range.last ? b.createOrFold<arith::MinSIOp>(last, range.last) : last;
   return range;
 }
 
 std::pair<Value, Value> KeyMask::blocks() {
-  int64_t count = divideCeilSigned(keys, step);
+  Size count = ceilDiv(keys, step);
   auto blockOf = [&](Value key) {
-    return b.createOrFold<arith::DivUIOp>(clamp(key, 0, keys - 1), constantI32(b, step));
+    return b.createOrFold<arith::DivUIOp>(clamp(key, 0, Size::max(keys - 1, 0)),
+                                          constantI32(b, step));
   };
   Value begin = ofAny.first ? blockOf(ofAny.first) : constantI32(b, 0);
   Value final = b.createOrFold<arith::MaxSIOp>(
-      ofAny.last ? blockOf(ofAny.last) : constantI32(b, count - 1), begin);
+      ofAny.last ? blockOf(ofAny.last) : emitSize(b, count - 1), begin);
   return {begin, b.createOrFold<arith::AddIOp>(final, constantI32(b, 1))};
 }
 
@@ -79,9 +80,9 @@ SmallVector<Value, 2> KeyMask::usedRows(Value block) {
   return {begin, end};
 }
 
-Value KeyMask::clamp(Value value, int64_t low, int64_t high) {
+Value KeyMask::clamp(Value value, int64_t low, const Size &high) {
   return b.createOrFold<arith::MinSIOp>(b.createOrFold<arith::MaxSIOp>(value, constantI32(b, low)),
-                                        constantI32(b, high));
+                                        emitSize(b, high));
 }
 
 Value KeyMask::Range::holds(Emitter &e, Value left, Value right) const {

@@ -28,13 +28,14 @@ private:
     mlir::Value holds(Emitter &e, mlir::Value left, mlir::Value right) const;
   };
 
-  mlir::Value clamp(mlir::Value value, int64_t low, int64_t high);
+  mlir::Value clamp(mlir::Value value, int64_t low, const Size &high);
   /// The keys that exist, as far as they lie between two of the op's bounds.
   Range within(mlir::ValueRange bounds, const Window &scores);
 
   KernelBuilder &kernel;
   Emitter &b;
-  int64_t keys, step;
+  Size keys;
+  int64_t step;
   mlir::Value mask;
   /// The keys that exist, those that any query may see, and those that all see.
   Range existing, ofAny, ofAll;

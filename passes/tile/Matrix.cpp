@@ -11,8 +11,8 @@ namespace chert {
 Matrix::Matrix(const Digitized &space, const Axes &rows, const Axes &columns)
     : digits(space.shape.size()) {
   for (auto [variable, axes] : {std::pair(1U, &rows), std::pair(2U, &columns)}) {
-    auto extents = llvm::map_to_vector(*axes, [&](unsigned axis) { return space.shape[axis]; });
-    shape[variable] = ShapedType::getNumElements(extents);
+    Sizes extents = llvm::map_range(*axes, [&](unsigned axis) { return space.shape[axis]; });
+    shape[variable] = extents.product();
     for (auto [axis, index] :
          llvm::zip(*axes, delinearize(Index::variable(variable, shape[variable]), extents)))
       digits[axis] = index;
@@ -62,11 +62,11 @@ Value Combination::accumulate(Fusion &fusion, Value scalar, Value tile, Pair sha
   return map.finish(scalar, shape, type);
 }
 
-Value Combination::over(Emitter &b, int64_t steps, Pair shape, LoopBody step) const {
+Value Combination::over(Emitter &b, const Size &steps, Pair shape, LoopBody step) const {
   Value zero = constantI32(b, 0);
   if (steps == 1)
     return step(zero, {})[0];
-  return emitLoop(b, zero, constantI32(b, steps), fillTile(b, shape, identity), step)[0];
+  return emitLoop(b, zero, emitSteps(b, steps), fillTile(b, shape, identity), step)[0];
 }
 
 } // namespace chert

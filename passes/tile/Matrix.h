@@ -17,7 +17,7 @@ struct Matrix {
 
   Access accessOf(const Read &read) const;
 
-  Triple shape{1, 1, 1};
+  Extents shape{1, 1, 1};
   /// In the tensor, and in its digitized shape. They are 0 along an axis that is not counted.
   llvm::SmallVector<Index> coordinates, digits;
 };
@@ -35,7 +35,7 @@ struct Combination {
   /// Combines a tile, which may be null, with the scalar that `fusion` has computed.
   mlir::Value accumulate(Fusion &fusion, mlir::Value scalar, mlir::Value tile, Pair shape) const;
   /// Runs `step` so many times. It gets the total so far, or nothing if it is the only step.
-  mlir::Value over(Emitter &b, int64_t steps, Pair shape, LoopBody step) const;
+  mlir::Value over(Emitter &b, const Size &steps, Pair shape, LoopBody step) const;
 
   mlir::Type type;
   mlir::arith::AtomicRMWKind kind;

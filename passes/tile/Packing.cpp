@@ -17,11 +17,11 @@ constexpr int64_t bytesPerThread = 4;
 struct Box {
   explicit Box(Value tensor) : whole(shapeOf(tensor)), used(whole) {
     if (auto expand = tensor.getDefiningOp<rock::ExpandStridesOp>())
-      used.assign(shapeOf(expand.getInput()).begin(), shapeOf(expand.getInput()).end());
+      used = shapeOf(expand.getInput());
     hasGaps = used != whole;
     // Afterwards a gap follows each row along the last axis.
     while (whole.size() > 1 && used.back() == whole.back()) {
-      int64_t row = whole.pop_back_val();
+      Size row = whole.pop_back_val();
       used.pop_back();
       whole.back() *= row;
       used.back() *= row;
@@ -38,7 +38,7 @@ struct Box {
 
   bool splitsBytes() const { return used.back() % 2 != 0 || whole.back() % 2 != 0; }
 
-  SmallVector<int64_t> whole, used;
+  Sizes whole, used;
   bool hasGaps;
 };
 
@@ -49,7 +49,7 @@ void emitPacking(KernelBuilder &kernel, rock::PackOp pack) {
   Value source = pack.getSource();
   Box box(source);
   Window window{{1, 1, shapeOf(pack)[0]}, {1, defaultThreads * bytesPerThread}};
-  window.block = kernel.enterGrid(Access{window.shape}.blocks(window.tile), 1);
+  window.block = kernel.enterGrid(Access{window.shape}.tiles(window.tile), 1);
   Index byte = window.everything().coordinates[2];
   // One of a byte's halves is an element if its high half is at most one past the end of a row.
   Position stored{{byte}};
@@ -65,7 +65,7 @@ void emitPacking(KernelBuilder &kernel, rock::PackOp pack) {
   auto half = [&](int64_t which) -> Value {
     Index offset = byte * 2 + which;
     Position position{delinearize(offset, shapeOf(source))};
-    position.require(offset, cast<ShapedType>(source.getType()).getNumElements());
+    position.require(offset, rock::numElements(source));
     Value bits = fusion.nibble(source, position, which);
     if (!box.splitsBytes())
       return bits;

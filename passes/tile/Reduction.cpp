@@ -36,7 +36,7 @@ void hoistLoads(Block &block) {
 /// Whether the result has just one element for each row, which follows from the row's totals.
 bool isOfTotals(const KernelBuilder &kernel, Value result, const RowOrder &order,
                 ArrayRef<Index> firstOfRow) {
-  return cast<ShapedType>(result.getType()).getNumElements() == order.rows &&
+  return rock::numElements(result) == order.exactRows &&
          kernel.epilogues.originOf(result)->position.substitute(firstOfRow).bounds.empty() &&
          llvm::none_of(sourcesOf(result),
                        [](Value v) { return v.getDefiningOp<rock::HoldRowsOp>(); });
@@ -55,7 +55,9 @@ void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &
   int64_t tiles = divideCeilSigned(order.length, window.tile[1]), mostTiles = 8;
   int64_t steps = tiles <= 2 * mostTiles ? 1 : divideCeilSigned(tiles, mostTiles);
   int64_t unrolled = divideCeilSigned(tiles, steps);
-  window.shape = {steps, order.rows, window.tile[1]};
+  // A length that is known only at run time takes as many such steps as it needs.
+  Size count = Size::max(ceilDiv(order.exactLength, unrolled * window.tile[1]), 1);
+  window.shape = {count, order.exactRows, window.tile[1]};
   Combination combine(reduce.getCombiner(), getElementTypeOrSelf(source));
   auto step = [&](Value index, ValueRange carried) {
     Window own = window;
@@ -65,7 +67,7 @@ void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &
     for (int64_t number = 0; number < unrolled; ++number) {
       Index column = (at[0] * unrolled + number) * own.tile[1] + at[2];
       Position position = Position{tiling.matrix.coordinates}.substitute({0, at[1], column});
-      position.require(column, order.length);
+      position.require(column, order.exactLength);
       Fusion fusion(kernel, own);
       Value term = fusion.element(source, position);
       Value inside = position.bounds.empty() ? Value() : fusion.holds(position.bounds);
@@ -74,7 +76,7 @@ void emitReduction(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &
     }
     return SmallVector{total};
   };
-  Value total = reduceTile(b, combine.over(b, steps, window.tile, step), 1, combine);
+  Value total = reduceTile(b, combine.over(b, count, window.tile, step), 1, combine);
   kernel.storeResults(reduce, total, columnOf(window),
                       Matrix(order.space, order.kept, {}).coordinates);
 }
@@ -95,8 +97,9 @@ void emitRows(KernelBuilder &kernel, rock::RowOpInterface first, const Machine &
     Value tile;
     if (auto reduce = dyn_cast<rock::AllReduceOp>(*op)) {
       Combination combine(reduce.getCombiner(), element);
-      Value inside =
-          order.length % window.tile[1] ? fusion.map.input(kernel.inside(window, 1)) : Value();
+      Value inside = !fillsTiles(order.exactLength, window.tile[1])
+                         ? fusion.map.input(kernel.inside(window, 1))
+                         : Value();
       scalar = masked(fusion.map, combine, scalar, inside);
       tile = reduceTile(b, fusion.map.finish(scalar, window.tile, combine.type), 1, combine);
     } else {

@@ -83,7 +83,7 @@ void RowTiling::stack(int64_t repeats, int64_t inThread) {
   threads = ofRow;
   if (ofRow <= waveSize) {
     int64_t forEachUnit =
-        divideCeilSigned(matrix.shape[1], span[0] * across * machine.computeUnits);
+        divideCeilSigned(matrix.shape[1].typical(), span[0] * across * machine.computeUnits);
     threads = std::max(covering(forEachUnit * ofRow, defaultThreads / 2), waveSize);
     stacked = threads / ofRow *
               int64_t(llvm::bit_floor(uint64_t(std::max<int64_t>(inThread / repeats, 1))));
@@ -94,11 +94,11 @@ void RowTiling::stack(int64_t repeats, int64_t inThread) {
 Window RowTiling::enter(KernelBuilder &kernel) const {
   Emitter &b = kernel.b;
   kernel.target.setScheduleAttr(plainSchedule(b, threads, machine.chip));
-  int64_t tiles = divideCeilSigned(matrix.shape[1], tile[0]);
+  Size tiles = ceilDiv(matrix.shape[1], tile[0]);
   Window window{matrix.shape, tile, kernel.enterGrid({1, tiles, 1}, 1)};
   // The other kernels go forwards. This one starts with the rows that the launch before has left
   // in the cache, and leaves there those that the next one starts with.
-  window.block[1] = arith::SubIOp::create(b, constantI32(b, tiles - 1), window.block[1]);
+  window.block[1] = arith::SubIOp::create(b, emitSize(b, tiles - 1), window.block[1]);
   return window;
 }
 

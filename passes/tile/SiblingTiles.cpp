@@ -15,14 +15,13 @@ SiblingTiles::SiblingTiles(KernelBuilder &kernel, rock::GemmOp leader, const Dot
     this->plan.tile[siblings.axis] /= std::ssize(siblings.ops);
 }
 
-int64_t SiblingTiles::spanOf(Operation *op) const {
-  int64_t extent = siblings.extentOf(op);
-  return op == siblings.ops.back() ? extent
-                                   : int64_t(llvm::alignTo(extent, plan.tile[siblings.axis]));
+Size SiblingTiles::spanOf(Operation *op) const {
+  Size extent = siblings.extentOf(op);
+  return op == siblings.ops.back() ? extent : roundUp(extent, plan.tile[siblings.axis]);
 }
 
 Window SiblingTiles::window() const {
-  ArrayRef<int64_t> shape = shapeOf(siblings.ops[0]->getResult(0));
+  Sizes shape = shapeOf(siblings.ops[0]->getResult(0));
   Window whole{{shape[0], shape[1], shape[2]}, {plan.tile[0], plan.tile[1]}};
   if (!siblings.shareTiles)
     whole.shape[siblings.axis + 1] =
@@ -38,24 +37,24 @@ SmallVector<Value> SiblingTiles::dispatch(Ops ops, Window window, TypeRange resu
     return arm(ops, window);
 
   Value &index = window.block[axis + 1];
-  auto isUnder = [&](int64_t extent) {
+  auto isUnder = [&](const Size &extent) {
     return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, index,
-                                 constantI32(b, llvm::divideCeilSigned(extent, window.tile[axis])));
+                                 emitSize(b, ceilDiv(extent, window.tile[axis])));
   };
-  int64_t span = spanOf(ops[0]);
+  Size span = spanOf(ops[0]);
   auto branch = scf::IfOp::create(b, results, isUnder(span), /*addThenBlock=*/true,
                                   /*addElseBlock=*/true);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(branch.thenBlock());
   SmallVector<Value> values;
   // Where the window is a part of a tile, it can lie wholly in the tile's overhang.
-  bool mayOverhang = span - window.shape[axis + 1] >= window.tile[axis];
+  bool mayOverhang = !(window.shape[axis + 1] + window.tile[axis] - 1).isAtLeast(span);
   emitIf(b, mayOverhang ? isUnder(window.shape[axis + 1]) : Value(),
          [&] { values = arm(ops.take_front(), window); });
   scf::YieldOp::create(b, values);
 
   b.setInsertionPointToStart(branch.elseBlock());
-  index = arith::SubIOp::create(b, index, constantI32(b, span / window.tile[axis]));
+  index = arith::SubIOp::create(b, index, emitSize(b, span / window.tile[axis]));
   scf::YieldOp::create(b, dispatch(ops.drop_front(), window, results, arm));
   return branch.getResults();
 }

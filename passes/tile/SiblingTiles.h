@@ -29,7 +29,7 @@ private:
   using Arm = llvm::function_ref<llvm::SmallVector<mlir::Value>(Ops, const Window &)>;
 
   /// The columns, or the rows, that the op takes in the grid.
-  int64_t spanOf(mlir::Operation *op) const;
+  Size spanOf(mlir::Operation *op) const;
   llvm::SmallVector<mlir::Value> dispatch(Ops ops, Window window, mlir::TypeRange results, Arm arm);
 
   KernelBuilder &kernel;

@@ -33,7 +33,7 @@ class Blocking {
 public:
   Blocking(const Digitized &space, const Reads &reads, const Axes &kept, const Axes &taps,
            const Machine &machine)
-      : shape(space.shape), kept(kept), taps(taps), machine(machine) {
+      : exact(space.shape), shape(exact.typical()), kept(kept), taps(taps), machine(machine) {
     for (const Read &read : reads.all) {
       Index offset = read.offset.substitute(space.coordinates);
       Shape steps;
@@ -97,7 +97,7 @@ private:
     unsigned axis = free.front();
     int64_t most = axis == kept.back() ? 8 : mostResults / results;
     for (block[axis] = 1; block[axis] <= most; ++block[axis])
-      if (shape[axis] % block[axis] == 0)
+      if (exact[axis] % block[axis] == 0)
         search(block, free.drop_front(), results * block[axis]);
   }
 
@@ -166,7 +166,7 @@ private:
     for (int64_t lane = 0; lane < machine.chip.waveSize; ++lane) {
       int64_t offset = 0, rest = lane;
       for (unsigned axis : llvm::reverse(kept)) {
-        int64_t blocks = shape[axis] / block[axis];
+        int64_t blocks = std::max<int64_t>(shape[axis] / block[axis], 1);
         offset += std::exchange(rest, rest / blocks) % blocks * block[axis] * operand.steps[axis];
       }
       lines.insert(offset * operand.bytes / machine.chip.costs.lineBytes);
@@ -174,7 +174,8 @@ private:
     return double(lines.size());
   }
 
-  ArrayRef<int64_t> shape;
+  const Sizes &exact;
+  Shape shape;
   const Axes &kept, &taps;
   const Machine &machine;
   SmallVector<Operand, 2> operands;
@@ -190,10 +191,10 @@ Index storedOffset(KernelBuilder &kernel) {
 } // namespace
 
 bool isStencil(rock::ReduceOp reduce) {
-  int64_t terms = reduce.getSource().getType().getNumElements();
-  int64_t taps = terms / reduce.getType().getNumElements();
-  return taps <= fewTaps ||
-         (taps <= mostTaps && terms >= 2 * Reads(reduce.getSource()).largest.size());
+  Size terms = rock::numElements(reduce.getSource()), taps = terms / rock::numElements(reduce);
+  return taps.isStatic() && (taps.value() <= fewTaps ||
+                             (taps.value() <= mostTaps &&
+                              terms.typical() >= 2 * Reads(reduce.getSource()).largest.size()));
 }
 
 void emitStencil(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &machine) {
@@ -208,7 +209,7 @@ void emitStencil(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &ma
       indices.push_back(bound.index);
   }
   Digitized space(shapeOf(source), indices);
-  ArrayRef<int64_t> shape = space.shape;
+  const Sizes &shape = space.shape;
   auto isTap = [&](unsigned axis) { return shapeOf(reduce)[space.parents[axis]] == 1; };
   Axes kept = space.inOrderOf(stored);
   llvm::erase_if(kept, isTap);
@@ -217,13 +218,14 @@ void emitStencil(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &ma
 
   Matrix matrix = Matrix::ofBlocks(space, kept, blocking.best);
   int64_t threads = stencilThreads;
-  Window window{matrix.shape,
-                {matrix.shape[1], threads * (kept.empty() ? 1 : blocking.best[kept.back()])}};
+  Window window{
+      matrix.shape,
+      {matrix.shape[1].value(), threads * (kept.empty() ? 1 : blocking.best[kept.back()])}};
   kernel.target.setScheduleAttr(plainSchedule(b, threads, machine.chip));
-  window.block = kernel.enterGrid(Access{window.shape}.blocks(window.tile), 1);
+  window.block = kernel.enterGrid(Access{window.shape}.tiles(window.tile), 1);
 
   // The steps of the loop are the batches of the window.
-  auto extents = llvm::map_to_vector(taps, [&](unsigned axis) { return shape[axis]; });
+  auto extents = llvm::map_to_vector(taps, [&](unsigned axis) { return shape[axis].value(); });
   int64_t steps = ShapedType::getNumElements(ArrayRef(extents).take_front(blocking.looped));
   int64_t unrolled = ShapedType::getNumElements(extents) / steps;
   Combination combine(reduce.getCombiner(), getElementTypeOrSelf(source));

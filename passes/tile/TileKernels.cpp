@@ -16,11 +16,8 @@ namespace chert {
 namespace {
 
 Type bufferType(Type type) {
-  auto tensor = cast<RankedTensorType>(type);
-  int64_t count = tensor.getNumElements();
-  return MemRefType::get(tensor.getElementTypeBitWidth() == 4 ? llvm::divideCeilSigned(count, 2)
-                                                              : count,
-                         storageType(tensor.getElementType()));
+  Type element = storageType(getElementTypeOrSelf(type));
+  return rock::memRefType(rock::bufferSize(type) / tile::elementBytes(element), element);
 }
 
 /// Checks that the function is one kernel as --rock-partition makes them, since it may be
@@ -87,6 +84,12 @@ std::optional<DotPlan> readPlan(rock::MatmulOpInterface op, const Chip &chip) {
     }
     plan.instructions.push_back(row);
   }
+  if ((plan.streamK && !rock::numElements(op->getResult(0)).isStatic()) ||
+      ((plan.streamK || plan.clusterAxis == rock::ClusterAxis::K) &&
+       !rock::shapeOf(op->getOperand(0))[2].isStatic())) {
+    op.emitOpError("has a plan that cuts K in a way that needs static sizes");
+    return std::nullopt;
+  }
   if (Siblings siblings(op);
       siblings.shareTiles && tile[siblings.axis] % std::ssize(siblings.ops) != 0) {
     op.emitOpError("has a plan whose tile cannot be divided among its siblings");
@@ -137,9 +140,8 @@ LogicalResult tileKernel(func::FuncOp source) {
   Emitter b(source.getLoc(), source);
   auto types = llvm::map_to_vector(
       llvm::concat<const Type>(source.getArgumentTypes(), source.getResultTypes()), bufferType);
-  auto target =
-      tile::KernelOp::create(b, source.getName(), b.getFunctionType(types, {}), ArrayAttr(),
-                             ArrayAttr(), rock::ScheduleAttr(), IntegerAttr());
+  auto target = tile::KernelOp::create(b, source.getName(), b.getFunctionType(types, {}),
+                                       ArrayAttr(), ArrayAttr(), rock::ScheduleAttr(), Attribute());
   target->setDiscardableAttrs(source->getDiscardableAttrDictionary());
   target.addEntryBlock();
   if (auto scratch = cast_if_present<BlockArgument>(scratchOf(source)))

@@ -17,7 +17,7 @@ namespace {
 struct TileOrder {
   TileOrder(const Window &window, const DotPlan &plan, const Machine &machine)
       : isTransposed(plan.clusterAxis == ClusterAxis::N),
-        extents(turned(Access{window.shape}.blocks(window.tile))) {
+        extents(turned(Access{window.shape}.tiles(window.tile))) {
     // The tiles that run at once should cover a square of the result: that reads the least.
     int64_t parts = plan.clusterAxis == ClusterAxis::K ? plan.schedule.getCluster() : 1;
     double together = double(machine.computeUnits * plan.schedule.getOccupancy()) /
@@ -35,7 +35,7 @@ struct TileOrder {
   }
 
   bool isTransposed;
-  Triple extents;
+  Extents extents;
   int64_t band;
 };
 
@@ -66,7 +66,7 @@ void sinkToFirstUse(ArrayRef<Operation *> ops) {
 /// finishes.
 void emitClusterSplit(KernelBuilder &kernel, const TiledSums &sums, int64_t parts, int64_t band) {
   Emitter &b = kernel.b;
-  auto [batches, rows, columns] = Access{sums.window.shape}.blocks(sums.window.tile);
+  auto [batches, rows, columns] = Access{sums.window.shape}.tiles(sums.window.tile);
   Window slice = sums.window;
   slice.tile[0] /= parts;
   slice.block = kernel.enterGrid({batches, rows * parts, columns}, band * parts);
@@ -86,8 +86,8 @@ void emitClusterSplit(KernelBuilder &kernel, const TiledSums &sums, int64_t part
   for (Value sum : whole)
     merge.push_back(sum.getDefiningOp());
 
-  int64_t slices = Access{slice.shape}.blocks(slice.tile)[1];
-  emitIf(b, slices < rows * parts ? row.isUnder(slices) : Value(),
+  Size slices = Access{slice.shape}.tiles(slice.tile)[1];
+  emitIf(b, slices != rows * parts ? row.isUnder(slices) : Value(),
          [&] { sums.finish(slice, whole); });
   // The epilogue's loads are then under way while the cluster meets.
   sinkToFirstUse(merge);
@@ -100,8 +100,8 @@ public:
   StreamKEmitter(KernelBuilder &kernel, const TiledSums &sums, const DotPlan &plan,
                  const TileOrder &order)
       : kernel(kernel), b(kernel.b), sums(sums), order(order), cluster(plan.schedule.getCluster()),
-        extents(order.extents),
-        shares(extents[0] * extents[1] / cluster * extents[2], sums.steps, plan.streamK / cluster),
+        extents(order.extents), shares((extents[0] * extents[1] / cluster * extents[2]).value(),
+                                       sums.steps, plan.streamK / cluster),
         scratch(kernel.bufferOf(scratchOf(kernel.source))) {
     extents[1] /= cluster;
   }
@@ -206,7 +206,7 @@ private:
     auto [rows, columns] = sums.window.tile;
     Number slot = workgroupOf(parts.firstUnit + part) * 2 +
                   choose(part.isUnder(1), part.constant(1), part.constant(0));
-    Triple shape{2 * shares.units * cluster * int64_t(count), rows, columns};
+    Extents shape{2 * shares.units * cluster * int64_t(count), rows, columns};
     SmallVector<Index> at = Index::variables(shape);
     Index offset = (at[0] * columns + at[2] / 8 * 8) * rows + at[1] * 8 + at[2] % 8;
     Value zero = constantI32(b, 0);
@@ -247,7 +247,7 @@ private:
   const TileOrder &order;
   int64_t cluster;
   /// Of the grid of tiles, where a cluster's count as one.
-  Triple extents;
+  Extents extents;
   StreamKShares shares;
   Value scratch, rank;
 };

@@ -16,7 +16,7 @@ namespace chert {
 struct TiledSums {
   /// The result and its tile, with no block yet.
   Window window;
-  /// Of a whole K loop.
+  /// Of a whole K loop. Only a plan that cuts it needs this, and then it is static.
   int64_t steps;
   /// Emits the K loop of the tile at a block, or a part of it, and gives the accumulators.
   llvm::function_ref<llvm::SmallVector<mlir::Value>(std::array<mlir::Value, 3>,

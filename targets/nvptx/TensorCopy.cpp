@@ -18,8 +18,8 @@ constexpr unsigned firstTapDigit = firstDigit + 4;
 constexpr uint64_t withinTile = (1U << firstTapDigit) - (1U << placeVariable);
 
 /// The factor of the variable, unless it is inside a digit.
-std::optional<int64_t> coefficientOf(const Index &index, unsigned variable) {
-  int64_t found = 0;
+std::optional<Size> coefficientOf(const Index &index, unsigned variable) {
+  Size found;
   for (const auto &[atom, coefficient] : index.terms()) {
     if (atom->variable == variable)
       found = coefficient;
@@ -28,6 +28,9 @@ std::optional<int64_t> coefficientOf(const Index &index, unsigned variable) {
   }
   return found;
 }
+
+/// Whether the size fits so many bits. The host checks one that is not static.
+bool mayFit(const Size &size, unsigned bits) { return llvm::isIntN(bits, size.typical()); }
 
 /// Takes an address apart into the axes of a tensor map.
 class Matcher {
@@ -43,7 +46,7 @@ public:
         return false;
       failed |= (found && found->index != bound.index) ||
                 (bound.index.variableMask() & withinTile) != 1U << variable;
-      found = Bound{bound.index, found ? std::min(found->extent, bound.extent) : bound.extent};
+      found = Bound{bound.index, found ? Size::min(found->extent, bound.extent) : bound.extent};
       return true;
     });
     return found;
@@ -62,30 +65,30 @@ public:
 
   /// Adds the axis along which `variable` moves, in steps of `step`.
   void addAxis(unsigned variable, const Bound &axis, int64_t step = 1) {
-    int64_t distance = coefficientOf(rest.offset, variable).value_or(-1);
-    failed |= distance < 0 || distance % step != 0 || (distance == 0 && axis.extent > 1);
+    Size distance = coefficientOf(rest.offset, variable).value_or(-1);
+    failed |= !distance.isAtLeast(0) || distance % step != 0 || (distance == 0 && axis.extent != 1);
     rest.offset = rest.offset - axis.index * (distance / step);
     push(axis.extent, distance / step, step);
   }
 
-  void push(int64_t size, int64_t stride, int64_t step = 1) {
-    int64_t bytes = size == 1 ? alignment : stride * copy.map.elementBytes;
+  void push(const Size &size, const Size &stride, int64_t step = 1) {
+    Size bytes = size == 1 ? alignment : stride * copy.map.elementBytes;
     if (copy.map.sizes.empty()) {
-      failed |= size > 1 && stride != 1;
+      failed |= size != 1 && stride != 1;
     } else {
-      failed |= bytes % alignment != 0 || bytes >> 40 != 0;
+      failed |= bytes % alignment != 0 || !mayFit(bytes, 41);
       copy.map.strides.push_back(bytes);
     }
-    failed |= !llvm::isInt<32>(size);
+    failed |= !mayFit(size, 32);
     copy.map.sizes.push_back(size);
     copy.map.elementStrides.push_back(step);
   }
 
   /// Moves the least of what remains of the offset into the base.
   Index takeRest() {
-    int64_t least = rest.offset.min();
+    Size least = rest.offset.lowest();
     copy.map.base.offset = least * copy.map.elementBytes;
-    failed |= least < 0 || copy.map.base.offset % alignment != 0;
+    failed |= !least.isAtLeast(0) || copy.map.base.offset % alignment != 0;
     return rest.offset - least;
   }
 
@@ -93,6 +96,15 @@ public:
     Index start = termsWithin(copy.coordinates[0], ~withinTile) + copy.coordinates[0].constant();
     if (failed || !rest.bounds.empty() || start.divisor() * copy.map.elementBytes % alignment != 0)
       return std::nullopt;
+    // No axis of a tensor map can be empty. The boxes of an empty tensor are moved far outside it.
+    constexpr int64_t far = 1 << 20;
+    copy.hasWholeChunks = copy.map.sizes[0] * copy.map.elementBytes % alignment == 0;
+    Size exists = 1;
+    for (Size &size : copy.map.sizes) {
+      exists = Size::min(exists, size);
+      size = Size::max(size, 1);
+    }
+    copy.coordinates.back() = copy.coordinates.back() + (1 - exists) * far;
     return copy;
   }
 
@@ -125,8 +137,8 @@ std::optional<TmaCopy> matchBox(const Access &access, Pair tile, unsigned inner,
     matcher.copy.coordinates.push_back(bound.index);
   }
   Index rest = matcher.takeRest();
-  if (int64_t stride = rest.divisor()) {
-    matcher.push(rest.max() / stride + 1, stride);
+  if (Size stride = rest.commonFactor(); stride != 0) {
+    matcher.push(rest.highest() / stride + 1, stride);
     matcher.copy.coordinates.push_back(rest / stride);
   }
   return matcher.finish();
@@ -159,10 +171,9 @@ std::optional<TmaCopy> matchRuns(const Access &access, Pair tile, unsigned inner
 }
 
 /// The sizes, lowest first, of the digits into which a position cuts one of its variables.
-std::optional<SmallVector<int64_t>> digitSizes(const Position &position, unsigned variable,
-                                               int64_t extent) {
+std::optional<Sizes> digitSizes(const Position &position, unsigned variable, const Size &extent) {
   Index whole = Index::variable(variable, extent);
-  std::set<int64_t> cuts{1, extent};
+  OrderedSizes cuts{1, extent};
   SmallVector<Index> all(position.coordinates);
   for (const Bound &bound : position.bounds)
     all.push_back(bound.index);
@@ -172,9 +183,9 @@ std::optional<SmallVector<int64_t>> digitSizes(const Position &position, unsigne
         continue;
       if (atom->base != whole)
         return std::nullopt;
-      cuts.insert({atom->divisor, atom->divisor * std::max<int64_t>(atom->modulus, 1)});
+      cuts.insert({atom->divisor, atom->divisor * (atom->modulus == 0 ? 1 : atom->modulus)});
     }
-  SmallVector<int64_t> sizes;
+  Sizes sizes;
   for (auto [low, high] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
     if (high % low != 0)
       return std::nullopt;
@@ -184,7 +195,7 @@ std::optional<SmallVector<int64_t>> digitSizes(const Position &position, unsigne
 }
 
 /// A number whose digits are the variables from `first` on.
-Index fromDigits(ArrayRef<int64_t> sizes, unsigned first) {
+Index fromDigits(const Sizes &sizes, unsigned first) {
   Index number;
   for (size_t d = sizes.size(); d-- > 0;)
     number = number * sizes[d] + Index::variable(first + d, sizes[d]);
@@ -201,7 +212,7 @@ std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inn
   if (!sizes || sizes->empty() || sizes->size() > firstTapDigit - firstDigit)
     return std::nullopt;
   IndexPair place = placeVariables(tile);
-  Triple blocks = access.blocks(tile);
+  Extents blocks = access.blocks(tile);
   SmallVector<Index> element = Index::variables(blocks);
   Index pixel = element[outer + 1] * tile[outer] + place[outer];
   element[inner + 1] = element[inner + 1] * tile[inner] + place[inner];
@@ -220,7 +231,7 @@ std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inn
     apart[inner + 1] = fromDigits(*steps, firstTapDigit);
     position = position.substitute(apart);
     Index rest = together[inner + 1];
-    for (int64_t size : *steps)
+    for (const Size &size : *steps)
       together.push_back(std::exchange(rest, rest / size) % size);
   }
 
@@ -234,18 +245,19 @@ std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inn
     Index digit = Index::variable(firstDigit + d, size);
     std::optional<Bound> padded = matcher.takeBound(firstDigit + d);
     Bound axis = padded.value_or(Bound{digit, size});
-    int64_t step = coefficientOf(axis.index, firstDigit + d).value_or(0);
-    if (step < 1 || step > 8)
+    Size factor = coefficientOf(axis.index, firstDigit + d).value_or(0);
+    int64_t step = factor.constant();
+    if (factor != step || step < 1 || step > 8)
       return std::nullopt;
     matcher.addAxis(firstDigit + d, axis, step);
     hasImages = !padded && d > 0 && d + 1 == sizes->size();
     if (hasImages)
       break;
     Index tap = axis.index - digit * step;
-    copy.map.lowerCorner.push_back(tap.min());
-    copy.map.upperCorner.push_back(tap.min() + step * (size - 1) - (axis.extent - 1));
-    copy.taps.push_back(tap - tap.min());
-    copy.coordinates.push_back(pixel % size * step + tap.min());
+    copy.map.lowerCorner.push_back(tap.lowest());
+    copy.map.upperCorner.push_back(tap.lowest() + step * (size - 1) - (axis.extent - 1));
+    copy.taps.push_back(tap - tap.lowest());
+    copy.coordinates.push_back(pixel % size * step + tap.lowest());
     pixel = pixel / size;
   }
   if (!hasImages)
@@ -259,14 +271,16 @@ std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inn
   if (channels ? rest != 0 : coefficientOf(rest, placeVariable + inner) != 1)
     return std::nullopt;
   copy.coordinates[0] = channels ? channels->index : rest;
-  copy.map.sizes[0] = channels ? channels->extent : rest.max() + 1;
+  copy.map.sizes[0] = channels ? channels->extent : rest.highest() + 1;
 
   // The corners and the taps of all spatial axes share 16 bits each.
   unsigned bits = 16 / copy.taps.size();
+  auto fits = [&](const Size &corner) {
+    return corner.isAtLeast(llvm::minIntN(bits)) && Size(llvm::maxIntN(bits)).isAtLeast(corner);
+  };
   for (auto [lower, upper, tap] : llvm::zip(copy.map.lowerCorner, copy.map.upperCorner, copy.taps))
-    matcher.failed |=
-        !llvm::isIntN(bits, lower) || !llvm::isIntN(bits, upper) || !llvm::isUIntN(bits, tap.max());
-  matcher.failed |= copy.taps.size() > 3 || !llvm::isInt<32>(copy.map.sizes[0]) ||
+    matcher.failed |= !fits(lower) || !fits(upper) || !llvm::isUIntN(bits, tap.max());
+  matcher.failed |= copy.taps.size() > 3 || !mayFit(copy.map.sizes[0], 32) ||
                     coefficientOf(copy.coordinates[0], placeVariable + inner) != 1;
   for (Index &tap : copy.taps)
     tap = tap.substitute(together);
@@ -279,10 +293,10 @@ std::optional<TmaCopy> matchPixels(const Access &access, Pair tile, unsigned inn
 template <unsigned Axis>
 std::optional<TmaCopy> matchParts(const Access &access, Pair tile, unsigned inner,
                                   int64_t elementBytes) {
-  int64_t length = access.shape[Axis + 1];
+  Size length = access.shape[Axis + 1];
   if (access.shape[0] == 1 || length % tile[Axis] != 0)
     return std::nullopt;
-  Triple shape = access.shape;
+  Extents shape = access.shape;
   shape[Axis + 1] *= shape[0];
   SmallVector<Index> apart = Index::variables(shape);
   Index along = apart[Axis + 1];
@@ -299,7 +313,8 @@ std::optional<TmaCopy> matchParts(const Access &access, Pair tile, unsigned inne
   auto copy =
       matchPixels(joined.substitute(shape, Index::variables(shape)), tile, inner, elementBytes);
   // With no axis for images, the walk would go on into the last one's padding.
-  if (!copy || (copy->map.sizes.back() == 1 && shape[Axis + 1] < access.shape[0] * length))
+  if (!copy ||
+      (copy->map.sizes.back() == 1 && !shape[Axis + 1].isAtLeast(access.shape[0] * length)))
     return std::nullopt;
 
   SmallVector<Index> block = Index::variables(access.blocks(tile));
@@ -323,7 +338,7 @@ std::optional<TmaCopy> matchTensorLoad(const Access &access, Pair tile, int64_t 
   constexpr std::array indexed{matchRuns};
   for (auto match : access.address.hasLookups() ? ArrayRef(indexed) : ArrayRef(plain))
     for (unsigned inner : {1, 0})
-      if (hasRows(tile, inner, elementBytes) && access.shape[inner + 1] > 1)
+      if (hasRows(tile, inner, elementBytes) && access.shape[inner + 1] != 1)
         if (auto copy = match(access, tile, inner, elementBytes))
           return copy;
   return std::nullopt;
@@ -334,7 +349,7 @@ std::optional<TmaCopy> matchTensorStore(const Access &access, Pair tile, int64_t
     return std::nullopt;
   auto copy = matchBox(access, tile, 1, elementBytes);
   // A store must not start before the tensor, and ends its rows only at whole chunks.
-  if (!copy || copy->map.sizes[0] * elementBytes % alignment != 0 ||
+  if (!copy || !copy->hasWholeChunks ||
       llvm::any_of(copy->coordinates, [](const Index &index) { return index.min() < 0; }))
     return std::nullopt;
   return copy;

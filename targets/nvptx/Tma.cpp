@@ -97,21 +97,13 @@ class HopperTma final : public Tma {
   Value addTensorMapParameter(Operation *function) const override {
     auto kernel = cast<LLVM::LLVMFuncOp>(function);
     Builder b(kernel.getContext());
-    SmallVector<DictionaryAttr> attributes;
-    kernel.getAllArgAttrs(attributes);
-    // Anything but a grid constant would be copied to local memory, which TMA cannot read.
-    attributes.push_back(
-        b.getDictionaryAttr({{LLVM::LLVMDialect::getByValAttrName(),
-                              TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128))},
-                             {LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64)},
-                             {NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr()}}));
-    Value parameter =
-        kernel.front().addArgument(b.getType<LLVM::LLVMPointerType>(), kernel.getLoc());
-    kernel.setFunctionType(LLVM::LLVMFunctionType::get(
-        b.getType<LLVM::LLVMVoidType>(), llvm::to_vector(kernel.front().getArgumentTypes())));
-    kernel.setAllArgAttrs(attributes);
     kernel->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
-    return parameter;
+    // Anything but a grid constant would be copied to local memory, which TMA cannot read.
+    return insertParameter(kernel, kernel.getNumArguments(), b.getType<LLVM::LLVMPointerType>(),
+                           {{LLVM::LLVMDialect::getByValAttrName(),
+                             TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128))},
+                            {LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64)},
+                            {NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr()}});
   }
 
   void prefetchTensorMap(Emitter &b, Value map) const override {

@@ -15,9 +15,11 @@ namespace {
 cuda::Descriptor encode(CallSequence &calls, const TensorMap &map, Address base) {
   auto type = map.elementBytes == 8 ? cuda::u64 : cuda::TensorType(Log2_64(map.elementBytes));
   auto swizzle = cuda::Swizzle(bit_width(uint64_t(map.swizzleBytes / 32)));
-  auto sizes = to_vector_of<uint64_t>(map.sizes), strides = to_vector_of<uint64_t>(map.strides);
+  auto sizes = to_vector_of<uint64_t>(map.sizes.values()),
+       strides = to_vector_of<uint64_t>(map.strides.values());
   auto box = to_vector_of<unsigned>(map.box), steps = to_vector_of<unsigned>(map.elementStrides);
-  auto lower = to_vector_of<int>(map.lowerCorner), upper = to_vector_of<int>(map.upperCorner);
+  auto lower = to_vector_of<int>(map.lowerCorner.values()),
+       upper = to_vector_of<int>(map.upperCorner.values());
   steps.resize(sizes.size(), 1);
 
   cuda::Descriptor descriptor{};
@@ -44,7 +46,9 @@ private:
     for (const TensorMap &map : launch.tensorMaps)
       descriptors.push_back(encode(calls, map, placement.addressOf(map.base)));
     SmallVector<void *> parameters;
+    SmallVector<int64_t> scalars = launch.scalars.values();
     append_range(parameters, make_pointer_range(pointers));
+    append_range(parameters, make_pointer_range(scalars));
     append_range(parameters, make_pointer_range(descriptors));
 
     SmallVector<cuda::LaunchAttribute, 2> attributes;
@@ -52,7 +56,7 @@ private:
       attributes.push_back({cuda::clusterSize, {unsigned(launch.cluster), 1, 1}});
     if (launch.mayStartEarly)
       attributes.push_back({cuda::programmaticSerialization, {1}});
-    cuda::LaunchConfig config{.grid = {unsigned(launch.grid), 1, 1},
+    cuda::LaunchConfig config{.grid = {unsigned(launch.grid.value()), 1, 1},
                               .block = {unsigned(launch.block), 1, 1},
                               .sharedBytes = unsigned(launch.sharedBytes),
                               .stream = stream,

@@ -32,15 +32,15 @@ public:
                                   buffer.isReadOnly});
       return address;
     };
-    std::vector<uint8_t> workspace(function.workspaceBytes, workspaceMarker);
+    std::vector<uint8_t> workspace(function.workspaceBytes.value(), workspaceMarker);
     Placement placement{map_to_vector(buffers, map), map({"the workspace", workspace})};
 
     for (const Launch &launch : function.launches) {
-      auto arguments = packArguments(*object, launch.kernel, placement.pointersOf(launch));
+      auto arguments = packArguments(*object, launch, placement.pointersOf(launch));
       if (!arguments)
         return arguments.takeError();
       dispatch.kernel = launch.kernel;
-      dispatch.grid[0] = launch.grid;
+      dispatch.grid[0] = launch.grid.value();
       dispatch.block[0] = launch.block;
       dispatch.dynamicLdsBytes = launch.sharedBytes;
       dispatch.packedArguments = *arguments;
@@ -48,8 +48,8 @@ public:
       if (!statistics)
         return statistics.takeError();
       // An element that a later launch fails to write must not pass for the value that lay there.
-      for (auto [offset, bytes] : launch.freedWorkspace)
-        std::fill_n(workspace.begin() + offset, bytes, workspaceMarker);
+      for (const auto &[offset, bytes] : launch.freedWorkspace)
+        std::fill_n(workspace.begin() + offset.value(), bytes.value(), workspaceMarker);
       if (auto allowed = object->hazards(cantFail(object->kernel(launch.kernel))); !allowed.empty())
         note("a chip may give other results: " + summarize(launch.kernel, allowed));
       if (options.statistics)
@@ -90,8 +90,9 @@ std::unique_ptr<Device> makeEmulator(const DeviceOptions &options) {
   return std::make_unique<Emulator>(options);
 }
 
-Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &object, StringRef name,
-                                               ArrayRef<Address> pointers) {
+Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &object,
+                                               const Launch &launch, ArrayRef<Address> pointers) {
+  StringRef name = launch.kernel;
   Expected<const emulator::Kernel &> kernel = object.kernel(name);
   if (!kernel)
     return kernel.takeError();
@@ -104,6 +105,11 @@ Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &objec
   std::vector<std::byte> segment(kernel->argumentBytes);
   for (auto [pointer, slot] : zip_first(pointers, slots))
     support::endian::write64le(&segment[slot.offset], pointer);
+  if (!launch.scalars.empty() &&
+      (pointers.size() + launch.scalars.size()) * sizeof(Address) > segment.size())
+    return badInput("{0} takes fewer scalars than its launch has", name);
+  for (auto [number, scalar] : enumerate(launch.scalars.values()))
+    support::endian::write64le(&segment[(pointers.size() + number) * sizeof(Address)], scalar);
   return segment;
 }
 

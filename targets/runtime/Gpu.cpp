@@ -119,7 +119,7 @@ public:
                          Seconds duration) override {
     auto &loaded = static_cast<GpuExecutable &>(executable);
     CallSequence calls = gpu.begin();
-    Address workspace = allocateWorkspace(calls, function.workspaceBytes);
+    Address workspace = allocateWorkspace(calls, function.workspaceBytes.value());
     for (Placement &copy : copies)
       copy.workspace = workspace;
     size_t runs = copies.size();
@@ -194,7 +194,7 @@ Error GpuExecutable::run(const ProgramFunction &function, ArrayRef<HostBuffer> b
 
 void GpuExecutable::runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,
                           ArrayRef<HostBuffer> buffers, bool downloadsAll) {
-  placement.workspace = allocateWorkspace(calls, function.workspaceBytes);
+  placement.workspace = allocateWorkspace(calls, function.workspaceBytes.value());
   Handle stream = create(calls, driver::createStream, driver::destroyStream);
   auto faults = calls.catchKernelFaults();
   for (const Launch &launch : function.launches)
@@ -205,7 +205,7 @@ void GpuExecutable::runAt(CallSequence &calls, const ProgramFunction &function, 
       calls(driver::download, buffer.whole.data(), address - buffer.guardBytes,
             buffer.whole.size());
   if (function.workspaceBytes != 0)
-    checkWorkspaceGuards(calls, placement.workspace, function.workspaceBytes);
+    checkWorkspaceGuards(calls, placement.workspace, function.workspaceBytes.value());
 }
 
 Handle GpuExecutable::capture(CallSequence &calls, Handle stream, const ProgramFunction &function,

@@ -14,7 +14,7 @@ struct Placement {
   Address workspace = 0;
 
   Address addressOf(const BufferRef &ref) const {
-    return (ref.argument ? buffers[*ref.argument] : workspace) + ref.offset;
+    return (ref.argument ? buffers[*ref.argument] : workspace) + ref.offset.value();
   }
   llvm::SmallVector<Address> pointersOf(const Launch &launch) const {
     return llvm::map_to_vector(launch.buffers, [&](auto &ref) { return addressOf(ref); });

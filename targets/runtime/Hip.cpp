@@ -18,7 +18,7 @@ public:
 private:
   void enqueue(CallSequence &calls, Handle stream, const Launch &launch,
                const Placement &placement) override {
-    auto arguments = packArguments(*object, launch.kernel, placement.pointersOf(launch));
+    auto arguments = packArguments(*object, launch, placement.pointersOf(launch));
     if (!arguments)
       return calls.stop(arguments.takeError());
     size_t size = arguments->size();
@@ -27,8 +27,8 @@ private:
                                 mark(hip::argumentSize), &size, mark(hip::end)};
     Handle function = nullptr;
     calls(driver::getFunction, &function, module, launch.kernel.c_str());
-    calls(hip::launch, function, launch.grid, 1, 1, launch.block, 1, 1, launch.sharedBytes, stream,
-          nullptr, extra.data());
+    calls(hip::launch, function, launch.grid.value(), 1, 1, launch.block, 1, 1, launch.sharedBytes,
+          stream, nullptr, extra.data());
   }
 
   /// HIP keeps a pointer to it.

@@ -9,7 +9,7 @@ namespace {
 
 /// The planted fault: a K of more than one step of 32 loses what is left after its last whole step.
 void loseTailOfK(rock::GemmOp gemm) {
-  llvm::ArrayRef<int64_t> shape = rock::shapeOf(gemm.getA());
+  llvm::ArrayRef<int64_t> shape = rock::dimsOf(gemm.getA());
   if (shape[2] < 32)
     return;
   mlir::OpBuilder b(gemm);

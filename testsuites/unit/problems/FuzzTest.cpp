@@ -74,7 +74,7 @@ TEST(Reduce, ShrinksAProblemWhileItFailsAlike) {
       session));
   std::string text = reduced(*module, [](mlir::Operation *op) -> llvm::Error {
     auto gemm = llvm::dyn_cast<rock::GemmOp>(op);
-    int64_t k = gemm ? rock::shapeOf(gemm.getA())[2] : 0;
+    int64_t k = gemm ? rock::dimsOf(gemm.getA())[2] : 0;
     if (k == 1)
       return fail(Status::Wrong, "another fault");
     if (k > 32 && k % 32 != 0 && gemm.getA().getType().getElementType().isBF16())
@@ -113,7 +113,7 @@ TEST(Reduce, ShrinksAGraphThatCrashes) {
                                        "graph"));
   std::string text = reduced(*module, [](mlir::Operation *op) -> llvm::Error {
     bool hasDot = op->getBlock() && !op->getBlock()->getOps<migraphx::DotOp>().empty();
-    if (llvm::isa<migraphx::TanhOp>(op) && hasDot && rock::shapeOf(op->getResult(0))[1] > 16)
+    if (llvm::isa<migraphx::TanhOp>(op) && hasDot && rock::dimsOf(op->getResult(0))[1] > 16)
       _exit(3);
     return llvm::Error::success();
   });

@@ -90,8 +90,8 @@ TEST(Buffers, MarkersShowWhatWasAndWasNotWritten) {
 }
 
 TEST(Signature, RefusesWhatIsNoStaticTensor) {
-  for (const char *type : {"tensor<?xf32>", "memref<4xf32>", "i7", "tensor<0xf32>", "tensor<4xi7>",
-                           "tensor<1099511627776xf32>"}) {
+  for (const char *type :
+       {"tensor<?xf32>", "memref<4xf32>", "i7", "tensor<4xi7>", "tensor<1099511627776xf32>"}) {
     Session session;
     auto module =
         must(session.parse(filled("func.func @f(%x: $t) { return }", {{"t", type}}), "f"));

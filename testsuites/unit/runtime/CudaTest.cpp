@@ -34,7 +34,7 @@ TEST_F(Cuda, LaunchesWithTensorMapsClustersAndEarlyStart) {
                    128,      {-1, -2}, {0, 1}};
   ProgramFunction function{
       .workspaceBytes = 100,
-      .launches = {{"first", 6, 384, 2, 1, 200'000, false, {{0}, {}}, {tiled, im2col}},
+      .launches = {{"first", 6, 384, 2, 1, 200'000, false, {{0}, {}}, {}, {tiled, im2col}},
                    {"second", 1, 32, 1, 1, 0, true, {{std::nullopt, 16}}}}};
   llvm::Error error = llvm::cantFail(device->load(ptx))->run(function, buffer);
   std::string log = calls();

@@ -12,7 +12,7 @@ using Source = std::optional<int64_t>;
 
 Source sourceOf(const Access &access, Triple element) {
   for (const Bound &bound : access.address.bounds)
-    if (uint64_t(bound.index.evaluate(element)) >= uint64_t(bound.extent))
+    if (uint64_t(bound.index.evaluate(element)) >= uint64_t(bound.extent.value()))
       return std::nullopt;
   return access.address.offset.evaluate(element);
 }
@@ -28,19 +28,19 @@ Source fetch(const TmaCopy &copy, Triple block, int64_t row, int64_t column) {
     at[1] += row;
   for (; !copy.taps.empty() && row > 0; --row) {
     size_t axis = 1;
-    for (; axis <= copy.taps.size() &&
-           (at[axis] += map.elementStrides[axis]) >= map.sizes[axis] + map.upperCorner[axis - 1];
+    for (; axis <= copy.taps.size() && (at[axis] += map.elementStrides[axis]) >=
+                                           (map.sizes[axis] + map.upperCorner[axis - 1]).value();
          ++axis)
-      at[axis] = map.lowerCorner[axis - 1];
+      at[axis] = map.lowerCorner[axis - 1].value();
     at.back() += axis > copy.taps.size();
   }
   for (auto [axis, tap] : llvm::enumerate(copy.taps))
     at[axis + 1] += tap.evaluate(corner);
-  int64_t offset = map.base.offset / bytes;
+  int64_t offset = map.base.offset.value() / bytes;
   for (auto [axis, coordinate] : llvm::enumerate(at)) {
-    if (coordinate < 0 || coordinate >= map.sizes[axis])
+    if (coordinate < 0 || coordinate >= map.sizes[axis].value())
       return std::nullopt;
-    offset += coordinate * (axis == 0 ? 1 : map.strides[axis - 1] / bytes);
+    offset += coordinate * (axis == 0 ? 1 : map.strides[axis - 1].value() / bytes);
   }
   return offset;
 }
@@ -48,9 +48,9 @@ Source fetch(const TmaCopy &copy, Triple block, int64_t row, int64_t column) {
 void expectCopied(const Access &access, Pair tile) {
   std::optional<TmaCopy> copy = matchTensorLoad(access, tile, bytes);
   ASSERT_TRUE(copy);
-  for (int64_t batch = 0; batch < access.shape[0]; ++batch)
-    for (int64_t row = 0; row < access.shape[1]; ++row)
-      for (int64_t column = 0; column < access.shape[2]; ++column) {
+  for (int64_t batch = 0; batch < access.shape[0].value(); ++batch)
+    for (int64_t row = 0; row < access.shape[1].value(); ++row)
+      for (int64_t column = 0; column < access.shape[2].value(); ++column) {
         Pair place{row % tile[0], column % tile[1]};
         ASSERT_EQ(fetch(*copy, {batch, row / tile[0], column / tile[1]}, place[copy->inner ^ 1],
                         place[copy->inner]),
@@ -61,7 +61,7 @@ void expectCopied(const Access &access, Pair tile) {
 
 using Element = llvm::function_ref<Position(const Index &, const Index &, const Index &)>;
 
-Access accessOf(Triple shape, llvm::ArrayRef<int64_t> tensor, Element element) {
+Access accessOf(const Extents &shape, llvm::ArrayRef<int64_t> tensor, Element element) {
   llvm::SmallVector<Index> at = Index::variables(shape);
   Position position = element(at[0], at[1], at[2]);
   for (auto [coordinate, extent] : llvm::zip(position.coordinates, tensor))

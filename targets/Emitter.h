@@ -13,10 +13,13 @@ constexpr unsigned globalAddressSpace = 1;
 constexpr unsigned sharedAddressSpace = 3;
 
 /// A place in a buffer, in bytes, as the sum of three parts. The two values are both i32, or both
-/// i64 if the buffer or a part may reach 2 GiB.
+/// i64 if the lanes of a wave may lie 2 GiB apart.
 struct GlobalAddress {
+  /// The start of the buffer. If i32 does not reach all of it, this may be a place near the lanes.
   mlir::Value buffer;
+  /// No access goes further than this.
   int64_t bufferBytes;
+  bool mayBeEmpty;
   /// The same in every lane.
   mlir::Value uniform;
   mlir::Value varying;

@@ -184,8 +184,8 @@ LogicalResult NegOp::verify() {
 
 LogicalResult MaxOp::verify() {
   if (!llvm::equal(shapeOf(getLhs()), shapeOf(getRhs()), agree))
-    return emitOpError("needs operands of one shape, but has [")
-           << shapeOf(getLhs()) << "] and [" << shapeOf(getRhs()) << "]";
+    return emitOpError("needs operands of one shape, but has ")
+           << spelt(shapeOf(getLhs())) << " and " << spelt(shapeOf(getRhs()));
   return success();
 }
 
@@ -287,9 +287,9 @@ LogicalResult QuantDotOp::verify() {
       return emitOpError("needs scales for fp4 operands");
     if (scale && element.isInteger())
       return emitOpError("cannot scale integer operands");
-    if (scale && shapeOf(scale) != shapeOf(factor))
-      return emitOpError("needs a scale of its operand's shape [")
-             << shapeOf(factor) << "], but has [" << shapeOf(scale) << "]";
+    if (scale && !llvm::equal(shapeOf(scale), shapeOf(factor), agree))
+      return emitOpError("needs a scale of its operand's shape ")
+             << spelt(shapeOf(factor)) << ", but has " << spelt(shapeOf(scale));
   }
   return success();
 }

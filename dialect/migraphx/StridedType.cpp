@@ -82,7 +82,8 @@ bool StridedType::isStatic() const {
 Sizes StridedType::getPackedStrides(const Sizes &lengths) const {
   Sizes strides(llvm::map_range(getStrides(), [](int64_t stride) { return int64_t(stride != 0); }));
   Size next = 1;
-  for (int64_t axis : llvm::reverse(getMemoryOrder()))
+  SmallVector<int64_t> order = getMemoryOrder();
+  for (int64_t axis : llvm::reverse(order))
     strides[axis] = std::exchange(next, next * (lengths[axis] == 0 ? 1 : lengths[axis]));
   return strides;
 }

@@ -151,7 +151,7 @@ Tensor convolve(Reader &reader, Operation *op, const mx::Window &window, bool is
 Tensor mean(Graph &graph, const Tensor &x, ArrayRef<int64_t> shape) {
   ElementType wide = x.type().isFloat() ? workingType(x.type()) : ElementType::named("i64");
   Tensor sum = graph.reduce(Op::Add, graph.convert(x, wide), shape);
-  int64_t count = x.node->size / sum.node->size;
+  int64_t count = x.node->size / std::max<int64_t>(sum.node->size, 1);
   return graph.convert(graph.apply(Op::Div, {sum, graph.number(double(count), wide)}), x.type());
 }
 

@@ -19,7 +19,8 @@ Tensor withBlockScales(Reader &reader, Value operand, Value scale, size_t axis) 
     x = reader.graph.convert(x, ElementType::named("f32"));
   Shape blocks = reader[scale].shape, stretched = blocks;
   blocks.insert(blocks.begin() + axis + 1, 1);
-  stretched.insert(stretched.begin() + axis + 1, x.shape[axis] / blocks[axis]);
+  stretched.insert(stretched.begin() + axis + 1,
+                   x.shape[axis] / std::max<int64_t>(blocks[axis], 1));
   Tensor scales = reader.graph.broadcast(reader[scale].reshaped(blocks), stretched);
   return reader.scaled(x, scales.reshaped(x.shape));
 }

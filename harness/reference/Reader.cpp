@@ -64,8 +64,7 @@ void remapThrough(AffineMap map, ArrayRef<int64_t> from, ArrayRef<int64_t> to,
 
 bool isKnownType(Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
-  return ElementType::of(getElementTypeOrSelf(type)) &&
-         (!shaped || (shaped.hasStaticShape() && elementCount(shaped.getShape()) > 0));
+  return ElementType::of(getElementTypeOrSelf(type)) && (!shaped || shaped.hasStaticShape());
 }
 
 Reading dispatch(Reader &reader, Operation *op) {

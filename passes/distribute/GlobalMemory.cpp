@@ -25,24 +25,42 @@ std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
 GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
                           const Address &address) {
   Index bytes = address.offset * tile::elementBytes(buffer.getType());
-  int64_t size = rock::bufferSize(buffer.getType()).most();
+  Size size = rock::bufferSize(buffer.getType());
   Index uniform = termsWithin(bytes, (1 << Thread::laneVariable) - 1);
   // What a lane has loaded lies in a vector register, even if all lanes have the same.
   for (const Index::Term &term : bytes.terms())
     if (Index part(term); part.hasLookups() && part.variableMask() >> Thread::laneVariable == 0)
       uniform = uniform - part;
   Index varying = bytes - uniform - bytes.constant();
-  bool isSmall = llvm::isInt<32>(size) &&
-                 llvm::all_of(std::array{bytes, uniform, varying}, [&](const Index &part) {
-                   return indices.typeFor(part).isInteger(32);
-                 });
-  Type type = thread.b.getIntegerType(isSmall ? 32 : 64);
-  return {.buffer = thread.valueOf(buffer),
-          .bufferBytes = size,
+  int64_t constant = bytes.constant(), reach = size.most();
+  Value start = thread.valueOf(buffer);
+  auto isSmall = [&](const Index &part) { return indices.typeFor(part).isInteger(32); };
+  Type type = thread.b.getI32Type();
+  if (!llvm::isInt<32>(reach) || !isSmall(bytes) || !isSmall(uniform) || !isSmall(varying)) {
+    // The start moves along with the wave, so that the lanes still count in 32 bits.
+    constexpr int64_t near = 1 << 29;
+    if (varying.min() > -near && varying.max() < near && isSmall(varying)) {
+      int64_t back = llvm::alignTo(-std::min<int64_t>(varying.min(), 0), 16);
+      int64_t rest = llvm::mod(constant, near);
+      if (constant < 0)
+        rest %= 16;
+      start = offsetPointer(
+          thread.b, start, indices.emit(uniform + (constant - rest - back), thread.b.getI64Type()));
+      uniform = 0;
+      varying = varying + back;
+      constant = rest;
+      reach = std::numeric_limits<int32_t>::max();
+    } else {
+      type = thread.b.getI64Type();
+    }
+  }
+  return {.buffer = start,
+          .bufferBytes = reach,
+          .mayBeEmpty = size.mayBeZero(),
           .uniform = indices.emit(uniform, type),
           .varying = indices.emit(varying, type),
-          .constant = bytes.constant(),
-          .ascends = uniform.min() >= 0 && varying.min() >= 0 && bytes.constant() >= 0,
+          .constant = constant,
+          .ascends = uniform.min() >= 0 && varying.min() >= 0 && constant >= 0,
           .alignment = std::gcd(bytes.divisor(), int64_t(16)),
           .exists = indices.allHold(address.bounds)};
 }

@@ -1,6 +1,7 @@
 #include "passes/import/GraphLowering.h"
 
 #include "dialect/rock/Rock.h"
+#include "mlir/IR/Verifier.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Scalars.h"
 #include "passes/import/SizeInference.h"
@@ -65,6 +66,10 @@ LogicalResult settleShapes(func::FuncOp function, bool isPossible) {
       argument.setType(type.withLengths(shape));
     }
   migraphx::propagateShapes(function.front());
+  // A length that has become static may show a fault that the `?` hid.
+  for (Operation &op : function.front().without_terminator())
+    if (failed(verify(&op)))
+      return failure();
   for (auto [number, written] : llvm::enumerate(function.getResultTypes()))
     if (auto type = dyn_cast<StridedType>(written);
         type && type.getShape() != dimsOf(function.front().back().getOperand(number)))

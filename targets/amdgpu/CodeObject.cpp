@@ -30,6 +30,8 @@ std::unique_ptr<TargetMachine> AmdgpuTarget::createMachine(const TargetId &id) c
   SmallVector<std::string> features{formatv("+wavefrontsize{0}", id.chip->waveSize)};
   // With these, LLVM 22 makes a dot instruction of `a * b + f(c * d, e)` on bytes, whatever f is.
   features.push_back("-dot7-insts");
+  // With halves of registers, LLVM 22 loses a 16-bit value that it puts into a vector of four.
+  features.push_back("-real-true16");
   // RDNA2's manual has this hazard, as the later ones do, but LLVM 22 covers it only for those.
   if (id.chip->waveSize == 32)
     features.push_back("+vcmpx-permlane-hazard");

@@ -1,4 +1,5 @@
 // Buffer instructions, and the rows for copies into and out of LDS.
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "targets/amdgpu/Amdgpu.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -91,10 +92,20 @@ Value AmdgpuTarget::load(Emitter &b, Type type, const GlobalAddress &address,
   Value pointer = pointerTo(b, address);
   if (!address.exists)
     return LLVM::LoadOp::create(b, type, pointer, address.alignment);
-  pointer = arith::SelectOp::create(b, address.exists, pointer, address.buffer);
-  return arith::SelectOp::create(b, address.exists,
-                                 LLVM::LoadOp::create(b, type, pointer, address.alignment),
-                                 arith::ConstantOp::create(b, b.getZeroAttr(type)));
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(type));
+  auto loadAt = [&](Value at) -> Value {
+    return LLVM::LoadOp::create(b, type, at, address.alignment);
+  };
+  // Masked lanes read the buffer's start, which saves a branch, unless it may have none.
+  if (!address.mayBeEmpty)
+    return arith::SelectOp::create(
+        b, address.exists,
+        loadAt(arith::SelectOp::create(b, address.exists, pointer, address.buffer)), zero);
+  return scf::IfOp::create(
+             b, address.exists,
+             [&](OpBuilder &, Location) { scf::YieldOp::create(b, loadAt(pointer)); },
+             [&](OpBuilder &, Location) { scf::YieldOp::create(b, zero); })
+      .getResult(0);
 }
 
 void AmdgpuTarget::store(Emitter &b, Value value, const GlobalAddress &address,

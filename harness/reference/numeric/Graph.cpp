@@ -47,6 +47,16 @@ bool fitsFp8(ElementType type) {
   return type.isFloat() && type->bits <= 8 && type->precision > 1 && !type->name.ends_with("UZ");
 }
 
+/// What the node gives if its operands have no elements.
+double valueOfNothing(const Node &node) {
+  const auto *reduction = node.as<Reduction>();
+  Op combiner = reduction ? reduction->combiner : node.as<LogSumExp>() ? Op::Max : Op::Add;
+  if (combiner != Op::Max && combiner != Op::Min)
+    return combiner == Op::Mul || combiner == Op::And ? 1 : 0;
+  double end = combiner == Op::Max ? -infinity : infinity;
+  return node.type.isFloat() ? end : node.type.decode(node.type.encode(end));
+}
+
 } // namespace
 
 const Node &Node::beneathViews() const {
@@ -74,6 +84,14 @@ std::vector<bool> Graph::neededBy(ArrayRef<Tensor> results) const {
 Tensor Graph::add(Node::Kind kind, ElementType type, ArrayRef<int64_t> shape,
                   ArrayRef<Tensor> operands) {
   Node node{std::move(kind), type, elementCount(shape), {}, all.size()};
+  // Nothing reads an empty tensor, so no later step has to allow for one.
+  auto isEmpty = [](const Tensor &operand) { return operand.node->size == 0; };
+  if (node.size == 0 || llvm::any_of(operands, isEmpty)) {
+    if (node.size != 0 && node.as<Scatter>())
+      return operands[0];
+    node.kind = stored(type, valueOfNothing(node));
+    operands = {};
+  }
   for (const Tensor &operand : operands) {
     node.operands.push_back(operand.node);
     node.productDepth = std::max(node.productDepth, operand.node->productDepth);
@@ -156,7 +174,7 @@ static Shape commonShape(ArrayRef<Tensor> operands) {
     if (operand.shape.size() > shape.size())
       shape.insert(shape.begin(), operand.shape.size() - shape.size(), 1);
     for (auto [length, own] : llvm::zip(llvm::reverse(shape), llvm::reverse(operand.shape)))
-      length = std::max(length, own);
+      length = own == 1 ? length : own;
   }
   return shape;
 }
@@ -199,7 +217,8 @@ Tensor Graph::apply(Op op, ArrayRef<Tensor> operands) {
     }
   }
   Tensor result = elementwise({op, x.type(), type}, operands);
-  return op == Op::Add && type.isFloat() ? asLogSumExp(*this, result).value_or(result) : result;
+  bool mayBeLogSumExp = op == Op::Add && type.isFloat() && result.node->size != 0;
+  return mayBeLogSumExp ? asLogSumExp(*this, result).value_or(result) : result;
 }
 
 Tensor Graph::apply(const Function &function, const Tensor &x) {

@@ -6,12 +6,15 @@
   chert-translate gemm.mlir --emit=json -o gemm.json
   launch.py gemm.hsaco gemm.json
 
-scripts/benchmark/driver.py does the same for NVIDIA GPUs.
+With `chert-gen -dynamic m`, add `--size m=N`. scripts/benchmark/driver.py does the same for NVIDIA GPUs.
 """
 import argparse
 import json
 import sys
+from collections.abc import Callable
 from ctypes import CDLL, addressof, byref, c_size_t, c_uint64, c_void_p, sizeof
+from functools import reduce
+from operator import add, mul
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("object", type=Path)
 parser.add_argument("json", type=Path)
 parser.add_argument("--hip", default="libamdhip64.so", help="the HIP library")
+parser.add_argument("--size", action="append", default=[], metavar="NAME=N")
 options = parser.parse_args()
 plan = json.loads(options.json.read_text())
 image = options.object.read_bytes()
@@ -30,6 +34,19 @@ library = CDLL(options.hip)
 def hip(name: str, *arguments: Any) -> None:
     if status := getattr(library, "hip" + name)(*arguments):
         sys.exit(f"hip{name} failed with status {status}")
+
+
+OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "+": add, "*": mul, "//": lambda a, b: a // max(b, 1), "max": max, "min": min}
+sizes = {each["name"]: each["typical"] for each in plan.get("sizes", [])}
+sizes.update((name, int(number)) for name, number in (each.split("=") for each in options.size))
+
+
+def value(expression: Any) -> int:
+    """Of a number, the name of a size, or a list of an operation and its operands."""
+    if isinstance(expression, list):
+        return reduce(OPERATIONS[expression[0]], map(value, expression[1:]))
+    return int(sizes.get(expression, expression))
 
 
 def allocate(size: int) -> c_uint64:
@@ -44,22 +61,26 @@ hip("ModuleLoadData", byref(module), image)
 hip("StreamCreateWithFlags", byref(stream), 0)
 
 types = {"f16": np.float16, "f32": np.float32}
-a, b, c = tensors = [np.random.uniform(-1, 1, argument["shape"]).astype(types[argument["type"]])
-                     for argument in plan["arguments"]]
-buffers: dict[int | str, c_uint64] = {"workspace": allocate(plan["workspace_bytes"])}
+a, b, c = tensors = [
+    np.random.uniform(-1, 1, list(map(value, argument["shape"]))).astype(types[argument["type"]])
+    for argument in plan["arguments"]]
+buffers: dict[int | str, c_uint64] = {"workspace": allocate(value(plan["workspace_bytes"]))}
 for index, tensor in enumerate(tensors):
     buffers[index] = allocate(tensor.nbytes)
     hip("MemcpyHtoD", buffers[index], c_void_p(tensor.ctypes.data), c_size_t(tensor.nbytes))
 
 for launch in plan["launches"]:
+    if not (grid := value(launch["grid"])):
+        continue
     function = c_void_p()
     hip("ModuleGetFunction", byref(function), module, launch["kernel"].encode())
-    pointers = [buffers[each["argument"]].value + each["offset"] for each in launch["buffers"]]
-    packed = (c_uint64 * len(pointers))(*pointers)
+    words = [buffers[each["argument"]].value + value(each["offset"]) for each in launch["buffers"]]
+    words += map(value, launch.get("scalars", []))
+    packed = (c_uint64 * len(words))(*words)
     size = c_size_t(sizeof(packed))
     # HIP_LAUNCH_PARAM_BUFFER_POINTER, HIP_LAUNCH_PARAM_BUFFER_SIZE and HIP_LAUNCH_PARAM_END.
     extra = (c_void_p * 5)(1, addressof(packed), 2, addressof(size), 3)
-    hip("ModuleLaunchKernel", function, launch["grid"], 1, 1, launch["block"], 1, 1,
+    hip("ModuleLaunchKernel", function, grid, 1, 1, launch["block"], 1, 1,
         launch["shared_bytes"], stream, None, extra)
 
 hip("StreamSynchronize", stream)

@@ -55,30 +55,6 @@ func.func @max_complex(%a: !migraphx.shaped<2xcomplex<f32>, 1>, %b: !migraphx.sh
 
 // -----
 
-func.func @max_dynamic_shape(%a: !migraphx.shaped<?xf32, 1>, %b: !migraphx.shaped<?xf32, 1>) {
-  // expected-error @+1 {{needs static shapes and strides}}
-  %0 = migraphx.max %a, %b : <?xf32, 1>, <?xf32, 1> -> <?xf32, 1>
-  return
-}
-
-// -----
-
-func.func @max_dynamic_stride(%a: !migraphx.shaped<2x3xf32, ?x1>, %b: !migraphx.shaped<2x3xf32, 3x1>) {
-  // expected-error @+1 {{needs static shapes and strides}}
-  %0 = migraphx.max %a, %b : <2x3xf32, ?x1>, <2x3xf32, 3x1> -> <2x3xf32, 3x1>
-  return
-}
-
-// -----
-
-func.func @empty(%a: !migraphx.shaped<0xf32, 1>) {
-  // expected-error @+1 {{no elements}}
-  %0 = migraphx.abs %a : <0xf32, 1> -> <0xf32, 1>
-  return
-}
-
-// -----
-
 func.func @add_shapes(%a: !migraphx.shaped<2x3xf32, 3x1>, %b: !migraphx.shaped<2x2xf32, 2x1>) {
   // expected-error @+1 {{cannot broadcast [2, 2] to [2, 3]}}
   %0 = migraphx.add %a, %b : <2x3xf32, 3x1>, <2x2xf32, 2x1> -> <2x3xf32, 3x1>

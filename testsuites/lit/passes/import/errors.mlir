@@ -1,12 +1,5 @@
 // RUN: chert-opt %s --rock-import --split-input-file --verify-diagnostics
 
-// expected-error @+1 {{argument 0 cannot have type '!migraphx.shaped<?x4xf32, 4x1>': dynamic shapes}}
-func.func @dynamic(%x: !migraphx.shaped<?x4xf32, 4x1>) {
-  return
-}
-
-// -----
-
 // expected-error @+1 {{axes 0 and 1 overlap}}
 func.func @overlap(%x: !migraphx.shaped<3x4xf32, 2x1>) {
   return
@@ -49,14 +42,6 @@ func.func @call(%x: !migraphx.shaped<4xf32, 1>) {
   // expected-error @+1 {{is not supported in a migraphx graph}}
   call @elsewhere(%x) : (!migraphx.shaped<4xf32, 1>) -> ()
   return
-}
-
-// -----
-
-// expected-error @+1 {{dynamic shapes are not supported}}
-func.func @dynamic_tensor(%x: tensor<?xf32>) -> tensor<?xf32> {
-  %0 = tosa.exp %x : (tensor<?xf32>) -> tensor<?xf32>
-  return %0 : tensor<?xf32>
 }
 
 // -----

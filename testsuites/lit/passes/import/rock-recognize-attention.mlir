@@ -53,10 +53,3 @@ func.func @first_is_needed(%a: !m, %b: !m, %c: !m) -> (!m, !m) {
   %abc = rock.gemm %ab, %c : !m, !m -> !m
   return %ab, %abc : !m, !m
 }
-
-// -----
-
-// expected-error @+1 {{dynamic shapes are not supported}}
-func.func @dynamic(%x: tensor<?xf32>) -> tensor<?xf32> {
-  return %x : tensor<?xf32>
-}

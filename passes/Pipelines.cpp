@@ -320,8 +320,17 @@ llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {
   llvm::Expected<std::vector<Candidate>> ranked = rankCandidates(work, {}, largestTuningSpace);
   if (!ranked)
     return ranked.takeError();
+  // The matmuls that were made of one op share its configuration.
+  auto suitsAll = [&](const TuningConfig &config) {
+    return llvm::all_of(llvm::drop_begin(matmuls), [&](rock::MatmulOpInterface other) {
+      return other.getLoc() != matmuls[0].getLoc() ||
+             !errorToBool(
+                 rankCandidates(Workload(other, *machineOf(other)), config, 1).takeError());
+    });
+  };
   for (const Candidate &candidate : *ranked)
-    if (space.empty() || candidate.registers <= candidate.registerLimit)
+    if ((space.empty() || candidate.registers <= candidate.registerLimit) &&
+        suitsAll(candidate.config))
       space.push_back(candidate.config.str());
   return space;
 }

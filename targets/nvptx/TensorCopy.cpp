@@ -138,7 +138,14 @@ std::optional<TmaCopy> matchBox(const Access &access, Pair tile, unsigned inner,
   }
   Index rest = matcher.takeRest();
   if (Size stride = rest.commonFactor(); stride != 0) {
-    matcher.push(rest.highest() / stride + 1, stride);
+    // TMA itself checks a guard on this very coordinate, such as the number of an expert.
+    Size size = rest.highest() / stride + 1;
+    llvm::erase_if(matcher.copy.guards, [&](const Bound &guard) {
+      bool isOwn = guard.index == rest / stride;
+      size = isOwn ? Size::min(size, guard.extent) : size;
+      return isOwn;
+    });
+    matcher.push(size, stride);
     matcher.copy.coordinates.push_back(rest / stride);
   }
   return matcher.finish();

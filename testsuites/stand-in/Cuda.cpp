@@ -79,7 +79,7 @@ void launch(const cuda::LaunchConfig &config, Handle handle, void **parameters) 
     uint64_t first = *static_cast<uint64_t *>(*parameters++);
     if (declared.contains("[128]"))
       require(first == encodedMark, "a tensor map is passed by value");
-    else
+    else if (declared.contains(".ptr"))
       bytesAt(first, 0);
   }
   log() << formatv("  {0}: grid {1}, block {2}, shared {3}", function.name, config.grid[0],

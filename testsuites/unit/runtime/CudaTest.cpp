@@ -9,8 +9,8 @@ using namespace chert;
 namespace {
 
 constexpr const char *ptx = R"(.target sm_90a
-.entry first(.param .u64 a, .param .u64 w, .param .align 64 .b8 m[128], .param .align 64 .b8 n[128]) {}
-.entry second(.param .u64 w) {})";
+.entry first(.param .u64 .ptr a, .param .u64 .ptr w, .param .align 64 .b8 m[128], .param .align 64 .b8 n[128]) {}
+.entry second(.param .u64 .ptr w) {})";
 
 class Cuda : public testing::Test {
 protected:

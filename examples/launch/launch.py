@@ -6,7 +6,8 @@
   chert-translate gemm.mlir --emit=json -o gemm.json
   launch.py gemm.hsaco gemm.json
 
-With `chert-gen -dynamic m`, add `--size m=N`. scripts/benchmark/driver.py does the same for NVIDIA GPUs.
+With `chert-gen -dynamic m`, add `--size m=N`.
+scripts/benchmark/driver.py does the same for NVIDIA GPUs.
 """
 import argparse
 import json

@@ -11,16 +11,17 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating]
+Array = NDArray[Any]
 TYPES = {"F16": "<f2", "F32": "<f4", "I64": "<i8"}
 STEPS = 32
 
 
-def pack(tensors: dict[str, NDArray[np.generic]]) -> bytes:
+def pack(tensors: dict[str, Array]) -> bytes:
     """The safetensors format, whose own package Debian 12 lacks."""
     names = {np.dtype(code): name for name, code in TYPES.items()}
     header, data = {}, b""
@@ -53,7 +54,7 @@ def compile_layer(arch: str, typical: int) -> bytes:
                 given=tool("chert-gen", layer, "--arch", arch, "-D", f"typical={typical}"))
 
 
-def run(program: bytes, *arguments: NDArray[np.generic]) -> list[Array]:
+def run(program: bytes, *arguments: Array) -> list[Array]:
     """The shapes of the arguments tell the program its sizes."""
     with tempfile.NamedTemporaryFile(suffix=".safetensors") as inputs:
         inputs.write(pack({f"arg{i}": tensor for i, tensor in enumerate(arguments)}))
@@ -69,7 +70,7 @@ def with_numpy(x: Array, angles: Array, weights: list[Array]) -> Array:
     cos, sin = np.cos(angles[:n]), np.sin(angles[:n])
 
     def norm(a: Array, gain: Array) -> Array:
-        return a / np.sqrt((a * a).mean(axis=1, keepdims=True) + 1e-5) * gain
+        return np.asarray(a / np.sqrt((a * a).mean(axis=1, keepdims=True) + 1e-5) * gain)
 
     def rotate(a: Array) -> Array:
         first, second = a[..., 0, :], a[..., 1, :]
@@ -82,7 +83,7 @@ def with_numpy(x: Array, angles: Array, weights: list[Array]) -> Array:
     heads = np.einsum("hgtk,hkd->hgtd", terms / terms.sum(axis=-1, keepdims=True), v)
     x = x + np.einsum("hgtd,nhgd->tn", heads, wo)
     gate, up = norm(x, gain2) @ wgate.T, norm(x, gain2) @ wup.T
-    return x + (gate / (1 + np.exp(-gate)) * up) @ wdown.T
+    return np.asarray(x + (gate / (1 + np.exp(-gate)) * up) @ wdown.T)
 
 
 def main() -> None:

@@ -14,7 +14,6 @@
 
 using namespace mlir;
 using namespace chert::rock;
-using llvm::divideCeil;
 
 namespace chert {
 

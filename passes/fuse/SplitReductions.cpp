@@ -25,7 +25,6 @@
 
 using namespace mlir;
 using namespace chert::rock;
-using llvm::divideCeilSigned;
 
 namespace chert {
 

@@ -10,7 +10,6 @@ using namespace mlir;
 using arith::CmpFPredicate;
 using arith::CmpIPredicate;
 using chert::rock::shapeOf;
-using llvm::divideCeilSigned;
 
 namespace chert {
 namespace {

@@ -7,7 +7,6 @@
 
 using namespace mlir;
 using chert::rock::shapeOf;
-using llvm::divideCeilSigned;
 
 namespace chert {
 namespace {

@@ -7,7 +7,6 @@
 
 using namespace mlir;
 using arith::CmpIPredicate;
-using llvm::divideCeilSigned;
 
 namespace chert {
 

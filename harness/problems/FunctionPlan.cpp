@@ -62,7 +62,7 @@ static Error checkDynamic(const Problem &problem, const FunctionPlan &plan) {
           return symbol.name == name && symbol.fault().empty();
         }))
       return badInput("-dynamic cannot take '{0}' here. It takes g, m, n and k; batchsize, in_h "
-                      "and in_w; or g, seq_len_q and seq_len_k; each with or without :DIVISOR",
+                      "and in_w; or g, seq_len_q and seq_len_k; each may have a :DIVISOR above 0",
                       flag);
   return Error::success();
 }

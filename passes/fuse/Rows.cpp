@@ -1,5 +1,6 @@
 #include "passes/fuse/Rows.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -14,12 +15,21 @@ static bool isUnary(MapOp map) {
   return map && !map.getInputs().empty() && llvm::all_equal(map.getInputs());
 }
 
+static bool isReturned(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    return isa<func::ReturnOp>(user) || (isa<ViewOp>(user) && isReturned(user->getResult(0)));
+  });
+}
+
 Value rowsBehind(ReduceOp reduce) {
   Value source = reduce.getSource();
   for (auto map = source.getDefiningOp<MapOp>(); isUnary(map);
        map = source.getDefiningOp<MapOp>()) {
     Value input = map.getInputs()[0];
     if (bitsIn(input) > bitsIn(source) || bitsIn(input) < 8)
+      break;
+    // Computed again, it would not be rounded, and so not be what others read from memory.
+    if (bitsIn(source) < 32 && isReturned(source))
       break;
     source = input;
   }

@@ -21,8 +21,9 @@ class Buffer:
 
 
 def numbers(array: str) -> list[int]:
-    """Of an attribute such as array<i64: 1, 2>."""
-    return list(map(int, split(array.partition(":")[2][:-1])))
+    """Of an attribute such as array<i64: 1, 2> or #rock.sizes<[1, 2]>."""
+    listed = array.partition("[")[2][:-2] if "[" in array else array.partition(":")[2][:-1]
+    return list(map(int, split(listed)))
 
 
 class Interpreter:

@@ -321,11 +321,13 @@ llvm::Expected<std::vector<std::string>> tuningSpace(ModuleOp module) {
   if (!ranked)
     return ranked.takeError();
   // The matmuls that were made of one op share its configuration.
+  std::vector<Workload> others;
+  for (rock::MatmulOpInterface other : llvm::drop_begin(matmuls))
+    if (other.getLoc() == matmuls[0].getLoc())
+      others.emplace_back(other, *machineOf(other));
   auto suitsAll = [&](const TuningConfig &config) {
-    return llvm::all_of(llvm::drop_begin(matmuls), [&](rock::MatmulOpInterface other) {
-      return other.getLoc() != matmuls[0].getLoc() ||
-             !errorToBool(
-                 rankCandidates(Workload(other, *machineOf(other)), config, 1).takeError());
+    return llvm::none_of(others, [&](const Workload &other) {
+      return errorToBool(rankCandidates(other, config, 1).takeError());
     });
   };
   for (const Candidate &candidate : *ranked)

@@ -1,4 +1,5 @@
 // From a module at the binary level to plain data.
+#include "dialect/rock/Launch.h"
 #include "dialect/tile/Tile.h"
 #include "passes/Pipelines.h"
 #include "passes/analysis/FirstFit.h"
@@ -15,11 +16,7 @@ constexpr int64_t workspaceAlignment = 256;
 /// The value that first had the buffer which updates have passed on to this one.
 Value ownerOf(Value value) {
   auto update = value.hasOneUse() ? dyn_cast<rock::OverwriteOp>(*value.user_begin()) : nullptr;
-  if (update && update.getWritten() == value)
-    value = update.getOld();
-  while ((update = value.getDefiningOp<rock::OverwriteOp>()))
-    value = update.getOld();
-  return value;
+  return rock::beforeUpdates(update && update.getWritten() == value ? update.getOld() : value);
 }
 
 Size bytesOf(Value value) { return rock::numElements(value) * tile::elementBytes(value.getType()); }

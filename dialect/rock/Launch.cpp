@@ -104,6 +104,12 @@ bool isUpdatedInPlace(Value value) {
          });
 }
 
+Value beforeUpdates(Value value) {
+  while (auto update = value.getDefiningOp<OverwriteOp>())
+    value = update.getOld();
+  return value;
+}
+
 LogicalResult OverwriteOp::verify() {
   auto launch = getWritten().getDefiningOp<LaunchOp>();
   Operation *older = getOld().getDefiningOp();

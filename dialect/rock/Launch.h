@@ -14,4 +14,7 @@ void printLaunch(mlir::OpAsmPrinter &printer, LaunchOp, LaunchAttr launch);
 /// `@chert.kernels::@name`
 mlir::SymbolRefAttr kernelSymbol(mlir::StringAttr name);
 
+/// The value whose buffer a chain of `rock.overwrite` has written to.
+mlir::Value beforeUpdates(mlir::Value value);
+
 } // namespace chert::rock

@@ -147,6 +147,8 @@ void GemmOp::build(OpBuilder &builder, OperationState &state, Value a, Value b, 
   build(builder, state, type, a, b, Value(), Value(), StringAttr());
 }
 
+int64_t GemmOp::getScaleBlock() { return (shapeOf(getA())[2] / shapeOf(getScaleA())[2]).value(); }
+
 LogicalResult GemmOp::verify() {
   Size g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
   Size n = shapeOf(getB())[2];

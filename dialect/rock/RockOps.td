@@ -191,6 +191,8 @@ def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments, Rock_MatmulOp
       build($_builder, $_state, type, a, b, scaleA, scaleB, perfConfig, PlanAttr());
     }]>];
   let extraClassDeclaration = [{
+    /// The steps of K that share a scale. The op must have scales.
+    int64_t getScaleBlock();
     ::mlir::MutableArrayRef<::mlir::OpOperand> getMatrices() {
       return (*this)->getOpOperands().take_front(2);
     }

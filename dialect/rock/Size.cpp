@@ -42,6 +42,24 @@ std::strong_ordering compareFactors(const Term &a, const Term &b) {
 
 Size sizeOf(Atom atom) { return Size(Term{{std::make_shared<const Atom>(std::move(atom))}, 1}); }
 
+/// The maximum or the minimum.
+Size extremeOf(Kind kind, const Size &a, const Size &b) {
+  bool isMax = kind == Kind::Max;
+  if (a.isAtLeast(b))
+    return isMax ? a : b;
+  if (b.isAtLeast(a))
+    return isMax ? b : a;
+  auto pick = [&](int64_t x, int64_t y) { return isMax ? std::max(x, y) : std::min(x, y); };
+  bool isOrdered = Size::compare(a, b) > 0;
+  return sizeOf({kind,
+                 {},
+                 isOrdered ? a : b,
+                 isOrdered ? b : a,
+                 pick(a.least(), b.least()),
+                 pick(a.most(), b.most()),
+                 pick(a.sample(), b.sample())});
+}
+
 /// The terms of `size` that have the atom, without it, and the others. Nothing if one has it twice.
 std::optional<Size::Division> splitAt(const Size &size, const Factor &atom) {
   Size::Division parts = size.dividedBy(Size(Term{{atom}, 1}));
@@ -222,35 +240,8 @@ Size Size::divide(const Size &a, const Size &b) {
   return quotient + atom(rest, d);
 }
 
-Size Size::max(const Size &a, const Size &b) {
-  if (a.isAtLeast(b))
-    return a;
-  if (b.isAtLeast(a))
-    return b;
-  bool isOrdered = compare(a, b) > 0;
-  return sizeOf({Kind::Max,
-                 {},
-                 isOrdered ? a : b,
-                 isOrdered ? b : a,
-                 std::max(a.least(), b.least()),
-                 std::max(a.most(), b.most()),
-                 std::max(a.sample(), b.sample())});
-}
-
-Size Size::min(const Size &a, const Size &b) {
-  if (a.isAtLeast(b))
-    return b;
-  if (b.isAtLeast(a))
-    return a;
-  bool isOrdered = compare(a, b) > 0;
-  return sizeOf({Kind::Min,
-                 {},
-                 isOrdered ? a : b,
-                 isOrdered ? b : a,
-                 std::min(a.least(), b.least()),
-                 std::min(a.most(), b.most()),
-                 std::min(a.sample(), b.sample())});
-}
+Size Size::max(const Size &a, const Size &b) { return extremeOf(Kind::Max, a, b); }
+Size Size::min(const Size &a, const Size &b) { return extremeOf(Kind::Min, a, b); }
 
 Size Size::gcd(const Size &a, const Size &b) {
   if (a.isStatic() && b.isStatic())

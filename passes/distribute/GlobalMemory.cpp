@@ -41,9 +41,7 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
     constexpr int64_t near = 1 << 29;
     if (varying.min() > -near && varying.max() < near && isSmall(varying)) {
       int64_t back = llvm::alignTo(-std::min<int64_t>(varying.min(), 0), 16);
-      int64_t rest = llvm::mod(constant, near);
-      if (constant < 0)
-        rest %= 16;
+      int64_t rest = llvm::mod(constant, constant < 0 ? 16 : near);
       start = offsetPointer(
           thread.b, start, indices.emit(uniform + (constant - rest - back), thread.b.getI64Type()));
       uniform = 0;

@@ -28,13 +28,6 @@ bool isNeededFrom(Value value, Operation *step, Operation *own = nullptr) {
   });
 }
 
-/// The value whose buffer a chain of updates has written to.
-Value startOf(Value value) {
-  while (auto update = value.getDefiningOp<OverwriteOp>())
-    value = update.getOld();
-  return value;
-}
-
 class UpdatePlacer {
 public:
   UpdatePlacer(func::FuncOp host, SymbolTable &kernels)
@@ -55,7 +48,7 @@ public:
     SmallVector<std::pair<OpOperand *, Value>> late;
     for (OpOperand &result : exit->getOpOperands())
       if (Value argument = argumentUpdatedBy(host, result.getOperandNumber());
-          argument && startOf(result.get()) != argument)
+          argument && beforeUpdates(result.get()) != argument)
         late.emplace_back(&result, argument);
     for (auto [result, argument] : late)
       moveInto(*result, argument);
@@ -65,7 +58,7 @@ private:
   bool endsInPlace(Value argument) {
     return llvm::any_of(exit->getOpOperands(), [&](OpOperand &result) {
       return argumentUpdatedBy(host, result.getOperandNumber()) == argument &&
-             startOf(result.get()) == argument;
+             beforeUpdates(result.get()) == argument;
     });
   }
 

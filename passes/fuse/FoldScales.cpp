@@ -25,7 +25,7 @@ void foldScales(GemmOp gemm, const Machine &machine) {
   bool matrixOff = wanted && wanted->matrixOff;
   auto types =
       llvm::map_to_vector(gemm.getOperands(), [](Value v) { return getElementTypeOrSelf(v); });
-  int64_t block = (shapeOf(gemm.getA())[2] / shapeOf(gemm.getScaleA())[2]).value();
+  int64_t block = gemm.getScaleBlock();
   bool areExponents = isa<Float8E8M0FNUType>(types[2]) && isa<Float8E8M0FNUType>(types[3]);
   if (areExponents && block == elementsPerScale && !matrixOff &&
       !suitableInstructions(chip, types[0], types[1], usualSize(chip), /*scaled=*/true).empty())

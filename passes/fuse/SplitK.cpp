@@ -173,7 +173,7 @@ void mergeSoftmaxes(Splitter &s, AttentionOp parts, AttentionOp whole) {
 /// Gives the matmul of the parts. The K of each is a multiple of `step`.
 Operation *splitGemm(GemmOp gemm, int64_t parts, int64_t step) {
   Size depth = shapeOf(gemm.getA())[2];
-  int64_t block = gemm.getScaleA() ? (depth / shapeOf(gemm.getScaleA())[2]).value() : 1;
+  int64_t block = gemm.getScaleA() ? gemm.getScaleBlock() : 1;
   Splitter s(gemm, depth, parts, std::lcm(step, block));
   if (s.parts == 1)
     return gemm;

@@ -25,8 +25,7 @@ protected:
   /// Any op but a literal or a view, and a reshape of a `?`.
   virtual mlir::Value compute(mlir::Operation *op, mlir::ValueRange operands) = 0;
   /// The logical tensor of `type` in a flat buffer. Unless the type is static, the buffer has an
-  /// axis
-  /// for each that takes memory.
+  /// axis for each that takes memory.
   virtual mlir::Value readBuffer(mlir::Value buffer, migraphx::StridedType type) = 0;
   /// `x` in the corner of a buffer of `shape`, whose other elements stay as they are.
   virtual mlir::Value expandStrides(mlir::Value x, Shape shape) = 0;

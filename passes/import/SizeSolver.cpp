@@ -20,6 +20,11 @@ int64_t usualTypical(ArrayRef<int64_t> dims, unsigned axis) {
   return dims.size() > 3 && llvm::count(dims.drop_front(), ShapedType::kDynamic) > 1 ? 64 : 1024;
 }
 
+/// One that is too large to be a divisor stays so.
+int64_t saturatedProduct(int64_t a, int64_t b) {
+  return int64_t(std::min<uint64_t>(llvm::SaturatingMultiply<uint64_t>(a, b), INT64_MAX));
+}
+
 /// Adds the constant divisors of all quotients in the size.
 void collectDivisors(const Size &size, std::set<int64_t> &divisors) {
   for (const Size::Term &term : size.terms())
@@ -88,14 +93,15 @@ Size SizeSolver::declare(BlockArgument argument, unsigned axis, Attribute declar
     return Size(symbol);
 
   // A name that is used again adds to what has been declared.
-  std::set<Symbol> all = FunctionSizes{shapes}.symbols();
-  Symbol known =
-      *llvm::find_if(all, [&](const Symbol &other) { return other.name == symbol.name; });
+  auto declared = [&] {
+    std::set<Symbol> all = FunctionSizes{shapes}.symbols();
+    return *llvm::find_if(all, [&](const Symbol &other) { return other.name == symbol.name; });
+  };
+  Symbol known = declared();
   if (origin.hasTypical && !std::exchange(entry->second.hasTypical, true))
     known.typical = symbol.typical;
   merge(symbol, known, function);
-  all = FunctionSizes{shapes}.symbols();
-  return Size(*llvm::find_if(all, [&](const Symbol &other) { return other.name == symbol.name; }));
+  return Size(declared());
 }
 
 bool SizeSolver::startAttempt() {
@@ -142,10 +148,8 @@ void SizeSolver::merge(const Symbol &lost, Symbol kept, Operation *op) {
               : lost.most == Symbol::usualMost ? kept.most
                                                : lost.most;
   kept.least = std::max(kept.least, lost.least);
-  kept.divisor = int64_t(
-      std::min<uint64_t>(llvm::SaturatingMultiply<uint64_t>(
-                             kept.divisor / std::gcd(kept.divisor, lost.divisor), lost.divisor),
-                         INT64_MAX));
+  kept.divisor =
+      saturatedProduct(kept.divisor / std::gcd(kept.divisor, lost.divisor), lost.divisor);
   if (origins.at(lost.name).hasTypical && !std::exchange(origins.at(kept.name).hasTypical, true))
     kept.typical = lost.typical;
   if (!kept.fault().empty()) {
@@ -183,8 +187,7 @@ bool SizeSolver::addDivisor(const Size &zero) {
   for (const Symbol &symbol : symbolsOf(zero))
     for (int64_t divisor : divisors) {
       Symbol finer = symbol;
-      finer.divisor = int64_t(std::min<uint64_t>(
-          llvm::SaturatingMultiply<uint64_t>(symbol.divisor, divisor), INT64_MAX));
+      finer.divisor = saturatedProduct(symbol.divisor, divisor);
       if (finer.fault().empty() && zero.substitute({{symbol.name, Size(finer)}}) == 0) {
         replace({{symbol.name, Size(finer)}});
         return true;

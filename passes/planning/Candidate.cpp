@@ -402,8 +402,7 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
   case Obstacle::Merge:
     return llvm::formatv(
         "asks to merge inside the launch, which needs one matmul, a static K and no pingpong of "
-        "warpgroups; "
-        "streamk needs all sizes static; "
+        "warpgroups; streamk needs all sizes static; "
         "merge=cluster also needs a chip with clusters, no cluster= and a split of at most {0} "
         "that "
         "divides the tile's rows",

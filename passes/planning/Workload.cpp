@@ -160,7 +160,7 @@ Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
   if (!attention) {
     if (Value scales = cast<rock::GemmOp>(op).getScaleB()) {
       isScaled = isa<Float8E8M0FNUType>(getElementTypeOrSelf(scales));
-      scaleBlock = isScaled ? 0 : (lhs[2] / rock::shapeOf(scales)[1]).value();
+      scaleBlock = isScaled ? 0 : cast<rock::GemmOp>(op).getScaleBlock();
       columnsPerScale = equalColumns(scales);
     }
     return;

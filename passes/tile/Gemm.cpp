@@ -60,14 +60,10 @@ Value stageScales(KernelBuilder &kernel, Value scales, Pair tile, std::array<Val
   });
 }
 
-int64_t scaleBlockOf(rock::GemmOp gemm) {
-  return (shapeOf(gemm.getA())[2] / shapeOf(gemm.getScaleA())[2]).value();
-}
-
 /// Whether the K loop applies the matmul's scales, and not its instruction.
 bool scalesSums(rock::GemmOp gemm, int64_t k) {
   return gemm.getScaleA() && getElementTypeOrSelf(gemm.getScaleA()).isF32() &&
-         scaleBlockOf(gemm) % k == 0;
+         gemm.getScaleBlock() % k == 0;
 }
 
 /// One step of that loop. The scales are stages that stay in registers, so they are loaded a step
@@ -76,7 +72,7 @@ Value addScaledDot(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan
                    std::array<Value, 3> block, Value step, const MatrixOperands &operands) {
   Emitter &b = kernel.b;
   auto [m, n, k] = plan.tile;
-  Value depth = b.createOrFold<arith::DivUIOp>(step, constantI32(b, scaleBlockOf(gemm) / k));
+  Value depth = b.createOrFold<arith::DivUIOp>(step, constantI32(b, gemm.getScaleBlock() / k));
   auto load = [&](Value scales, Pair tile, std::array<Value, 3> at) {
     Window window = windowOn(scales, tile, at);
     tile::StageOp stage = stageTile(

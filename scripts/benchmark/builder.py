@@ -1,11 +1,10 @@
 """Writes graphs in the migraphx dialect, op by op as an exporter does."""
-import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Union
 
-from .records import RECIPE_MARK, Fill, Recipe
+from .records import Fill, Recipe
 
 Shape = Sequence[int]
 Operand = Union["Value", float]
@@ -167,7 +166,7 @@ class Graph:
             result.strides = self.stored_strides(result.shape)
         arguments = ",".join(f"\n    {value.name}: {value}" for value in self.arguments)
         types = ", ".join(map(str, results))
-        return "\n".join([RECIPE_MARK + json.dumps(asdict(self.recipe)),
+        return "\n".join([self.recipe.line(),
                           f"func.func @{self.name}({arguments})\n    -> ({types}) {{",
                           *(f"  {value.name} = {text} {value}" for text, value in self.ops),
                           f"  return {', '.join(value.name for value in results)} : {types}",

@@ -327,10 +327,75 @@ def epilogues(dice: Dice) -> Iterator[Drawn]:
                     sources.project_add(dtype, [rows, model.mlp], model.hidden))
 
 
+def with_flags(drawn: Drawn, prefix: str, flags: str) -> Drawn:
+    return Drawn(f"{prefix}-{drawn.name}", f"{drawn.source} {flags}")
+
+
+def around(dice: Dice, typical: int) -> list[int]:
+    """Ten sizes from a quarter of it to four times it, one in each tenth of the logarithms."""
+    return [round(typical * 4 ** ((tenth + dice.random()) / 5 - 1)) for tenth in range(10)]
+
+
+def dynamic_gemms(dice: Dice) -> Iterator[Drawn]:
+    typical = dice.pick(512, 1024, 2048)
+    drawn = gemm(dice.matrix_for(4 * typical), typical, dice.half())
+    for rows in around(dice, typical):
+        yield with_flags(drawn, str(rows), f"--dynamic m --size m={rows}")
+
+
+def dynamic_attentions(dice: Dice) -> Iterator[Drawn]:
+    typical = dice.pick(1024, 2048)
+    drawn = attention("causal", dice.choice(models.DECODERS), 1, typical, typical, dice.half())
+    for length in around(dice, typical):
+        yield with_flags(drawn, str(length), "--dynamic seq_len_q,seq_len_k "
+                         f"--size seq_len_q={length} --size seq_len_k={length}")
+
+
+def paged_decodes(dice: Dice) -> Iterator[Drawn]:
+    for batch, longest in ((dice.pick(8, 16), 16384), (32, 8192), (64, 4096),
+                           (dice.pick(128, 256), 2048)):
+        drawn = attention("decode", dice.choice(models.DECODERS), batch, 1, longest, dice.half())
+        lasts = ",".join(str(dice.randrange(longest // 16, longest)) for _ in range(batch))
+        drawn.source = drawn.source.removesuffix(" --transK")
+        yield with_flags(drawn, "paged", f"--page_size 16 --current_seq_len {lasts}")
+
+
+def masked_prefills(dice: Dice) -> Iterator[Drawn]:
+    def causal(length: int) -> Drawn:
+        return attention("causal", dice.choice(models.DECODERS), 1, length, length, dice.half())
+
+    for length, window in ((4096, dice.pick(256, 512)), (8192, 1024), (16384, 4096)):
+        yield with_flags(causal(length), f"window{window}", f"--causal_window {window}")
+    for length, count in ((4096, 4), (8192, dice.pick(12, 16)), (16384, 8)):
+        cuts = [0, *sorted(dice.sample(range(1, length), count - 1)), length]
+        lengths = ",".join(str(end - start) for start, end in itertools.pairwise(cuts))
+        yield with_flags(causal(length), f"packed{count}", f"--packed_lengths {lengths}")
+
+
+def experts(dice: Dice) -> Iterator[Drawn]:
+    """PyTorch's grouped GEMM is for bf16."""
+    for tokens in (1, dice.pick(4, 8), dice.pick(16, 32), dice.pick(64, 128), dice.pick(512, 1024),
+                   2048, dice.pick(4096, 8192)):
+        model = dice.choice(models.MIXTURES)
+        yield named("experts", model.name, [tokens], "bf16", sources.experts("bf16", tokens, model))
+
+
+def decode_layers(dice: Dice) -> Iterator[Drawn]:
+    model = next(each for each in models.DECODERS if each.name == "llama3-8b")
+    for batch in (1, 16):
+        capacity, dtype = dice.pick(2048, 4096, 8192), dice.half()
+        yield named("decode-layer", model.name, [batch, capacity], dtype,
+                    sources.decode_layer(dtype, batch, capacity, model))
+
+
 Families = dict[str, Callable[[Dice], Iterator[Drawn]]]
 SINGLE_KERNELS: Families = {"gemm-large": large_gemms, "gemm-small": small_gemms,
                             "conv": convolutions, "attention": attentions}
-BENCHMARK: Families = {"layers": layers, "quantised": quantised, "memory": memory, **SINGLE_KERNELS}
+SERVING: Families = {"dynamic-gemm": dynamic_gemms, "dynamic-attention": dynamic_attentions,
+                     "paged": paged_decodes, "masked": masked_prefills, "experts": experts,
+                     "decode-layer": decode_layers}
+BENCHMARK: Families = {"layers": layers, "quantised": quantised, "memory": memory, **SINGLE_KERNELS,
+                       **SERVING}
 # Those of which each problem has one perf_config, so that the cost model can be fitted to them.
 ONE_MATMUL: Families = {"epilogues": epilogues, "quantised": quantised, **SINGLE_KERNELS}
 

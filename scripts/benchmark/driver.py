@@ -78,6 +78,7 @@ class Launch:
         call("cuModuleGetFunction", byref(self.function), module, launch["kernel"].encode())
         call("cuFuncSetAttribute", self.function, DYNAMIC_SHARED_LIMIT, launch["shared_bytes"])
         self.values = [c_uint64(address(reference)) for reference in launch["buffers"]]
+        self.values += map(c_uint64, launch.get("scalars", []))
         self.values += [encode(each, address(each["base"])) for each in launch["tensor_maps"]]
         self.parameters = array(c_void_p, [ctypes.addressof(value) for value in self.values])
 

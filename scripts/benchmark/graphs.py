@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.attention.flex_attention import flex_attention
 
-from . import layers, quantised, workloads
-from .records import BenchError, Fill, Problem
+from . import layers, quantised, serving, sizes, workloads
+from .records import BenchError, Fill, Problem, has_mask
 from .workloads import Peer, Workload, attend_by_head, compiled, eager_and_compiled
 
 Shapes = list[list[int]]
@@ -99,14 +99,24 @@ FIXED = {make.__name__: make for make in (gemm_bias_gelu, conv_residual_relu, ge
                                           gemm_int4_decode, attn_softcap)}
 DRAWN: dict[str, Any] = {make.__name__: make for make in (
     decomposed_attention, attention, quantised.add_norm_quantise, quantised.scaled_gemm,
-    quantised.block_scaled_gemm, quantised.int4_gemm)}
+    quantised.block_scaled_gemm, quantised.int4_gemm, serving.experts, serving.decode_layer)}
+
+
+def generated(words: list[str], plan: dict[str, Any]) -> Workload:
+    flags = workloads.Flags(sizes.static_flags(words))
+    if "page_size" in flags.values:
+        return serving.paged_attention(flags, plan)
+    workload = workloads.generated(flags, plan)
+    if has_mask(words):
+        workload = serving.masked_attention(flags, workload)
+    return replace(workload, peers=[]) if "--dynamic" in words else workload
 
 
 def workload_of(problem: Problem) -> Workload:
     plan, recipe = problem.launch_plan(), problem.recipe
     name, arguments = plan["function"], plan["arguments"]
     if problem.flags:
-        return workloads.generated(problem.flags, plan)
+        return generated(problem.flags, plan)
     if name in FIXED:
         return FIXED[name]([argument["shape"] for argument in arguments])
     if recipe and name in layers.FUNCTIONS:

@@ -13,7 +13,7 @@ from torch._inductor.runtime.benchmarking import benchmarker
 
 from . import graphs, tensors
 from .gpu_lock import GpuLock
-from .workloads import Function
+from .workloads import Function, Peer
 
 # In each process, for the candidates of a GEMM, of which there are up to a hundred.
 COMPILE_THREADS = 6
@@ -61,29 +61,31 @@ def measure_alone(lock: GpuLock) -> None:
     select_algorithm.ThreadPoolExecutor = yielding_threads
 
 
-def autotuned(function: Function) -> Function:
+def function_of(peer: Peer) -> Function:
+    if not peer.is_compiled:
+        return peer.function
     # Past a few shapes of one function, Dynamo would stop compiling it.
     torch.compiler.reset()
     # The benchmark's own CUDA graph holds every contender.
-    compiled: Function = torch.compile(function, mode="max-autotune-no-cudagraphs", dynamic=False,
-                                       fullgraph=True)
+    compiled: Function = torch.compile(peer.function, mode="max-autotune-no-cudagraphs",
+                                       dynamic=False, fullgraph=True)
     return compiled
 
 
 def serve(pipe: Connection, lock_path: Path) -> None:
-    """Runs each problem's compiled peers once, and answers with the failures by their names."""
+    """Runs each peer that is slow to start once, and answers with the failures by their names."""
     configure(GpuLock(lock_path))
     while True:
         problem = pipe.recv()
         workload, failures = graphs.workload_of(problem), {}
         arguments = problem.launch_plan()["arguments"]
         for peer in workload.peers:
-            if not peer.is_compiled:
+            if not peer.is_slow_to_start:
                 continue
             try:
-                buffers = tensors.random_buffers(arguments, workload.fills)
+                buffers = tensors.random_buffers(arguments, workload.fills, workload.given)
                 operands = workload.operands(*tensors.views(buffers, arguments, "input"))
-                autotuned(peer.function)(*peer.repack(*operands))
+                function_of(peer)(*peer.repack(*operands))
             except Exception as error:
                 failures[peer.name] = str(error) or repr(error)
             torch.cuda.synchronize()  # After a kernel's fault this fails, and ends us.

@@ -25,6 +25,15 @@ class Transformer(NamedTuple):
         return [Matrix(f"{self.name}-{part}", n, k) for part, n, k in shapes]
 
 
+class Mixture(NamedTuple):
+    """Each token has `chosen` of the experts, which are SwiGLU layers of this width."""
+    name: str
+    hidden: int
+    width: int
+    experts: int
+    chosen: int
+
+
 class Matrix(NamedTuple):
     name: str
     outputs: int
@@ -82,6 +91,9 @@ EXPERTS = DEEPSEEK_V3[-2:] + [Matrix("qwen3-30b-expertup", 1536, 2048),
                               Matrix("qwen3-30b-expertdown", 2048, 768),
                               Matrix("deepseek-v2-lite-expertup", 2816, 2048),
                               Matrix("deepseek-v2-lite-expertdown", 2048, 1408)]
+MIXTURES = [Mixture("qwen3-30b", 2048, 768, 128, 8), Mixture("deepseek-v2-lite", 2048, 1408, 64, 6),
+            Mixture("olmoe", 2048, 1024, 64, 8), Mixture("qwen1.5-moe", 2048, 1408, 60, 4),
+            Mixture("mixtral", 4096, 14336, 8, 2), Mixture("phi3.5-moe", 4096, 6400, 16, 2)]
 
 # At 224x224 pixels. A bottleneck has a quarter of these channels inside.
 RESNET = [Stage("resnet50", 256 << index, 56 >> index) for index in range(4)]

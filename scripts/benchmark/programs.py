@@ -7,9 +7,12 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 
-from .records import DEFAULT, RECIPE_MARK, TUNED, BenchError, Entry, Fill, Problem, Recipe, Variant
+from . import sizes
+from .records import (DEFAULT, RECIPE_MARK, STATIC, TUNED, BenchError, Entry, Fill, Problem, Recipe,
+                      Variant)
 
 COMPILE_SECONDS = 120
 
@@ -88,13 +91,21 @@ def compile_variant(problem: Problem, variant: Variant, options: list[str]) -> N
         source = generate(problem)
         problem.flags = flags_of(source)
         binary = call(["chert-translate"] + options, source).stdout
-        variant.launch_plan = json.loads(call(["chert-translate", "--emit=json"], binary).stdout)
+        plan = json.loads(call(["chert-translate", "--emit=json"], binary).stdout)
+        variant.launch_plan = sizes.evaluated(plan, sizes.given_sizes(problem.flags))
         variant.entry.perf_config = variant.launch_plan["perf_config"]
         variant.entry.launches = len(variant.launch_plan["launches"])
         ptx = call(["chert-translate", "--emit=object"], binary).stdout
         variant.image, variant.entry.remarks = assemble(ptx)
     except BenchError as error:
         variant.entry.failure = str(error)
+
+
+def compile_static(problem: Problem) -> None:
+    if "--dynamic" in problem.flags and problem.with_peers:
+        problem.static = Variant(Entry(STATIC))
+        compile_variant(replace(problem, words=sizes.static_flags(problem.flags)), problem.static,
+                        [])
 
 
 def tune_all(problems: list[Problem], database: Path | None) -> None:
@@ -128,3 +139,4 @@ def compile_all(problems: list[Problem], top: int, database: Path | None, pool: 
             jobs.append(pool.submit(compile_variant, problem, problem.variants[-1], words))
     for job in jobs:
         job.result()
+    list(pool.map(compile_static, problems))

@@ -7,11 +7,18 @@ from typing import Any, NamedTuple
 
 VERSION = 1
 DEFAULT, TUNED = "default", "tuned"
+# Peers that are no library.
+STATIC, MEMORY = "chert, static", "the memory"
 
 # What the drawn graphs and their PyTorch functions agree on.
 EPSILON, NORM_GROUPS, GROUP, FP8_LARGEST = 1e-5, 32, 128, 448
 # A drawn graph's first line is this, and its recipe as JSON.
 RECIPE_MARK = "// scripts/bench: "
+
+
+def has_mask(words: list[str]) -> bool:
+    """Other than a causal one."""
+    return any(word.lstrip("-") in ("causal_window", "packed_lengths") for word in words)
 
 
 class BenchError(Exception):
@@ -33,6 +40,9 @@ class Recipe:
     fills: list[Fill] = field(default_factory=list)
     # Keyword arguments of its PyTorch function.
     options: dict[str, int] = field(default_factory=dict)
+
+    def line(self) -> str:
+        return RECIPE_MARK + json.dumps(asdict(self))
 
 
 @dataclass
@@ -73,12 +83,15 @@ class Problem:
     # In chert-gen's own spelling; empty for a graph.
     flags: list[str] = field(default_factory=list)
     variants: list[Variant] = field(default_factory=list)
+    # With sizes at run time, its peer: the same problem compiled for just this run's.
+    static: Variant | None = None
     # The peers that took a worker down, and how.
     lost_peers: dict[str, str] = field(default_factory=dict)
 
     def may_compile_peers(self) -> bool:
-        """Only graphs have such peers."""
-        return self.with_peers and self.with_compiled_peers and self.words[0].endswith(".mlir")
+        """Only graphs and masks have such peers."""
+        return self.with_peers and self.with_compiled_peers and (
+            self.words[0].endswith(".mlir") or has_mask(self.words))
 
     def launch_plan(self) -> dict[str, Any]:
         """That of the first variant that compiled, if any did."""

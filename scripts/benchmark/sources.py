@@ -1,11 +1,14 @@
-"""The drawn graphs as MLIR. layers.py and quantised.py have the same functions in PyTorch.
+"""The drawn graphs as MLIR. layers.py, quantised.py and serving.py have the same in PyTorch.
 
 Inputs are scaled so that every value is near 1: each branch of a layer then shows in its result.
 """
 import math
+from pathlib import Path
+from string import Template
 
 from .builder import Graph, Shape, Value
-from .records import EPSILON, FP8_LARGEST, GROUP, NORM_GROUPS, Fill
+from .models import Mixture, Transformer
+from .records import EPSILON, FP8_LARGEST, GROUP, NORM_GROUPS, Fill, Recipe
 
 # Rows differ in mean and spread, so a normalisation by another row's statistics is wrong.
 ACTIVATIONS = Fill(-1, 2, is_uneven=True)
@@ -15,9 +18,13 @@ ATTENTION_GAIN = 1.4
 FP8 = "f8E4M3FN"
 
 
+def weight_fill(depth: int, gain: float = 1) -> Fill:
+    bound = gain * math.sqrt(3 / depth)
+    return Fill(-bound, bound)
+
+
 def weights(graph: Graph, *shape: int, gain: float = 1) -> Value:
-    bound = gain * math.sqrt(3 / math.prod(shape[1:]))
-    return graph.argument(shape, Fill(-bound, bound))
+    return graph.argument(shape, weight_fill(math.prod(shape[1:]), gain))
 
 
 def per_channel(graph: Graph, channels: int, fill: Fill) -> Value:
@@ -309,3 +316,33 @@ def global_pool(dtype: str, shape: Shape, channels_last: bool) -> str:
     graph, x = start("global_pool", dtype, shape, CENTRED, channels_last)
     means = x.reshape(*shape[:2], -1).to("f32").reduce("mean")
     return graph.finish(means.to(dtype).reshape(*shape[:2]))
+
+
+# With indices from data, which take linalg. serving.py gives those their values.
+
+INDICES = Fill(0, 1)
+
+
+def from_template(file: str, recipe: Recipe, **numbers: object) -> str:
+    text = Path(__file__).with_name("templates").joinpath(file).read_text()
+    return recipe.line() + "\n" + Template(text).substitute(numbers)
+
+
+def experts(dtype: str, tokens: int, model: Mixture) -> str:
+    recipe = Recipe(6 * tokens * model.chosen * model.hidden * model.width,
+                    [CENTRED, INDICES, Fill(0, 1), weight_fill(model.hidden),
+                     weight_fill(model.width)])
+    return from_template("experts.mlir", recipe, dtype=dtype, tokens=tokens,
+                         last_expert=model.experts - 1, **model._asdict())
+
+
+def decode_layer(dtype: str, batch: int, capacity: int, model: Transformer) -> str:
+    hidden, widths = model.hidden, model.qkv_widths()
+    qkv, up = weight_fill(hidden, ATTENTION_GAIN), weight_fill(hidden)
+    recipe = Recipe(2 * batch * hidden * (sum(widths) + widths[0] + 3 * model.mlp),
+                    [CENTRED, INDICES, Fill(-1.2, 1.2), Fill(-2.4, 2.4), Fill(-8, 8), GAINS, qkv,
+                     qkv, qkv, weight_fill(widths[0]), GAINS, up, up, weight_fill(model.mlp)])
+    return from_template("decode-layer.mlir", recipe, dtype=dtype, batch=batch, capacity=capacity,
+                         last_position=capacity - 1, group=model.heads // model.key_heads,
+                         half=model.features // 2, width=model.mlp, epsilon=f"{EPSILON:e}",
+                         scale=f"{model.features ** -0.5:.9e}", **model._asdict())

@@ -50,14 +50,18 @@ def random_bytes(argument: dict[str, Any], fill: Fill | None) -> Tensor:
     return values.to(dtype).view(torch.uint8)
 
 
-def random_buffers(arguments: list[dict[str, Any]], fills: dict[int, Fill]) -> list[Tensor]:
-    return [random_bytes(argument, fills.get(index)) for index, argument in enumerate(arguments)]
+def random_buffers(arguments: list[dict[str, Any]], fills: dict[int, Fill],
+                   given: dict[int, Tensor]) -> list[Tensor]:
+    return [given[index].flatten().view(torch.uint8) if index in given
+            else random_bytes(argument, fills.get(index))
+            for index, argument in enumerate(arguments)]
 
 
 def widened(operands: Sequence[Tensor]) -> list[Tensor]:
-    """Packed unsigned codes are left as they are."""
+    """Packed unsigned codes and indices are left as they are."""
     wide = torch.float64 if operands[0].dtype in (torch.float32, torch.int8) else torch.float32
-    return [tensor if tensor.dtype == torch.uint8 else tensor.to(wide) for tensor in operands]
+    return [tensor if tensor.dtype in (torch.uint8, torch.int32) else tensor.to(wide)
+            for tensor in operands]
 
 
 def listed(results: Tensor | Sequence[Tensor]) -> list[Tensor]:

@@ -1,4 +1,5 @@
 """The one method by which every contender is timed."""
+import functools
 import math
 import statistics
 from collections.abc import Callable, Sequence
@@ -67,3 +68,12 @@ def time_contest(ours: list[Graph], peers: list[Graph]) -> list[float]:
     finalists = ours + [peer for peer in peers if times[peer] < HOPELESS * best]
     times.update(zip(finalists, time_in_turn(finalists)))
     return [times[graph] for graph in ours + peers]
+
+
+@functools.cache
+def memory_speed() -> float:
+    """Bytes in a second: the most that a copy or a sum of a GiB reaches."""
+    source = torch.rand(2**28, device="cuda")
+    target = torch.empty_like(source)
+    copy, total = time_in_turn([Graph([lambda: target.copy_(source)]), Graph([source.sum])])
+    return float(1e6 * source.nbytes * max(2 / copy, 1 / total))

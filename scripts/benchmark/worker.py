@@ -10,7 +10,7 @@ from torch import Tensor
 
 from . import driver, graphs, inductor, tensors, timing, workloads
 from .gpu_lock import GpuLock
-from .records import BenchError, Entry, Problem, Row, Variant
+from .records import MEMORY, BenchError, Entry, Problem, Row, Variant
 from .supervisor import Step
 
 # Dense operations in a cycle of one multiprocessor, by the bytes of an operand (f32 has no tensor
@@ -32,11 +32,11 @@ class Contest:
         self.variants = [each for each in problem.variants if not each.entry.failure]
         self.workload = graphs.workload_of(problem)
         self.arguments = problem.launch_plan()["arguments"]
-        self.size = sum(argument["bytes"] for argument in self.arguments)
+        self.size = self.workload.needed_bytes or sum(each["bytes"] for each in self.arguments)
         self.tolerance = tensors.tolerance_of(self.arguments)
         self.workspaces: list[Tensor] = []
 
-        first = tensors.random_buffers(self.arguments, self.workload.fills)
+        first = tensors.random_buffers(self.arguments, self.workload.fills, self.workload.given)
         self.copies = [[storage.clone() for storage in first]
                        for _ in range(timing.copies_past_cache(self.size))]
         torch.backends.cudnn.benchmark = False
@@ -81,8 +81,8 @@ class Contest:
         return graph
 
     def enter_peer(self, peer: workloads.Peer, entry: Entry) -> timing.Graph:
-        self.announce(Step(peer.name, COMPILE_LIMIT if peer.is_compiled else LIBRARY_LIMIT))
-        function = inductor.autotuned(peer.function) if peer.is_compiled else peer.function
+        self.announce(Step(peer.name, COMPILE_LIMIT if peer.is_slow_to_start else LIBRARY_LIMIT))
+        function = inductor.function_of(peer)
         if peer.repack is workloads.unchanged:
             copies = [self.operands(copy) for copy in self.copies]
         else:
@@ -117,9 +117,13 @@ class Contest:
         for variant in self.variants:
             enter(variant.entry, functools.partial(self.enter_ours, variant))
         our_count = len(entered)
+        if (static := problem.static) and static.entry.name not in problem.lost_peers:
+            row.peers.append(static.entry)
+            if not static.entry.failure:
+                enter(static.entry, functools.partial(self.enter_ours, static))
         for peer in self.workload.peers if problem.with_peers else []:
             if peer.name not in problem.lost_peers and (problem.with_compiled_peers
-                                                        or not peer.is_compiled):
+                                                        or not peer.is_slow_to_start):
                 row.peers.append(Entry(peer.name))
                 enter(row.peers[-1], functools.partial(self.enter_peer, peer, row.peers[-1]))
 
@@ -127,6 +131,8 @@ class Contest:
         captured = [graph for _, graph in entered]
         with self.lock.held():
             times = timing.time_contest(captured[:our_count], captured[our_count:])
+            if self.workload.is_memory_a_peer:
+                row.peers.append(Entry(MEMORY, 1e6 * self.size / timing.memory_speed()))
         for (entry, _), time in zip(entered, times):
             entry.microseconds = time
         width = tensors.TYPES[self.arguments[0]["type"]].itemsize

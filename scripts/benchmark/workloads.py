@@ -30,8 +30,9 @@ class Peer:
     function: Function
     # Turns the workload's operands into the function's, and is not timed.
     repack: Repack = unchanged
-    # Whether it goes through torch.compile, which is slow to start.
+    # Whether it goes through torch.compile.
     is_compiled: bool = False
+    is_slow_to_start: bool = False
 
 
 @dataclass
@@ -45,12 +46,17 @@ class Workload:
     operations: float = 0
     # By the index of an input.
     fills: dict[int, Fill] = field(default_factory=dict)
+    given: dict[int, Tensor] = field(default_factory=dict)
+    # If indices or masks leave some of the arguments unread.
+    needed_bytes: int = 0
+    # The time to read those at the memory's measured speed then counts as a peer's.
+    is_memory_a_peer: bool = False
     # cuDNN then times its candidates in a peer's first call.
     has_convolution: bool = False
 
 
 def compiled(function: Function, name: str = "torch.compile", repack: Repack = unchanged) -> Peer:
-    return Peer(name, function, repack, is_compiled=True)
+    return Peer(name, function, repack, is_compiled=True, is_slow_to_start=True)
 
 
 def eager_and_compiled(function: Function) -> list[Peer]:
@@ -66,6 +72,9 @@ class Flags:
 
     def number(self, name: str, default: int) -> int:
         return int(self.values.get(name, default))
+
+    def numbers(self, name: str) -> list[int]:
+        return [int(each) for each in self.values.get(name, "").split(",") if each]
 
     def upright(self, name: str, matrices: Tensor) -> Tensor:
         return matrices.mT if name in self.values else matrices
@@ -149,7 +158,7 @@ def attention_workload(is_causal: bool, scale: float) -> Workload:
 
 def attention(flags: Flags, plan: dict[str, Any]) -> Workload:
     flags.refuse("with-attn-scale", "with-attn-bias", "current_seq_len", "prefix_offset",
-                 "split_kv")
+                 "split_kv", "with-sinks")
     is_causal = "causal" in flags.values
     heads, key_heads = flags.number("num_heads_q", 1), flags.number("num_heads_kv", 1)
 
@@ -206,8 +215,7 @@ def conv(flags: Flags, plan: dict[str, Any]) -> Workload:
                     has_convolution=True)
 
 
-def generated(words: list[str], plan: dict[str, Any]) -> Workload:
-    flags = Flags(words)
+def generated(flags: Flags, plan: dict[str, Any]) -> Workload:
     operation = flags.values["operation"]
     kinds = {"gemm": gemm, "attention": attention, "conv": conv, "conv_bwd_data": conv,
              "conv_bwd_weight": conv}

@@ -80,6 +80,7 @@ constexpr Stage stages[] = {
        pm.addPass(createPartitionPass());
        pm.addPass(createCopyUpdatesPass());
        pm.addPass(createAddScratchPass());
+       pm.addPass(createAddVersionsPass());
        pm.addPass(createMergeKernelsPass());
      }},
     {"chert-tile", "The stage from kernels to programs on tiles",

@@ -96,6 +96,8 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
                       op.getName());
     Launch launch = launchFrom(call.getLaunchAttr());
     launch.kernel = call.getKernel().getLeafReference().str();
+    if (std::optional<Size> when = call.getWhen())
+      launch.grid = Size::min(launch.grid, *when * INT32_MAX);
     if (rock::ResourcesAttr used = call.getResourcesAttr())
       launch.resources = {used.getRegisters(), used.getSpills(), used.getStaticSharedBytes(),
                           used.getOccupancy()};

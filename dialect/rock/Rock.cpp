@@ -149,12 +149,21 @@ void GemmOp::build(OpBuilder &builder, OperationState &state, Value a, Value b, 
 
 int64_t GemmOp::getScaleBlock() { return (shapeOf(getA())[2] / shapeOf(getScaleA())[2]).value(); }
 
+void GemmOp::standInFor(GemmOp other) {
+  setPerfConfigAttr(other.getPerfConfigAttr());
+  setTypicalUsedAttr(other.getTypicalUsedAttr());
+  if (other.getUsed())
+    getUsedMutable().assign(other.getUsed());
+}
+
 LogicalResult GemmOp::verify() {
   Size g = shapeOf(getA())[0], m = shapeOf(getA())[1], k = shapeOf(getA())[2];
   Size n = shapeOf(getB())[2];
   if (failed(verifyNotEmpty(*this)) || failed(verifyShape(*this, "B", getB(), {g, k, n})) ||
       failed(verifyShape(*this, "a result", getResult(), {g, m, n})) ||
       failed(verifyMatmulTypes(*this, getA().getType(), getB().getType(), getType())))
+    return failure();
+  if (getUsed() && failed(verifyShape(*this, "a count of used batches", getUsed(), {1})))
     return failure();
   if (!getScaleA() != !getScaleB())
     return emitOpError("needs both scales or neither");
@@ -177,7 +186,7 @@ LogicalResult SiblingGemmOp::verify() {
     return emitOpError("needs a rock.gemm without scales as its leader");
   if ((getA() == leader.getA()) == (getB() == leader.getB()))
     return emitOpError("needs to share exactly one operand with its leader");
-  for (auto [own, other] : llvm::zip(getOperands(), leader.getOperands())) {
+  for (auto [own, other] : llvm::zip(getOperands().take_front(2), leader.getOperands())) {
     if (getElementTypeOrSelf(own) != getElementTypeOrSelf(other))
       return emitOpError("needs operands of its leader's element types");
     if (Operation *source = own.getDefiningOp(); source && !source->isBeforeInBlock(leader))

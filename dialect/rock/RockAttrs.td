@@ -137,6 +137,12 @@ def Rock_PlanAttr : Rock_Attr<"Plan", "plan"> {
     "ScheduleAttr":$schedule);
 }
 
+def Rock_VersionAttr : Rock_Attr<"Version", "version"> {
+  let summary = "A plan for some of the sizes that a matmul has at run time";
+  let parameters = (ins Rock_Size<"1 for those sizes, and otherwise 0">:$when, "PlanAttr":$plan);
+  let genVerifyDecl = 0;
+}
+
 def Rock_TensorMapAttr : Rock_Attr<"TensorMap", "tensor_map"> {
   let summary = "A TMA descriptor that the host encodes and passes to the kernel";
   let description = [{ Lists start at the innermost axis. }];

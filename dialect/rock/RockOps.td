@@ -175,24 +175,33 @@ def Rock_GemmOp : Rock_Op<"gemm", [Pure, AttrSizedOperandSegments, Rock_MatmulOp
 
     With scales, `[G, M, K / Q]` and `[G, K / Q, N]`, each scale multiplies Q consecutive values of
     its operand along K.
+
+    With `used`, only the first `used[0]` batches need be computed, and the others may hold anything.
+    Plans are then made for `typical_used` of them. `versions` has plans for other sizes than the typical ones.
   }];
   let arguments = (ins Rock_Matrices:$a, Rock_Matrices:$b, Optional<Rock_Matrices>:$scaleA,
-                       Optional<Rock_Matrices>:$scaleB, OptionalAttr<StrAttr>:$perf_config,
-                       OptionalAttr<Rock_PlanAttr>:$plan);
+                       Optional<Rock_Matrices>:$scaleB, Optional<Rock_PerBatch>:$used,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$typical_used,
+                       OptionalAttr<StrAttr>:$perf_config, OptionalAttr<Rock_PlanAttr>:$plan,
+                       OptionalAttr<TypedArrayAttrBase<Rock_VersionAttr, "versions">>:$versions);
   let results = (outs Rock_Matrices:$result);
   let assemblyFormat = [{
     $a `,` $b (`scales` `(` $scaleA^ `:` type($scaleA) `,` $scaleB `:` type($scaleB) `)`)?
+    (`used` `(` $used^ `:` type($used) `)`)?
     attr-dict `:` type($a) `,` type($b) `->` type($result)
   }];
   let builders = [
     OpBuilder<(ins "::mlir::Value":$a, "::mlir::Value":$b, "::mlir::Type":$element)>,
     OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$a, "::mlir::Value":$b, "::mlir::Value":$scaleA,
                    "::mlir::Value":$scaleB, "::mlir::StringAttr":$perfConfig), [{
-      build($_builder, $_state, type, a, b, scaleA, scaleB, perfConfig, PlanAttr());
+      build($_builder, $_state, type, a, b, scaleA, scaleB, /*used=*/nullptr,
+            /*typical_used=*/nullptr, perfConfig, PlanAttr(), /*versions=*/nullptr);
     }]>];
   let extraClassDeclaration = [{
     /// The steps of K that share a scale. The op must have scales.
     int64_t getScaleBlock();
+    /// Takes over what a matmul of the same batches was told: its configuration, and which are used.
+    void standInFor(GemmOp other);
     ::mlir::MutableArrayRef<::mlir::OpOperand> getMatrices() {
       return (*this)->getOpOperands().take_front(2);
     }
@@ -471,6 +480,7 @@ def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
     The kernel's parameters are the buffers of the inputs, then those of the results. A result that the
     function does not return lives in the workspace. Once the kernel is compiled, `launch` holds its size
     and `resources` its registers. `source` lists where in the input the ops stand that it computes, each as `file:line:column`.
+    With `when`, it runs only for sizes that make that 1.
 
     ```mlir
     %c = rock.launch @chert.kernels::@gemm(%a, %b) with <grid = 40, block = 256>
@@ -479,7 +489,7 @@ def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
   }];
   let arguments = (ins SymbolRefAttr:$kernel, Variadic<Rock_Tensor>:$inputs,
                        OptionalAttr<Rock_LaunchAttr>:$launch, OptionalAttr<StrArrayAttr>:$source,
-                       OptionalAttr<Rock_ResourcesAttr>:$resources);
+                       OptionalAttr<Rock_ResourcesAttr>:$resources, OptionalAttr<Rock_OneSize>:$when);
   let results = (outs Variadic<Rock_Tensor>:$results);
   let assemblyFormat = [{
     custom<Kernel>($kernel) `(` $inputs `)` `` custom<Launch>($launch) `:`

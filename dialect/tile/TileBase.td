@@ -109,12 +109,6 @@ def Tile_Schedule : Attr<CPred<"::llvm::isa<::chert::rock::ScheduleAttr>($_self)
   let returnType = storageType;
   let convertFromStorage = "$_self";
 }
-def Tile_Size : Attr<CPred<"::chert::rock::isSizeAttr($_self)">, "positive i64 or one of #rock.sizes"> {
-  let storageType = "::mlir::Attribute";
-  let returnType = "::chert::Size";
-  let convertFromStorage = "::chert::rock::sizeOf($_self)";
-  let constBuilderCall = "::chert::rock::sizeAttr($_builder.getContext(), $0)";
-}
 def Tile_Extents : Attr<CPred<"::chert::tile::areExtents($_self)">, "three positive sizes"> {
   let storageType = "::chert::rock::SizesAttr";
   let returnType = "::chert::Extents";

@@ -48,7 +48,7 @@ def Tile_KernelOp : Tile_Op<"kernel", [FunctionOpInterface, IsolatedFromAbove, N
   let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$function_type,
                        OptionalAttr<DictArrayAttr>:$arg_attrs, OptionalAttr<DictArrayAttr>:$res_attrs,
                        OptionalAttr<Tile_Schedule>:$schedule,
-                       OptionalAttr<Tile_Size>:$workgroups);
+                       OptionalAttr<Rock_OneSize>:$workgroups);
   let regions = (region SizedRegion<1>:$region);
   let extraClassDeclaration = [{
     ::mlir::Region *getCallableRegion() { return &getRegion(); }
@@ -64,12 +64,17 @@ def Tile_GridOp : Tile_Op<"grid", [NoTerminator, SingleBlock, HasParent<"KernelO
   let description = [{
     The region runs once for each batch, row and column, in any order and side by side. Tiles that run
     at the same time should be `band` rows high, so that they share what they read (Triton's
-    `GROUP_M`). With `uneven`, earlier columns take longer.
+    `GROUP_M`). With `uneven`, earlier columns take longer; if it is `irregular` too, data decides by how much.
+
+    A grid of one batch may end early, `up_to` so many rows and columns.
   }];
-  let arguments = (ins Tile_Extents:$extents,
-                       DefaultValuedAttr<Tile_Count, "1">:$band, UnitAttr:$uneven);
+  let arguments = (ins Tile_Extents:$extents, Variadic<I32>:$limits,
+                       DefaultValuedAttr<Tile_Count, "1">:$band, UnitAttr:$uneven, UnitAttr:$irregular);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "custom<Extents>($extents) (`band` $band^)? (`uneven` $uneven^)? attr-dict-with-keyword $region";
+  let assemblyFormat = [{
+    custom<Extents>($extents) (`up_to` `(` $limits^ `)`)? (`band` $band^)? (`uneven` $uneven^)?
+    (`irregular` $irregular^)? attr-dict-with-keyword $region
+  }];
   let extraClassDeclaration = [{
     ::chert::Size getTileCount() { return ::chert::Sizes(getExtents()).product(); }
   }];
@@ -83,7 +88,7 @@ def Tile_SizeOp : Tile_Op<"size", [Pure, HasParent<"KernelOp">]> {
     %steps = tile.size #rock.sizes<[(#k + 63) floordiv 64]>
     ```
   }];
-  let arguments = (ins Tile_Size:$value);
+  let arguments = (ins Rock_OneSize:$value);
   let results = (outs I32:$result);
   let assemblyFormat = "$value attr-dict";
 }

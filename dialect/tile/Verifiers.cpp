@@ -129,7 +129,10 @@ LogicalResult verifyKernelOp(Operation *op, GridOp grid) {
   for (Value result : op->getResults())
     if (failed(verifyLayout(op, result)))
       return failure();
-  if (grid && !grid->isAncestor(op) && !isa<arith::ArithDialect>(op->getDialect()) &&
+  bool isForScalar = isa<ScalarOp>(op) || (isa<LoadOp, MapOp, IndexOp, InsideOp>(op) &&
+                                           tileShape(op->getResult(0)) == Pair{1, 1});
+  if (grid && !grid->isAncestor(op) && !isForScalar &&
+      !isa<arith::ArithDialect>(op->getDialect()) &&
       !isa<ConstantOp, SizeOp, SharedAllocOp, PipelineOp>(op))
     return op->emitOpError("must be inside the kernel's one tile.grid");
   if (auto store = dyn_cast<StoreOp>(op); store && !isa<BlockArgument>(store.getBuffer()))
@@ -215,6 +218,8 @@ LogicalResult GridOp::verify() {
   if (getRegion().getNumArguments() != 3 ||
       !llvm::all_of(getRegion().getArgumentTypes(), [](Type type) { return type.isInteger(32); }))
     return emitOpError("needs a region that takes three i32");
+  if (!getLimits().empty() && (getLimits().size() != 2 || getExtents()[0] != 1))
+    return emitOpError("can end early only with one batch, at a row and a column");
   return success();
 }
 

@@ -260,10 +260,20 @@ MaskShape::MaskShape(Value mask) {
   ElementGraph graph(mask.getLoc());
   SmallVector<Index> at = Index::variables(shape);
   KeyRange seen;
-  for (Condition conjunct : traceMask(graph, mask, at))
-    if (graph.variablesOf(conjunct.node) >> KeyAxis != 0)
-      if (auto own = MaskRanges(graph, 0).keys(Predicate::of(graph, conjunct), at[KeyAxis], false))
-        seen = intersection(graph, seen, *own);
+  for (Condition conjunct : traceMask(graph, mask, at)) {
+    if (graph.variablesOf(conjunct.node) >> KeyAxis == 0)
+      continue;
+    auto reads = [&](ScoreAxis own, ScoreAxis other) {
+      return llvm::any_of(graph.leavesOf(conjunct.node), [&](Value leaf) {
+        uint64_t variables = graph.variablesOf(leaf);
+        return graph.asLeaf(leaf)->tensor && (variables >> own & 1) && !(variables >> other & 1);
+      });
+    };
+    if (auto own = MaskRanges(graph, 0).keys(Predicate::of(graph, conjunct), at[KeyAxis], false))
+      seen = intersection(graph, seen, *own);
+    else
+      readsKeys |= reads(KeyAxis, QueryAxis) && reads(QueryAxis, KeyAxis);
+  }
 
   int64_t samples = std::min(queries, mostSamples);
   std::array<int64_t, 2> totals{0, samples * (keys - 1)};
@@ -278,6 +288,10 @@ MaskShape::MaskShape(Value mask) {
     }
   }
   share = double(std::max(totals[1] - totals[0], samples)) / double(samples * keys);
+  if (constexpr double usualSequences = 8; readsKeys) {
+    share /= usualSequences;
+    edges = 2;
+  }
 }
 
 } // namespace chert

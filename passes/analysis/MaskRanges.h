@@ -87,6 +87,9 @@ struct MaskShape {
   double share = 1;
   /// How many of a range's two ends move with the query.
   int edges = 0;
+  /// It compares entries for each query and each key, as a packed batch does. The other two are
+  /// then guesses.
+  bool readsKeys = false;
 };
 
 } // namespace chert

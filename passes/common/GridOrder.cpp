@@ -25,9 +25,7 @@ static Number apply(const Number &x, const Number &y) {
 
 Number Number::operator+(const Number &other) const { return apply<arith::AddIOp>(*this, other); }
 Number Number::operator-(const Number &other) const { return apply<arith::SubIOp>(*this, other); }
-Number Number::operator*(const Size &factor) const {
-  return apply<arith::MulIOp>(*this, constant(factor));
-}
+Number Number::operator*(const Number &other) const { return apply<arith::MulIOp>(*this, other); }
 Number Number::operator/(const Number &other) const { return apply<arith::DivUIOp>(*this, other); }
 Number Number::operator%(const Number &other) const { return apply<arith::RemUIOp>(*this, other); }
 
@@ -35,8 +33,17 @@ Value Number::isUnder(const Number &limit) const {
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, value, limit.value);
 }
 
+Number lesser(const Number &a, const Number &b) { return apply<arith::MinUIOp>(a, b); }
+
 Number choose(Value condition, const Number &ifTrue, const Number &ifFalse) {
   return {ifTrue.b, ifTrue.b.createOrFold<arith::SelectOp>(condition, ifTrue.value, ifFalse.value)};
+}
+
+std::array<Value, 2> tileAt(const Number &number, const Number &rows, const Number &columns,
+                            int64_t band) {
+  Number top = number / (columns * band) * band, inBand = number % (columns * band);
+  Number height = lesser(rows - top, number.constant(band));
+  return {(top + inBand % height).value, (inBand / height).value};
 }
 
 std::array<Value, 3> tileAt(const Number &number, const Extents &extents, int64_t band) {
@@ -44,17 +51,17 @@ std::array<Value, 3> tileAt(const Number &number, const Extents &extents, int64_
   band = std::min(band, rows.most());
   Number batch = batches == 1 ? number.constant(0) : number / (rows * columns);
   Number inBatch = batches == 1 ? number : number % (rows * columns);
+  Size lastBand = rows % band;
+  if (!lastBand.isStatic()) {
+    auto [row, column] = tileAt(inBatch, number.constant(rows), number.constant(columns), band);
+    return {batch.value, row, column};
+  }
   Number top = inBatch / (band * columns) * band;
   Number inBand = inBatch % (band * columns);
   Number down = inBand % band, across = inBand / band;
-  Size lastBand = rows % band;
   if (lastBand == 0)
     return {batch.value, (top + down).value, across.value};
   Value isWhole = top.isUnder(rows - lastBand);
-  if (!lastBand.isStatic()) {
-    Number height = choose(isWhole, number.constant(band), number.constant(lastBand));
-    return {batch.value, (top + inBand % height).value, (inBand / height).value};
-  }
   Number row = top + choose(isWhole, down, inBand % lastBand);
   return {batch.value, row.value, choose(isWhole, across, inBand / lastBand).value};
 }

@@ -16,11 +16,12 @@ struct Number {
 
   Number operator+(const Number &other) const;
   Number operator-(const Number &other) const;
+  Number operator*(const Number &other) const;
   Number operator/(const Number &other) const;
   Number operator%(const Number &other) const;
   Number operator+(const Size &addend) const { return *this + constant(addend); }
   Number operator-(const Size &subtrahend) const { return *this - constant(subtrahend); }
-  Number operator*(const Size &factor) const;
+  Number operator*(const Size &factor) const { return *this * constant(factor); }
   Number operator/(const Size &divisor) const { return *this / constant(divisor); }
   Number operator%(const Size &modulus) const { return *this % constant(modulus); }
   /// These two give an i1.
@@ -30,6 +31,7 @@ struct Number {
   Number constant(const Size &number) const { return {b, emitSize(b, number)}; }
 };
 
+Number lesser(const Number &a, const Number &b);
 Number choose(mlir::Value condition, const Number &ifTrue, const Number &ifFalse);
 
 /// The batch, row and column of the tile with this number, in Triton's grouped order. With a band
@@ -39,5 +41,8 @@ Number choose(mlir::Value condition, const Number &ifTrue, const Number &ifFalse
 ///   1 3 5
 ///   6 7 8
 std::array<mlir::Value, 3> tileAt(const Number &number, const Extents &extents, int64_t band);
+/// The row and the column in one batch, whose extents are known only at run time.
+std::array<mlir::Value, 2> tileAt(const Number &number, const Number &rows, const Number &columns,
+                                  int64_t band);
 
 } // namespace chert

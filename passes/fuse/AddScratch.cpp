@@ -35,7 +35,8 @@ Value launchClear(rock::LaunchOp user, int64_t partialSums, SymbolTable &kernels
   func::ReturnOp::create(b, rock::ExpandStridesOp::create(b, whole, zeros, rest).getResult());
   b.setInsertionPoint(user);
   return rock::LaunchOp::create(b, whole, rock::kernelSymbol(name), ValueRange(),
-                                rock::LaunchAttr(), b.getStrArrayAttr({}), rock::ResourcesAttr())
+                                rock::LaunchAttr(), b.getStrArrayAttr({}), rock::ResourcesAttr(),
+                                /*when=*/nullptr)
       .getResult(0);
 }
 

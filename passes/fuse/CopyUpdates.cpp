@@ -71,7 +71,7 @@ private:
     func::ReturnOp::create(b, kernel.getArgument(0));
     b.setInsertionPoint(before);
     return LaunchOp::create(b, type, kernelSymbol(name), tensor, LaunchAttr(),
-                            b.getStrArrayAttr({}), ResourcesAttr())
+                            b.getStrArrayAttr({}), ResourcesAttr(), /*when=*/nullptr)
         .getResult(0);
   }
 

@@ -1,6 +1,8 @@
-// Matmuls of windows and a few vectors, which need no matrix instruction.
+// Matmuls of windows and a few vectors, and weighted sums of a few rows. They need no matrix
+// instruction.
 #include "dialect/rock/Scalars.h"
 #include "passes/analysis/MemoryOrder.h"
+#include "passes/analysis/StoredTensors.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
 #include "passes/fuse/Rewrites.h"
@@ -17,6 +19,7 @@ namespace {
 
 /// A group of so few filters, each with so few weights, is faster without the matrix unit.
 constexpr int64_t fewFilters = 8, fewWeights = 100;
+constexpr int64_t fewRows = 16;
 /// From so many multiply-adds on, it pays to store the filters in the image's order first.
 constexpr double leastWorkToRepack = 1 << 24;
 
@@ -48,12 +51,16 @@ void expandDepthwise(GemmOp gemm, const Machine &) {
   Size depth = shapeOf(lhs)[2];
   bool isThin = shape[2] == 1 || (shape[2].most() <= fewFilters && depth.most() <= fewWeights);
   bool slidesLhs = isThin && isWindow(lhs);
-  if (shape[0] == 1 || !(slidesLhs || (shape[1] == 1 && isWindow(rhs))) || gemm.getPerfConfig() ||
-      gemm.getScaleA())
+  bool addsRows = (shape[1] == 1 || shape[2] == 1) && depth.most() <= fewRows &&
+                  (shape[0] != 1 || !isa<BlockArgument>(beforeViews(shape[1] == 1 ? rhs : lhs)));
+  bool slides = shape[0] != 1 && (slidesLhs || (shape[1] == 1 && isWindow(rhs)));
+  if (!(slides || addsRows) || gemm.getPerfConfig() || gemm.getScaleA())
     return;
   Location loc = gemm.getLoc();
-  emitRemark(loc,
-             "each group has so few filters that this matmul runs without matrix instructions");
+  emitRemark(
+      loc, addsRows
+               ? "each batch is so small that this matmul runs without matrix instructions"
+               : "each group has so few filters that this matmul runs without matrix instructions");
   OpBuilder b(gemm);
   if (slidesLhs && hasGroupsInside(lhs) && !hasGroupsInside(rhs) &&
       double(numElements(gemm).typical()) * double(depth.typical()) >= leastWorkToRepack)

@@ -52,7 +52,7 @@ void extractBlockScales(GemmOp gemm, const Machine &machine) {
     Type type = getElementTypeOrSelf(operand);
     return type.isFloat() && type.getIntOrFloatBitWidth() <= 32;
   };
-  if (gemm.getScaleA() || !llvm::all_of(gemm.getOperands(), isSingleOrLess))
+  if (gemm.getScaleA() || !llvm::all_of(gemm.getOperands().take_front(2), isSingleOrLess))
     return;
   Size depth = depthOf(gemm);
   for (int64_t block : {256, 128, 64, 32})

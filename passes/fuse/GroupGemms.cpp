@@ -107,7 +107,8 @@ private:
   bool canJoin(GemmOp gemm, const Group &group, unsigned ownSide, bool shareTiles) const {
     GemmOp leader = group.front();
     Value own = gemm->getOperand(ownSide);
-    if (gemm.getPerfConfigAttr() != leader.getPerfConfigAttr() || !isReadyBefore(own, leader) ||
+    if (gemm.getPerfConfigAttr() != leader.getPerfConfigAttr() ||
+        gemm.getUsed() != leader.getUsed() || !isReadyBefore(own, leader) ||
         identityOf(own) == identityOf(leader->getOperand(ownSide)) ||
         (shareTiles && shapeOf(gemm) != shapeOf(leader)))
       return false;

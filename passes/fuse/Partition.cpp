@@ -187,7 +187,8 @@ private:
     auto launch = rock::LaunchOp::create(
         b, loc, function.getResultTypes(), rock::kernelSymbol(function.getNameAttr()),
         llvm::map_to_vector(inputs, [&](Value v) { return buffers.at(v); }), rock::LaunchAttr(),
-        sourceLocations(function, block.getTerminator()->getLoc()), rock::ResourcesAttr());
+        sourceLocations(function, block.getTerminator()->getLoc()), rock::ResourcesAttr(),
+        /*when=*/nullptr);
     for (auto [number, output] : llvm::enumerate(kernel.outputs)) {
       Value buffer = launch.getResult(number);
       if (Value old = updatedBy(output))

@@ -89,7 +89,8 @@ def ExpandDepthwisePass : Pass<"rock-expand-depthwise", "::mlir::ModuleOp"> {
   let summary = "Compute convolutions with very few filters in a group without matrix instructions";
   let description = [{
     They would fill only a few columns of each matrix instruction, and load a few bytes of each cache
-    line. The matmul becomes a reduction of products, which is tiled as a stencil.
+    line. The matmul becomes a reduction of products, which is tiled as a stencil. So does a batch of
+    weighted sums of a few rows, such as those of a token's experts.
   }];
 }
 
@@ -250,6 +251,13 @@ def AddScratchPass : Pass<"rock-add-scratch", "::mlir::ModuleOp"> {
   let description = [{
     One launch clears the counters. All such kernels of a function share the buffer, since each leaves
     them at zero.
+  }];
+}
+
+def AddVersionsPass : Pass<"rock-add-versions", "::mlir::ModuleOp"> {
+  let summary = "Give a matmul a kernel and a launch for each of its plans";
+  let description = [{
+    They all write the same buffers, and the sizes of a run let exactly one of them do so.
   }];
 }
 

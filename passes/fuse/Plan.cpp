@@ -1,6 +1,7 @@
 #include "passes/common/Locations.h"
 #include "passes/fuse/Passes.h"
 #include "passes/planning/Search.h"
+#include "passes/planning/Versions.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -74,6 +75,23 @@ void explainChoice(rock::MatmulOpInterface op, const Workload &work, const Candi
     emitRemark(op.getLoc(), "no cluster is formed: the tiles do not pair up");
 }
 
+/// A K loop that is cut runs for all batches, used or not.
+bool asksToCut(rock::GemmOp gemm, const Chip &chip) {
+  std::optional<TuningConfig> wanted = llvm::expectedToOptional(requestedConfig(gemm, chip));
+  return wanted && (wanted->split > 1 || wanted->streamK);
+}
+
+void planVersions(rock::GemmOp gemm, const Workload &work, const Candidate &typical) {
+  Builder b(gemm);
+  SmallVector<Attribute> versions;
+  for (const auto &[candidate, when] : otherVersions(work, typical)) {
+    emitRemark(gemm.getLoc()) << "some other sizes get " << candidate.config.str();
+    versions.push_back(b.getAttr<rock::VersionAttr>(when, candidate.toPlan(work, b.getContext())));
+  }
+  if (!versions.empty())
+    gemm.setVersionsAttr(b.getArrayAttr(versions));
+}
+
 LogicalResult plan(func::FuncOp function) {
   std::optional<Machine> machine = machineOf(function);
   if (!machine)
@@ -84,12 +102,17 @@ LogicalResult plan(func::FuncOp function) {
   for (rock::MatmulOpInterface op : ops) {
     if (op.getPlanAttr())
       continue;
+    auto gemm = dyn_cast<rock::GemmOp>(*op);
+    if (gemm && asksToCut(gemm, machine->chip))
+      gemm.getUsedMutable().clear();
     Workload work(op, *machine);
     llvm::Expected<Candidate> chosen = choose(op, work);
     if (StringAttr given = op.getPerfConfigAttr(); !chosen)
       return emitError(op.getLoc())
              << (given ? "perf_config '" + given.getValue() + "': " : Twine("this matmul "))
              << llvm::toString(chosen.takeError());
+    if (gemm && !op.getPerfConfigAttr() && timesSpilled(op) == 0)
+      planVersions(gemm, work, *chosen);
     op.removePerfConfigAttr();
     op.setPlanAttr(chosen->toPlan(work, op.getContext()));
     explainChoice(op, work, *chosen);

@@ -41,7 +41,10 @@ bool ignores(Value tensor, BatchDigit digit) {
 static GemmOp replaceGemm(GemmOp old, Value lhs, Value rhs, function_ref<Value(Value)> restore) {
   OpBuilder b(old);
   auto gemm = GemmOp::create(b, old.getLoc(), lhs, rhs, old.getType().getElementType());
-  gemm.setPerfConfigAttr(old.getPerfConfigAttr());
+  if (shapeOf(gemm)[0] == shapeOf(old)[0])
+    gemm.standInFor(old);
+  else
+    gemm.setPerfConfigAttr(old.getPerfConfigAttr());
   old.replaceAllUsesWith(restore(gemm));
   old.erase();
   return gemm;
@@ -58,7 +61,24 @@ GemmOp rebatch(GemmOp gemm, const Size &batches) {
                      [&](Value rows) { return createReshape(b, loc, rows, old); });
 }
 
-void transpose(GemmOp gemm) {
+GemmOp batchColumns(GemmOp gemm, const Size &columns) {
+  OpBuilder b(gemm);
+  Location loc = gemm.getLoc();
+  Sizes old = shapeOf(gemm);
+  Size parts = old[2] / columns, depth = shapeOf(gemm.getA())[2];
+  Sizes left{old[0] * parts, old[1], depth}, right{old[0] * parts, depth, columns};
+  SmallVector<Index> l = Index::variables(left), r = Index::variables(right);
+  Value lhs = createView(b, loc, gemm.getA(), left, {l[0] / parts, l[1], l[2]});
+  Value rhs =
+      createView(b, loc, gemm.getB(), right, {r[0] / parts, r[1], r[0] % parts * columns + r[2]});
+  return replaceGemm(gemm, lhs, rhs, [&](Value batches) {
+    SmallVector<Index> at = Index::variables(old);
+    return createView(b, loc, batches, old,
+                      {at[0] * parts + at[2] / columns, at[1], at[2] % columns});
+  });
+}
+
+GemmOp transpose(GemmOp gemm) {
   OpBuilder b(gemm);
   auto turn = [&, loc = gemm.getLoc()](Value matrices) {
     return createTranspose(b, loc, matrices, {0, 2, 1});
@@ -72,6 +92,7 @@ void transpose(GemmOp gemm) {
     turned.getScaleAMutable().assign(ofRows);
     turned.getScaleBMutable().assign(ofColumns);
   }
+  return turned;
 }
 
 void materialize(Value result, StringRef reason) {

@@ -22,7 +22,9 @@ bool ignores(mlir::Value tensor, BatchDigit digit);
 /// Regroups the rows of A into so many batches, which all use the first batch of B.
 rock::GemmOp rebatch(rock::GemmOp gemm, const Size &batches);
 /// Replaces `A B` by the transpose of `B^T A^T`.
-void transpose(rock::GemmOp gemm);
+rock::GemmOp transpose(rock::GemmOp gemm);
+/// Makes each run of so many columns a batch of its own.
+rock::GemmOp batchColumns(rock::GemmOp gemm, const Size &columns);
 
 /// Has every user of an op's result read it from memory, and gives the reason as a remark.
 void materialize(mlir::Value result, llvm::StringRef reason);

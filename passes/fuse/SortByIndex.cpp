@@ -6,10 +6,13 @@
 //   the groups              [t1 .] [t0 t2] [t3 .] [t4 .]     with the experts 0 1 1 2
 //
 // The counting sort is itself made of reductions, so it is stable and needs no atomics. The rows of
-// empty slots hold anything, and no result reads them.
+// empty slots hold anything, and no result reads them. There is room for the most groups that any
+// indices could need, and those that are left over are not computed.
 #include "passes/analysis/ElementGraph.h"
+#include "passes/analysis/MemoryOrder.h"
 #include "passes/fuse/FunctionPass.h"
 #include "passes/fuse/Passes.h"
+#include "passes/fuse/Rewrites.h"
 #include "passes/import/Indexing.h"
 #include "passes/planning/FusionCosts.h"
 
@@ -30,7 +33,9 @@ namespace chert {
 
 namespace {
 
-constexpr int64_t fewestRows = 16, mostRows = 128, launchesOfSort = 8;
+constexpr int64_t fewestRows = 16, mostRows = 128, launchesOfSort = 5;
+/// So few tokens are counted in one go.
+constexpr int64_t fewTokens = 512;
 
 /// How the B of a matmul is chosen: by one node, which depends on the batch alone.
 struct Routing {
@@ -43,9 +48,20 @@ struct Routing {
 /// The tensors that put `tokens` batches into `groups` groups of `size`.
 struct Order {
   Size tokens, groups;
-  int64_t size;
-  Value slotOfToken, expertOfGroup;
+  int64_t size, typicalUsed;
+  Value slotOfToken, expertOfGroup, used;
 };
+
+/// How many groups an expert needs on average, if its tokens come by chance. Their number is about
+/// normal, with a variance that equals its mean.
+double groupsOfExpert(double tokens, int64_t size) {
+  double groups = 1 - std::exp(-tokens);
+  if (tokens > 16 * double(size))
+    return tokens / double(size) + 0.5;
+  for (int64_t full = 1; full < 32; ++full)
+    groups += std::erfc((double(full * size) + 0.5 - tokens) / std::sqrt(2 * tokens)) / 2;
+  return groups;
+}
 
 class Sorter {
 public:
@@ -57,10 +73,9 @@ public:
       b.setInsertionPoint(&op);
       b.setLoc(op.getLoc());
       if (auto gemm = dyn_cast<GemmOp>(op); gemm && !gemm.getScaleA() && !gemm.getPlanAttr())
-        group(gemm);
-      else if (auto map = dyn_cast<MapOp>(op); map && !sorted.empty() && shapeOf(map).size() == 3)
-        if (auto [tensor, order] = inSortedOrder(map); tensor)
-          replace(map, tensor, *order);
+        group(withIndexOfBatch(gemm));
+      else if (auto map = dyn_cast<MapOp>(op); map && !sorted.empty())
+        keepSorted(map);
     }
   }
 
@@ -82,6 +97,52 @@ private:
         llvm::any_of(rest, [](const Index &i) { return i.dependsOn(0); }))
       return std::nullopt;
     return Routing{index, divideCeilSigned(shapeOf(gather.getSource())[axis].value(), step)};
+  }
+
+  /// If the indices that gather these matrices change from batch to batch, and within one only
+  /// after whole runs along `axis`, the length of those. Otherwise 0.
+  static Size runOfIndex(Value matrices, unsigned axis) {
+    ElementGraph graph(matrices.getLoc());
+    Sizes shape = shapeOf(matrices);
+    SmallVector<Index> places;
+    for (Value leaf : graph.leavesOf(graph.trace(matrices, Index::variables(shape))))
+      if (const auto &[tensor, at] = *graph.asLeaf(leaf);
+          tensor && tensor.getDefiningOp<GatherOp>())
+        for (Value indices : tensor.getDefiningOp<GatherOp>().getIndices())
+          for (Value entry : graph.leavesOf(graph.trace(indices, at)))
+            llvm::append_range(places, graph.asLeaf(entry)->coordinates);
+    Digitized digits(shape, places);
+    uint64_t varying = 0;
+    for (const Index &place : places)
+      varying |= place.substitute(digits.coordinates).variableMask();
+    Size run = shape[axis];
+    bool isRouted = false, hasRun = false;
+    for (auto [digit, parent] : llvm::enumerate(digits.parents)) {
+      if ((varying >> digit & 1) == 0)
+        hasRun |= parent == axis;
+      else if (parent == 0)
+        isRouted = true;
+      else if (parent == axis && !hasRun)
+        run /= digits.shape[digit];
+      else
+        return 0;
+    }
+    return isRouted && hasRun ? run : 0;
+  }
+
+  /// The same matmul with the chosen weights as its B, and one expert in each batch. An einsum may
+  /// have them as A, and the experts of one token side by side.
+  GemmOp withIndexOfBatch(GemmOp gemm) {
+    if (gemm.getPerfConfigAttr())
+      return gemm;
+    Size run = runOfIndex(gemm.getB(), 2);
+    if (run == 0 && shapeOf(gemm)[2].typical() < fewestRows)
+      if (run = runOfIndex(gemm.getA(), 1); run != 0)
+        gemm = transpose(gemm);
+    if (run != 0 && run != shapeOf(gemm)[2] && run.typical() >= mostRows)
+      gemm = batchColumns(gemm, run);
+    b.setInsertionPoint(gemm);
+    return gemm;
   }
 
   void group(GemmOp gemm) {
@@ -114,7 +175,9 @@ private:
     auto grouped = GemmOp::create(b, sortedRows(gemm.getA(), *order), weights,
                                   gemm.getType().getElementType());
     grouped.setPerfConfigAttr(gemm.getPerfConfigAttr());
-    replace(gemm, grouped, *order);
+    grouped.getUsedMutable().assign(order->used);
+    grouped.setTypicalUsed(order->typicalUsed);
+    replace(gemm, shapeOf(gemm), grouped, *order);
   }
 
   /// Null if sorting does not pay. Matmuls with the same indices share one order.
@@ -130,16 +193,17 @@ private:
     // A little room lets most experts fit one group.
     auto usual = int64_t(llvm::bit_ceil(uint64_t(5 * tokens * rows / (4 * routing.experts))));
     int64_t size = std::max<int64_t>(std::clamp(usual, fewestRows, mostRows) / rows, 1);
-    int64_t groups = tokens / size + routing.experts + 1;
-    double saved = bytesOf(gemm.getB()) * (1 - double(groups) / double(tokens));
-    if (2 * groups > tokens || !llvm::isInt<31>(groups * size) ||
+    auto experts = double(routing.experts);
+    double groups = std::ceil(experts * groupsOfExpert(double(tokens) / experts, size));
+    double saved = bytesOf(gemm.getB()) * (1 - groups / double(tokens));
+    if (!llvm::isInt<31>(tokens + (routing.experts + 1) * size) ||
         bytesOf(gemm.getA()) < elementsOf(gemm.getA()) ||
         costs.toMove(saved) < launchesOfSort * costs.toLaunch() +
                                   costs.toMove(2 * (bytesOf(gemm.getA()) + bytesOf(gemm))))
       return nullptr;
     emitRemark(gemm.getLoc()) << "the " << all
                               << " batches are sorted by their index into groups of " << size;
-    Order &order = orders[key] = {all, all / size + routing.experts + 1, size};
+    Order &order = orders[key] = {all, all / size + routing.experts + 1, size, int64_t(groups)};
     sort(order, graph, routing);
     return &order;
   }
@@ -159,8 +223,10 @@ private:
   /// own.
   void sort(Order &order, ElementGraph &graph, const Routing &routing) {
     int64_t buckets = routing.experts + 1;
-    auto chunk = int64_t(llvm::bit_ceil(
-        uint64_t(std::cbrt(2.0 * double(order.tokens.typical()) * double(buckets)))));
+    int64_t chunk = order.tokens.most() <= fewTokens
+                        ? order.tokens.most()
+                        : int64_t(llvm::bit_ceil(uint64_t(
+                              std::cbrt(2.0 * double(order.tokens.typical()) * double(buckets)))));
     Size chunks = ceilDiv(order.tokens, chunk);
     auto number = [&](const Index &index) { return graph.index(index, b.getI32Type()); };
     auto test = [&](CmpIPredicate predicate, Value x, Value y) {
@@ -176,22 +242,25 @@ private:
     Value own = graph.materialize(b, add(graph.resizeInteger(valid, b.getI32Type()), number(1)),
                                   order.tokens, v(0, order.tokens));
     Value bucket =
-        stored(createView(b, b.getLoc(), own, {chunks, chunk}, v(0, chunks) * chunk + v(1, chunk)));
+        createView(b, b.getLoc(), own, {chunks, chunk}, v(0, chunks) * chunk + v(1, chunk));
     auto bucketAt = [&](unsigned id) { return graph.leaf(bucket, {v(0, chunks), v(id, chunk)}); };
 
     Value counts =
         stored(sum(graph, {chunks, buckets, chunk},
                    test(CmpIPredicate::eq, bucketAt(2), number(v(1, buckets) + 1)), number(1)));
     Value before =
-        stored(sum(graph, {chunks + 1, buckets, chunks},
-                   test(CmpIPredicate::slt, number(v(2, chunks)), number(v(0, chunks + 1))),
-                   graph.leaf(counts, {v(2, chunks), v(1, buckets)})));
+        chunks == 1
+            ? createView(b, b.getLoc(), counts, {2, buckets}, {v(0, 2) - 1, v(1, buckets)})
+            : stored(sum(graph, {chunks + 1, buckets, chunks},
+                         test(CmpIPredicate::slt, number(v(2, chunks)), number(v(0, chunks + 1))),
+                         graph.leaf(counts, {v(2, chunks), v(1, buckets)})));
     Value groups = graph.create<arith::DivUIOp>(
         add(graph.leaf(before, {chunks, v(1, buckets)}), number(order.size - 1)),
         number(order.size));
     Value firstGroup = stored(
         sum(graph, {buckets + 1, buckets},
             test(CmpIPredicate::slt, number(v(1, buckets)), number(v(0, buckets + 1))), groups));
+    order.used = createView(b, b.getLoc(), firstGroup, {1}, Index(buckets));
     order.expertOfGroup =
         stored(sum(graph, {order.groups, buckets},
                    test(CmpIPredicate::sle, graph.leaf(firstGroup, v(1, buckets) + 1),
@@ -202,12 +271,21 @@ private:
         test(CmpIPredicate::eq, bucketAt(1), bucketAt(2)),
         test(CmpIPredicate::slt, number(v(2, chunk)), number(v(1, chunk))));
     Value rank = graph.readTable(sum(graph, {chunks, chunk, chunk}, isAhead, number(1)));
-    Value mine = add(bucketAt(1), number(-1));
-    auto lookUp = [&](Value table, ValueRange at) {
-      return graph.readTable(Indexing(b, graph, at, {chunks, chunk}).gather(table));
+    // Read at the index as it is stored, a table needs no launch that computes where.
+    Value given = graph.materialize(b, routing.index, order.tokens, v(0, order.tokens));
+    Value mine = graph.trace(given, (v(0, chunks) * chunk + v(1, chunk)) % order.tokens);
+    auto lookUp = [&](Value table, SmallVector<Index> row) {
+      auto at = llvm::map_to_vector(row, number);
+      at.push_back(mine);
+      row.push_back(routing.experts);
+      return graph.create<arith::SelectOp>(
+          test(CmpIPredicate::eq, bucketAt(1), number(buckets)), graph.leaf(table, row),
+          graph.readTable(Indexing(b, graph, at, {chunks, chunk}).gather(table)));
     };
-    Value start = graph.create<arith::MulIOp>(lookUp(firstGroup, mine), number(order.size));
-    Value slot = add(add(start, lookUp(before, {number(v(0, chunks)), mine})), rank);
+    Value start = graph.create<arith::MulIOp>(lookUp(firstGroup, {}), number(order.size));
+    if (chunks != 1)
+      start = add(start, lookUp(before, {v(0, chunks)}));
+    Value slot = add(start, rank);
     order.slotOfToken = createReshape(
         b, b.getLoc(), stored(graph.tabulate(b, slot, {chunks, chunk})), chunks * chunk);
   }
@@ -228,10 +306,13 @@ private:
   }
 
   Value sortedRows(Value tensor, const Order &order) {
-    if (auto [known, own] = inSortedOrder(tensor); own == &order)
+    if (auto [known, own] = inSortedOrder(tensor, shapeOf(tensor)); own == &order)
       return known;
     Sizes shape = shapeOf(tensor);
-    Value &stored = scattered[{tensor, &order}];
+    Position position{Index::variables(shape)};
+    Value source = lookThroughViews(tensor, position);
+    Value &stored = scattered[{(position.bounds.empty() ? source : tensor).getAsOpaquePointer(),
+                               position.coordinates, Index(shape[2]), &order}];
     if (!stored) {
       auto type =
           tensorType({order.groups * order.size, shape[1], shape[2]}, getElementTypeOrSelf(tensor));
@@ -240,27 +321,26 @@ private:
     return createReshape(b, b.getLoc(), stored, groupedShape(shape, order));
   }
 
-  /// If each row of the tensor follows from the same row of grouped results, it need not leave
-  /// their order.
-  std::pair<Value, const Order *> inSortedOrder(Value tensor) {
+  /// If each row of the tensor, reshaped to `whole`, follows from the same row of grouped results,
+  /// it need not leave their order.
+  std::pair<Value, const Order *> inSortedOrder(Value tensor, const Sizes &whole) {
     ElementGraph graph(b.getLoc());
-    SmallVector<Index> at = Index::variables(shapeOf(tensor));
-    Value element = graph.trace(tensor, at);
+    SmallVector<Index> at = Index::variables(whole);
+    Value element = graph.trace(tensor, delinearize(linearize(at, whole), shapeOf(tensor)));
     const Order *order = nullptr;
     SmallVector<Value> leaves = graph.leavesOf(element);
     llvm::erase_if(leaves, [&](Value x) { return (graph.variablesOf(x) & 3) == 0; });
     for (Value leaf : leaves) {
       const auto &[source, place] = *graph.asLeaf(leaf);
       const Order *own = sorted.lookup(source).second;
-      if (!own || (order && own != order) ||
-          shapeOf(source).drop_back() != shapeOf(tensor).drop_back() || place[0] != at[0] ||
-          place[1] != at[1] || (place[2].variableMask() & 3) != 0)
+      if (!own || (order && own != order) || shapeOf(source).drop_back() != whole.drop_back() ||
+          place[0] != at[0] || place[1] != at[1] || (place[2].variableMask() & 3) != 0)
         return {};
       order = own;
     }
     if (!order)
       return {};
-    Sizes shape = groupedShape(shapeOf(tensor), *order);
+    Sizes shape = groupedShape(whole, *order);
     at = Index::variables(shape);
     IRMapping grouped;
     for (Value leaf : leaves)
@@ -269,13 +349,30 @@ private:
     return {graph.materialize(b, graph.substitute(element, grouped), shape, at), order};
   }
 
-  void replace(Value old, Value grouped, const Order &order) {
-    Sizes shape = shapeOf(old);
+  /// Moves a map before the gather that undoes the sort, unless that would then read more bytes.
+  void keepSorted(MapOp map) {
+    ElementGraph graph(b.getLoc());
+    for (Value leaf : graph.leavesOf(graph.trace(map, Index::variables(shapeOf(map))))) {
+      Value source = graph.asLeaf(leaf)->tensor;
+      if (!sorted.contains(source))
+        continue;
+      Sizes shape = shapeOf(source);
+      shape[2] = numElements(map) / (shape[0] * shape[1]);
+      if (shape.product() != numElements(map) || bytesOf(map) > bytesOf(source))
+        return;
+      if (auto [tensor, order] = inSortedOrder(map, shape); tensor)
+        replace(map, shape, tensor, *order);
+      return;
+    }
+  }
+
+  /// `shape` is that of `old` as `[tokens, rows, columns]`.
+  void replace(Value old, const Sizes &shape, Value grouped, const Order &order) {
     Value slots =
         createReshape(b, b.getLoc(), grouped, {order.groups * order.size, shape[1], shape[2]});
     Value unsorted = placesOf(shape, order).gather(slots);
     sorted[unsorted] = {grouped, &order};
-    old.replaceAllUsesWith(unsorted);
+    old.replaceAllUsesWith(createReshape(b, b.getLoc(), unsorted, shapeOf(old)));
   }
 
   func::FuncOp function;
@@ -285,7 +382,8 @@ private:
   std::map<std::tuple<const void *, ElementGraph::Indices, Index, int64_t>, Order> orders;
   /// For each gather that undoes a sort, what it reads.
   DenseMap<Value, std::pair<Value, const Order *>> sorted;
-  DenseMap<std::pair<Value, const Order *>, Value> scattered;
+  /// By the elements that were scattered, and the length of their rows.
+  std::map<std::tuple<const void *, ElementGraph::Indices, Index, const Order *>, Value> scattered;
 };
 
 struct SortByIndex : FunctionPass<impl::SortByIndexPassBase<SortByIndex>, Sorter> {};

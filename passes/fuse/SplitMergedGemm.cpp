@@ -124,7 +124,7 @@ private:
     columns[2] = digit.join(columns[2], part);
     auto own = GemmOp::create(b, loc, gemm.getA(), createView(b, loc, gemm.getB(), narrow, columns),
                               gemm.getType().getElementType());
-    own.setPerfConfigAttr(gemm.getPerfConfigAttr());
+    own.standInFor(gemm);
 
     b.setInsertionPoint(slice);
     Sizes shape = shapeOf(slice);

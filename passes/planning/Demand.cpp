@@ -107,7 +107,8 @@ public:
         double(work.batches) * double(work.m) * double(work.isChain() ? work.width : work.n);
     double bytes = results * double(work.resultBytes + (work.isChain() ? 0 : work.extraBytes));
     for (auto [number, operand] : llvm::enumerate(work.operands))
-      bytes += double(work.batches) * elements[number] * operand.bytesEach;
+      bytes +=
+          std::min(double(work.batches) * elements[number] * operand.bytesEach, operand.mostBytes);
     auto units = double(work.computeUnits);
     double load = std::min(demand.load, demand.rounds), idle = demand.rounds - load;
     if (config.streamK && bytes > double(costs.cachedBytes)) {

@@ -187,6 +187,8 @@ private:
 
   /// The splits to try, each with where it merges.
   SmallVector<Cut> cuts(const TuningConfig &config) {
+    if (work.skipsBatches)
+      return {{1}};
     SmallVector<Cut> ways;
     bool hasClusters = InstructionSet::of(work.chip).tma && !work.isChain();
     auto add = [&](int64_t split, Merge merge) {
@@ -196,7 +198,7 @@ private:
     for (int64_t split : splits(config)) {
       if (split == 1)
         ways.push_back({1});
-      else
+      else if (work.mayAddLaunch)
         add(split, Merge::Launch);
       if (split > 1 && wanted.split && (hasClusters || wanted.merge))
         add(split, Merge::Cluster);
@@ -303,7 +305,8 @@ private:
     int64_t idle = llvm::alignTo(tiles, work.computeUnits) - tiles;
     int64_t workgroups = std::min({work.computeUnits * candidate.occupancy,
                                    tiles * steps / leastStreamKSteps, rock::mostStreamKWorkgroups});
-    bool pays = !work.isChain() && idle * steps >= leastStreamKSteps * work.computeUnits &&
+    bool pays = !work.isChain() && !work.skipsBatches &&
+                idle * steps >= leastStreamKSteps * work.computeUnits &&
                 workgroups >= work.computeUnits;
     return pays ? workgroups / work.computeUnits * work.computeUnits : 0;
   }

@@ -118,6 +118,11 @@ Operand measureOperand(Value matrices, unsigned depthAxis, const Chip &chip) {
                      }) ||
         llvm::any_of(access->address.bounds,
                      [&](const Bound &b) { return b.index.dependsOn(depthAxis + 1); });
+    if (access->address.offset.hasLookups()) {
+      Position position{Index::variables(rock::shapeOf(matrices))};
+      operand.mostBytes =
+          double(bytes * rock::numElements(rock::lookThroughGathers(matrices, position)).typical());
+    }
     opsPerLoad += 2 * double(access->address.bounds.size());
   } else {
     operand.isComputed = true;
@@ -158,6 +163,9 @@ Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
   measureEpilogue(*this);
   auto attention = dyn_cast<rock::AttentionOp>(op);
   if (!attention) {
+    skipsBatches = bool(cast<rock::GemmOp>(op).getUsed());
+    if (skipsBatches)
+      batches = int64_t(cast<rock::GemmOp>(op).getTypicalUsed().value_or(batches));
     if (Value scales = cast<rock::GemmOp>(op).getScaleB()) {
       isScaled = isa<Float8E8M0FNUType>(getElementTypeOrSelf(scales));
       scaleBlock = isScaled ? 0 : cast<rock::GemmOp>(op).getScaleBlock();

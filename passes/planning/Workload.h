@@ -29,6 +29,8 @@ struct Operand {
   double ops = 0;
   /// What it reads from memory for each element.
   double bytesEach = 0;
+  /// The most that all batches can read, if they gather from the same source.
+  double mostBytes = HUGE_VAL;
   /// The large loads of its prologue, if copies can bring them all to shared memory as they are.
   llvm::SmallVector<RawAccess, 1> raw;
 };
@@ -41,6 +43,10 @@ struct Workload {
   /// The batches, M, N and K, and their typical values.
   Sizes exact;
   int64_t batches, m, n, k;
+  /// Data says how many of the batches are used, and `batches` is a guess at that.
+  bool skipsBatches = false;
+  /// Whether the parts of a split may be merged by another launch.
+  bool mayAddLaunch = true;
   /// The N of the second dot, or 0 if there is none.
   int64_t width = 0;
   llvm::SmallVector<Operand, 3> operands;

@@ -1,5 +1,6 @@
 // Attention: two chained dots with an online softmax between them.
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "passes/analysis/MaskRanges.h"
 #include "passes/tile/Algorithms.h"
 #include "passes/tile/Branches.h"
 #include "passes/tile/KeyMask.h"
@@ -13,6 +14,8 @@ using chert::rock::shapeOf;
 
 namespace chert {
 namespace {
+
+constexpr int64_t irregularBand = 64;
 
 class AttentionEmitter {
 public:
@@ -48,7 +51,11 @@ private:
           keyCount.typical() * (head + width) * tile::elementBytes(attention.getKeys().getType());
       // The keys and values of the heads that run at the same time should stay in the cache.
       int64_t band = chip.costs.cachedBytes / bytes + 1;
+      // Where data decides, each workgroup should get an even sample of the rows instead.
+      bool isIrregular = MaskShape(attention.getMask()).readsKeys;
+      band = isIrregular ? std::max(band, irregularBand) : band;
       auto [column, batch, fromEnd] = kernel.enterGrid({columns, batches, rows}, band, true);
+      tile::gridOf(kernel.target).setIrregular(isIrregular);
       results.block = {batch, arith::SubIOp::create(b, emitSize(b, rows - 1), fromEnd), column};
     } else {
       results.block = kernel.enterGrid({batches, rows, columns}, 2);

@@ -202,7 +202,7 @@ void emitGemm(KernelBuilder &kernel, rock::GemmOp gemm, const DotPlan &plan,
   emitTiledSums(kernel, plan, machine,
                 {tiles.window(), ceilDiv(shapeOf(gemm.getA())[2], plan.tile[2]).constant(),
                  std::bind_front(&SiblingTiles::accumulate, &tiles),
-                 std::bind_front(&SiblingTiles::finish, &tiles)});
+                 std::bind_front(&SiblingTiles::finish, &tiles), gemm.getUsed()});
 }
 
 } // namespace chert

@@ -193,7 +193,7 @@ void KernelBuilder::storeResult(unsigned number, Value tile, const Window &windo
 }
 
 std::array<Value, 3> KernelBuilder::enterGrid(const Extents &extents, int64_t band, bool uneven) {
-  auto grid = tile::GridOp::create(b, extents, uint64_t(band), uneven);
+  auto grid = tile::GridOp::create(b, extents, ValueRange(), uint64_t(band), uneven);
   Block *body = b.createBlock(&grid.getRegion(), {}, SmallVector<Type>(3, b.getI32Type()),
                               SmallVector<Location>(3, b.getLoc()));
   return {body->getArgument(0), body->getArgument(1), body->getArgument(2)};

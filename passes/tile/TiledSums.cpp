@@ -93,6 +93,19 @@ void emitClusterSplit(KernelBuilder &kernel, const TiledSums &sums, int64_t part
   sinkToFirstUse(merge);
 }
 
+/// The batches are stacked into one. So the grid can end after those that are used, and a band
+/// spans neighbours, which often have the same B.
+std::array<Value, 3> enterUsedBatches(KernelBuilder &kernel, const TileOrder &order, Value used) {
+  Emitter &b = kernel.b;
+  auto [batches, rows, columns] = order.turned(order.extents);
+  Number count = lesser({b, kernel.scalarOf(used, constantI32(b, 0))}, {b, emitSize(b, batches)});
+  auto limits = order.turned<Value>({nullptr, (count * rows).value, emitSize(b, columns)});
+  auto [batch, row, column] =
+      order.turned(kernel.enterGrid(order.turned<Size>({1, batches * rows, columns}), order.band));
+  tile::gridOf(kernel.target).getLimitsMutable().assign({limits[1], limits[2]});
+  return {(Number{b, row} / rows).value, (Number{b, row} % rows).value, column};
+}
+
 /// A unit is a workgroup, or a cluster that works on neighbouring rows of tiles. Only the first and
 /// the last tile of a unit's share can be cut, so it has two slots for partial sums.
 class StreamKEmitter {
@@ -262,7 +275,8 @@ void emitTiledSums(KernelBuilder &kernel, const DotPlan &plan, const Machine &ma
   if (int64_t parts = plan.schedule.getCluster(); parts > 1 && plan.clusterAxis == ClusterAxis::K)
     return emitClusterSplit(kernel, sums, parts, order.band);
   Window window = sums.window;
-  window.block = order.turned(kernel.enterGrid(order.extents, order.band));
+  window.block = sums.used ? enterUsedBatches(kernel, order, sums.used)
+                           : order.turned(kernel.enterGrid(order.extents, order.band));
   sums.finish(window, sums.accumulate(window.block, std::nullopt));
 }
 

@@ -24,6 +24,8 @@ struct TiledSums {
       accumulate;
   /// Emits the epilogue for whole sums. Their window may be only some rows of a tile.
   llvm::function_ref<void(const Window &, mlir::ValueRange)> finish;
+  /// Null, or a tensor with the number of batches that need be computed.
+  mlir::Value used;
 };
 
 /// Emits the grid, as the plan says.

@@ -30,8 +30,8 @@ func.func @many_filters(%x: tensor<4x40xf32>, %w: tensor<4x12x32xf32>) -> tensor
 // A matrix that is no window stays with the matrix instructions.
 // CHECK-LABEL: @no_window
 // CHECK-NEXT: rock.gemm
-func.func @no_window(%a: tensor<4x8x3xf32>, %w: tensor<4x3x1xf32>) -> tensor<4x8x1xf32> {
-  %y = rock.gemm %a, %w : tensor<4x8x3xf32>, tensor<4x3x1xf32> -> tensor<4x8x1xf32>
+func.func @no_window(%a: tensor<4x8x30xf32>, %w: tensor<4x30x1xf32>) -> tensor<4x8x1xf32> {
+  %y = rock.gemm %a, %w : tensor<4x8x30xf32>, tensor<4x30x1xf32> -> tensor<4x8x1xf32>
   return %y : tensor<4x8x1xf32>
 }
 
@@ -42,4 +42,12 @@ func.func @tuned(%x: tensor<4x10xf32>, %w: tensor<4x3x1xf32>) -> tensor<4x8x1xf3
   %windows = rock.view %x by (g, pixel, tap) -> (g, pixel + tap) : tensor<4x10xf32> to tensor<4x8x3xf32>
   %y = rock.gemm %windows, %w {perf_config = "split=1"} : tensor<4x8x3xf32>, tensor<4x3x1xf32> -> tensor<4x8x1xf32>
   return %y : tensor<4x8x1xf32>
+}
+
+// A weighted sum of a few rows has nothing for a matrix instruction to reuse.
+// CHECK-LABEL: @few_rows
+// CHECK: rock.reduce
+func.func @few_rows(%shares: tensor<4x1x6xf32>, %rows: tensor<4x6x40xf32>) -> tensor<4x1x40xf32> {
+  %y = rock.gemm %shares, %rows : tensor<4x1x6xf32>, tensor<4x6x40xf32> -> tensor<4x1x40xf32>
+  return %y : tensor<4x1x40xf32>
 }

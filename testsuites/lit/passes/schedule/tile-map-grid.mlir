@@ -33,6 +33,26 @@ tile.kernel @banded(%x: !buffer) {
   }
 }
 
+// A grid that data ends early still has all its workgroups, and those past the end do nothing.
+// CHECK-LABEL: @ends_early
+// CHECK-SAME: workgroups = 20
+// CHECK: %[[ROWS:.*]] = arith.minui %{{.*}}, %c4_i32
+// CHECK: %[[TILES:.*]] = arith.muli %[[ROWS]], %c5_i32
+// CHECK: %[[RUNS:.*]] = arith.cmpi ult, %{{.*}}, %[[TILES]]
+// CHECK: scf.if %[[RUNS]]
+// CHECK: tile.store
+tile.kernel @ends_early(%x: !buffer, %count: memref<1xi32>) {
+  %c0 = arith.constant 0 : i32
+  %c5 = arith.constant 5 : i32
+  %one = tile.load %count as #tile.access<[1, 1, 1], (g, m, n) -> (0)>[%c0, %c0, %c0] : memref<1xi32> -> tensor<1x1xi32>
+  %rows = tile.scalar %one : tensor<1x1xi32>
+  tile.grid [1, 4, 5] up_to(%rows, %c5) {
+  ^bb0(%g: i32, %m: i32, %n: i32):
+    %t = tile.index #x[%g, %m, %n] : !tile
+    tile.store %t, %x as #x[%g, %m, %n] : !tile -> !buffer
+  }
+}
+
 // With a pipeline, 132 workgroups share 400 tiles: each has 3, and the first 4 have one more.
 // CHECK-LABEL: @persistent
 // CHECK-SAME: workgroups = 132

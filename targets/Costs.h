@@ -104,6 +104,8 @@ struct Costs {
   double heldStages = 1.2;
   /// The memory's loss of speed in a round that is almost empty.
   double idleMemory = 0.2;
+  /// And for a tile with as many rows as each has bytes: short pieces of many rows open many pages.
+  double tallTileLoss = 0.03;
 
   // Its steps. A cost is a factor on the cycles that a unit is busy.
   double stepLatency = 100;

@@ -5,6 +5,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Error.h"
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -53,6 +54,15 @@ struct KernelResources {
   std::optional<int64_t> occupancy;
 };
 
+/// How to launch a kernel from another compiler, beyond what chert's own need.
+struct ForeignLaunch {
+  /// The y and z of the grid and of the block.
+  std::array<int64_t, 2> grid{1, 1}, block{1, 1};
+  /// If not empty, the argument block, and where in it the pointer to each buffer goes.
+  std::vector<std::byte> arguments;
+  llvm::SmallVector<uint32_t> pointerOffsets;
+};
+
 /// The kernel's parameters are a pointer for each buffer, an i64 for each scalar, then each tensor
 /// map by value.
 struct Launch {
@@ -77,6 +87,7 @@ struct Launch {
   KernelResources resources;
   /// Where in the input the ops stand that it computes, each as `file:line:column`.
   std::vector<std::string> source;
+  ForeignLaunch foreign;
 };
 
 /// One function of the source problem. Its launches run in order. Every buffer and the workspace

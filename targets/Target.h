@@ -104,8 +104,8 @@ public:
   virtual void prefetch(Emitter &b, const GlobalAddress &address) const {}
   /// Ends a group of asynchronous copies.
   virtual void commitCopies(Emitter &b) const {}
-  /// `pending` is at most the chip's `mostCopyStages`, less 2.
-  virtual void waitForCopies(Emitter &b, int64_t pending) const = 0;
+  /// The last `groups` may stay pending, each of at least `copies` instructions.
+  virtual void waitForCopies(Emitter &b, int64_t groups, int64_t copies) const = 0;
   /// Orders this thread's accesses to shared memory before those of TMA and of asynchronous matrix
   /// instructions.
   virtual void fenceAsyncProxy(Emitter &b) const {}
@@ -145,6 +145,11 @@ public:
   virtual llvm::ArrayRef<Repair> repairs() const = 0;
   /// Whether a program holds assembly text and not machine code.
   virtual bool shipsAssembly() const = 0;
+  /// Gives what the back end would have written in place of this assembly. `name` is for errors.
+  virtual llvm::Expected<std::string> assemble(llvm::StringRef text, llvm::StringRef name,
+                                               const llvm::TargetMachine &machine) const {
+    return text.str();
+  }
   /// Makes one loadable object of what the back end wrote for one or more modules.
   virtual llvm::Expected<std::string> link(llvm::ArrayRef<std::string> objects) const = 0;
   /// Fills in the `resources` of each kernel's launch, from an object that `link` has just made.

@@ -54,10 +54,13 @@ public:
   /// Gives the address of a new last parameter of the `llvm.func`.
   virtual mlir::Value addTensorMapParameter(mlir::Operation *kernel) const = 0;
   virtual void prefetchTensorMap(Emitter &b, mlir::Value map) const = 0;
-  /// The box goes to the first `receivers` workgroups of the cluster.
+  /// The box goes to the first `receivers` workgroups of the cluster. One that `isReadOnce` is the
+  /// first to leave the cache.
   virtual void loadBox(Emitter &b, mlir::Value target, mlir::Value map,
                        mlir::ValueRange coordinates, mlir::ValueRange taps, mlir::Value mbarrier,
-                       int64_t receivers) const = 0;
+                       int64_t receivers, bool isReadOnce) const = 0;
+  /// Asks the last cache for a box, which may lie outside the tensor.
+  virtual void prefetchBox(Emitter &b, mlir::Value map, mlir::ValueRange coordinates) const = 0;
   virtual void storeBox(Emitter &b, mlir::Value source, mlir::Value map,
                         mlir::ValueRange coordinates) const = 0;
   /// Waits until at most `pending` of this thread's stores still read shared memory.

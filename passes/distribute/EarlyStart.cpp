@@ -82,6 +82,38 @@ void joinEarlierLaunch(Thread &thread) {
 
 } // namespace
 
+void prefetchStreams(Thread &thread, tile::WarpSpecializeOp op) {
+  auto streams = llvm::filter_to_vector(tile::collect<tile::TmaLoadOp>(op), [](auto load) {
+    return isStreamed(load) && load.getAccess().getLookups().empty();
+  });
+  if (streams.empty())
+    return;
+  auto loop = cast<scf::ForOp>(streams[0]->getParentOp());
+  llvm::erase_if(streams, [&](Operation *load) { return load->getParentOp() != loop; });
+  int64_t bytes = 0;
+  for (tile::TmaLoadOp load : streams)
+    bytes += tile::tileBytes(load.getTarget().getType());
+  // What stands before the op has been emitted, and must not be defined anew under a condition.
+  DenseSet<Value> done;
+  for (Operation &earlier : llvm::make_range(op->getBlock()->begin(), op->getIterator()))
+    done.insert_range(earlier.getResults());
+  if (!emitAhead(thread, loop.getLowerBound(), done))
+    return;
+
+  Emitter &b = thread.b;
+  Value first = thread.valueOf(loop.getLowerBound());
+  Value steps = constantI32(b, thread.chip.costs.bytesInFlight / bytes);
+  auto ahead =
+      scf::ForOp::create(b, first, arith::AddIOp::create(b, first, steps), constantI32(b, 1));
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(ahead.getBody());
+  thread.define(loop.getInductionVar(), ahead.getInductionVar());
+  done.insert(loop.getInductionVar());
+  for (tile::TmaLoadOp load : streams)
+    if (llvm::all_of(load.getBlock(), [&](Value x) { return emitAhead(thread, x, done); }))
+      emitPrefetch(thread, load);
+}
+
 void emitEarlyStart(Thread &thread) {
   Emitter &b = thread.b;
   std::vector<Prefetch> prefetches;

@@ -183,6 +183,7 @@ void emit(Thread &thread, tile::AsyncCopyOp op) {
   int64_t waveBytes = bytes * thread.chip.waveSize;
   Index inRow = Index::variable(Thread::laneVariable + 1, rowBytes / bytes);
 
+  thread.openCopies += tile::tileBytes(shared) / (bytes * thread.launch.block);
   for (int64_t done = 0; done < tile::tileBytes(shared); done += bytes * thread.launch.block) {
     int64_t waves =
         std::min(thread.launch.block * bytes, tile::tileBytes(shared) - done) / waveBytes;

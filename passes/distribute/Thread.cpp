@@ -77,10 +77,13 @@ void emit(Thread &thread, tile::SetPriorityOp op) {
   thread.target.setPriority(thread.b, int64_t(op.getLevel()));
 }
 
-void emit(Thread &thread, tile::AsyncCommitOp) { thread.target.commitCopies(thread.b); }
+void emit(Thread &thread, tile::AsyncCommitOp) {
+  thread.target.commitCopies(thread.b);
+  thread.copiesInGroup = std::exchange(thread.openCopies, 0);
+}
 
 void emit(Thread &thread, tile::AsyncWaitOp op) {
-  thread.target.waitForCopies(thread.b, int64_t(op.getPending()));
+  thread.target.waitForCopies(thread.b, int64_t(op.getPending()), thread.copiesInGroup);
 }
 
 } // namespace
@@ -149,6 +152,12 @@ Value Thread::sharedPointer(int64_t offset) {
 
 Value Thread::isFirstLane() {
   return arith::CmpIOp::create(b, arith::CmpIPredicate::eq, lane, constantI32(b, 0));
+}
+
+Value Thread::isProducerBelow(int64_t waves) {
+  if (!producerWave || waves == wavesPerWarpgroup)
+    return nullptr;
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, producerWave, constantI32(b, waves));
 }
 
 Value Thread::rankAmong(int64_t workgroups) {

@@ -42,6 +42,8 @@ public:
   mlir::Value parameterFor(const Size &size);
   mlir::Value sharedPointer(int64_t offset);
   mlir::Value isFirstLane();
+  /// Whether this is one of the first so many producers. Null if that is certain.
+  mlir::Value isProducerBelow(int64_t waves);
   /// The number of this workgroup among so many of its cluster.
   mlir::Value rankAmong(int64_t workgroups);
   /// For the waves that share the tile.
@@ -58,15 +60,20 @@ public:
   mlir::Value lane, wave;
   /// The waves of the workgroup, not counting a producer warpgroup.
   int64_t workingWaves;
-  /// Where in a `tile.warp_specialize` the ops are. The producer is one lane, which has no others
+  /// Where in a `tile.warp_specialize` the ops are. A producer is one lane, which has no others
   /// to shuffle with.
   enum class Partition : uint8_t { None, Producer, Consumer } partition = Partition::None;
+  /// The wave's number in the producer warpgroup. Null if only the first has work.
+  mlir::Value producerWave;
   /// Null unless the kernel has asynchronous matrix instructions.
   const AsyncMma *asyncMma = nullptr;
   /// For each buffer, by the block that is being emitted and the tile's three block indices. A
   /// store to the buffer ends them.
   using TileKey = std::array<const void *, 4>;
   llvm::DenseMap<mlir::Value, std::map<TileKey, SharedLoads>> loads;
+  /// The asynchronous copies that every wave has issued since the last commit, and before it. The
+  /// groups that a wait leaves pending are all like the last.
+  int64_t openCopies = 0, copiesInGroup = 0;
   /// For each pipeline, this thread's variables: the next stage, the phase, and the oldest stage
   /// that it holds.
   llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> cursors;
@@ -96,6 +103,8 @@ void emit(Thread &thread, tile::ConvertLayoutOp op);
 
 // EarlyStart.cpp
 void emitEarlyStart(Thread &thread);
+/// For the producer of a warp-specialised kernel, before it waits for the launch before it.
+void prefetchStreams(Thread &thread, tile::WarpSpecializeOp op);
 
 // GlobalMemory.cpp
 std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
@@ -139,6 +148,13 @@ void emit(Thread &thread, tile::PingPongArriveOp op);
 
 // TmaCopies.cpp
 void emit(Thread &thread, tile::TmaLoadOp op);
+/// A lane takes about 100 cycles to issue a box, which is longer than a small page takes to come.
+/// So up to all the waves of the producer warpgroup share out a tile's pages.
+int64_t wavesToIssue(const Thread &thread, tile::TmaLoadOp op);
+/// Whether the load is of a long operand that passes a short one, as weights pass a few tokens. No
+/// two workgroups then read the same tile.
+bool isStreamed(tile::TmaLoadOp op);
+void emitPrefetch(Thread &thread, tile::TmaLoadOp op);
 void emit(Thread &thread, tile::TmaStoreOp op);
 
 } // namespace chert

@@ -49,8 +49,10 @@ struct Box {
   Value offset;
 };
 
-/// The boxes that cover `part` of the tile, from its corner on.
-SmallVector<Box> boxesOf(Thread &thread, tile::AccessOpInterface op, Pair part, int64_t sharers) {
+/// The boxes that cover `part` of the tile, from its corner on. Of so many `sharers`, the one with
+/// this `rank` has them.
+SmallVector<Box> boxesOf(Thread &thread, tile::AccessOpInterface op, Pair part, int64_t sharers,
+                         Value rank) {
   Type shared = op.getTile().getType();
   Access access = op.getAccess().getValue();
   Pair shape = tileShape(shared);
@@ -63,7 +65,7 @@ SmallVector<Box> boxesOf(Thread &thread, tile::AccessOpInterface op, Pair part, 
   Value map = addTensorMap(thread, op.getGlobal(), copy.withBox(box));
 
   Emitter &b = thread.b;
-  IndexEmitter indices = thread.indices(op.getBlock(), thread.rankAmong(sharers));
+  IndexEmitter indices = thread.indices(op.getBlock(), rank);
   SmallVector<Box> boxes;
   for (int64_t row = 0; row < share; row += box[outer])
     for (int64_t first = 0; first < part[copy.inner]; first += box[copy.inner]) {
@@ -83,15 +85,54 @@ SmallVector<Box> boxesOf(Thread &thread, tile::AccessOpInterface op, Pair part, 
 
 } // namespace
 
+int64_t wavesToIssue(const Thread &thread, tile::TmaLoadOp op) {
+  Type shared = op.getTarget().getType();
+  Pair shape = tileShape(shared);
+  TmaCopy copy =
+      *thread.tma().matchLoad(op.getAccess().getValue(), shape, tile::elementBytes(shared));
+  int64_t rows = shape[copy.inner ^ 1], runs = rows / std::gcd(rows, copy.run);
+  bool isPaged = !op.getAccess().getLookups().empty() && !op.getMulticast();
+  return isPaged ? std::gcd(runs, wavesPerWarpgroup) : 1;
+}
+
+bool isStreamed(tile::TmaLoadOp op) {
+  auto isOneTileWide = [](tile::TmaLoadOp load) {
+    Extents tiles = load.getAccess().getValue().tiles(tileShape(load.getTarget()));
+    return tiles[1] == 1 || tiles[2] == 1;
+  };
+  auto loads = op->getBlock()->getOps<tile::TmaLoadOp>();
+  auto other = llvm::find_if(loads, isOneTileWide);
+  if (!isa<scf::ForOp>(op->getParentOp()) || isOneTileWide(op) || other == loads.end())
+    return false;
+  // Batches that gather the same matrix would have been put together, until they are this large.
+  constexpr int64_t fullGroup = 128;
+  if (Sizes shape = (*other).getAccess().getShape(); !op.getAccess().getLookups().empty())
+    return std::min(shape[1].typical(), shape[2].typical()) < fullGroup;
+  return Sizes(op.getAccess().getShape()).product().typical() *
+             tile::elementBytes(op.getTarget().getType()) <=
+         2 * rock::bufferSize(op.getGlobal().getType()).typical();
+}
+
+void emitPrefetch(Thread &thread, tile::TmaLoadOp op) {
+  for (const Box &box : boxesOf(thread, op, tileShape(op.getTarget()), 1, thread.rankAmong(1)))
+    if (box.taps.empty())
+      thread.tma().prefetchBox(thread.b, box.map, box.coordinates);
+}
+
 /// A loose tile at the edge has boxes that end there. Each workgroup then loads all of it.
 void emit(Thread &thread, tile::TmaLoadOp op) {
   Emitter &b = thread.b;
   Type shared = op.getTarget().getType();
   Value mbarrier = fullMbarrier(thread, op.getPipeline(), thread.valueOf(op.getStage()));
-  auto load = [&](Pair part, int64_t sharers) {
-    for (const Box &box : boxesOf(thread, op, part, sharers))
-      thread.tma().loadBox(b, offsetPointer(b, thread.valueOf(op.getTarget()), box.offset), box.map,
-                           box.coordinates, box.taps, mbarrier, sharers);
+  int64_t waves = wavesToIssue(thread, op);
+  auto load = [&](Pair part, int64_t receivers) {
+    Value rank = waves > 1 ? thread.producerWave : thread.rankAmong(receivers);
+    emitIf(b, thread.isProducerBelow(waves), [&] {
+      for (const Box &box : boxesOf(thread, op, part, waves * receivers, rank))
+        thread.tma().loadBox(b, offsetPointer(b, thread.valueOf(op.getTarget()), box.offset),
+                             box.map, box.coordinates, box.taps, mbarrier, receivers,
+                             isStreamed(op));
+    });
   };
   Pair whole = tileShape(shared), edge = whole;
   int64_t sharers = op.getMulticast() ? thread.launch.cluster : 1;
@@ -114,8 +155,10 @@ void emit(Thread &thread, tile::TmaLoadOp op) {
   Value isEdge = arith::XOrIOp::create(b, isInside, constantLike(b, b.getI1Type(), 1));
   emitIf(b, extent > whole[axis] ? isEdge : Value(), [&] {
     load(edge, 1);
-    thread.tma().completeBytes(b, mbarrier,
-                               tile::tileBytes(shared) / whole[axis] * (whole[axis] - edge[axis]));
+    emitIf(b, thread.isProducerBelow(1), [&] {
+      thread.tma().completeBytes(
+          b, mbarrier, tile::tileBytes(shared) / whole[axis] * (whole[axis] - edge[axis]));
+    });
   });
 }
 

@@ -74,6 +74,15 @@ private:
   std::array<Value, 3> variables;
 };
 
+/// Of the loads in `scope` through the pipeline, or through any if that is null.
+int64_t mostWavesToIssue(const Thread &thread, Operation *scope, Value pipeline) {
+  int64_t waves = 1;
+  for (auto load : tile::collect<tile::TmaLoadOp>(scope))
+    if (!pipeline || load.getPipeline() == pipeline)
+      waves = std::max(waves, wavesToIssue(thread, load));
+  return waves;
+}
+
 /// A warpgroup waits at its own barrier until the one before it arrives there.
 void pingPongBarrier(Thread &thread, Value warpgroup, bool waits) {
   Emitter &b = thread.b;
@@ -122,8 +131,11 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
   int64_t consumers = thread.workingWaves = warpgroups * wavesPerWarpgroup;
   tma.publishMbarriers(b, llvm::any_of(op->getBlock()->getOps<tile::PipelineOp>(),
                                        [](auto pipeline) { return pipeline.getMulticast(); }));
-  if (thread.launch.mayStartEarly)
+  if (thread.launch.mayStartEarly) {
+    emitIf(b, compare(b, CmpIPredicate::eq, thread.wave, consumers),
+           [&] { emitIf(b, tma.electLane(b), [&] { prefetchStreams(thread, op); }); });
     thread.target.joinEarlierLaunch(b);
+  }
   Warpgroups groups{warpgroups, /*hasBusyProducer=*/tile::contains<tile::ArriveOp>(op)};
 
   auto branch = scf::IfOp::create(b, compare(b, CmpIPredicate::uge, thread.wave, consumers),
@@ -131,14 +143,18 @@ void emit(Thread &thread, tile::WarpSpecializeOp op) {
   b.setInsertionPointToStart(branch.thenBlock());
   thread.partition = Thread::Partition::Producer;
   tma.redistributeRegisters(b, groups, /*isProducer=*/true, thread.chip);
-  emitIf(b, compare(b, CmpIPredicate::eq, thread.wave, consumers), [&] {
-    emitIf(b, tma.electLane(b), [&] {
-      thread.emitBlock(op.getProducer().front());
-      // Workgroups of the next launch that came sooner would crowd onto the few idle compute units.
-      if (thread.launch.mayStartEarly)
-        thread.target.admitNextLaunch(b);
-    });
-  });
+  if (mostWavesToIssue(thread, op, /*pipeline=*/nullptr) > 1)
+    thread.producerWave = arith::SubIOp::create(b, thread.wave, constantI32(b, consumers));
+  emitIf(b, thread.producerWave ? Value() : compare(b, CmpIPredicate::eq, thread.wave, consumers),
+         [&] {
+           emitIf(b, tma.electLane(b), [&] {
+             thread.emitBlock(op.getProducer().front());
+             // Workgroups of the next launch that came sooner would crowd onto the few idle compute
+             // units.
+             if (thread.launch.mayStartEarly)
+               emitIf(b, thread.isProducerBelow(1), [&] { thread.target.admitNextLaunch(b); });
+           });
+         });
   // A cluster's barrier counts every thread.
   for (auto barrier : op.getConsumer().getOps<tile::ClusterBarrierOp>())
     emit(thread, barrier);
@@ -183,8 +199,11 @@ void emit(Thread &thread, tile::ProducerAcquireOp op) {
   Pipeline pipeline(thread, op.getPipeline());
   Value parity = pipeline.get(Pipeline::Phase);
   Value stage = pipeline.advance(Pipeline::Next);
-  pipeline.waitUntilEmpty(stage, parity);
-  thread.tma().arriveExpecting(b, pipeline.full(stage), int64_t(op.getBytes()));
+  // A wave that adds nothing to the stage could fall a whole round behind, so it must not wait.
+  emitIf(b, thread.isProducerBelow(mostWavesToIssue(thread, op->getParentOp(), op.getPipeline())),
+         [&] { pipeline.waitUntilEmpty(stage, parity); });
+  emitIf(b, thread.isProducerBelow(1),
+         [&] { thread.tma().arriveExpecting(b, pipeline.full(stage), int64_t(op.getBytes())); });
   thread.define(op, stage);
 }
 

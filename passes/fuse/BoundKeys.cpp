@@ -160,6 +160,21 @@ private:
 
   Value complement(Value x) { return graph.create<arith::XOrIOp>(x, graph.index(-1, x.getType())); }
 
+  /// The least integer for the rows or columns by which the last tile overhangs. They read zeros,
+  /// which would put them in the first document, and have that tile visit every key.
+  Value withinScores(Value node, uint64_t varying) {
+    bool isRow = varying == row.variableMask();
+    Index place = isRow ? rowBlock * tile[0] + row : keyBlock * tile[1] + column;
+    const Size &length = shape[isRow ? QueryAxis : KeyAxis];
+    if (varying == 0 || length % tile[isRow ? 0 : 1] == 0)
+      return node;
+    Value exists =
+        graph.create<arith::CmpIOp>(CmpIPredicate::slt, graph.index(place, b.getI32Type()),
+                                    graph.index(length, b.getI32Type()));
+    int64_t least = llvm::minIntN(node.getType().getIntOrFloatBitWidth());
+    return graph.create<arith::SelectOp>(exists, node, graph.index(least, node.getType()));
+  }
+
   /// Null for a node that would have to be computed for every score.
   Value extremeOf(Value node, bool greatest, uint64_t varying) {
     varying &= graph.variablesOf(node);
@@ -168,7 +183,8 @@ private:
     SmallVector<Value> &both = extremes[node];
     if (both.empty()) {
       Value wide = node.getType().isInteger(64) ? node : graph.resizeInteger(node, b.getI32Type());
-      both = maxima({wide, complement(wide)}, varying);
+      both =
+          maxima({withinScores(wide, varying), withinScores(complement(wide), varying)}, varying);
     }
     return greatest ? both[0] : complement(both[1]);
   }

@@ -54,7 +54,10 @@ void expandDepthwise(GemmOp gemm, const Machine &) {
   bool addsRows = (shape[1] == 1 || shape[2] == 1) && depth.most() <= fewRows &&
                   (shape[0] != 1 || !isa<BlockArgument>(beforeViews(shape[1] == 1 ? rhs : lhs)));
   bool slides = shape[0] != 1 && (slidesLhs || (shape[1] == 1 && isWindow(rhs)));
-  if (!(slides || addsRows) || gemm.getPerfConfig() || gemm.getScaleA())
+  // A function's perf_config is meant for its other matmuls, if it has any.
+  bool isTuned = gemm.getPerfConfig() &&
+                 (slides || llvm::hasSingleElement(gemm->getBlock()->getOps<MatmulOpInterface>()));
+  if (!(slides || addsRows) || isTuned || gemm.getScaleA())
     return;
   Location loc = gemm.getLoc();
   emitRemark(

@@ -133,8 +133,6 @@ private:
   /// The same matmul with the chosen weights as its B, and one expert in each batch. An einsum may
   /// have them as A, and the experts of one token side by side.
   GemmOp withIndexOfBatch(GemmOp gemm) {
-    if (gemm.getPerfConfigAttr())
-      return gemm;
     Size run = runOfIndex(gemm.getB(), 2);
     if (run == 0 && shapeOf(gemm)[2].typical() < fewestRows)
       if (run = runOfIndex(gemm.getA(), 1); run != 0)

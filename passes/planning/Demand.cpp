@@ -11,6 +11,9 @@ namespace {
 
 using Kind = MatrixInstruction::Kind;
 
+/// The mean length of a server's sequences, over the greatest.
+constexpr double usualFill = 0.55;
+
 /// Bytes that a dot of this size reads from shared memory.
 double sharedReads(const MatrixInstruction &row, double aBytes, double bBytes,
                    const Candidate &candidate) {
@@ -51,6 +54,14 @@ public:
       demand.steps = std::min(demand.steps, work.mask->share * double(work.n) / n +
                                                 work.mask->edges * (m / n + stagger) / 2);
       demand.rounds = std::max(demand.load, 2.0);
+    }
+    // A paged cache holds sequences of any length up to the greatest. Persistent workgroups are
+    // dealt them blindly, and even out only by chance. The hardware deals the others as they end.
+    if (work.isPaged()) {
+      double imbalance = candidate.isSpecialized
+                             ? 1 / std::sqrt(std::ceil(demand.load / double(config.split)))
+                             : std::min(double(candidate.occupancy) / demand.load, 1.0);
+      demand.steps *= usualFill + (1 - usualFill) * imbalance;
     }
   }
 
@@ -119,6 +130,12 @@ public:
       // A last round of few workgroups cannot keep the memory busy.
       bytes *= 1 + costs.idleMemory * idle * idle / demand.rounds;
     }
+    if (size_t longer = work.m > work.n ? Lhs : Rhs;
+        candidate.isSpecialized && !work.isChain() && !work.operands[longer].isTransposed)
+      bytes *= 1 + costs.tallTileLoss *
+                       std::sqrt(double(config.tile[longer]) / double(rowBytes(longer)));
+    if (work.isPaged())
+      bytes *= usualFill;
     demand.memory = bytes / (costs.memoryBytes * units);
     if (candidate.mergesInLaunch())
       demand.merge = costs.launchLatency + results / units *
@@ -130,8 +147,12 @@ private:
   /// A cluster lies within one group of compute units, so large ones leave some unused.
   int64_t usableUnits() const {
     int64_t cluster = candidate.mergesInCluster() ? config.split : 1;
-    return cluster <= 2 ? work.computeUnits
-                        : std::max(work.computeUnits * 10 / 11 / cluster * cluster, cluster);
+    if (cluster <= 2)
+      return work.computeUnits;
+    constexpr int64_t leastGroup = 16;
+    int64_t clusters = std::min(work.computeUnits * 10 / 11 / cluster,
+                                work.computeUnits / leastGroup * (leastGroup / cluster));
+    return std::max<int64_t>(clusters, 1) * cluster;
   }
 
   void countLoad(size_t number, double bytes) {

@@ -77,6 +77,9 @@ public:
     Numbers sizes{16, 32, 48, 64, 96, 128, 160, 192, 256};
     Numbers widths =
         isAsync ? Numbers(llvm::map_range(llvm::seq(1, 17), [](int i) { return 16 * i; })) : sizes;
+    // The waves that load pages need equal shares of them.
+    if (isAsync && work.isPaged())
+      widths = {64, 128};
     TuningConfig config{.matrixOff = size == 0, .instruction = size};
     for (int64_t m : givenOr(wanted.tile[0], upTo(work.m, sizes, row.m)))
       for (int64_t n : givenOr(wanted.tile[1], upTo(work.n, widths, row.n)))

@@ -75,6 +75,7 @@ struct Workload {
   Siblings siblings;
 
   bool isChain() const { return width != 0; }
+  bool isPaged() const { return hasKeyRange && operands[Rhs].mostBytes < HUGE_VAL; }
 };
 
 /// The rough cost of a scalar region, in multiply-adds.

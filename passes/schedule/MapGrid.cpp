@@ -61,6 +61,10 @@ int64_t persistentWorkgroups(const TileKernel &kernel, tile::GridOp grid) {
             int64_t(grid.getBand())};
   if (grid.getUneven() && !grid.getIrregular() && grid.getTileCount().isStatic())
     deal = balanceRounds(typicalOf(grid.getExtents()), deal);
+  else if (int64_t rows = grid.getExtents()[1].typical(); grid.getUneven() && !grid.getIrregular())
+    // A narrow last band would start its longest tiles too late.
+    deal.band =
+        std::max(deal.band, llvm::divideCeilSigned(rows, std::max<int64_t>(rows / deal.band, 1)));
   grid.setBand(deal.band);
   return deal.workgroups;
 }

@@ -1,6 +1,7 @@
 // Attention: two chained dots with an online softmax between them.
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "passes/analysis/MaskRanges.h"
+#include "passes/analysis/StoredTensors.h"
 #include "passes/tile/Algorithms.h"
 #include "passes/tile/Branches.h"
 #include "passes/tile/KeyMask.h"
@@ -51,6 +52,13 @@ private:
           keyCount.typical() * (head + width) * tile::elementBytes(attention.getKeys().getType());
       // The keys and values of the heads that run at the same time should stay in the cache.
       int64_t band = chip.costs.cachedBytes / bytes + 1;
+      // Rounds cannot be lined up for a size at run time, and are most even in one band. Heads
+      // that share their keys leave room for that.
+      if (!rows.isStatic())
+        band *=
+            2 * std::max<int64_t>(rock::numElements(attention.getKeys()).typical() /
+                                      rock::numElements(beforeViews(attention.getKeys())).typical(),
+                                  1);
       // Where data decides, each workgroup should get an even sample of the rows instead.
       bool isIrregular = MaskShape(attention.getMask()).readsKeys;
       band = isIrregular ? std::max(band, irregularBand) : band;

@@ -227,6 +227,10 @@ void emitStencil(KernelBuilder &kernel, rock::ReduceOp reduce, const Machine &ma
   // The steps of the loop are the batches of the window.
   auto extents = llvm::map_to_vector(taps, [&](unsigned axis) { return shape[axis].value(); });
   int64_t steps = ShapedType::getNumElements(ArrayRef(extents).take_front(blocking.looped));
+  // A step of one tap would wait for each load in turn.
+  if (blocking.looped == taps.size())
+    steps /= std::gcd(steps, int64_t(llvm::bit_floor(uint64_t(std::clamp<int64_t>(
+                                 64 / llvm::product_of(blocking.best), 1, 16)))));
   int64_t unrolled = ShapedType::getNumElements(extents) / steps;
   Combination combine(reduce.getCombiner(), getElementTypeOrSelf(source));
   auto step = [&](Value index, ValueRange carried) {

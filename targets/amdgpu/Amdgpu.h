@@ -25,7 +25,7 @@ public:
                    const Chip &chip) const override;
   void store(Emitter &b, mlir::Value value, const GlobalAddress &address,
              const Chip &chip) const override;
-  void waitForCopies(Emitter &b, int64_t pending) const override;
+  void waitForCopies(Emitter &b, int64_t groups, int64_t copies) const override;
   llvm::StringRef deviceScope() const override { return "agent"; }
   bool sizesSharedMemoryAtLaunch() const override { return false; }
 
@@ -42,6 +42,8 @@ public:
   void markKernel(llvm::Function &function, const Launch &launch, const Chip &chip) const override;
   llvm::ArrayRef<Repair> repairs() const override;
   bool shipsAssembly() const override { return false; }
+  llvm::Expected<std::string> assemble(llvm::StringRef text, llvm::StringRef name,
+                                       const llvm::TargetMachine &machine) const override;
   llvm::Expected<std::string> link(llvm::ArrayRef<std::string> objects) const override;
   void readResources(llvm::StringRef object, const Chip &chip,
                      llvm::StringMap<Launch> &kernels) const override;

@@ -119,9 +119,12 @@ void AmdgpuTarget::store(Emitter &b, Value value, const GlobalAddress &address,
                                      ArrayAttr(), ArrayAttr());
 }
 
-void AmdgpuTarget::waitForCopies(Emitter &b, int64_t) const {
-  constexpr uint32_t vectorMemoryAlone = 0x0f70;
-  ROCDL::SWaitcntOp::create(b, vectorMemoryAlone);
+/// The counter is of instructions, which complete in order. Other loads among the copies only make
+/// the wait longer than it need be.
+void AmdgpuTarget::waitForCopies(Emitter &b, int64_t groups, int64_t copies) const {
+  constexpr uint32_t otherCounters = 0x0f70;
+  auto count = uint32_t(std::min<int64_t>(groups * copies, 63));
+  ROCDL::SWaitcntOp::create(b, otherCounters | (count & 15) | count >> 4 << 14);
 }
 
 /// Tells the back end that accesses to LDS need not wait for the copies in flight, since the

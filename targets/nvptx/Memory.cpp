@@ -156,8 +156,8 @@ void NvptxTarget::prefetch(Emitter &b, const GlobalAddress &address) const {
 
 void NvptxTarget::commitCopies(Emitter &b) const { NVVM::CpAsyncCommitGroupOp::create(b); }
 
-void NvptxTarget::waitForCopies(Emitter &b, int64_t pending) const {
-  NVVM::CpAsyncWaitGroupOp::create(b, uint32_t(pending));
+void NvptxTarget::waitForCopies(Emitter &b, int64_t groups, int64_t) const {
+  NVVM::CpAsyncWaitGroupOp::create(b, uint32_t(groups));
 }
 
 void NvptxTarget::fenceAsyncProxy(Emitter &b) const {

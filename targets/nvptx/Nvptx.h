@@ -27,7 +27,7 @@ public:
              const Chip &chip) const override;
   void prefetch(Emitter &b, const GlobalAddress &address) const override;
   void commitCopies(Emitter &b) const override;
-  void waitForCopies(Emitter &b, int64_t pending) const override;
+  void waitForCopies(Emitter &b, int64_t groups, int64_t copies) const override;
   void fenceAsyncProxy(Emitter &b) const override;
   llvm::StringRef deviceScope() const override { return "device"; }
   bool sizesSharedMemoryAtLaunch() const override { return true; }

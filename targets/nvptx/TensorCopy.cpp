@@ -117,6 +117,20 @@ IndexPair placeVariables(Pair tile) {
   return {Index::variable(placeVariable, tile[0]), Index::variable(placeVariable + 1, tile[1])};
 }
 
+/// The greatest value of the index where the guards hold. A lookup has one value more than that,
+/// which stands for all that are out of range.
+Size highestUnder(Index index, ArrayRef<Bound> guards) {
+  for (const Bound &guard : guards)
+    for (const auto &[atom, coefficient] : index.terms())
+      if (Index others = index - guard.index * coefficient;
+          guard.index.terms().size() == 1 && others.terms().size() < index.terms().size() &&
+          coefficient.isAtLeast(0)) {
+        index = others + coefficient * (guard.extent - 1);
+        break;
+      }
+  return index.highest();
+}
+
 /// Three axes: the tile's two, and one for all else that the offset depends on.
 std::optional<TmaCopy> matchBox(const Access &access, Pair tile, unsigned inner,
                                 int64_t elementBytes) {
@@ -139,7 +153,7 @@ std::optional<TmaCopy> matchBox(const Access &access, Pair tile, unsigned inner,
   Index rest = matcher.takeRest();
   if (Size stride = rest.commonFactor(); stride != 0) {
     // TMA itself checks a guard on this very coordinate, such as the number of an expert.
-    Size size = rest.highest() / stride + 1;
+    Size size = highestUnder(rest, matcher.copy.guards) / stride + 1;
     llvm::erase_if(matcher.copy.guards, [&](const Bound &guard) {
       bool isOwn = guard.index == rest / stride;
       size = isOwn ? Size::min(size, guard.extent) : size;

@@ -21,6 +21,9 @@ Value inCluster(Emitter &b, Value pointer) {
                                   LLVM::PtrToIntOp::create(b, b.getI64Type(), pointer).getResult());
 }
 
+/// What `createpolicy.fractional.L2::evict_first` gives.
+Value evictFirst(Emitter &b) { return constantLike(b, b.getI64Type(), 0x12F0'0000'0000'0000); }
+
 class HopperTma final : public Tma {
   std::optional<TmaCopy> matchLoad(const Access &access, Pair tile,
                                    int64_t elementBytes) const override {
@@ -112,14 +115,20 @@ class HopperTma final : public Tma {
   }
 
   void loadBox(Emitter &b, Value target, Value map, ValueRange coordinates, ValueRange taps,
-               Value mbarrier, int64_t receivers) const override {
+               Value mbarrier, int64_t receivers, bool isReadOnce) const override {
     auto offsets = llvm::map_to_vector(
         taps, [&](Value tap) -> Value { return arith::TruncIOp::create(b, b.getI16Type(), tap); });
     Value mask = receivers > 1 ? constantLike(b, b.getI16Type(), (1 << receivers) - 1) : Value();
+    Value policy = isReadOnce ? evictFirst(b) : Value();
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-        b, inCluster(b, target), map, coordinates, mbarrier, offsets, mask, Value(),
+        b, inCluster(b, target), map, coordinates, mbarrier, offsets, mask, policy,
         taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, false,
         NVVM::CTAGroupKindAttr(), Value());
+  }
+
+  void prefetchBox(Emitter &b, Value map, ValueRange coordinates) const override {
+    NVVM::CpAsyncBulkTensorPrefetchOp::create(b, map, coordinates, ValueRange(),
+                                              NVVM::TMALoadMode::TILE, evictFirst(b));
   }
 
   void storeBox(Emitter &b, Value source, Value map, ValueRange coordinates) const override {

@@ -55,7 +55,7 @@ constexpr std::array constants{FITTED(memoryBytes),        FITTED(cacheBytes),
                                FITTED(unhiddenDots),       FITTED(unhiddenAlone),
                                FITTED(chainEndCost),       FITTED(matrixEnergy),
                                FITTED(vectorEnergy),       FITTED(memoryEnergy),
-                               FITTED(cacheEnergyBytes)};
+                               FITTED(cacheEnergyBytes),   FITTED(tallTileLoss)};
 
 constexpr double sharedErrorWeight = 0.25, defaultsWeight = 0.08, choiceWeight = 2;
 /// A candidate whose estimate is this much above the best counts as chosen 1/e times as often.

@@ -75,7 +75,9 @@ struct RunOptions {
 class HelpFormatter : public CLI::Formatter {
   std::string make_option_opts(const CLI::Option *option) const override {
     std::string type = option->get_type_name();
-    return option->get_type_size() == 0 ? "" : " " + type.substr(type.find(':') + 1);
+    // A validator's name follows that of the type.
+    size_t start = llvm::StringRef(type).contains('=') ? 0 : type.find(':') + 1;
+    return option->get_type_size() == 0 ? "" : " " + type.substr(start);
   }
 };
 

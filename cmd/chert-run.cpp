@@ -1,5 +1,6 @@
-// Runs, times or tunes a program.
+// Runs, times, models or tunes a program.
 #include "cmd/Options.h"
+#include "harness/estimate/EstimateReport.h"
 #include "harness/run/Bench.h"
 #include "harness/run/Operations.h"
 #include "harness/run/Reports.h"
@@ -18,8 +19,10 @@ Examples:
   chert-gen --arch gfx942 --operation gemm -t f16 -m 256 -n 256 -k 256 -o gemm.mlir
   chert-run gemm.mlir --stats -o run.safetensors
   chert-run gemm.mlir --arch sm_90 --bench
+  chert-run gemm.mlir --estimate
   chert-run problems.txt --tune --tuning-db tuned.tsv
-  chert-run --code-object k.hsaco --kernel k --grid 4 --block 256 --inputs in.safetensors)";
+  chert-run --code-object k.hsaco --kernel k --grid 4 --block 256 --inputs in.safetensors
+  chert-run --code-object k.hsaco --grid 4,2 --block 256 --arg 0=buffer:4096 --arg 8=i32:512)";
 
 constexpr Seconds benchTime{0.3};
 constexpr const char *defaultDatabase = "chert-tuning.tsv";
@@ -33,13 +36,16 @@ struct Options : CommonOptions {
   bool bench = false;
   bool allowsHazards = false;
 
+  bool estimate = false;
+  std::string json, timeline;
+
   bool tune = false, retune = false;
   uint64_t tuneSeconds = 10;
   std::string filter, shard;
 
   std::string codeObject;
-  Launch launch;
-  int64_t grid = 1;
+  ForeignCall call;
+  int64_t computeUnits = 0;
 
   StringRef input() const { return paths.empty() ? StringRef("-") : paths.front(); }
 };
@@ -47,7 +53,7 @@ struct Options : CommonOptions {
 Expected<DeviceOptions> chooseDevice(const Options &options) {
   DeviceOptions device = options.run.device;
   bool inspects = options.statistics || !options.tracedWave.empty();
-  bool times = options.bench || options.tune;
+  bool times = options.bench || (options.tune && !options.estimate);
   if (inspects && (times || device.choice == DeviceChoice::Gpu))
     return badInput("--stats and --trace come from the emulator, not from a GPU");
   if (times && device.choice == DeviceChoice::Emulator)
@@ -84,6 +90,28 @@ Error writeRun(const RunFile &run, StringRef path) {
   return faults.empty() ? Error::success() : fail(Status::Wrong, "{0}", faults);
 }
 
+Error report(Expected<Estimation> estimation, std::optional<double> operations,
+             const Options &options) {
+  if (!estimation)
+    return estimation.takeError();
+  EstimateReport report(*estimation, operations, !options.timeline.empty());
+  auto write = [](StringRef path, function_ref<void(raw_ostream &)> print) {
+    return path.empty() ? Error::success() : writeOutput(path, [&](raw_ostream &os) {
+      print(os);
+      return Error::success();
+    });
+  };
+  if (Error error =
+          write(options.json, [&](raw_ostream &os) { os << formatv("{0:2}\n", report.toJson()); }))
+    return error;
+  if (Error error = write(options.timeline, [&](raw_ostream &os) { report.printTimeline(os); }))
+    return error;
+  // Standard output is left to a file that goes there.
+  if (options.output == "-" && (options.json == "-" || options.timeline == "-"))
+    return Error::success();
+  return write(options.output, [&](raw_ostream &os) { report.print(os); });
+}
+
 Error bench(Runner &runner, const Compiled &compiled, Runner::Loaded &loaded,
             const Options &options) {
   if (Error error = judgeRun(compiled.source, loaded.run, {options.run.seed}, errs()))
@@ -117,6 +145,14 @@ Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
   Expected<Compiled> compiled = Compiled::of(**module, {&tensors, options.run.sizes});
   if (!compiled)
     return compiled.takeError();
+  if (options.estimate) {
+    Expected<double> operations = countOperations(compiled->source, tensors);
+    if (!operations)
+      return operations.takeError();
+    return report(
+        Estimation::of(compiled->program, compiled->source, std::move(tensors), options.run.seed),
+        *operations, options);
+  }
   auto loaded = runner.run(*compiled, std::move(tensors), options.run.seed);
   if (!loaded)
     return loaded.takeError();
@@ -130,9 +166,12 @@ Error runKernel(Runner &runner, const NamedTensors &tensors, const Options &opti
   });
   if (!object)
     return object.takeError();
-  Launch launch = options.launch;
-  launch.grid = options.grid;
-  Expected<RunFile> run = runCodeObject(runner, (*object)->getBuffer(), launch, tensors);
+  Expected<ForeignKernel> kernel = ForeignKernel::of((*object)->getBuffer(), options.call, tensors);
+  if (!kernel)
+    return kernel.takeError();
+  if (options.estimate)
+    return report(Estimation::of(*kernel, options.computeUnits), std::nullopt, options);
+  Expected<RunFile> run = kernel->run(runner);
   return run ? writeRun(*run, options.output) : run.takeError();
 }
 
@@ -146,10 +185,15 @@ Error tuneOne(Runner &runner, const TuneOptions &tuning, const Options &options)
 }
 
 Error tuneAll(Runner &runner, const Options &options) {
-  if (localArchs().empty())
-    return badInput("--tune needs a GPU, and none was found: emulated time tunes nothing");
-  TuneOptions tuning{tuningDatabasePath(options.compile.tuningDb), Seconds(options.tuneSeconds),
-                     options.retune, options.run.seed, options.run.sizes};
+  if (!options.estimate && localArchs().empty())
+    return badInput("--tune needs a GPU, and none was found; with --estimate it ranks AMD kernels "
+                    "by their modelled time");
+  TuneOptions tuning{tuningDatabasePath(options.compile.tuningDb),
+                     Seconds(options.tuneSeconds),
+                     options.retune,
+                     options.run.seed,
+                     options.run.sizes,
+                     options.estimate};
   if (tuning.database.empty()) {
     tuning.database = defaultDatabase;
     note("the winners go to " + tuning.database + "; --tuning-db names another file");
@@ -159,7 +203,7 @@ Error tuneAll(Runner &runner, const Options &options) {
   if (options.paths.size() <= 1 && !holdsCases(options.input()))
     return tuneOne(runner, tuning, options);
 
-  CaseOptions choices{.defaultArch = [] { return localArchs().front(); }};
+  CaseOptions choices{.defaultArch = [] { return cantFail(chooseArch("")).str(); }};
   if (!options.compile.arch.empty())
     choices.archs = {options.compile.arch};
   Expected<std::vector<Case>> cases = loadCases(options.paths, choices);
@@ -202,20 +246,49 @@ void addTuningOptions(CLI::App &app, Options &options) {
   app.add_option("--shard", options.shard, "I/N: every Nth case, from the Ith")->needs(tune);
 }
 
+void addEstimateOptions(CLI::App &app, Options &options) {
+  app.option_defaults()->group("Modelled time on AMD's GPUs");
+  CLI::Option *estimate =
+      app.add_flag(
+             "--estimate", options.estimate,
+             "Run nothing: print the modelled time and what bounds it. --tune then ranks by it")
+          ->excludes("--bench", "--stats", "--trace", "--device");
+  app.add_option("--json", options.json, "Also write that as JSON")
+      ->type_name("FILE")
+      ->needs(estimate)
+      ->excludes("--tune");
+  app.add_option("--timeline", options.timeline, "Write the waves of a compute unit, for Perfetto")
+      ->type_name("FILE")
+      ->needs(estimate)
+      ->excludes("--tune");
+}
+
 void addCodeObjectOptions(CLI::App &app, Options &options) {
   app.option_defaults()->group("A kernel from any compiler");
-  CLI::Option *object =
-      app.add_option("--code-object", options.codeObject, "Its pointers are arg0... of --inputs")
-          ->type_name("FILE")
-          ->excludes("input", "--bench", "--tune", "--arch", "--perf_config");
-  auto addSize = [&](const char *flag, int64_t &size, uint64_t least, const char *help) {
-    return app.add_option(flag, size, help)->check(wholeNumber(least, INT32_MAX))->needs(object);
-  };
-  app.add_option("--kernel", options.launch.kernel, "Its name, if there are several")
+  ForeignCall &call = options.call;
+  CLI::Option *object = app.add_option("--code-object", options.codeObject,
+                                       "Without --arg, its pointers are arg0... of --inputs")
+                            ->type_name("FILE")
+                            ->excludes("input", "--bench", "--tune", "--arch", "--perf_config");
+  app.add_option("--kernel", call.kernel, "Its name, if there are several")->needs(object);
+  object->needs(
+      app.add_option("--grid", call.grid, "Workgroups")->type_name("X[,Y[,Z]]")->needs(object));
+  object->needs(app.add_option("--block", call.block, "Threads in each")
+                    ->type_name("X[,Y[,Z]]")
+                    ->needs(object));
+  app.add_option("--lds", call.ldsBytes, "Bytes of dynamic LDS")
+      ->check(wholeNumber(0, INT32_MAX))
       ->needs(object);
-  object->needs(addSize("--grid", options.grid, 1, "Workgroups"));
-  object->needs(addSize("--block", options.launch.block, 1, "Threads in each"));
-  addSize("--lds", options.launch.sharedBytes, 0, "Bytes of dynamic LDS");
+  app.add_option(
+         "--arg", call.arguments,
+         "The argument at that byte. KIND is i32, u64, f32 and the like, tensor with a name from "
+         "--inputs, or buffer with a count of zero bytes")
+      ->type_name("OFFSET=KIND:VALUE")
+      ->allow_extra_args(false)
+      ->needs(object);
+  app.add_option("--num_cu", options.computeUnits, "The compute units of the modelled GPU")
+      ->check(wholeNumber(1, 4096))
+      ->needs(object, "--estimate");
 }
 
 } // namespace
@@ -237,7 +310,20 @@ int main(int argc, char **argv) {
   app.add_flag("--allow-hazards", options.allowsHazards,
                "Emulate code that a chip can get wrong, with a note");
   app.add_flag("--bench", options.bench, "Check the results, then print the time on the GPU");
+  emulator::Options &emulation = options.run.device.emulation;
+  app.add_flag("--allow-races", emulation.allowsRaces,
+               "Report races in LDS as warnings, and go on");
+  CLI::Option *order = addChoice(
+      app, "--wave-order", emulation.order,
+      {{"ascending", emulator::WaveOrder::Ascending}, {"turns", emulator::WaveOrder::ByTurns}},
+      "Emulated waves each run to the next barrier, or take turns at every instruction, which is "
+      "the default for --code-object");
   addTuningOptions(app, options);
+  addEstimateOptions(app, options);
   addCodeObjectOptions(app, options);
-  return runWithOptions(argc, argv, app, [&] { return run(options); });
+  return runWithOptions(argc, argv, app, [&] {
+    if (order->empty() && !options.codeObject.empty())
+      emulation.order = emulator::WaveOrder::ByTurns;
+    return run(options);
+  });
 }

@@ -28,8 +28,9 @@ Error emit(mlir::ModuleOp module, const Options &options, raw_ostream &os) {
     return text.takeError();
   };
   if (options.form == Form::Assembly || options.form == Form::Llvm)
-    return print(listing(module, options.form == Form::Llvm ? Listing::Llvm : Listing::Assembly,
-                         defaultLowerOptions()));
+    return print(
+        KernelListing::write(module, options.form == Form::Llvm ? Listing::Llvm : Listing::Assembly,
+                             defaultLowerOptions()));
   Expected<Compiled> compiled = Compiled::of(module);
   if (!compiled)
     return compiled.takeError();
@@ -48,6 +49,8 @@ Error translate(const Options &options) {
   Expected<Input> input = Input::read(options.input);
   if (!input)
     return input.takeError();
+  if (input->listing && (options.form == Form::Assembly || options.form == Form::Llvm))
+    return badInput("{0} is a listing already, and a new one would lack its edits", input->name);
   Reproducer reproducer(input->text, commandWithout(options.input));
   Session session(errs(), options.remarks);
   auto module = input->toModule(session, options.compile);

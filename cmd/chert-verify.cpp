@@ -31,7 +31,7 @@ struct Options : CommonOptions {
   RunOptions run;
   SweepOptions sweep;
   FuzzOptions fuzz;
-  bool reduce = false, hasSeed = false, onlyHazards = false;
+  bool reduce = false, hasSeed = false, onlyHazards = false, onlyCompiles = false;
   /// Whether flags were given that only a new run could honour, or only a sweep.
   bool asksForRun = false, asksForSweep = false;
 
@@ -52,12 +52,21 @@ Error runAndJudge(mlir::ModuleOp module, Runner &runner, NamedTensors inputs,
   return loaded ? judgeRun(compiled->source, loaded->run, {options.seed}, os) : loaded.takeError();
 }
 
+Error compileOnly(mlir::ModuleOp module, const RunOptions &options, raw_ostream &os) {
+  Expected<Compiled> compiled = Compiled::of(module, {.flags = options.sizes});
+  if (compiled)
+    os << "compiled for " << compiled->program.arch << ", and not run\n";
+  return compiled.takeError();
+}
+
 Judge judgeInWorker(Runner &runner, const Options &options) {
   return [&](mlir::ModuleOp module) {
     if (Error error = prepare(module, {.tuningDb = options.compile.tuningDb}))
       return error;
     if (options.onlyHazards)
       return checkHazards(module, outs());
+    if (options.onlyCompiles)
+      return compileOnly(module, options.run, outs());
     return runAndJudge(module, runner, {}, options.run, outs());
   };
 }
@@ -85,6 +94,8 @@ Error verifyInput(const Input &input, Runner &runner, const Options &options, ra
     return module.takeError();
   if (options.onlyHazards)
     return checkHazards(**module, os);
+  if (options.onlyCompiles)
+    return compileOnly(**module, options.run, os);
   return runAndJudge(**module, runner, input.run ? input.run->tensors : NamedTensors(), options.run,
                      os);
 }
@@ -211,7 +222,7 @@ Error verify(const Options &options) {
   Expected<std::vector<Case>> cases = gatherCases(runner, options);
   if (!cases)
     return cases.takeError();
-  if (!options.onlyHazards)
+  if (!options.onlyHazards && !options.onlyCompiles)
     assignDevices(*cases, options);
   Expected<Status> status = sweep(*cases, judgeInWorker(runner, options), options.sweep);
   return status ? fail(*status, "") : status.takeError();
@@ -241,7 +252,8 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
   auto anyOf = [&](std::initializer_list<const char *> flags) {
     return any_of(flags, [&](const char *flag) { return app.count(flag) != 0; });
   };
-  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--hazards"});
+  options.asksForRun =
+      anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--hazards", "--compile-only"});
   options.hasSeed = anyOf({"--seed"});
   options.asksForSweep = anyOf({"--fuzz", "--filter", "--shard", "--junit"});
   for (const char *flag : {"--seed", "--device", "--tuning-db"})
@@ -251,6 +263,8 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
     options.sweep.verifyFlags.push_back("--size=" + size);
   if (options.onlyHazards)
     options.sweep.verifyFlags.push_back("--hazards");
+  if (options.onlyCompiles)
+    options.sweep.verifyFlags.push_back("--compile-only");
 }
 
 } // namespace
@@ -268,6 +282,8 @@ int main(int argc, char **argv) {
   app.add_flag("--hazards", options.onlyHazards,
                "Run nothing: only check AMD code, or a bare code object, for hazards")
       ->excludes("--device");
+  app.add_flag("--compile-only", options.onlyCompiles, "Run nothing: a case passes if it compiles")
+      ->excludes("--device", "--hazards");
   addSweepOptions(app, options);
   return runWithOptions(argc, argv, app, [&] {
     noteGivenFlags(app, options);

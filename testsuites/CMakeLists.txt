@@ -29,6 +29,10 @@ add_executable(fit-costs costs/Fit.cpp costs/Timings.cpp)
 target_link_libraries(fit-costs PRIVATE chert Eigen3::Eigen)
 chert_use_precompiled(fit-costs)
 
+add_executable(fit-timing costs/FitTiming.cpp)
+target_link_libraries(fit-timing PRIVATE chert Eigen3::Eigen)
+chert_use_precompiled(fit-timing)
+
 # These are linked elsewhere, but are compiled here so that they keep up and can be linted.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(unlinked OBJECT ../examples/compile/main.cpp ${fuzzers})

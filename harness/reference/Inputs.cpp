@@ -59,8 +59,15 @@ void inferRanges(const Signature &signature, MutableArrayRef<Source> sources) {
 } // namespace
 
 llvm::Error completeInputs(const Signature &signature, uint64_t seed, NamedTensors &tensors) {
+  return completeInputs(signature, seed, tensors, [](const Parameter &) { return true; });
+}
+
+llvm::Error completeInputs(const Signature &signature, uint64_t seed, NamedTensors &tensors,
+                           function_ref<bool(const Parameter &)> isWanted) {
   func::FuncOp function = signature.function;
   std::vector<Parameter> inputs = inputsOf(signature);
+  if (llvm::none_of(inputs, isWanted))
+    return llvm::Error::success();
   std::vector<Source> sources;
   for (auto [index, input] : llvm::enumerate(inputs)) {
     bool isArgument = index < signature.arguments.size();
@@ -73,6 +80,8 @@ llvm::Error completeInputs(const Signature &signature, uint64_t seed, NamedTenso
   inferRanges(signature, sources);
 
   for (auto [index, input, source] : llvm::enumerate(inputs, sources)) {
+    if (!isWanted(input))
+      continue;
     if (const auto *distribution = std::get_if<Distribution>(&source)) {
       Expected<HostTensor> tensor = HostTensor::allocate(input.type, input.shape);
       if (!tensor)

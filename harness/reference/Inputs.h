@@ -8,5 +8,8 @@ namespace chert {
 /// Adds each argument, and the initial contents of each accumulated result, that `tensors` lacks.
 /// Those that it has are checked against the signature.
 llvm::Error completeInputs(const Signature &signature, uint64_t seed, NamedTensors &tensors);
+/// The same for only those that `isWanted`.
+llvm::Error completeInputs(const Signature &signature, uint64_t seed, NamedTensors &tensors,
+                           llvm::function_ref<bool(const Parameter &)> isWanted);
 
 } // namespace chert

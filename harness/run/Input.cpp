@@ -38,8 +38,10 @@ uint64_t Input::sizeLimit(StringRef start) {
 
 Expected<Input> Input::of(std::unique_ptr<MemoryBuffer> buffer) {
   std::string name = buffer->getBufferIdentifier().str();
-  if (!RunFile::hasMagic(buffer->getBuffer()))
-    return Input{name, buffer->getBuffer().str()};
+  if (StringRef text = buffer->getBuffer(); !RunFile::hasMagic(text)) {
+    std::optional<KernelListing> listing = KernelListing::read(text);
+    return Input{name, listing ? listing->problem : text.str(), std::nullopt, listing};
+  }
 
   Expected<RunFile> run = RunFile::parse(std::move(buffer));
   if (!run)
@@ -63,6 +65,13 @@ Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions
     if (target->chip->name != StringRef(run->arch).split(':').first && clearPerfConfigs(**module))
       note("the run's perf_config was for " + run->arch + ", and is left out");
   }
+  if (listing) {
+    // Its launches are those that the problem has as it stands, with no tuning database.
+    if (Error error = lowerTo(**module, Level::Binary))
+      return error;
+    if (Error error = replaceKernels(**module, listing->kernels, name, listing->kind))
+      return error;
+  }
   if (Error error = prepare(**module, options))
     return error;
   return module;
@@ -73,6 +82,8 @@ Expected<OwningOpRef<ModuleOp>> Input::toSource(Session &session,
   auto module = session.parse(text, name);
   if (!module)
     return module;
+  if (listing)
+    return badInput("{0} is a listing, which cannot be compiled anew: give its problem", name);
   if (levelOf(**module) == Level::Source)
     return toModule(session, options);
   return Input{"<source>", sourceOf(**module)}.toModule(session, options);

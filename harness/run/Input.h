@@ -1,8 +1,9 @@
-// What an earlier stage wrote: MLIR at any level, or a run file.
+// What an earlier stage wrote: MLIR at any level, a listing, or a run file.
 #pragma once
 
 #include "harness/Compile.h"
 #include "harness/Session.h"
+#include "harness/run/Listings.h"
 #include "harness/run/Sizes.h"
 #include "harness/tensors/RunFile.h"
 #include "harness/tensors/Signature.h"
@@ -12,9 +13,10 @@ namespace chert {
 struct Input {
   /// For messages.
   std::string name;
-  /// MLIR. For a run file, its source problem.
+  /// MLIR. For a run file or a listing, its source problem.
   std::string text;
   std::optional<RunFile> run;
+  std::optional<KernelListing> listing;
 
   /// "-" is standard input.
   static llvm::Expected<Input> read(llvm::StringRef path);
@@ -23,7 +25,7 @@ struct Input {
   static uint64_t sizeLimit(llvm::StringRef start);
 
   /// The module, ready to lower. That of a run file keeps the run's chip and perf_config, unless
-  /// `options` give others.
+  /// `options` give others. That of a listing is compiled, and has the listing's kernels.
   llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> toModule(Session &session,
                                                              CompileOptions options) const;
   /// The same, but back at the source level if the input has been lowered.

@@ -9,10 +9,7 @@
 using namespace llvm;
 
 namespace chert {
-namespace {
 
-/// Results are dropped, since they are to be computed again. A misspelt name would otherwise
-/// quietly give way to random data.
 Error keepOnlyInputs(const Source &source, NamedTensors &tensors) {
   std::vector<std::string> inputs;
   for (const Signature &signature : source.signatures) {
@@ -30,8 +27,6 @@ Error keepOnlyInputs(const Source &source, NamedTensors &tensors) {
       return badInput("the problem has no input '{0}'; it has {1}", name, join(inputs, ", "));
   return Error::success();
 }
-
-} // namespace
 
 std::vector<HostBuffer> onHost(const Signature &signature, ArrayRef<Buffer> buffers) {
   std::vector<HostBuffer> images;
@@ -104,52 +99,6 @@ Error judgeRun(const Source &source, const RunFile &run, const VerdictOptions &o
   }
   os.flush();
   return errorOf(all);
-}
-
-Expected<RunFile> runCodeObject(Runner &runner, StringRef object, Launch launch,
-                                const NamedTensors &tensors) {
-  auto loaded = emulator::CodeObject::load(object);
-  if (!loaded)
-    return loaded.takeError();
-  if (launch.kernel.empty() && (*loaded)->kernels().size() == 1)
-    launch.kernel = (*loaded)->kernels().front().name;
-
-  RunFile run{.arch = (*loaded)->arch().str()};
-  std::vector<HostBuffer> buffers;
-  std::vector<Bytes> copies;
-  for (unsigned index = 0; index < tensors.size(); ++index) {
-    std::string name = "arg" + utostr(index);
-    auto given = tensors.find(name);
-    if (given == tensors.end())
-      return badInput("the {0} inputs must be arg0 to arg{1}, but there is no {2}", tensors.size(),
-                      tensors.size() - 1, name);
-    Expected<Bytes> stored = storedBytes(given->second);
-    Expected<Bytes> copy = stored ? Bytes::allocate(stored->size()) : stored.takeError();
-    if (!copy)
-      return copy.takeError();
-    llvm::copy(stored->array(), copy->data());
-    buffers.push_back({name, copy->array()});
-    copies.push_back(*copy);
-    launch.buffers.push_back({index});
-  }
-
-  Expected<Device &> device = runner.deviceFor(run.arch);
-  if (!device)
-    return device.takeError();
-  run.notes["device"] = device->name();
-  auto executable = device->load(object);
-  if (!executable)
-    return executable.takeError();
-  if (Error error = (*executable)->run({.launches = {launch}}, buffers))
-    return error;
-  for (auto [buffer, bytes] : zip_equal(buffers, copies)) {
-    const HostTensor &given = tensors.at(buffer.name);
-    Expected<HostTensor> tensor = fromStoredBytes(given.type, given.shape, bytes);
-    if (!tensor)
-      return tensor.takeError();
-    run.tensors.emplace(buffer.name, std::move(*tensor));
-  }
-  return run;
 }
 
 } // namespace chert

@@ -30,6 +30,10 @@ private:
   std::map<std::string, std::unique_ptr<Device>, std::less<>> devices;
 };
 
+/// Drops results, since they are to be computed again. Fails for any other name that is no input,
+/// which would otherwise quietly give way to random data.
+llvm::Error keepOnlyInputs(const Source &source, NamedTensors &tensors);
+
 /// A run that has its inputs, and no results yet.
 llvm::Expected<RunFile> startRun(const Source &source, NamedTensors given, uint64_t seed);
 
@@ -42,10 +46,5 @@ std::vector<HostBuffer> onHost(const Signature &signature, llvm::ArrayRef<Buffer
 /// Prints a verdict for each result. Fails unless all pass.
 llvm::Error judgeRun(const Source &source, const RunFile &run, const VerdictOptions &options,
                      llvm::raw_ostream &os);
-
-/// Runs one kernel of an AMD code object from any compiler. The tensors `arg0`... are its pointer
-/// arguments, and come back as the kernel left them.
-llvm::Expected<RunFile> runCodeObject(Runner &runner, llvm::StringRef object, Launch launch,
-                                      const NamedTensors &tensors);
 
 } // namespace chert

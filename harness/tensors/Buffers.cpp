@@ -88,18 +88,6 @@ void forEachElement(const Parameter &parameter, Visit visit) {
   }
 }
 
-void pack(const Parameter &parameter, const HostTensor &tensor, const Bytes &contents) {
-  if (isPlain(parameter)) {
-    llvm::copy(tensor.bytes.array(), contents.data());
-    return;
-  }
-  Slots slots(parameter, contents);
-  forEachElement(parameter, [&](int64_t position, int64_t slot) {
-    uint64_t bits = tensor.bitsAt(position);
-    slots.set(slot, parameter.type->bits == 1 ? uint64_t(bits != 0) : bits);
-  });
-}
-
 Expected<HostTensor> unpack(const Parameter &parameter, const Bytes &contents) {
   if (isPlain(parameter))
     return HostTensor{parameter.type, parameter.shape, contents};
@@ -245,6 +233,18 @@ Expected<std::vector<HostTensor>> readBack(const Signature &signature, RunFile &
 }
 
 } // namespace
+
+void pack(const Parameter &parameter, const HostTensor &tensor, const Bytes &contents) {
+  if (isPlain(parameter)) {
+    llvm::copy(tensor.bytes.array(), contents.data());
+    return;
+  }
+  Slots slots(parameter, contents);
+  forEachElement(parameter, [&](int64_t position, int64_t slot) {
+    uint64_t bits = tensor.bitsAt(position);
+    slots.set(slot, parameter.type->bits == 1 ? uint64_t(bits != 0) : bits);
+  });
+}
 
 Expected<std::vector<Buffer>> makeBuffers(const Signature &signature, const NamedTensors &inputs) {
   return makeMarkedBuffers(signature, inputs, Marker::First);

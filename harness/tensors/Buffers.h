@@ -21,6 +21,9 @@ struct Buffer {
   Bytes contents() const { return whole.slice(guardBytes, whole.size() - 2 * guardBytes); }
 };
 
+/// Lays the tensor out in `contents` as the parameter lies in memory.
+void pack(const Parameter &parameter, const HostTensor &tensor, const Bytes &contents);
+
 /// The arguments, then the results, ready for a launch.
 llvm::Expected<std::vector<Buffer>> makeBuffers(const Signature &signature,
                                                 const NamedTensors &inputs);

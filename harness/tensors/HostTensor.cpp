@@ -5,6 +5,7 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <cstdlib>
+#include <sys/mman.h>
 
 namespace chert {
 
@@ -47,6 +48,16 @@ llvm::Expected<Bytes> Bytes::allocate(int64_t size) {
   if (!memory)
     return badInput("there is not enough memory for a tensor of {0} bytes", size);
   return Bytes(memory, {static_cast<uint8_t *>(memory.get()), size_t(size)});
+}
+
+llvm::Expected<Bytes> Bytes::reserve(int64_t size) {
+  auto length = size_t(std::max<int64_t>(size, 1));
+  void *start = mmap(nullptr, length, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED)
+    return badInput("there are no addresses left for {0} bytes", size);
+  return Bytes({start, [length](void *own) { munmap(own, length); }},
+               {static_cast<uint8_t *>(start), size_t(size)});
 }
 
 llvm::Expected<HostTensor> HostTensor::allocate(ElementType type, llvm::ArrayRef<int64_t> shape) {

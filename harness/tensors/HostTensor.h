@@ -36,6 +36,8 @@ public:
       : owner(std::move(owner)), range(range) {}
   /// Zeros, which cost nothing until they are touched. Fails if there is not that much memory.
   static llvm::Expected<Bytes> allocate(int64_t size);
+  /// The same for any size, on the promise that little of it will be touched.
+  static llvm::Expected<Bytes> reserve(int64_t size);
 
   uint8_t *data() const { return range.data(); }
   int64_t size() const { return int64_t(range.size()); }

@@ -42,6 +42,7 @@ struct Row {
   /// As the line spells them.
   StringRef chip, key, perfConfig;
   size_t number;
+  bool isModelled;
 };
 
 struct Contents {
@@ -89,7 +90,8 @@ Expected<Contents> parseDatabase(StringRef text, StringRef path) {
       return wrong("the key '" + fields[1] + "' is not " + Twine(2 * keyBytes) + " hex digits");
     if (fields[2].empty())
       return wrong("the perf_config is empty; '" + defaultConfig + "' stands for none");
-    contents.rows.push_back({fields[0], fields[1], fields[2], number});
+    contents.rows.push_back(
+        {fields[0], fields[1], fields[2], number, fields[4].starts_with(modelledDevice)});
   }
   return contents;
 }
@@ -176,8 +178,9 @@ Expected<std::optional<TunedLine>> findTuned(StringRef path, const TuningKey &ke
                    row.chip));
     for (auto [wanted, found] : {std::pair(&key, &exact), std::pair(&fallback, &other)})
       if (target && target->chip->name == wanted->chip &&
-          row.key.equals_insensitive(wanted->problem))
-        *found = {row.perfConfig.str(), row.number};
+          row.key.equals_insensitive(wanted->problem) &&
+          (!row.isModelled || !*found || (*found)->isModelled))
+        *found = {row.perfConfig.str(), row.number, row.isModelled};
   }
   if (contents->cutLine != 0)
     warn(formatv("{0}:{1}: the line is cut short, and is skipped", path, contents->cutLine));

@@ -21,6 +21,9 @@ struct TuningKey {
 /// Stands for "no perf_config": with several matmuls, the default may be one for each.
 constexpr llvm::StringLiteral defaultConfig = "default";
 
+/// The device of an entry starts so if the timing model chose it.
+constexpr llvm::StringLiteral modelledDevice = "modelled";
+
 struct TuningEntry {
   TuningKey key;
   std::string perfConfig;
@@ -37,9 +40,11 @@ struct TunedLine {
   std::string perfConfig;
   /// From 1.
   size_t number;
+  bool isModelled;
 };
 
-/// The last entry for `key`, else for `fallback`. A file that does not exist has none. A line that
+/// The last entry for `key`, else for `fallback`; one that was measured goes before any that was
+/// modelled. A file that does not exist has none. A line that
 /// cannot be read is an error; one that is cut short or for an unknown chip gets a warning.
 llvm::Expected<std::optional<TunedLine>> findTuned(llvm::StringRef path, const TuningKey &key,
                                                    const TuningKey &fallback = {});

@@ -1,5 +1,6 @@
 #include "harness/tuning/Tuner.h"
 
+#include "harness/estimate/Estimation.h"
 #include "harness/problems/Problem.h"
 #include "harness/run/Bench.h"
 #include "harness/run/Operations.h"
@@ -10,6 +11,8 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ThreadPool.h"
+
+#include <mutex>
 
 using namespace llvm;
 using namespace std::chrono_literals;
@@ -41,6 +44,62 @@ struct Candidate {
     return sorted[sorted.size() / 2];
   }
 };
+
+Error build(Candidate &candidate, const Source &source, StringRef text) {
+  Reproducer reproducer(text, {"chert-translate", "--perf_config=" + candidate.perfConfig});
+  std::string diagnostics;
+  raw_string_ostream os(diagnostics);
+  Session session(os);
+  auto module = session.parse(text, "<source>");
+  if (!module)
+    return module.takeError();
+  if (Error error = applyOptions(**module, {.perfConfig = candidate.perfConfig}))
+    return error;
+  Expected<Program> program = compile(**module, defaultLowerOptions());
+  if (program)
+    program = source.fit(std::move(*program));
+  if (!program) {
+    Failure failure = takeFailure(program.takeError());
+    return fail(failure.status, "{0}", StringRef(diagnostics + failure.text).trim().str());
+  }
+  candidate.program = std::move(*program);
+  return Error::success();
+}
+
+/// Those that could be built within the budget, the winner first.
+std::vector<Candidate *> rankByModel(MutableArrayRef<Candidate> candidates, const Source &source,
+                                     const TuneOptions &options, std::string &device) {
+  std::string text = sourceOf(*source.module);
+  Clock::time_point start = Clock::now();
+  std::mutex sourceInUse;
+  auto estimate = [&](Candidate &candidate) -> Error {
+    if (Error error = build(candidate, source, text))
+      return error;
+    std::unique_lock lock(sourceInUse);
+    auto estimation = Estimation::of(*candidate.program, source, {}, options.seed);
+    if (!estimation)
+      return estimation.takeError();
+    device = (modelledDevice + " " + estimation->gpu.name).str();
+    lock.unlock();
+    candidate.times.emplace_back(estimation->microseconds() / 1e6);
+    return Error::success();
+  };
+  DefaultThreadPool pool;
+  for (Candidate &candidate : candidates)
+    pool.async([&] {
+      if (&candidate == &candidates.front() || Clock::now() - start < options.budget)
+        if (Error error = estimate(candidate))
+          candidate.failure = takeFailure(std::move(error));
+    });
+  pool.wait();
+  // The default comes last, so that its explicit twin wins a tie.
+  std::vector<Candidate *> ranking;
+  for (Candidate &candidate : concat<Candidate>(candidates.drop_front(), candidates.take_front()))
+    if (!candidate.times.empty())
+      ranking.push_back(&candidate);
+  std::ranges::stable_sort(ranking, {}, &Candidate::time);
+  return ranking;
+}
 
 class Tuner {
 public:
@@ -85,34 +144,13 @@ private:
     return Error::success();
   }
 
-  Error build(Candidate &candidate, StringRef text) {
-    Reproducer reproducer(text, {"chert-translate", "--perf_config=" + candidate.perfConfig});
-    std::string diagnostics;
-    raw_string_ostream os(diagnostics);
-    Session session(os);
-    auto module = session.parse(text, "<source>");
-    if (!module)
-      return module.takeError();
-    if (Error error = applyOptions(**module, {.perfConfig = candidate.perfConfig}))
-      return error;
-    Expected<Program> program = compile(**module, defaultLowerOptions());
-    if (program)
-      program = source.fit(std::move(*program));
-    if (!program) {
-      Failure failure = takeFailure(program.takeError());
-      return fail(failure.status, "{0}", StringRef(diagnostics + failure.text).trim().str());
-    }
-    candidate.program = std::move(*program);
-    return Error::success();
-  }
-
   Error buildAll(MutableArrayRef<Candidate> candidates) {
     std::string text = sourceOf(*source.module);
     DefaultThreadPool pool;
     for (Candidate &candidate : candidates)
       pool.async([&] {
         if (&candidate == &candidates.front() || !isPast(compileShare))
-          if (Error error = build(candidate, text))
+          if (Error error = build(candidate, source, text))
             candidate.failure = takeFailure(std::move(error));
       });
     Error error = startRun(source, {}, options.seed).moveInto(run);
@@ -222,9 +260,13 @@ Error reportFailures(ArrayRef<Candidate> candidates, bool hasWinner) {
 
 Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, raw_ostream &os) {
   Clock::time_point start = Clock::now();
-  Expected<Device &> device = runner.deviceFor(archOf(module));
-  if (!device)
-    return device.takeError();
+  Device *device = nullptr;
+  if (!options.isModelled) {
+    Expected<Device &> opened = runner.deviceFor(archOf(module));
+    if (!opened)
+      return opened.takeError();
+    device = &*opened;
+  }
   clearPerfConfigs(module);
   planForLocalGpu(module);
   Expected<Source> source = Source::parse(sourceOf(module), {.flags = options.sizes});
@@ -234,7 +276,8 @@ Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, ra
   Expected<std::optional<TunedLine>> known = findTuned(options.database, key);
   if (!known)
     return known.takeError();
-  if (*known && !options.again && stillApplies(**known, options.database, module)) {
+  if (*known && !options.again && (options.isModelled || !(*known)->isModelled) &&
+      stillApplies(**known, options.database, module)) {
     os << describe(*source) << ": " << (*known)->perfConfig << " (tuned before)\n";
     return Error::success();
   }
@@ -250,7 +293,11 @@ Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, ra
     candidates.push_back({perfConfig});
 
   std::vector<Candidate *> ranking;
-  Error error = Tuner(*source, *device, options, start).rank(candidates, ranking);
+  std::string deviceName = device ? device->name() : "";
+  if (!device)
+    ranking = rankByModel(candidates, *source, options, deviceName);
+  Error error =
+      device ? Tuner(*source, *device, options, start).rank(candidates, ranking) : Error::success();
   error = joinErrors(reportFailures(candidates, !ranking.empty()), std::move(error));
   if (ranking.empty())
     return error;
@@ -259,10 +306,10 @@ Error tune(mlir::ModuleOp module, Runner &runner, const TuneOptions &options, ra
                 describeSpeed(winner.time(), *operations));
   if (!candidates.front().times.empty())
     os << formatv(", {0:f2}x the default", candidates.front().time() / winner.time());
-  os << formatv(" (the best of {0})\n", ranking.size());
+  os << formatv(" (the best of {0}{1})\n", ranking.size(), device ? "" : ", modelled");
   return joinErrors(std::move(error),
                     recordTuned(options.database, {key, winner.name(), winner.time().count() * 1e6,
-                                                   device->name(), describe(*source)}));
+                                                   deviceName, describe(*source)}));
 }
 
 } // namespace chert

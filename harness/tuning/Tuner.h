@@ -1,4 +1,5 @@
-// Finds the fastest tuning configuration for a problem by trying candidates on a GPU.
+// Finds the fastest tuning configuration for a problem by trying candidates on a GPU, or on its
+// model.
 #pragma once
 
 #include "harness/run/Runner.h"
@@ -14,6 +15,8 @@ struct TuneOptions {
   uint64_t seed = 0;
   /// The values of `--size`: the sizes at which candidates are timed.
   std::vector<std::string> sizes;
+  /// Rank by the timing model of AMD's GPUs, and run nothing.
+  bool isModelled = false;
 };
 
 /// Compiles candidates on all cores, checks and times each, records the winner and prints a line.

@@ -12,7 +12,10 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -48,6 +51,25 @@ public:
       if (auto launch = kernel->getAttrOfType<rock::LaunchAttr>(launchAttrName))
         target.markKernel(*module->getFunction(kernel.getName()), launchFrom(launch), chip);
     return llvm::Error::success();
+  }
+
+  /// The object for a listing. Its IR is not optimised again, so that it is compiled as written.
+  llvm::Expected<std::string> compileListing(StringRef text, StringRef name, Listing listing) {
+    if (listing == Listing::Assembly)
+      return target.assemble(text, name, *machine);
+    context.setDiscardValueNames(false);
+    std::string errors;
+    llvm::raw_string_ostream os(errors);
+    llvm::SMDiagnostic diagnostic;
+    module =
+        llvm::parseAssembly(*llvm::MemoryBuffer::getMemBufferCopy(text, name), diagnostic, context);
+    if (!module)
+      diagnostic.print(nullptr, os, /*ShowColors=*/false);
+    if (!module || llvm::verifyModule(*module, &os))
+      return badInput("cannot compile the kernels:\n{0}", StringRef(errors).rtrim());
+    module->setTargetTriple(machine->getTargetTriple());
+    module->setDataLayout(machine->createDataLayout());
+    return generateCode(*module, *machine, target.repairs(), target.shipsAssembly());
   }
 
   llvm::Expected<std::string> compile(std::optional<Listing> listing) {
@@ -127,6 +149,23 @@ void describe(rock::LaunchOp op, const Launch &launch) {
                             << *occupancy;
 }
 
+/// Describes the module's launches by the object, and gives that as the attribute of a
+/// `gpu.binary`.
+ArrayAttr adopt(ModuleOp module, StringRef object, llvm::StringMap<Launch> &launches) {
+  Machine machine = *machineOf(module);
+  const Target &target = Target::of(machine.chip);
+  target.readResources(object, machine.chip, launches);
+  module.walk([&](rock::LaunchOp op) {
+    if (auto found = launches.find(op.getKernel().getLeafReference()); found != launches.end())
+      describe(op, found->second);
+  });
+  Builder b(module);
+  return b.getArrayAttr(b.getAttr<gpu::ObjectAttr>(
+      target.describe(b.getContext(), machine.id),
+      target.shipsAssembly() ? gpu::CompilationTarget::Assembly : gpu::CompilationTarget::Binary,
+      b.getStringAttr(object), DictionaryAttr(), gpu::KernelTableAttr()));
+}
+
 struct Serialize : impl::SerializePassBase<Serialize> {
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<gpu::GPUDialect>();
@@ -150,18 +189,8 @@ struct Serialize : impl::SerializePassBase<Serialize> {
       return signalPassFailure();
     }
     OpBuilder b(kernels);
-    const Target &target = Target::of(machine->chip);
-    target.readResources(*object, machine->chip, launches);
-    getOperation().walk([&](rock::LaunchOp op) {
-      if (auto found = launches.find(op.getKernel().getLeafReference()); found != launches.end())
-        describe(op, found->second);
-    });
-    auto attribute = b.getAttr<gpu::ObjectAttr>(
-        target.describe(&getContext(), machine->id),
-        target.shipsAssembly() ? gpu::CompilationTarget::Assembly : gpu::CompilationTarget::Binary,
-        b.getStringAttr(*object), DictionaryAttr(), gpu::KernelTableAttr());
     gpu::BinaryOp::create(b, kernels.getLoc(), rock::kernelsName, Attribute(),
-                          b.getArrayAttr(attribute));
+                          adopt(getOperation(), *object, launches));
     kernels.erase();
   }
 };
@@ -180,6 +209,22 @@ llvm::Expected<std::string> listKernels(ModuleOp kernels, const TargetId &id, Li
   if (llvm::Error error = whole.translate(kernels))
     return error;
   return whole.compile(listing);
+}
+
+llvm::Error replaceKernels(ModuleOp module, StringRef text, StringRef name, Listing listing) {
+  TargetId id = machineOf(module)->id;
+  llvm::Expected<std::string> object = Part(id).compileListing(text, name, listing);
+  if (object)
+    object = Target::of(*id.chip).link(*object);
+  if (!object)
+    return badInput("{0}", llvm::toString(object.takeError()));
+  llvm::StringMap<Launch> launches;
+  module.walk([&](rock::LaunchOp op) {
+    launches[op.getKernel().getLeafReference()] = launchFrom(op.getLaunchAttr());
+  });
+  module.lookupSymbol<gpu::BinaryOp>(rock::kernelsName)
+      .setObjectsAttr(adopt(module, *object, launches));
+  return llvm::Error::success();
 }
 
 std::optional<StringRef> objectOf(ModuleOp module) {

@@ -16,6 +16,11 @@ void registerBinaryDialects(mlir::DialectRegistry &registry);
 llvm::Expected<std::string> listKernels(mlir::ModuleOp kernels, const TargetId &id,
                                         Listing listing);
 
+/// Gives a module at the binary level the kernels of a listing in place of its own. They must have
+/// the same names and parameters. `name` is for errors.
+llvm::Error replaceKernels(mlir::ModuleOp module, llvm::StringRef text, llvm::StringRef name,
+                           Listing listing);
+
 /// The object of a module at the binary level.
 std::optional<llvm::StringRef> objectOf(mlir::ModuleOp module);
 

@@ -1,6 +1,7 @@
 // A kernel's registers, spills and LDS, from the metadata of its code object.
 #include "support/Check.h"
 #include "targets/amdgpu/Amdgpu.h"
+#include "targets/amdgpu/Occupancy.h"
 
 #include "llvm/BinaryFormat/MsgPackDocument.h"
 #include "llvm/Object/ELF.h"
@@ -10,24 +11,14 @@ using namespace llvm;
 namespace chert::amdgpu {
 namespace {
 
-constexpr int64_t simdsInUnit = 4;
-
-/// The waves that fit one SIMD. Registers are granted in 64ths of its file.
-int64_t wavesPerSimd(const Chip &chip, int64_t registers) {
-  // Here the VGPRs and the AGPRs have a file each, and the metadata counts the fuller one.
-  bool hasTwoFiles = chip.has(Capability::Mfma) && !chip.has(Capability::UnifiedRegisters);
-  int64_t file = chip.registersPerSimd / (hasTwoFiles ? 2 : 1);
-  int64_t slots = hasTwoFiles ? 10 : 512 / chip.waveSize;
-  return std::min(slots, 64 / divideCeilSigned(std::max<int64_t>(registers, 1), file / 64));
-}
-
 KernelResources resourcesOf(msgpack::MapDocNode &fields, const Launch &launch, const Chip &chip) {
-  auto count = [&](StringRef key) { return int64_t(fields[key].getUInt()); };
+  // Assembly that was edited may lack a field.
+  auto count = [&](StringRef key) {
+    return fields[key].getKind() == msgpack::Type::UInt ? int64_t(fields[key].getUInt()) : 0;
+  };
   int64_t registers = count(".vgpr_count"), lds = count(".group_segment_fixed_size");
-  int64_t occupancy = simdsInUnit * wavesPerSimd(chip, registers) * chip.waveSize / launch.block;
-  if (lds > 0)
-    occupancy = std::min(occupancy, chip.sharedBytesPerUnit / lds);
-  return {registers, count(".vgpr_spill_count"), lds, occupancy};
+  return {registers, count(".vgpr_spill_count"), lds,
+          occupancyOf(chip, registers, lds, launch.block)};
 }
 
 /// One for each object that was linked.

@@ -1,4 +1,5 @@
 // AMD GPUs, through HIP's module calls.
+#include "targets/runtime/Dispatches.h"
 #include "targets/runtime/Runtimes.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -27,8 +28,9 @@ private:
                                 mark(hip::argumentSize), &size, mark(hip::end)};
     Handle function = nullptr;
     calls(driver::getFunction, &function, module, launch.kernel.c_str());
-    calls(hip::launch, function, launch.grid.value(), 1, 1, launch.block, 1, 1, launch.sharedBytes,
-          stream, nullptr, extra.data());
+    const ForeignLaunch &more = launch.foreign;
+    calls(hip::launch, function, launch.grid.value(), more.grid[0], more.grid[1], launch.block,
+          more.block[0], more.block[1], launch.sharedBytes, stream, nullptr, extra.data());
   }
 
   /// HIP keeps a pointer to it.

@@ -14,10 +14,4 @@ llvm::Expected<Gpus> cudaGpus();
 
 std::unique_ptr<Device> makeEmulator(const DeviceOptions &options);
 
-/// The argument segment of an AMD kernel: `pointers` in its pointer arguments, the launch's scalars
-/// after them, and zero elsewhere.
-llvm::Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &object,
-                                                     const Launch &launch,
-                                                     llvm::ArrayRef<Address> pointers);
-
 } // namespace chert

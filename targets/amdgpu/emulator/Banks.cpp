@@ -13,16 +13,16 @@ constexpr unsigned maxBanks = 64;
 
 struct Phases {
   unsigned banks;
-  /// The groups among lanes 0 to 31. Those of the upper half are alike.
-  SmallVector<uint32_t, 4> groups;
+  /// The groups among lanes 0 to 31, of which those of the upper half are alike; or all 64 lanes.
+  SmallVector<uint64_t, 4> groups;
 };
 
 /// Runs of lanes that fill the banks once.
 Phases consecutive(unsigned banks, unsigned bytes) {
-  unsigned lanes = std::min(32U, banks * 4 / std::bit_ceil(bytes));
+  unsigned lanes = banks * 4 / std::max(std::bit_ceil(bytes), 4U);
   Phases phases{banks};
   for (unsigned first = 0; first < 32; first += lanes)
-    phases.groups.push_back(maskTrailingOnes<uint32_t>(lanes) << first);
+    phases.groups.push_back(maskTrailingOnes<uint64_t>(lanes) << first);
   return phases;
 }
 
@@ -31,9 +31,7 @@ Phases phasesOf(const Isa &isa, const LdsAccess &access) {
     return {32, {0x00F0000F, 0x000F00F0, 0xF0000F00, 0x0F00F000}};
   if (!access.isWrite && isa.banking == Banking::Cdna4 && access.bytes == 16)
     return {64, {0x0FF0F00F, 0xF00F0FF0}};
-  if (!access.isWrite && isa.banking == Banking::Cdna4 && access.bytes == 8)
-    return consecutive(64, access.bytes);
-  return consecutive(32, access.bytes);
+  return consecutive(!access.isWrite && isa.banking == Banking::Cdna4 ? 64 : 32, access.bytes);
 }
 
 unsigned conflictsOf(const LdsAccess &access, uint64_t lanes, unsigned banks) {
@@ -53,13 +51,22 @@ unsigned conflictsOf(const LdsAccess &access, uint64_t lanes, unsigned banks) {
 
 } // namespace
 
-void countLdsAccess(Statistics &statistics, const Isa &isa, const LdsAccess &access) {
-  LdsTraffic traffic{.instructions = !access.isSecond,
-                     .bytes = uint64_t(access.bytes) * std::popcount(access.lanes)};
+Passes passesOf(const Isa &isa, const LdsAccess &access) {
   Phases phases = phasesOf(isa, access);
+  Passes passes;
   for (unsigned half : {0, 32})
     for (uint64_t group : phases.groups)
-      traffic.conflicts += conflictsOf(access, access.lanes & group << half, phases.banks);
+      if (uint64_t lanes = access.lanes & group << half; lanes && !(half && group >> 32)) {
+        ++passes.least;
+        passes.conflicts += conflictsOf(access, lanes, phases.banks);
+      }
+  return passes;
+}
+
+void countLdsAccess(Statistics &statistics, const Isa &isa, const LdsAccess &access) {
+  LdsTraffic traffic{.instructions = !access.isSecond,
+                     .bytes = uint64_t(access.bytes) * std::popcount(access.lanes),
+                     .conflicts = passesOf(isa, access).conflicts};
   (access.isWrite ? statistics.ldsWrites : statistics.ldsReads) += traffic;
   LdsSite &site = statistics.ldsSites[access.instruction->address];
   site.instruction = access.instruction->text;

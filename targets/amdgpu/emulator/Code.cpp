@@ -58,6 +58,7 @@ void decode(Instruction &instruction, ArrayRef<uint8_t> bytes, const Isa &isa, u
   Assembly first(firstText, isa, waveSize);
   first.immediate = instruction.immediate = support::endian::read16le(bytes.data());
   first.nextAddress = instruction.address + bytes.size();
+  instruction.namesAccumulators = first.uses.intersects(RegisterRange{reg::a0, reg::s0 - reg::a0});
   if (secondText.empty()) {
     decodeSingle(instruction, first);
   } else {
@@ -72,12 +73,48 @@ void decode(Instruction &instruction, ArrayRef<uint8_t> bytes, const Isa &isa, u
     refuse(instruction, std::move(reason));
 }
 
+/// Moves the vector registers of the operands that `m0` selects.
+void indexOperands(Assembly &assembly, uint32_t m0) {
+  constexpr unsigned resultBit = 15, firstSourceBit = 12;
+  if (assembly.mnemonic.contains("mac") || assembly.mnemonic.contains("swap") ||
+      assembly.mnemonic.contains("_co_") || assembly.mnemonic.contains("lane"))
+    assembly.refuse("indexing its registers is not modelled");
+  assembly.uses = {};
+  for (auto [position, operand] : enumerate(assembly.operands)) {
+    unsigned bit = position == 0 ? resultBit : firstSourceBit + position - 1;
+    RegisterRange &range = operand.registers;
+    if (position < 4 && (m0 >> bit & 1) && range.first < reg::a0) {
+      if (range.end() + (m0 & 0xFF) > reg::a0)
+        assembly.refuse("its index leads past the last register");
+      else
+        range.first += m0 & 0xFF;
+    }
+    assembly.uses.insert(range);
+  }
+}
+
 } // namespace
+
+const Instruction &Code::indexed(const Instruction &instruction, uint32_t m0) const {
+  std::scoped_lock lock(mutex);
+  auto [form, isNew] = indexedForms.try_emplace({&instruction, m0 & 0xF0FF});
+  if (isNew) {
+    form->second = {.address = instruction.address, .text = instruction.text};
+    Assembly assembly(instruction.text, isa, waveSize);
+    indexOperands(assembly, m0);
+    decodeSingle(form->second, assembly);
+    form->second.uses = assembly.uses;
+    if (std::string reason = assembly.refusal(); !reason.empty())
+      refuse(form->second, std::move(reason));
+  }
+  return form->second;
+}
 
 std::string Instruction::describe() const { return formatv("`{0}` at {1:x}", text, address); }
 
 Code::Code(const Image &image, unsigned waveSize)
-    : begin(image.codeBegin), starts(image.code().size() / 4, -1) {
+    : isa(image.processor->isa), waveSize(waveSize), begin(image.codeBegin),
+      starts(image.code().size() / 4, -1) {
   Disassembler disassembler(*image.processor, waveSize);
   instructions.reserve(starts.size() + 1);
   for (size_t word = 0; word < starts.size();) {

@@ -6,9 +6,12 @@
 
 #include "llvm/ADT/FunctionExtras.h"
 
+#include <mutex>
+
 namespace chert::emulator {
 
 struct Image;
+struct Isa;
 struct Wave;
 
 using Action = llvm::unique_function<void(Wave &) const>;
@@ -25,6 +28,7 @@ struct Instruction {
   uint32_t address = 0;
   /// The low 16 bits of the encoding.
   uint16_t immediate = 0;
+  bool namesAccumulators = false;
   std::string text;
 };
 
@@ -42,8 +46,15 @@ public:
   }
   /// In the order of their addresses. One more follows them, which faults.
   llvm::ArrayRef<Instruction> all() const { return llvm::ArrayRef(instructions).drop_back(); }
+  /// What a vector instruction does while registers are indexed. `m0` has the offset in its low
+  /// byte, and from bit 12 on which of three sources and the result it applies to.
+  const Instruction &indexed(const Instruction &instruction, uint32_t m0) const;
 
 private:
+  const Isa &isa;
+  unsigned waveSize;
+  mutable std::mutex mutex;
+  mutable std::map<std::pair<const Instruction *, uint32_t>, Instruction> indexedForms;
   uint64_t begin;
   std::vector<Instruction> instructions;
   /// For each word, the index of the instruction that starts there, or -1.

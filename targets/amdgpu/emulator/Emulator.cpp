@@ -1,5 +1,6 @@
 #include "targets/amdgpu/emulator/Emulator.h"
 
+#include "targets/amdgpu/emulator/Sampler.h"
 #include "targets/amdgpu/emulator/Workgroup.h"
 #include "targets/amdgpu/emulator/hazards/Search.h"
 
@@ -71,6 +72,16 @@ public:
     Launch launch(image, &*found - image.kernels.data(), codeByWaveSize.at(found->waveSize),
                   dispatch, options);
     return runWorkgroups(launch);
+  }
+
+  Expected<std::unique_ptr<Sampler>> sample(const Dispatch &dispatch) const override {
+    Expected<const Kernel &> found = kernel(dispatch.kernel);
+    if (!found)
+      return found.takeError();
+    if (Error error = Launch::validate(image, *found, dispatch))
+      return error;
+    return std::make_unique<Sampler>(image, &*found - image.kernels.data(),
+                                     codeByWaveSize.at(found->waveSize), dispatch);
   }
 
 private:

@@ -28,13 +28,16 @@ struct Argument {
 struct Kernel {
   std::string name;
   std::vector<Argument> arguments;
-  /// Where the last of `arguments` ends.
+  /// Where the last of `arguments` ends, or the whole block if the metadata lists none.
   uint32_t argumentBytes = 0;
   uint32_t staticLdsBytes = 0;
   /// For each lane.
   uint32_t scratchBytes = 0;
   uint32_t maxWorkgroupSize = 0;
   uint32_t waveSize = 0;
+  /// The vector registers that a lane is allocated, and those that it spills.
+  uint32_t registers = 0;
+  uint32_t spills = 0;
 };
 
 /// Host memory that kernels see at `address`. An access that leaves `bytes` is a fault.
@@ -87,6 +90,15 @@ enum class AllowedHazards : uint8_t { None, Latent, All };
 /// The first hazard, and how many more there are.
 std::string summarize(llvm::StringRef kernel, llvm::ArrayRef<Hazard> hazards);
 
+/// How the waves of a workgroup take turns between two barriers. Only a kernel with a race can
+/// tell.
+enum class WaveOrder : uint8_t {
+  /// Each runs all the way, the first one first. That is the faster.
+  Ascending,
+  /// One instruction each, which is nearer to what a chip does.
+  ByTurns,
+};
+
 struct Options {
   AllowedHazards allowedHazards = AllowedHazards::None;
   /// Fill in the statistics. Counting bank conflicts slows a run down.
@@ -99,6 +111,9 @@ struct Options {
   /// Instructions that one wave may execute before the kernel counts as a runaway. With 0, the
   /// limit grows with the size of the buffers.
   uint64_t instructionBudget = 0;
+  WaveOrder order = WaveOrder::Ascending;
+  /// Races in LDS go into the statistics, and the run goes on.
+  bool allowsRaces = false;
 };
 
 enum class InstructionKind : uint8_t {
@@ -132,6 +147,9 @@ struct LdsSite {
   LdsTraffic traffic;
 };
 
+/// The addresses of two instructions that race, and a report of where they did.
+using Races = std::map<std::pair<uint64_t, uint64_t>, std::string>;
+
 /// Counts over all waves. They are not times.
 struct Statistics {
   uint64_t waves = 0;
@@ -145,11 +163,14 @@ struct Statistics {
   LdsTraffic ldsWrites;
   /// By address in the code object.
   std::map<uint64_t, LdsSite> ldsSites;
+  Races races;
 
   Statistics &operator+=(const Statistics &other);
   /// A table for people, with the instructions that have bank conflicts.
   void print(llvm::raw_ostream &os) const;
 };
+
+class Sampler;
 
 class CodeObject {
 public:
@@ -172,6 +193,8 @@ public:
   /// reported.
   virtual llvm::Expected<Statistics> run(const Dispatch &dispatch,
                                          const Options &options = {}) const = 0;
+  /// This object and the dispatch must outlive the result.
+  virtual llvm::Expected<std::unique_ptr<Sampler>> sample(const Dispatch &dispatch) const = 0;
 };
 
 } // namespace chert::emulator

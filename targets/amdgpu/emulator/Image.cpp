@@ -215,6 +215,9 @@ private:
     unsigned granule = image.processor->isa.hasUnifiedFile || kernel.waveSize == 32 ? 8 : 4;
     entry.vgprs = granule * (1 + field(entry.descriptor.compute_pgm_rsrc1,
                                        amdhsa::COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT));
+    kernel.registers = entry.vgprs;
+    kernel.spills =
+        std::clamp<int64_t>(fields.getInteger(".vgpr_spill_count").value_or(0), 0, INT32_MAX);
     bool preloads = field(entry.descriptor.kernarg_preload, amdhsa::KERNARG_PRELOAD_SPEC_LENGTH);
     entry.startAddress = entry.address + (preloads ? 256 : 0);
     kernel.staticLdsBytes = entry.descriptor.group_segment_fixed_size;
@@ -230,6 +233,8 @@ private:
       for (const json::Value &argument : *arguments)
         if (!argument.getAsObject() || !readArgument(*argument.getAsObject(), kernel, entry))
           return malformed("kernel '{0}' has an argument outside its segment", kernel.name);
+    if (kernel.arguments.empty() && entry.hidden.empty())
+      kernel.argumentBytes = entry.segmentBytes;
     return Error::success();
   }
 

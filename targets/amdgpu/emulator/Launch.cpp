@@ -90,20 +90,30 @@ Launch::Launch(const Image &image, unsigned kernelIndex, const Code &code, const
     for (const Buffer &buffer : dispatch.buffers)
       instructionBudget += budgetPerByte * buffer.bytes.size();
   }
-  allocateRegisters();
+  allocateRegisters(image);
   fillArguments();
   fillPacket();
   mapMemory(image);
   chooseUserScalars();
 }
 
-void Launch::allocateRegisters() {
+bool Launch::namesAccumulators(const Image &image) const {
+  uint64_t end = image.codeEnd;
+  for (const Entry &other : image.entries)
+    end = other.address > entry.address ? std::min(end, other.address) : end;
+  return any_of(code.all(), [&](const Instruction &each) {
+    return each.address >= entry.address && each.address < end && each.namesAccumulators;
+  });
+}
+
+void Launch::allocateRegisters(const Image &image) {
   const kernel_descriptor_t &descriptor = entry.descriptor;
   unsigned total = entry.vgprs;
   unsigned plain = std::min(total, reg::a0), accumulators = isa.hasAccumulatorFile ? plain : 0;
   if (isa.hasUnifiedFile) {
     plain = 4 * (1 + field(descriptor.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX90A_ACCUM_OFFSET));
-    plain = std::min(plain, total);
+    // The registers from there on have two names. A kernel may use either, but not both.
+    plain = std::min(namesAccumulators(image) ? plain : reg::a0, total);
     accumulators = std::min(total - plain, reg::a0);
   }
   allocated = {{{0, uint16_t(plain)}, {reg::a0, uint16_t(accumulators)}}};
@@ -230,6 +240,7 @@ void Launch::start(Wave &wave, uint64_t workgroup) const {
   wave.scoreboard.reset(missing, isa.isRdna ? 6 : 4);
   wave.signalled.reset();
   wave.executed = 0;
+  wave.indexesRegisters = false;
   wave.state = Wave::State::Running;
 
   static const Instruction descriptor{.text = ".amdhsa_kernel"};

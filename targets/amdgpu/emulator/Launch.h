@@ -46,7 +46,8 @@ public:
   mutable std::atomic<uint64_t> firstFailure = UINT64_MAX;
 
 private:
-  void allocateRegisters();
+  bool namesAccumulators(const Image &image) const;
+  void allocateRegisters(const Image &image);
   void fillArguments();
   void fillPacket();
   void mapMemory(const Image &image);

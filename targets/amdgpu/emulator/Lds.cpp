@@ -144,9 +144,8 @@ void Lds::record(Wave &wave, const LdsAccess &access) {
   }
 }
 
-std::optional<std::string> Lds::endInterval(ArrayRef<Wave> waves) {
-  if (std::optional<std::string> race = findRace())
-    return race;
+void Lds::endInterval(ArrayRef<Wave> waves, std::vector<Race> &races) {
+  findRaces(races);
   erase_if(log, [&](const LdsAccess &access) {
     const std::optional<Progress> &progress = waves[access.wave].signalled;
     return progress && progress->covers(access.ticket);
@@ -154,32 +153,34 @@ std::optional<std::string> Lds::endInterval(ArrayRef<Wave> waves) {
   for (LdsAccess &access : log)
     access.isCarried = true;
   logged = {};
-  return std::nullopt;
 }
 
-std::optional<std::string> Lds::findRace() {
+void Lds::findRaces(std::vector<Race> &races) {
+  // One report for each instruction says enough, and each takes a search through the log.
+  auto report = [&](const LdsAccess &access, uint64_t lanes) {
+    if (!lanes || any_of(races, [&](const Race &r) { return r.access == access.instruction; }))
+      return;
+    for (unsigned lane : LanesOf{lanes})
+      if (std::optional<Race> race = explain(access, lane))
+        return races.push_back(std::move(*race));
+  };
   uint32_t begin = size, end = 0;
   for (const LdsAccess &write : log) {
     if (!write.isWrite)
       continue;
     begin = std::min(begin, write.begin);
     end = std::max(end, write.end);
-    for (unsigned lane : LanesOf{meetWriters(writers.data(), write) & write.changed})
-      if (std::optional<std::string> race = explain(write, lane))
-        return race;
+    report(write, meetWriters(writers.data(), write) & write.changed);
   }
   for (const LdsAccess &read : log)
     if (!read.isWrite && read.begin < end && begin < read.end)
-      for (unsigned lane : LanesOf{meetWriters(writers.data(), read)})
-        if (std::optional<std::string> race = explain(read, lane))
-          return race;
+      report(read, meetWriters(writers.data(), read));
   if (begin < end)
     std::memset(&writers[begin], 0, end - begin);
-  return std::nullopt;
 }
 
 /// Finds the other wave's write that `lane` met.
-std::optional<std::string> Lds::explain(const LdsAccess &access, unsigned lane) const {
+std::optional<Race> Lds::explain(const LdsAccess &access, unsigned lane) const {
   for (uint32_t byte = access.addresses[lane]; access.touches(lane, byte); ++byte) {
     auto write = find_if(log, [&](const LdsAccess &other) {
       return other.isWrite && other.wave != access.wave && touches(other, byte);
@@ -190,10 +191,11 @@ std::optional<std::string> Lds::explain(const LdsAccess &access, unsigned lane) 
     std::string cause = "no barrier comes between them";
     if (early.isCarried)
       cause = formatv("wave {0} did not wait for its access before the barrier", early.wave);
-    return formatv("wave {0}: {1} {2} LDS address {3:x} in lane {4}, in a race with wave {5}, "
-                   "whose {6} writes it: {7}",
-                   access.wave, access.instruction->describe(), verb(access), byte, lane,
-                   write->wave, write->instruction->describe(), cause);
+    return Race{access.instruction, write->instruction,
+                formatv("wave {0}: {1} {2} LDS address {3:x} in lane {4}, in a race with wave {5}, "
+                        "whose {6} writes it: {7}",
+                        access.wave, access.instruction->describe(), verb(access), byte, lane,
+                        write->wave, write->instruction->describe(), cause)};
   }
   return std::nullopt;
 }

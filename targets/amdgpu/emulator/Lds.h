@@ -33,6 +33,11 @@ struct LdsAccess {
   bool isCarried = false;
 };
 
+struct Race {
+  const Instruction *access, *write;
+  std::string report;
+};
+
 class Lds {
 public:
   explicit Lds(uint32_t bytes);
@@ -45,8 +50,8 @@ public:
   bool admit(Wave &wave, LdsAccess &access);
   /// Logs an admitted access, once it has been done.
   void record(Wave &wave, const LdsAccess &access);
-  /// For when every wave has reached a barrier or its end. Describes a race if there was one.
-  std::optional<std::string> endInterval(llvm::ArrayRef<Wave> waves);
+  /// For when every wave has reached a barrier or its end. Adds the races that there were.
+  void endInterval(llvm::ArrayRef<Wave> waves, std::vector<Race> &races);
 
 private:
   /// A load from memory straight into LDS.
@@ -59,8 +64,8 @@ private:
   };
 
   bool checkFills(Wave &wave, const LdsAccess &access);
-  std::optional<std::string> findRace();
-  std::optional<std::string> explain(const LdsAccess &access, unsigned lane) const;
+  void findRaces(std::vector<Race> &races);
+  std::optional<Race> explain(const LdsAccess &access, unsigned lane) const;
 
   uint32_t size;
   std::vector<uint32_t> words;
@@ -68,7 +73,7 @@ private:
   std::vector<Fill> fills;
   /// How much of the log each wave has taken.
   std::array<uint32_t, 32> logged{};
-  /// For each byte, who wrote it. All zero outside `findRace`.
+  /// For each byte, who wrote it. All zero outside `findRaces`.
   std::vector<uint8_t> writers;
 };
 

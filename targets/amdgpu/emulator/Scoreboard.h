@@ -4,6 +4,8 @@
 
 #include "targets/amdgpu/emulator/Registers.h"
 
+#include <climits>
+
 namespace chert::emulator {
 
 struct Instruction;
@@ -24,6 +26,15 @@ struct Progress {
   bool covers(Ticket ticket) const { return ticket.number < completed[unsigned(ticket.queue)]; }
 
   std::array<uint64_t, queueCount> completed{};
+};
+
+/// How many operations a wait lets stay outstanding on each queue.
+struct Wait {
+  static constexpr unsigned any = UINT_MAX;
+
+  unsigned vector = any;
+  unsigned lds = any;
+  unsigned scalar = any;
 };
 
 class Scoreboard {
@@ -61,6 +72,13 @@ public:
         if (claims[index].ticket.number == next)
           unavailable.erase(index);
     }
+  }
+
+  void wait(const Wait &counts) {
+    wait(Queue::Vector, counts.vector);
+    wait(Queue::Lds, counts.lds);
+    // Scalar loads return in any order, so a count of them proves nothing unless it is 0.
+    wait(Queue::Scalar, counts.scalar ? Wait::any : 0);
   }
 
   const RegisterSet &blocked() const { return unavailable; }

@@ -34,6 +34,10 @@ Statistics &Statistics::operator+=(const Statistics &other) {
     ldsSites[address].instruction = site.instruction;
     ldsSites[address].traffic += site.traffic;
   }
+  // The least report is kept, so that it does not depend on which thread ran what.
+  for (const auto &[pair, report] : other.races)
+    if (auto [known, isNew] = races.try_emplace(pair, report); !isNew)
+      known->second = std::min(known->second, report);
   return *this;
 }
 

@@ -16,14 +16,18 @@ uint64_t Wave::run(uint64_t limit) {
   auto &counts = group.statistics.instructions;
   uint64_t count = 0;
   for (; state == State::Running && count < limit; ++count) {
-    current = next++;
-    ++counts[unsigned(current->kind)];
+    ++counts[unsigned(fetch().kind)];
     if (current->uses.intersects(scoreboard.blocked())) [[unlikely]]
       reportBlockedUse();
     else
       current->action(*this);
   }
   return count;
+}
+
+void Wave::indexCurrent() {
+  if (current->kind == InstructionKind::Vector)
+    current = &group.launch.code.indexed(*current, s(reg::m0));
 }
 
 void Wave::setMode(uint32_t value) {

@@ -31,6 +31,14 @@ struct Wave {
   /// Runs until it is no longer `Running`, or for `limit` instructions. Gives how many ran.
   uint64_t run(uint64_t limit);
 
+  /// Moves on to the next instruction, and gives it.
+  const Instruction &fetch() {
+    current = next++;
+    if (indexesRegisters) [[unlikely]]
+      indexCurrent();
+    return *current;
+  }
+
   Lanes &v(unsigned index) { return vectors[index]; }
   uint32_t &s(unsigned index) { return scalars[index - reg::s0]; }
   uint64_t pair(unsigned index) { return s(index) | uint64_t(s(index + 1)) << 32; }
@@ -70,6 +78,8 @@ struct Wave {
   const Instruction *next = nullptr;
   /// The MODE register.
   uint32_t mode = 0;
+  /// Between `s_set_gpr_idx_on` and `s_set_gpr_idx_off`.
+  bool indexesRegisters = false;
   /// Both files have room past their ends for the widest operand.
   std::unique_ptr<Lanes[]> vectors;
   std::array<uint32_t, reg::count - reg::s0> scalars{};
@@ -81,6 +91,7 @@ struct Wave {
   uint64_t executed = 0;
 
 private:
+  void indexCurrent();
   void stop(Status status, const llvm::Twine &message);
   void reportBlocked(unsigned index);
   void reportBlockedUse();

@@ -22,23 +22,27 @@ bool Workgroup::run(uint64_t workgroup) {
   lds.reset();
   for (Wave &wave : waves)
     launch.start(wave, number);
+  uint64_t turn = launch.options.order == WaveOrder::ByTurns ? 1 : UINT64_MAX;
   do {
-    for (Wave &wave : waves)
-      if (!runToBarrier(wave))
-        return false;
+    while (any_of(waves, [](const Wave &wave) { return wave.state == Wave::State::Running; }))
+      for (Wave &wave : waves)
+        if (!advance(wave, turn))
+          return false;
   } while (passBarrier());
   return !failure;
 }
 
-bool Workgroup::runToBarrier(Wave &wave) {
+bool Workgroup::advance(Wave &wave, uint64_t turn) {
   const Options &options = launch.options;
   bool isTraced =
       options.trace && options.tracedWorkgroup == number && options.tracedWave == wave.index;
-  while (wave.state == Wave::State::Running) {
+  for (uint64_t start = wave.executed;
+       wave.state == Wave::State::Running && wave.executed - start < turn;) {
     if (launch.firstFailure.load(std::memory_order_relaxed) < number)
       return false;
     if (uint64_t left = launch.instructionBudget - wave.executed)
-      wave.executed += isTraced ? traceStep(wave, *options.trace) : wave.run(std::min(left, slice));
+      wave.executed +=
+          isTraced ? traceStep(wave, *options.trace) : wave.run(std::min({left, slice, turn}));
     else
       wave.fault("is still running after {0} instructions: the kernel is a runaway", wave.executed);
   }
@@ -46,10 +50,14 @@ bool Workgroup::runToBarrier(Wave &wave) {
 }
 
 bool Workgroup::passBarrier() {
-  if (std::optional<std::string> race = lds.endInterval(waves)) {
-    fail(Status::Wrong, *race);
+  std::vector<Race> races;
+  lds.endInterval(waves, races);
+  if (!races.empty() && !launch.options.allowsRaces) {
+    fail(Status::Wrong, races.front().report);
     return false;
   }
+  for (const Race &race : races)
+    statistics += {.races = {{{race.access->address, race.write->address}, locate(race.report)}}};
   auto hasEnded = [](const Wave &wave) { return wave.state == Wave::State::Ended; };
   auto waiting = find_if_not(waves, hasEnded);
   if (waiting == waves.end())
@@ -67,12 +75,16 @@ bool Workgroup::passBarrier() {
   return true;
 }
 
+std::string Workgroup::locate(const std::string &message) const {
+  auto [x, y, z] = launch.coordinates(number);
+  return formatv("kernel '{0}', workgroup ({1}, {2}, {3}), {4}", launch.kernel.name, x, y, z,
+                 message);
+}
+
 void Workgroup::fail(Status status, const std::string &message) {
   if (failure)
     return;
-  auto [x, y, z] = launch.coordinates(number);
-  failure.emplace(status, formatv("kernel '{0}', workgroup ({1}, {2}, {3}), {4}",
-                                  launch.kernel.name, x, y, z, message));
+  failure.emplace(status, locate(message));
   uint64_t first = launch.firstFailure;
   while (number < first && !launch.firstFailure.compare_exchange_weak(first, number)) {
   }

@@ -7,6 +7,8 @@
 
 namespace chert::emulator {
 
+class Probe;
+
 /// One is reused for all the workgroups that a thread runs.
 class Workgroup {
 public:
@@ -24,9 +26,13 @@ public:
   Statistics statistics;
   uint64_t number = 0;
   std::optional<Failure> failure;
+  /// Set while the workgroup is sampled, and not run.
+  Probe *probe = nullptr;
 
 private:
-  bool runToBarrier(Wave &wave);
+  /// Until it is at a barrier, or for `turn` instructions.
+  bool advance(Wave &wave, uint64_t turn);
+  std::string locate(const std::string &message) const;
   /// False once there is nothing more to run.
   bool passBarrier();
 };

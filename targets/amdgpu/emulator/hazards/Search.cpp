@@ -23,9 +23,10 @@ struct Path {
 };
 
 /// The manuals count these as one wait state, but they can take several: a matrix or packed
-/// instruction waits for an MFMA before it. AMD's handwritten kernels count on that.
+/// instruction waits for an MFMA before it, and a branch for its condition. AMD's handwritten
+/// kernels count on that.
 bool mayStall(const Effects &e) {
-  return e.unit == Unit::Matrix || e.is("s_barrier") || e.is("v_permlane") ||
+  return e.unit == Unit::Matrix || e.is("s_barrier") || e.is("s_cbranch") || e.is("v_permlane") ||
          (e.is("v_pk_") && e.mnemonic.ends_with("_f32"));
 }
 

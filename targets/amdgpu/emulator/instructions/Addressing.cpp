@@ -1,5 +1,6 @@
 #include "targets/amdgpu/emulator/instructions/Addressing.h"
 
+#include "targets/amdgpu/emulator/Probe.h"
 #include "targets/amdgpu/emulator/Simd.h"
 #include "targets/amdgpu/emulator/Workgroup.h"
 
@@ -100,7 +101,8 @@ bool locateGlobal(Wave &wave, const Addresses &addresses, Request request, Place
     }
     places.at[lane] = &buffer.bytes[address - buffer.address];
   }
-  return true;
+  Probe *probe = wave.group.probe;
+  return !probe || probe->seeGlobal(addresses, request, places);
 }
 
 bool locateScratch(Wave &wave, const Addresses &addresses, Request request, Places &places) {
@@ -197,9 +199,10 @@ bool BufferAddress::isModelled(Wave &wave, const Descriptor &buffer) const {
   if (!format)
     wave.fault("has a descriptor with no format (flags {0:x}), which unbinds its buffer",
                buffer.flags);
-  else if (buffer.stride || buffer.isSwizzled || buffer.flags & addsLane ||
+  // With no index, which no modelled instruction has, a stride has no effect.
+  else if (buffer.isSwizzled || buffer.flags & addsLane ||
            (isRdna && (buffer.flags >> 28 & 3) != checksBytes))
-    wave.refuse("only raw buffers, with no stride and a range in bytes, are modelled");
+    wave.refuse("only raw buffers, with a range in bytes, are modelled");
   return wave.state == Wave::State::Running;
 }
 

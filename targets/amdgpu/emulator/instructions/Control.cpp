@@ -63,23 +63,7 @@ constexpr Special branches[] = {
     {"s_endpgm", just<[](Wave &wave) { wave.state = Wave::State::Ended; }>},
 };
 
-/// How many operations may stay outstanding on each queue.
-struct Wait {
-  static constexpr unsigned any = UINT_MAX;
-
-  void operator()(Wave &wave) const {
-    wave.scoreboard.wait(Queue::Vector, vector);
-    wave.scoreboard.wait(Queue::Lds, lds);
-    // Scalar loads return in any order, so a count of them proves nothing unless it is 0.
-    wave.scoreboard.wait(Queue::Scalar, scalar ? any : 0);
-  }
-
-  unsigned vector = any;
-  unsigned lds = any;
-  unsigned scalar = any;
-};
-
-Action waitForCounters(Assembly &assembly) {
+Wait waitForCounters(Assembly &assembly) {
   assembly.take("expcnt");
   auto shared = unsigned(assembly.number("lgkmcnt").value_or(Wait::any));
   return Wait{unsigned(assembly.number("vmcnt").value_or(Wait::any)), shared, shared};
@@ -87,13 +71,23 @@ Action waitForCounters(Assembly &assembly) {
 
 /// Those of gfx10 and gfx11 can add a register to the count.
 template <Wait (*Make)(unsigned)>
-Action waitForCount(Assembly &assembly) {
+Wait waitForCount(Assembly &assembly) {
   if (assembly.operands.size() > 1 && !assembly.operand(0).isNone())
     assembly.refuse("a count in a register is not modelled");
   return Make(assembly.immediate);
 }
 
-constexpr Special waits[] = {
+Wait waitForNoLoad(Assembly &assembly) {
+  assembly.ignoreModifiers();
+  return {};
+}
+
+struct WaitRow {
+  const char *names;
+  Wait (*read)(Assembly &);
+};
+
+constexpr WaitRow waits[] = {
     {"s_waitcnt", waitForCounters},
     {"s_wait_loadcnt s_waitcnt_vmcnt", waitForCount<[](unsigned n) { return Wait{.vector = n}; }>},
     {"s_wait_dscnt", waitForCount<[](unsigned n) { return Wait{.lds = n}; }>},
@@ -104,7 +98,7 @@ constexpr Special waits[] = {
     {"s_wait_idle", waitForCount<[](unsigned) { return Wait{0, 0, 0}; }>},
     {"s_waitcnt_vscnt s_wait_storecnt s_waitcnt_expcnt s_wait_expcnt s_wait_samplecnt "
      "s_wait_bvhcnt",
-     hint},
+     waitForNoLoad},
 };
 
 void signalBarrier(Wave &wave) {
@@ -171,7 +165,26 @@ Action sendMessage(Assembly &assembly) {
   return hint(assembly);
 }
 
+/// The modes are the second byte of the encoding.
+Action startIndexing(Assembly &assembly) {
+  assembly.ignoreModifiers();
+  return
+      [offset = Uniform(assembly, 0), modes = uint32_t(assembly.immediate >> 8 & 15)](Wave &wave) {
+        wave.s(reg::m0) = (wave.s(reg::m0) & ~0xF0FF) | modes << 12 | (offset(wave) & 0xFF);
+        wave.indexesRegisters = true;
+      };
+}
+
+Action setIndex(Assembly &assembly) {
+  return [offset = Uniform(assembly, 0)](Wave &wave) {
+    wave.s(reg::m0) = (wave.s(reg::m0) & ~0xFF) | (offset(wave) & 0xFF);
+  };
+}
+
 constexpr Special others[] = {
+    {"s_set_gpr_idx_on", startIndexing},
+    {"s_set_gpr_idx_idx", setIndex},
+    {"s_set_gpr_idx_off", just<[](Wave &wave) { wave.indexesRegisters = false; }>},
     {"s_nop v_nop s_sleep s_setprio s_clause s_delay_alu s_wait_alu s_waitcnt_depctr "
      "s_inst_prefetch s_set_inst_prefetch_distance s_prefetch_data s_prefetch_inst "
      "s_prefetch_inst_pc_rel s_icache_inv s_dcache_inv s_dcache_wb s_gl1_inv buffer_inv "
@@ -190,7 +203,19 @@ constexpr Special others[] = {
 } // namespace
 
 Action decodeBranch(Assembly &assembly) { return decodeSpecial<branches>(assembly); }
-Action decodeWait(Assembly &assembly) { return decodeSpecial<waits>(assembly); }
+
+std::optional<Wait> readWait(Assembly &assembly) {
+  static const Index<WaitRow> index(waits);
+  const WaitRow *row = index[assembly.mnemonic];
+  return row ? std::optional(row->read(assembly)) : std::nullopt;
+}
+
+Action decodeWait(Assembly &assembly) {
+  if (std::optional<Wait> counts = readWait(assembly))
+    return [counts = *counts](Wave &wave) { wave.scoreboard.wait(counts); };
+  return {};
+}
+
 Action decodeBarrier(Assembly &assembly) { return decodeSpecial<barriers>(assembly); }
 Action decodeControl(Assembly &assembly) { return decodeSpecial<others>(assembly); }
 

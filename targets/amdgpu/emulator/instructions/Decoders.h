@@ -4,11 +4,15 @@
 
 #include "targets/amdgpu/emulator/Assembly.h"
 #include "targets/amdgpu/emulator/Code.h"
+#include "targets/amdgpu/emulator/Scoreboard.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 
 namespace chert::emulator {
+
+/// Nothing if the instruction is no wait.
+std::optional<Wait> readWait(Assembly &assembly);
 
 Action decodeScalar(Assembly &assembly);
 Action decodeBranch(Assembly &assembly);

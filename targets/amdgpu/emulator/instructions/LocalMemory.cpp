@@ -1,4 +1,5 @@
 // The instructions that read and write LDS.
+#include "targets/amdgpu/emulator/Probe.h"
 #include "targets/amdgpu/emulator/Simd.h"
 #include "targets/amdgpu/emulator/Workgroup.h"
 #include "targets/amdgpu/emulator/instructions/Bits.h"
@@ -41,6 +42,8 @@ struct Accesses {
       access.ticket = ticket;
       if (!lds.admit(wave, access))
         return;
+      if (Probe *probe = wave.group.probe; probe && !probe->seeLds(wave.group.launch.isa, access))
+        continue;
       Places places;
       placeIn(lds.data(), access.addresses, places);
       places.lanes = access.lanes;

@@ -1,0 +1,75 @@
+#include "targets/runtime/Dispatches.h"
+
+#include "llvm/Support/Endian.h"
+
+using namespace llvm;
+
+namespace chert {
+
+Expected<EmulatedMemory> EmulatedMemory::of(ArrayRef<HostBuffer> buffers,
+                                            MutableArrayRef<uint8_t> workspace) {
+  if (buffers.size() >= emulator::bufferSlots)
+    return badInput("the emulator takes at most {0} buffers", emulator::bufferSlots - 1);
+  EmulatedMemory memory;
+  uint64_t slot = 0;
+  auto map = [&](const HostBuffer &buffer) {
+    MutableArrayRef<uint8_t> bytes = buffer.contents();
+    Address address = emulator::bufferAddress(slot);
+    slot += 1 + (bytes.size() >> 35);
+    memory.mapped.push_back({address,
+                             {reinterpret_cast<std::byte *>(bytes.data()), bytes.size()},
+                             buffer.name,
+                             buffer.isReadOnly});
+    return address;
+  };
+  memory.placement = {map_to_vector(buffers, map), map({"the workspace", workspace})};
+  return memory;
+}
+
+Expected<std::unique_ptr<OwnedDispatch>>
+EmulatedMemory::dispatchOf(const emulator::CodeObject &object, const Launch &launch) const {
+  auto owned = std::make_unique<OwnedDispatch>();
+  if (Error error =
+          packArguments(object, launch, placement.pointersOf(launch)).moveInto(owned->arguments))
+    return error;
+  auto xyz = [](int64_t x, std::array<int64_t, 2> yz) {
+    return std::array{uint32_t(x), uint32_t(yz[0]), uint32_t(yz[1])};
+  };
+  owned->dispatch = {.kernel = launch.kernel,
+                     .grid = xyz(launch.grid.value(), launch.foreign.grid),
+                     .block = xyz(launch.block, launch.foreign.block),
+                     .dynamicLdsBytes = uint32_t(launch.sharedBytes),
+                     .packedArguments = owned->arguments,
+                     .buffers = mapped};
+  return owned;
+}
+
+Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &object,
+                                               const Launch &launch, ArrayRef<Address> pointers) {
+  StringRef name = launch.kernel;
+  Expected<const emulator::Kernel &> kernel = object.kernel(name);
+  if (!kernel)
+    return kernel.takeError();
+  if (std::vector<std::byte> block = launch.foreign.arguments; !block.empty()) {
+    for (auto [pointer, offset] : zip_equal(pointers, launch.foreign.pointerOffsets))
+      support::endian::write64le(&block[offset], pointer);
+    return block;
+  }
+  auto slots = to_vector(make_filter_range(kernel->arguments, [](const emulator::Argument &slot) {
+    return slot.isPointer && slot.size == sizeof(Address);
+  }));
+  if (pointers.size() > slots.size())
+    return badInput("{0} takes {1} pointers, and {2} buffers were given", name, slots.size(),
+                    pointers.size());
+  std::vector<std::byte> segment(kernel->argumentBytes);
+  for (auto [pointer, slot] : zip_first(pointers, slots))
+    support::endian::write64le(&segment[slot.offset], pointer);
+  if (!launch.scalars.empty() &&
+      (pointers.size() + launch.scalars.size()) * sizeof(Address) > segment.size())
+    return badInput("{0} takes fewer scalars than its launch has", name);
+  for (auto [number, scalar] : enumerate(launch.scalars.values()))
+    support::endian::write64le(&segment[(pointers.size() + number) * sizeof(Address)], scalar);
+  return segment;
+}
+
+} // namespace chert

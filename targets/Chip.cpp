@@ -24,9 +24,19 @@ constexpr uint32_t rdna = with(Dot, UnalignedAccess);
 constexpr uint32_t ampere = with(MmaSync, Bf16Conversions);
 constexpr Vendor amd = Vendor::Amd, nvidia = Vendor::Nvidia;
 
-// No AMD chip has been timed: these differ from the defaults only where the hardware plainly does.
-constexpr Costs cdnaCosts{.lanesPerCycle = 64, .shortRowsConflict = true, .asyncCopyShare = 2};
-constexpr Costs cdna4Costs{.lanesPerCycle = 64, .shortRowsConflict = true, .cacheBytes = 48};
+// No AMD chip has been timed. CDNA's tables are fitted to modelled times, and the older chips take
+// gfx942's. RDNA's differ from the defaults only where the hardware plainly does.
+constexpr Costs mfmaCosts{.lanesPerCycle = 64, .shortRowsConflict = true, .interleavesLoads = true};
+constexpr Costs cdnaCosts = [] {
+  Costs costs = mfmaCosts;
+#include "targets/costs/gfx942.inc"
+  return costs;
+}();
+constexpr Costs cdna4Costs = [] {
+  Costs costs = mfmaCosts;
+#include "targets/costs/gfx950.inc"
+  return costs;
+}();
 constexpr Costs rdnaCosts{}, rdna4Costs{.cacheBytes = 48};
 constexpr Costs nvidiaCosts{.sumChains = 4, .otherChains = 4, .cacheBytes = 40};
 constexpr Costs hopperCosts = [] {
@@ -39,11 +49,11 @@ constexpr Costs hopperCosts = [] {
 //                                           shared memory                      registers   copy
 //                                     wave  workgroup  unit      kept  banks  lane  SIMD  stages
 constexpr Architecture cdna1  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4)};
-constexpr Architecture cdna2  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  2, cdnaCosts,  cdna | with(MfmaI8x4, MfmaBf16x4, UnifiedRegisters)};
-constexpr Architecture cdna3  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  2, cdnaCosts,  cdna | with(MfmaI8x8, MfmaBf16x4, UnifiedRegisters,
+constexpr Architecture cdna2  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  4, cdnaCosts,  cdna | with(MfmaI8x4, MfmaBf16x4, UnifiedRegisters)};
+constexpr Architecture cdna3  {amd,    64,  64 * KiB,  64 * KiB,   0,   128,  256,  512,  4, cdnaCosts,  cdna | with(MfmaI8x8, MfmaBf16x4, UnifiedRegisters,
     FullRateMma, Fp8Fnuz)};
-constexpr Architecture cdna4  {amd,    64, 160 * KiB, 160 * KiB,   0,   256,  256,  512,  2, cdna4Costs, cdna | with(MfmaI8x8, MfmaBf16x4, UnifiedRegisters,
-    FullRateMma, Fp8Ocp, MfmaWide, ScaledMatrix, ScalingConversions, Bf16Conversions, WideDirectToLds, TransposingReads)};
+constexpr Architecture cdna4  {amd,    64, 160 * KiB, 160 * KiB,   0,   256,  256,  512,  5, cdna4Costs, cdna | with(MfmaI8x8, MfmaBf16x4, UnifiedRegisters,
+    FullRateMma, Fp8Ocp, MfmaWide, ScaledMatrix, ScalingConversions, Bf16Conversions, WideDirectToLds, TransposingReads, LaneSwaps)};
 constexpr Architecture rdna2  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1024,  0, rdnaCosts,  rdna};
 constexpr Architecture rdna3  {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1536,  0, rdnaCosts,  rdna | with(Wmma)};
 constexpr Architecture rdna3s {amd,    32,  64 * KiB, 128 * KiB,   0,   128,  256, 1024,  0, rdnaCosts,  rdna | with(Wmma)};
@@ -104,6 +114,7 @@ StringRef capabilityName(Capability capability) {
                                                                    "direct_to_lds",
                                                                    "wide_direct_to_lds",
                                                                    "transposing_reads",
+                                                                   "lane_swaps",
                                                                    "tensor_copies",
                                                                    "mma_sync",
                                                                    "full_rate_mma",

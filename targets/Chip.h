@@ -29,6 +29,7 @@ enum class Capability : uint8_t {
   DirectToLds,        ///< Loads of 4 bytes a lane straight into shared memory.
   WideDirectToLds,    ///< The same with 16 bytes.
   TransposingReads,   ///< Shared-memory reads that transpose 16-bit elements between lanes.
+  LaneSwaps,          ///< Lanes 16 or 32 apart trade registers in one instruction.
   TensorCopies,       ///< TMA, with clusters and multicast.
   MmaSync,            ///< NVIDIA's matrix instructions on registers, with ldmatrix and cp.async.
   FullRateMma, ///< Matrix instructions on narrow types take their rows' cycles, not twice that.

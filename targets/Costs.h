@@ -16,6 +16,8 @@ struct Costs {
   int64_t otherChains = 1;
   /// Operand rows of 32 bytes meet bank conflicts even when they are not transposed.
   bool shortRowsConflict = false;
+  /// The target spreads a loop's loads and stores among its matrix instructions.
+  bool interleavesLoads = false;
 
   /// What the workgroups that run at the same time can count on the last cache to keep.
   int64_t cachedBytes = 24 << 20;
@@ -135,12 +137,37 @@ struct Costs {
   /// The part of one softmax that a tile's first and last step add.
   double chainEndCost = 0.5;
 
+  // Where loads are interleaved with the matrix instructions.
+  /// The part of a matrix instruction's time in which no vector instruction starts, for the usual
+  /// size. A larger one blocks them no longer.
+  double matrixBlocking = 0.4;
+  /// The vector work of a lazy softmax, over that of an eager one.
+  double softmaxCost = 0.5;
+  /// Factors on the time that stores to shared memory hold up a workgroup with a single buffer,
+  /// outside ping-pong and in it, and on the time to issue loads that are not interleaved.
+  double singleStoreCost = 1.5;
+  double pingPongStoreCost = 0.5;
+  double bunchedLoadCost = 1;
+  /// The cycles of a SIMD for each KiB that goes through registers, and by narrow copies.
+  double stagingCycles = 3;
+  double narrowCopyCycles = 12;
+  /// How far the loads of a step are ahead of their use, beyond whole steps, with one buffer.
+  double singleLead = 0.6;
+  /// A compute unit has at most so many bytes in flight.
+  double mostInFlight = 32768;
+
   // Energy, as the time that it takes at the power limit: for a busy cycle of each unit, and the
   // cache's traffic as a speed.
   double matrixEnergy = 0.5;
   double vectorEnergy = 0.5;
   double memoryEnergy = 0.4;
   double cacheEnergyBytes = 100;
+  double sharedEnergy = 0.3;
+  /// Factors for inputs of under 16 bits, and for instructions above the usual size.
+  double narrowEnergy = 1.2;
+  double wideEnergy = 1.1;
+  /// The power by which the time follows the energy, and not the cycles.
+  double throttling = 0.6;
 };
 
 } // namespace chert

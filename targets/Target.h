@@ -35,6 +35,10 @@ struct InstructionSet {
   int64_t asyncTransposedBytes = 0;
   /// Null if the chip has none.
   const Tma *tma = nullptr;
+  /// Likewise. For lanes 16 or 32 apart, the lower one's `y` and the upper one's `x` change places.
+  /// Both are i32.
+  std::pair<mlir::Value, mlir::Value> (*swapLanes)(Emitter &b, mlir::Value x, mlir::Value y,
+                                                   int64_t distance) = nullptr;
 };
 
 /// The functions of f32 that are one instruction, which flushes subnormals.
@@ -141,6 +145,8 @@ public:
   /// Makes the function an entry point for such a launch.
   virtual void markKernel(llvm::Function &function, const Launch &launch,
                           const Chip &chip) const = 0;
+  /// Puts the optimised IR of a kernel into the order in which it is to be issued.
+  virtual void scheduleLoops(llvm::Function &function, const Chip &chip) const {}
   /// The passes to add to LLVM's back end, which work around its faults and the chips' errata.
   virtual llvm::ArrayRef<Repair> repairs() const = 0;
   /// Whether a program holds assembly text and not machine code.

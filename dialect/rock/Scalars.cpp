@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -67,6 +68,23 @@ Value weighAgainstSink(OpBuilder &b, Location loc, Value x, Value lse, Value sin
   Value ratio = math::ExpOp::create(b, loc, excess);
   Value whole = createAdd(b, loc, ratio, floatConstant(b, loc, ratio.getType(), 1));
   return convertScalar(b, loc, arith::DivFOp::create(b, loc, wide(x), whole), x.getType());
+}
+
+std::optional<Saturation> Saturation::match(Value clamped) {
+  Value source, again, raised;
+  APFloat infinity(0.0), low(0.0), high(0.0);
+  using matchers::m_Any;
+  auto isInfinite =
+      m_Op<arith::CmpFOp>(m_Op<math::AbsFOp>(m_Any(&again)), m_ConstantFloat(&infinity));
+  auto clamp = m_Op<arith::MinimumFOp>(
+      m_Op<arith::MaximumFOp>(m_Any(&raised), m_ConstantFloat(&low)), m_ConstantFloat(&high));
+  if (!matchPattern(clamped, m_Op<arith::SelectOp>(isInfinite, m_Any(&source), clamp)))
+    return std::nullopt;
+  auto test = clamped.getDefiningOp()->getOperand(0).getDefiningOp<arith::CmpFOp>();
+  if (test.getPredicate() != arith::CmpFPredicate::OEQ || !infinity.isPosInfinity() ||
+      again != source || raised != source || low != -high)
+    return std::nullopt;
+  return Saturation{source, high.convertToDouble()};
 }
 
 Type accumulatorTypeOf(Type type) {

@@ -26,6 +26,14 @@ mlir::Value createMultiply(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x
 mlir::Value weighAgainstSink(mlir::OpBuilder &b, mlir::Location loc, mlir::Value x, mlir::Value lse,
                              mlir::Value sink);
 
+/// A clamp to `[-limit, limit]` that lets infinities pass, as before a saturating conversion.
+struct Saturation {
+  static std::optional<Saturation> match(mlir::Value clamped);
+
+  mlir::Value source;
+  double limit;
+};
+
 /// The type in which such elements are accumulated: f32 or i32, or the type itself from 32 bits on.
 mlir::Type accumulatorTypeOf(mlir::Type type);
 /// The same for a matmul of two element types.

@@ -146,10 +146,16 @@ TuningKey TuningKey::of(ModuleOp module) {
   std::string text;
   raw_string_ostream os(text);
   bare->print(os, mlir::OpPrintingFlags().printGenericOpForm().enableDebugInfo(false));
-  // Keys of version 1 count only the first seven groups of rock.attention's operands.
-  Regex unused("(operandSegmentSizes = array<i32: ([0-9]+, ){6}[0-9]+), 0, 0>");
-  while (unused.match(text))
-    text = unused.sub("\\1>", text);
+  // Keys of version 1 do not count the groups of operands that these ops have gained since.
+  for (auto [op, groups] : {std::pair("attention", 7), std::pair("gemm", 4)}) {
+    Regex unused(
+        formatv(R"(("rock\.{0}".*operandSegmentSizes = array<i32: [0-9]+(, [0-9]+){{{1}})(, 0)+>)",
+                op, groups - 1)
+            .str(),
+        Regex::Newline);
+    while (unused.match(text))
+      text = unused.sub("\\1>", text);
+  }
   std::string arch = archOf(module);
   std::optional<TargetId> target = expectedToOptional(TargetId::parse(arch));
   return {target ? target->chip->name.str() : arch,

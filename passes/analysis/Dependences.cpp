@@ -107,4 +107,9 @@ SmallVector<SmallVector<tile::StageOp>> stageGroups(Block &block,
   return groups;
 }
 
+bool isReadOnly(Value buffer) {
+  return llvm::all_of(buffer.getUsers(),
+                      llvm::IsaPred<tile::LoadOp, tile::TmaLoadOp, tile::AsyncCopyOp>);
+}
+
 } // namespace chert

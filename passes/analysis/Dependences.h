@@ -51,4 +51,7 @@ bool isNonEmpty(mlir::scf::ForOp loop);
 llvm::SmallVector<llvm::SmallVector<tile::StageOp>>
 stageGroups(mlir::Block &block, llvm::function_ref<bool(tile::StageOp)> filter);
 
+/// Whether nothing in the kernel writes to the buffer.
+bool isReadOnly(mlir::Value buffer);
+
 } // namespace chert

@@ -1,6 +1,7 @@
 #include "passes/analysis/Transfers.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "targets/Costs.h"
 
 using namespace mlir;
 using chert::tile::elementBytes;
@@ -8,20 +9,25 @@ using chert::tile::tileShape;
 
 namespace chert {
 
-const AsyncCopy *asyncCopyFor(const Access &access, Value buffer, Type shared, const Chip &chip) {
+const AsyncCopy *asyncCopyFor(const Access &access, Value buffer, Type shared, const Chip &chip,
+                              int64_t threads) {
   unsigned inner = tile::innerAxis(shared);
   int64_t element = elementBytes(shared);
   int64_t reach = std::max(rock::bufferSize(buffer.getType()).most(),
                            access.at(tileShape(shared), {}).offset.max() * element);
+  const AsyncCopy *best = nullptr;
   for (const AsyncCopy &row : InstructionSet::of(chip).asyncCopies) {
     int64_t run = row.bytes / element;
     if (run > 0 && tile::panelShape(shared)[inner] % run == 0 &&
         access.shape[inner + 1] % run == 0 && access.step(inner) == 1 &&
         access.run(inner, run, /*aligned=*/true) == run &&
-        tile::tileBytes(shared) % (row.bytes * chip.waveSize) == 0 && reach < row.largestBuffer)
-      return &row;
+        tile::tileBytes(shared) % (row.bytes * chip.waveSize) == 0 && reach < row.largestBuffer &&
+        // Waves that sit out need a branch, across which nothing is interleaved.
+        (!best || (chip.costs.interleavesLoads && tile::tileBytes(shared) < best->bytes * threads &&
+                   tile::tileBytes(shared) % (row.bytes * threads) == 0)))
+      best = &row;
   }
-  return nullptr;
+  return best;
 }
 
 std::optional<TmaCopy> tmaLoadFor(const Access &access, Value buffer, Type shared,

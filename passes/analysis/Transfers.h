@@ -6,9 +6,10 @@
 
 namespace chert {
 
-/// The widest asynchronous copy that can fill `shared` from the buffer, or null.
+/// The widest asynchronous copy that can fill `shared` from the buffer, or null. Given the number
+/// of threads, it may be a narrower one that has work for all of them.
 const AsyncCopy *asyncCopyFor(const Access &access, mlir::Value buffer, mlir::Type shared,
-                              const Chip &chip);
+                              const Chip &chip, int64_t threads = 0);
 
 std::optional<TmaCopy> tmaLoadFor(const Access &access, mlir::Value buffer, mlir::Type shared,
                                   const Chip &chip);

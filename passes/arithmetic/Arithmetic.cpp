@@ -1,9 +1,12 @@
 #include "passes/arithmetic/Arithmetic.h"
 
 #include "dialect/rock/Rock.h"
+#include "dialect/rock/Scalars.h"
+#include "passes/arithmetic/Bfloats.h"
 #include "passes/arithmetic/Conversions.h"
 #include "passes/arithmetic/Functions.h"
 #include "passes/arithmetic/PackedIntegers.h"
+#include "passes/arithmetic/SmallFloats.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -154,6 +157,17 @@ Term integerPower(const Term &x, const Term &n) {
   return select((n < 0) & ((x > 1) | (x < -1)), x.like(0), product);
 }
 
+/// A saturating clamp in two instructions, of which the second brings infinities and NaN back. To a
+/// finite value it adds too little to survive the rounding to 16 bits.
+std::optional<Term> saturateForHalves(const Term &clamped, Type to) {
+  std::optional<rock::Saturation> clamp = rock::Saturation::match(clamped);
+  if (!clamp || clamped.bits() != 32 || to.getIntOrFloatBitWidth() != 16 ||
+      clamp->limit != FloatFormat(to).largest)
+    return std::nullopt;
+  Term x(clamped.b(), clamp->source);
+  return fma(x, 0x1p-126, clampNumber(x, x.like(clamp->limit)));
+}
+
 Term smallConstant(Emitter &b, arith::ConstantOp op) {
   Type type = getElementTypeOrSelf(op), bits = b.getIntegerType(type.getIntOrFloatBitWidth());
   TypedAttr codes;
@@ -185,8 +199,15 @@ Results expand(Emitter &b, Operation *operation) {
         auto mode = op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even);
         if (isSmall || op.getRoundingmode())
           return Results{convertFloat(x[0], type, mode)};
-        std::optional<Term> weights = dequantizeInPairs(x[0], type);
-        return weights ? Results{*weights} : Results();
+        if (type.isBF16() && x[0].bits() == 32 && !b.chip.has(Capability::Bf16Conversions) &&
+            op.getFastmath() == arith::FastMathFlags::afn)
+          return Results{roundTiesAway(x[0])};
+        if (std::optional<Term> clamped = saturateForHalves(x[0], type))
+          return Results{convertFloat(*clamped, type)};
+        std::optional<Term> pairs = dequantizeInPairs(x[0], type);
+        if (!pairs)
+          pairs = roundInPairs(x[0], type);
+        return pairs ? Results{*pairs} : Results();
       })
       .Case([&](arith::ScalingExtFOp) {
         auto wide = [&](const Term &narrow) { return narrow.to<arith::ExtFOp>(b.getF32Type()); };

@@ -1,5 +1,6 @@
 #include "passes/arithmetic/Conversions.h"
 
+#include "passes/arithmetic/Bfloats.h"
 #include "passes/arithmetic/SmallFloats.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -81,6 +82,8 @@ Term convertFloat(const Term &x, Type to) {
   }
   if (x.bits() == to.getIntOrFloatBitWidth())
     return convertFloat(toSingle(x), to);
+  if (std::optional<Term> pairs = roundInPairs(x, to))
+    return *pairs;
   return x.bits() < to.getIntOrFloatBitWidth() ? x.to<arith::ExtFOp>(to)
                                                : x.to<arith::TruncFOp>(to);
 }

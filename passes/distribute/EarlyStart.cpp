@@ -55,7 +55,7 @@ std::optional<Prefetch> prefetchFor(Thread &thread, tile::LoadOp load, DenseSet<
   auto isKnown = [&](Value scalar) { return emitAhead(thread, scalar, done); };
   if (!llvm::all_of(prefetch.conditions, isKnown) || !llvm::all_of(load.getBlock(), isKnown))
     return std::nullopt;
-  prefetch.vectors = vectorsOf(thread, load);
+  prefetch.vectors = vectorsOf(thread, load, tile::layoutOf(load.getType()));
   return prefetch;
 }
 

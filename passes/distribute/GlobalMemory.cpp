@@ -13,10 +13,10 @@ using chert::tile::tileShape;
 namespace chert {
 
 std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
-                                    std::optional<unsigned> wholeAxis) {
+                                    const Layout &layout, std::optional<unsigned> wholeAxis) {
   Access access = op.getAccess().getValue();
   Type type = op.getTile().getType();
-  return vectorize(layoutOf(type), thread.placeIn(layoutOf(type)), tile::elementBytes(type),
+  return vectorize(layout, thread.placeIn(layout), tile::elementBytes(type),
                    !thread.chip.has(Capability::UnalignedAccess), [&](const IndexPair &place) {
                      return access.at(tileShape(type), place, wholeAxis);
                    });
@@ -69,18 +69,18 @@ namespace {
 /// every tile would need narrow accesses, so the interior tiles get a branch with wide ones.
 /// `transfer` gives the values that such a branch yields.
 template <typename Op>
-ValueRange withVectors(Thread &thread, Op op, Type type, TypeRange results,
+ValueRange withVectors(Thread &thread, Op op, const Layout &layout, TypeRange results,
                        function_ref<SmallVector<Value>(ArrayRef<VectorAccess>, bool)> transfer) {
   Emitter &b = thread.b;
   Access access = op.getAccess().getValue();
-  Pair shape = tileShape(type);
-  std::vector<VectorAccess> anywhere = vectorsOf(thread, op);
+  Pair shape = tileShape(op.getTile().getType());
+  std::vector<VectorAccess> anywhere = vectorsOf(thread, op, layout);
   for (unsigned axis : {1, 0}) {
     const Size &extent = access.shape[axis + 1];
     if (extent % shape[axis] == 0 || extent.most() < shape[axis] || extent % 16 == 0 ||
         access.step(axis) > 1)
       continue;
-    std::vector<VectorAccess> inside = vectorsOf(thread, op, axis);
+    std::vector<VectorAccess> inside = vectorsOf(thread, op, layout, axis);
     if (2 * inside.size() > anywhere.size())
       continue;
     Value isWhole =
@@ -112,7 +112,52 @@ void expectNeighbours(Thread &thread, tile::LoadOp op, SharedLoads &shared) {
   for (Operation *next = op; next; next = next->getNextNode())
     if (auto load = dyn_cast<tile::LoadOp>(next);
         load && load.getBuffer() == op.getBuffer() && keyOf(thread, load) == keyOf(thread, op))
-      shared.expect(vectorsOf(thread, load));
+      shared.expect(vectorsOf(thread, load, layoutOf(load.getType())));
+}
+
+/// The layout after the lanes that lie `distance` apart have traded runs, so that each has one that
+/// is twice as long. Nothing unless their runs are neighbours. For a distance of 16:
+///
+///   element [4:n1, 2:n16], lane [16:m1, 4:n4]   gives   element [8:n1], lane [16:m1, 2:n16, 2:n8]
+std::optional<Layout> withLongerRuns(const Layout &layout, int64_t distance) {
+  Digits own = layout.elements;
+  own.append(layout.registers);
+  own = simplify(own);
+  auto below = splitDigits(layout.lanes, distance), above = splitDigits(layout.lanes, 2 * distance);
+  if (own.size() < 2 || own[0].stride != 1 || own[1].size % 2 != 0 || !below || !above ||
+      placeOf(layout.lanes, distance)[own[0].axis] != own[0].size)
+    return std::nullopt;
+  Digits lanes = below->first;
+  lanes.push_back({2, own[1].axis, own[1].stride});
+  lanes.append(above->second);
+  own[0].size *= 2;
+  own[1] = {own[1].size / 2, own[1].axis, 2 * own[1].stride};
+  return Layout{own, {}, lanes, layout.waves}.simplified();
+}
+
+/// A matrix instruction leaves a lane only four neighbouring results, which in a narrow type are
+/// less than a store can take.
+void widenRuns(Thread &thread, tile::StoreOp op, Layout &layout, Cells &cells) {
+  Emitter &b = thread.b;
+  auto swapLanes = thread.kernel.instructions().swapLanes;
+  Type element = op.getValue().getType().getElementType();
+  for (int64_t distance : {16, 32}) {
+    std::optional<Layout> longer = swapLanes ? withLongerRuns(layout, distance) : std::nullopt;
+    int64_t run = placeOf(layout.lanes, distance)[0] + placeOf(layout.lanes, distance)[1];
+    if (!longer || run * bytesOf(element) % 4 != 0 || run * bytesOf(element) >= vectorBytes ||
+        vectorsOf(thread, op, *longer).size() >= vectorsOf(thread, op, layout).size())
+      continue;
+    SmallVector<Value> runs = gatherAll(b, cells, run);
+    for (size_t first = 0; first < runs.size(); first += 2) {
+      auto low = wordsOf(b, runs[first]), high = wordsOf(b, runs[first + 1]);
+      for (auto [x, y] : llvm::zip(low, high))
+        std::tie(x, y) = swapLanes(b, x, y, distance);
+      runs[first] = reinterpret(b, gather(b, cellsOf(low)), runs[first].getType());
+      runs[first + 1] = reinterpret(b, gather(b, cellsOf(high)), runs[first].getType());
+    }
+    layout = *longer;
+    cells = cellsOf(runs);
+  }
 }
 
 } // namespace
@@ -139,8 +184,7 @@ void emit(Thread &thread, tile::LoadOp op) {
         });
     return inBranch ? toCarriers(b, cells, op.getType()) : SmallVector<Value>();
   };
-  ValueRange merged =
-      withVectors(thread, op, op.getType(), carrierTypes(b, op.getType()), transfer);
+  ValueRange merged = withVectors(thread, op, layout, carrierTypes(b, op.getType()), transfer);
   thread.define(op, merged.empty() ? cells : fromCarriers(b, merged, op.getType()));
 }
 
@@ -156,10 +200,13 @@ void emit(Thread &thread, tile::StoreOp op) {
     wave = wave / digit.size;
   }
   emitIf(thread.b, thread.indices().allHold(isFirst.bounds), [&] {
-    withVectors(thread, op, op.getValue().getType(), {}, [&](ArrayRef<VectorAccess> vectors, bool) {
+    Layout layout = layoutOf(op.getValue());
+    Cells cells = thread.tileOf(op.getValue());
+    widenRuns(thread, op, layout, cells);
+    withVectors(thread, op, layout, {}, [&](ArrayRef<VectorAccess> vectors, bool) {
       IndexEmitter indices = thread.indices(op.getBlock());
       for (const VectorAccess &vector : vectors) {
-        Value bits = gatherVector(thread.b, vector, thread.tileOf(op.getValue()));
+        Value bits = gatherVector(thread.b, vector, cells);
         thread.target.store(thread.b, bits,
                             emitAddress(thread, indices, op.getBuffer(), vector.address),
                             thread.chip);
@@ -169,6 +216,11 @@ void emit(Thread &thread, tile::StoreOp op) {
   });
 }
 
+static const AsyncCopy &rowOf(const Thread &thread, tile::AsyncCopyOp op) {
+  return *asyncCopyFor(op.getAccess().getValue(), op.getBuffer(), op.getTarget().getType(),
+                       thread.chip, thread.launch.block);
+}
+
 /// The lanes of a copy write consecutive addresses, so the swizzle is applied to the source: each
 /// lane fetches the chunk that belongs at its address.
 void emit(Thread &thread, tile::AsyncCopyOp op) {
@@ -176,14 +228,13 @@ void emit(Thread &thread, tile::AsyncCopyOp op) {
   Type shared = op.getTarget().getType();
   const Layout &layout = layoutOf(shared);
   Access access = op.getAccess().getValue();
-  const AsyncCopy &row = *asyncCopyFor(access, op.getBuffer(), shared, thread.chip);
+  const AsyncCopy &row = rowOf(thread, op);
   int64_t bytes = row.bytes;
   int64_t element = tile::elementBytes(shared);
   int64_t rowBytes = layout.elements[0].size * element;
   int64_t waveBytes = bytes * thread.chip.waveSize;
   Index inRow = Index::variable(Thread::laneVariable + 1, rowBytes / bytes);
 
-  thread.openCopies += tile::tileBytes(shared) / (bytes * thread.launch.block);
   for (int64_t done = 0; done < tile::tileBytes(shared); done += bytes * thread.launch.block) {
     int64_t waves =
         std::min(thread.launch.block * bytes, tile::tileBytes(shared) - done) / waveBytes;
@@ -209,6 +260,21 @@ void emit(Thread &thread, tile::AsyncCopyOp op) {
                thread.lane, source, thread.chip);
     });
   }
+}
+
+void emit(Thread &thread, tile::AsyncWaitOp op) {
+  // The instructions that every wave is sure to have in any group.
+  std::optional<int64_t> least;
+  for (auto commit : tile::collect<tile::AsyncCommitOp>(thread.kernel.op)) {
+    int64_t count = 0;
+    for (Operation *before = commit->getPrevNode();
+         before && !tile::contains<tile::AsyncCommitOp>(before); before = before->getPrevNode())
+      if (auto copy = dyn_cast<tile::AsyncCopyOp>(before))
+        count += tile::tileBytes(copy.getTarget().getType()) /
+                 (rowOf(thread, copy).bytes * thread.launch.block);
+    least = std::min(least.value_or(count), count);
+  }
+  thread.target.waitForCopies(thread.b, int64_t(op.getPending()), least.value_or(0));
 }
 
 } // namespace chert

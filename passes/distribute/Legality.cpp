@@ -82,7 +82,7 @@ bool canDo(const TileKernel &kernel, Operation *operation) {
                             chip);
       })
       .Case(
-          [&](tile::AsyncWaitOp op) { return int64_t(op.getPending()) + 2 <= chip.mostCopyStages; })
+          [&](tile::AsyncWaitOp op) { return int64_t(op.getPending()) < 2 * chip.mostCopyStages; })
       .Case([&](tile::WarpSpecializeOp op) {
         return kernel.schedule.getLoads() == rock::LoadPath::Tma &&
                int64_t(op.getWarpgroups()) == kernel.consumerWarpgroups();

@@ -74,6 +74,9 @@ public:
 
   llvm::Expected<std::string> compile(std::optional<Listing> listing) {
     optimize(*module, *machine);
+    for (llvm::Function &function : *module)
+      if (!function.isDeclaration())
+        target.scheduleLoops(function, chip);
     if (listing == Listing::Llvm)
       return llvm::formatv("{0}", *module).str();
     return generateCode(*module, *machine, target.repairs(), listing || target.shipsAssembly());

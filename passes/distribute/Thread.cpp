@@ -77,14 +77,7 @@ void emit(Thread &thread, tile::SetPriorityOp op) {
   thread.target.setPriority(thread.b, int64_t(op.getLevel()));
 }
 
-void emit(Thread &thread, tile::AsyncCommitOp) {
-  thread.target.commitCopies(thread.b);
-  thread.copiesInGroup = std::exchange(thread.openCopies, 0);
-}
-
-void emit(Thread &thread, tile::AsyncWaitOp op) {
-  thread.target.waitForCopies(thread.b, int64_t(op.getPending()), thread.copiesInGroup);
-}
+void emit(Thread &thread, tile::AsyncCommitOp) { thread.target.commitCopies(thread.b); }
 
 } // namespace
 

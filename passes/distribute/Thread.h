@@ -71,9 +71,6 @@ public:
   /// store to the buffer ends them.
   using TileKey = std::array<const void *, 4>;
   llvm::DenseMap<mlir::Value, std::map<TileKey, SharedLoads>> loads;
-  /// The asynchronous copies that every wave has issued since the last commit, and before it. The
-  /// groups that a wait leaves pending are all like the last.
-  int64_t openCopies = 0, copiesInGroup = 0;
   /// For each pipeline, this thread's variables: the next stage, the phase, and the oldest stage
   /// that it holds.
   llvm::DenseMap<mlir::Value, std::array<mlir::Value, 3>> cursors;
@@ -108,12 +105,13 @@ void prefetchStreams(Thread &thread, tile::WarpSpecializeOp op);
 
 // GlobalMemory.cpp
 std::vector<VectorAccess> vectorsOf(Thread &thread, tile::AccessOpInterface op,
-                                    std::optional<unsigned> wholeAxis = {});
+                                    const Layout &layout, std::optional<unsigned> wholeAxis = {});
 GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, mlir::Value buffer,
                           const Address &address);
 void emit(Thread &thread, tile::LoadOp op);
 void emit(Thread &thread, tile::StoreOp op);
 void emit(Thread &thread, tile::AsyncCopyOp op);
+void emit(Thread &thread, tile::AsyncWaitOp op);
 
 // SharedMemory.cpp
 mlir::Value applySwizzle(Emitter &b, mlir::Value bytes, const Swizzle &swizzle);

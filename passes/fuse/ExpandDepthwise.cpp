@@ -60,10 +60,10 @@ void expandDepthwise(GemmOp gemm, const Machine &) {
   if (!(slides || addsRows) || isTuned || gemm.getScaleA())
     return;
   Location loc = gemm.getLoc();
-  emitRemark(
-      loc, addsRows
-               ? "each batch is so small that this matmul runs without matrix instructions"
-               : "each group has so few filters that this matmul runs without matrix instructions");
+  emitRemark(loc,
+             slides
+                 ? "each group has so few filters that this matmul runs without matrix instructions"
+                 : "each batch is so small that this matmul runs without matrix instructions");
   OpBuilder b(gemm);
   if (slidesLhs && hasGroupsInside(lhs) && !hasGroupsInside(rhs) &&
       double(numElements(gemm).typical()) * double(depth.typical()) >= leastWorkToRepack)

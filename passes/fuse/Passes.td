@@ -126,7 +126,7 @@ def SortByIndexPass : Pass<"rock-sort-by-index", "::mlir::ModuleOp"> {
 }
 
 def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
-  let summary = "Copy large operands that TMA cannot address into a layout that it can";
+  let summary = "Copy operands that TMA cannot address, and block scales, into a better layout";
 }
 
 def KeepRowsPass : Pass<"rock-keep-rows", "::mlir::ModuleOp"> {

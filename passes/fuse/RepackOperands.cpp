@@ -1,4 +1,5 @@
-// A copy in the right layout costs little beside a large matmul that runs without TMA.
+// A copy in the right layout costs little beside a large matmul that runs without TMA, or that
+// wastes most of each cache line.
 #include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
 #include "passes/fuse/Passes.h"
@@ -24,6 +25,9 @@ struct BreakEven {
   double work, reuse;
 };
 constexpr BreakEven againstWideLoads{4e8, 128}, againstNarrowLoads{8e7, 32};
+/// For block scales: the multiply-adds of each compute unit, and the shorter side of the result.
+constexpr double leastWorkForScales = 6e8;
+constexpr int64_t leastReuseOfScales = 512;
 
 class Repacker {
 public:
@@ -100,12 +104,33 @@ private:
   SmallVector<size_t> depths;
 };
 
+/// A step needs a few bytes of each row of scales, and gets a whole cache line for them: as much as
+/// for the operands themselves. With the rows side by side, its scales are a few whole lines.
+void repackScales(GemmOp gemm, const Workload &work, double multiplyAdds) {
+  if (multiplyAdds < leastWorkForScales * double(work.computeUnits) ||
+      std::min(work.m, work.n) < leastReuseOfScales)
+    return;
+  OpBuilder b(gemm);
+  for (auto [scales, rows] :
+       {std::pair(gemm.getScaleAMutable(), 1U), std::pair(gemm.getScaleBMutable(), 2U)})
+    if (std::optional<Access> access = plainAccess(scales[0].get());
+        access && access->step(rows - 1) > 1) {
+      emitRemark(gemm.getLoc(), "a launch first stores the scales with their rows side by side");
+      scales[0].set(repacked(b, gemm.getLoc(), scales[0].get(), rows));
+    }
+}
+
 void repackOperands(MatmulOpInterface op, const Machine &machine) {
-  if (!InstructionSet::of(machine.chip).tma)
+  const InstructionSet &instructions = InstructionSet::of(machine.chip);
+  if (!instructions.tma && !machine.chip.has(Capability::ScaledMatrix))
     return;
   Workload work(op, machine);
   double multiplyAdds =
       double(work.batches) * double(work.m) * double(work.n) * double(work.k + work.width);
+  if (work.isScaled)
+    repackScales(cast<GemmOp>(*op), work, multiplyAdds);
+  if (!instructions.tma)
+    return;
   InstructionChoices choices = suitableInstructions(work, usualSize(machine.chip));
   bool isNarrow = llvm::any_of(work.operands, [](const Operand &o) { return o.loadBytes < 8; });
   BreakEven least = isNarrow ? againstNarrowLoads : againstWideLoads;

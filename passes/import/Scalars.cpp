@@ -1,6 +1,7 @@
 #include "passes/import/Scalars.h"
 
 #include "dialect/migraphx/MIGraphX.h"
+#include "dialect/rock/Scalars.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -98,20 +99,8 @@ Value floatToFloat(Builder &b, Value x, Type to) {
 /// If `x` is the saturating clamp that `floatToFloat` emits for a type with infinities, its input.
 /// Otherwise `x`.
 Value beforeClamp(Value x) {
-  auto choice = x.getDefiningOp<arith::SelectOp>();
-  if (!choice)
-    return x;
-  auto test = choice.getCondition().getDefiningOp<arith::CmpFOp>();
-  auto lower = choice.getFalseValue().getDefiningOp<arith::MinimumFOp>();
-  auto raise = lower ? lower.getLhs().getDefiningOp<arith::MaximumFOp>() : nullptr;
-  auto magnitude = test ? test.getLhs().getDefiningOp<math::AbsFOp>() : nullptr;
-  double limit = largestOf(Float16Type::get(x.getContext()));
-  Value source = choice.getTrueValue();
-  bool matches = raise && magnitude && test.getPredicate() == CmpFPredicate::OEQ &&
-                 numberOf(test.getRhs()) == infinity && magnitude.getOperand() == source &&
-                 raise.getLhs() == source && numberOf(lower.getRhs()).value_or(0) >= limit &&
-                 numberOf(raise.getRhs()).value_or(0) <= -limit;
-  return matches ? source : x;
+  std::optional<rock::Saturation> clamp = rock::Saturation::match(x);
+  return clamp && clamp->limit >= largestOf(Float16Type::get(x.getContext())) ? clamp->source : x;
 }
 
 Value floatToInteger(Builder &b, Value x, Type to) {

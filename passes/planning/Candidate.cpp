@@ -2,6 +2,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 #include "passes/planning/TmaBudget.h"
+#include "targets/Costs.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
@@ -63,8 +64,7 @@ int64_t prefetchOf(const Candidate &candidate, const Workload &work, size_t numb
   if (row * stored.getIntOrFloatBitWidth() % (8 * operand.loadBytes) != 0)
     return 5 * bytes / 8;
   bool isReadTransposed = candidate.first->keepsDepthOrder && stored.getIntOrFloatBitWidth() == 16;
-  if (candidate.config.schedule == Schedule::Direct && !isWidened &&
-      (!operand.isTransposed || isReadTransposed))
+  if (candidate.hasCopies() && !isWidened && (!operand.isTransposed || isReadTransposed))
     return 0;
   return bytes / 4 + (operand.spansAxes ? bytes / 8 : 0);
 }
@@ -85,17 +85,11 @@ std::optional<size_t> rawOperandOf(const Candidate &candidate, const Workload &w
 }
 
 int64_t stagesOf(const Candidate &candidate, const Chip &chip) {
-  switch (*candidate.config.schedule) {
-  case Schedule::Single:
-    return 1;
-  case Schedule::Direct:
+  if (candidate.hasCopies())
     return std::max<int64_t>(candidate.config.stages, 2);
-  case Schedule::PingPong:
-    return candidate.isSpecialized || 2 * llvm::sum_of(candidate.tileBytes) <= chip.sharedBytes ? 2
-                                                                                                : 1;
-  default:
-    return 2;
-  }
+  bool mayTakeOne = candidate.config.schedule == Schedule::PingPong && !candidate.isSpecialized &&
+                    !candidate.second && 2 * llvm::sum_of(candidate.tileBytes) > chip.sharedBytes;
+  return candidate.config.schedule == Schedule::Single || mayTakeOne ? 1 : 2;
 }
 
 int64_t sharedBytesOf(const Candidate &candidate, const Workload &work) {
@@ -121,8 +115,11 @@ int64_t registersOf(const Candidate &candidate, const Workload &work) {
   int64_t accumulator = m * n * words / threads;
   // With fewer to spare, the assembler spills accumulators, and so waits for each asynchronous dot.
   int64_t count = spareRegisters + accumulator + (candidate.isAsync() && !work.isChain() ? 8 : 0);
+  // Interleaved, each of a step's sums is added as soon as it is complete.
   if (work.scaleBlock || (candidate.first->longestK && work.k > candidate.first->longestK))
-    count += accumulator;
+    count += work.chip.costs.interleavesLoads && candidate.config.schedule != Schedule::PingPong
+                 ? std::min(accumulator, spareRegisters)
+                 : accumulator;
   // A lane holds the scales of its columns for this step and the next.
   int64_t ownColumns = accumulator * candidate.first->m * candidate.config.waves[0] / m / 2;
   if (work.scaleBlock)
@@ -193,9 +190,10 @@ bool fitsSchedule(const Candidate &candidate, const Workload &work) {
   case Schedule::Specialized:
     return candidate.isSpecialized;
   case Schedule::PingPong:
-    return !work.isChain() &&
-           (candidate.isSpecialized ? groups == 1 && work.exact[3].isStatic()
-                                    : chip.has(Capability::PingPong) && groups == 8);
+    if (candidate.isSpecialized)
+      return !work.isChain() && groups == 1 && work.exact[3].isStatic();
+    return chip.has(Capability::PingPong) && groups == 8 &&
+           (!work.isChain() || (candidate.config.tile[2] >= work.k && !candidate.scratchBytes));
   default:
     return true;
   }
@@ -283,6 +281,8 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
     tileBytes[SecondRhs] = padded(n * width * bitsOf(second->typeB));
     scratchBytes = chainsInRegisters(*first, *second) ? 0 : padded(m * n * bitsOf(second->typeA));
   }
+  if (hasCopies() && !InstructionSet::of(chip).asyncCopies.empty())
+    copyBytes = InstructionSet::of(chip).asyncCopies.front().bytes;
   stages = stagesOf(*this, chip);
   sharedBytes = sharedBytesOf(*this, work);
   bool keepsQueries = work.isChain() && k >= work.k;
@@ -304,6 +304,15 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
         std::min(chip.sharedBytesPerUnit / (sharedBytes + chip.reservedSharedBytes),
                  chip.registersPerSimd / (registers + 16) * 4 * chip.waveSize / threads),
         1, 8);
+}
+
+bool Candidate::hasPartialCopies() const {
+  auto [m, n, k] = config.tile;
+  auto isPartial = [&](size_t operand, int64_t elements) {
+    return elements * bitsOf(typeOf(operand)) / 8 % (copyBytes * threads) != 0;
+  };
+  return copyBytes && (isPartial(Rhs, n * k) ||
+                       (second ? isPartial(SecondRhs, n * width) : isPartial(Lhs, m * k)));
 }
 
 int64_t Candidate::readsOfLhs(const Workload &work) const {
@@ -356,8 +365,8 @@ Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
   if (!fitsSchedule(candidate, work) || (candidate.isSpecialized && candidate.scratchBytes))
     return Obstacle::Schedule;
   if (int64_t stages = candidate.config.stages;
-      stages && ((candidate.config.schedule != Schedule::Direct && !candidate.isSpecialized) ||
-                 stages < 2 || stages > work.chip.mostCopyStages))
+      stages && ((!candidate.hasCopies() && !candidate.isSpecialized) || stages < 2 ||
+                 stages > work.chip.mostCopyStages))
     return Obstacle::Stages;
   if (candidate.config.cluster > (candidate.isSpecialized ? widestMulticast : 1))
     return Obstacle::Cluster;
@@ -390,13 +399,14 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
   case Obstacle::Schedule:
     return llvm::formatv(
         "asks for a schedule that {0} lacks here: direct needs asynchronous copies; "
-        "specialized TMA and an asynchronous matrix instruction; pingpong one "
-        "matmul on 8 waves of a chip with ping_pong, or on waves=1x1 with TMA and a static K",
+        "specialized TMA and an asynchronous matrix instruction; pingpong 8 waves of a chip with "
+        "ping_pong and in attention a whole head, or one matmul on waves=1x1 with TMA and a static "
+        "K",
         chip);
   case Obstacle::Stages:
-    return llvm::formatv(
-        "asks for stages, which only schedule=direct and those with TMA have: from 2 to {0} on {1}",
-        work.chip.mostCopyStages, chip);
+    return llvm::formatv("asks for stages, which only schedule=direct, pingpong and specialized "
+                         "have: from 2 to {0} on {1}",
+                         work.chip.mostCopyStages, chip);
   case Obstacle::Cluster:
     return "asks for a cluster, which has at most 2 workgroups and needs TMA";
   case Obstacle::Merge:
@@ -462,9 +472,9 @@ StreamKShares Candidate::streamKShares(const Workload &work) const {
 rock::PlanAttr Candidate::toPlan(const Workload &work, MLIRContext *context) const {
   Builder b(context);
   bool usesTma = isSpecialized && !fallsBack;
-  rock::LoadPath loads = usesTma                               ? rock::LoadPath::Tma
-                         : config.schedule == Schedule::Direct ? rock::LoadPath::AsyncCopy
-                                                               : rock::LoadPath::Registers;
+  rock::LoadPath loads = usesTma       ? rock::LoadPath::Tma
+                         : hasCopies() ? rock::LoadPath::AsyncCopy
+                                       : rock::LoadPath::Registers;
   std::optional<OperandNumber> shared = multicastOperand(work);
   int64_t cluster = mergesInCluster() ? config.split : shared ? config.cluster : 1;
   rock::ClusterAxis axis = mergesInCluster() ? rock::ClusterAxis::K

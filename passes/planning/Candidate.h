@@ -18,6 +18,14 @@ struct Candidate {
     return operand == Lhs ? first->typeA : (operand == Rhs ? first : second)->typeB;
   }
   bool isAsync() const { return first->kind == MatrixInstruction::Kind::Async; }
+  /// Whether asynchronous copies fill shared memory. Waves in ping-pong take them if `stages` is
+  /// given.
+  bool hasCopies() const {
+    return config.schedule == Schedule::Direct ||
+           (config.schedule == Schedule::PingPong && !isSpecialized && config.stages);
+  }
+  /// Whether some waves sit out the last copy of a tile.
+  bool hasPartialCopies() const;
   /// How many asynchronous dots read each tile of A: one for each sibling that shares it, unless
   /// --tile-join-dots makes them one.
   int64_t readsOfLhs(const Workload &work) const;
@@ -67,6 +75,8 @@ struct Candidate {
   std::array<int64_t, 3> tileBytes{};
   /// The size of the first dot's result, if it reaches the second through shared memory.
   int64_t scratchBytes = 0;
+  /// What a lane moves in the widest asynchronous copy.
+  int64_t copyBytes = 0;
   /// Buffers for each of those tiles. A TMA pipeline takes more if they fit.
   int64_t stages = 1;
   int64_t sharedBytes = 0;

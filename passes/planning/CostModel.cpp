@@ -8,7 +8,13 @@
 namespace chert {
 namespace {
 
-/// What the models of the two kinds of schedule share.
+/// A maximum with a soft corner: two that are about as slow also get in each other's way.
+double slowest(double a, double b) {
+  auto eighth = [](double x) { return (x * x * x * x) * (x * x * x * x); };
+  return std::sqrt(std::sqrt(std::sqrt(eighth(a) + eighth(b))));
+}
+
+/// What the models of the kinds of schedule share.
 class Model {
 public:
   Model(const Candidate &candidate, const Workload &work, const Costs &costs)
@@ -30,6 +36,18 @@ protected:
     double moves = streamKShare() >= 1 ? 2 : 2 + 1 / streamKShare();
     return costs.clearLatency +
            moves * (costs.arrivalLatency + together * demand.accumulatorBytes / costs.streamKBytes);
+  }
+
+  /// The part of the loads that misses the cache.
+  double missShare() const {
+    double fetched = demand.load * demand.steps * demand.fetchedBytes;
+    return std::min(demand.memory * costs.memoryBytes / fetched, 1.0);
+  }
+
+  /// What the cache takes for a step's loads.
+  double cacheStep() const {
+    return slowest(demand.fetchedBytes * activeShare() / costs.cacheBytes,
+                   demand.receivedBytes / costs.receivedBytes);
   }
 
   double clusterMerging() const {
@@ -124,6 +142,105 @@ private:
   }
 };
 
+/// As in lockstep, but a wave's loads run among its matrix instructions. A compute unit is bound by
+/// its busiest unit, or by the workgroups that fit, each of which does its steps in turn.
+class InterleavedModel : Model {
+public:
+  using Model::Model;
+
+  double total() const {
+    double tiles = config.streamK ? demand.load : demand.rounds;
+    double together = config.streamK ? double(config.streamK) / double(work.computeUnits)
+                                     : double(candidate.occupancy);
+    double ends = config.streamK ? std::ceil(streamKShare()) / streamKShare() : 1;
+    double ofUnits = demand.steps * stepOfUnits() +
+                     ends * slowest(demand.epilogueVector, demand.epilogueMoves * activeShare());
+    double inTurn = demand.steps * stepInTurn() + ends * (start() + epilogue());
+    double turns = config.streamK ? streamKShare() : std::max(tiles / together, 1.0);
+    double cycles = slowest(slowest(tiles * ofUnits, turns * inTurn), demand.memory);
+    // At its power limit a chip lowers its clock, and its voltage with it.
+    cycles *= std::pow(slowest(1, energy() / cycles), costs.throttling);
+    return cycles + costs.lockstepLatency + demand.merge +
+           (config.streamK ? streamKMerging(together) : 0);
+  }
+
+private:
+  bool is(Schedule schedule) const { return config.schedule == schedule; }
+  double wavesOfSimd() const { return double(candidate.threads / chip.waveSize) / 4; }
+  double size() const { return double(candidate.first->m) / double(usualSize(chip)); }
+  double latency() const { return costs.memoryLatency + missShare() * costs.missLatency; }
+
+  double softmax() const { return demand.vector * (work.hasSoftmax ? costs.softmaxCost : 1); }
+
+  double loading() const {
+    double each = !candidate.hasCopies()     ? costs.stagingCycles
+                  : candidate.copyBytes < 16 ? costs.narrowCopyCycles
+                                             : 0;
+    return demand.loading + each * demand.loadedBytes / 1024;
+  }
+
+  double vector() const { return softmax() + loading(); }
+
+  double issued() const {
+    return slowest(demand.matrix + costs.vectorContention * vector(),
+                   demand.matrix * costs.matrixBlocking / size() + vector());
+  }
+
+  double stepOfUnits() const {
+    double inFlight = demand.loadedBytes / costs.mostInFlight * latency();
+    return slowest(slowest(issued(), costs.sharedCost * demand.shared),
+                   slowest(cacheStep(), inFlight));
+  }
+
+  double stepInTurn() const {
+    // Only ping-pong hides a softmax, and only a second wave what else a wave does between two
+    // matrix instructions.
+    double step = issued();
+    if (work.isChain() && !is(Schedule::PingPong))
+      step = demand.matrix + loading() + costs.chainWaveCost * softmax();
+    if (wavesOfSimd() <= 1)
+      step = (step + costs.unhiddenAlone * (vector() + demand.shared)) / wavesOfSimd();
+    step = slowest(step, costs.sharedCost * demand.shared) +
+           demand.chunks * (is(Schedule::PingPong) ? costs.pingPongLatency : costs.stepLatency) +
+           (work.isChain() ? costs.chainStepLatency : 0);
+    double stores = demand.loadedBytes / double(chip.bankBytes);
+    if (candidate.stages == 1)
+      step += demand.chunks * costs.barrierLatency +
+              stores * (is(Schedule::PingPong) ? costs.pingPongStoreCost : costs.singleStoreCost);
+    if (candidate.hasPartialCopies() || (is(Schedule::PingPong) && !work.isChain()))
+      step += costs.bunchedLoadCost * stores / (is(Schedule::PingPong) ? 4 : 1);
+    double lead = candidate.hasCopies() ? double(candidate.stages - 2) + costs.singleLead
+                  : candidate.stages == 1 || (is(Schedule::PingPong) && !work.isChain())
+                      ? costs.singleLead
+                      : 1;
+    return slowest(step, (demand.chunks * latency() + cacheStep()) / std::max(lead, 1.0) +
+                             std::max(1 - lead, 0.0) * step);
+  }
+
+  double start() const {
+    return costs.startLatency + (work.isChain() ? 2 : 1) * (latency() + cacheStep()) +
+           (work.isChain() ? costs.chainEndCost * demand.vector : 0);
+  }
+
+  double epilogue() const {
+    return costs.epilogueLatency + (demand.epilogueWaits ? latency() : 0) +
+           demand.epilogueVector / std::min(wavesOfSimd(), 1.0) +
+           demand.epilogueMoves * activeShare();
+  }
+
+  double energy() const {
+    double matrix = costs.matrixEnergy * demand.matrix * (size() > 1 ? costs.wideEnergy : 1) *
+                    (bitsOf(candidate.first->typeA) < 16 ? costs.narrowEnergy : 1);
+    double step = matrix + costs.vectorEnergy * vector() + costs.sharedEnergy * demand.shared +
+                  demand.fetchedBytes / costs.cacheEnergyBytes;
+    // The limit is the whole chip's, so a part of it has power to spare.
+    double share = std::min(double(work.computeUnits) / double(chip.computeUnits), 1.0);
+    return share *
+           (demand.load * (demand.steps * step + costs.vectorEnergy * demand.epilogueVector) +
+            costs.memoryEnergy * demand.memory);
+  }
+};
+
 /// One persistent workgroup on each compute unit, in which TMA feeds the consumer warpgroups. It is
 /// bound by its slowest unit, by the latencies of one warpgroup, by the memory, or by power.
 class SpecializedModel : Model {
@@ -135,12 +252,6 @@ public:
   }
 
 private:
-  /// A maximum with a soft corner: two that are about as slow also get in each other's way.
-  static double slowest(double a, double b) {
-    auto eighth = [](double x) { return (x * x * x * x) * (x * x * x * x); };
-    return std::sqrt(std::sqrt(std::sqrt(eighth(a) + eighth(b))));
-  }
-
   double warpgroups() const { return double(config.waves[0] * config.waves[1]); }
 
   /// Until the first stage is full.
@@ -201,14 +312,11 @@ private:
 
   /// By Little's law, the stages that are filling must cover the latency of a load.
   double supply() const {
-    double cache = slowest(demand.fetchedBytes * activeShare() / costs.cacheBytes,
-                           demand.receivedBytes / costs.receivedBytes);
+    double cache = cacheStep();
     if (work.isChain())
       return cache;
-    double fetched = demand.load * demand.steps * demand.fetchedBytes;
-    double misses = std::min(demand.memory * costs.memoryBytes / fetched, 1.0);
     double filling = std::max(double(candidate.expectedTmaStages(work)) - costs.heldStages, 0.3);
-    return slowest(cache, (costs.tmaLatency + misses * costs.missLatency + cache) / filling);
+    return slowest(cache, (costs.tmaLatency + missShare() * costs.missLatency + cache) / filling);
   }
 
   double epilogue() const {
@@ -237,7 +345,10 @@ double estimateCycles(const Candidate &candidate, const Workload &work, const Co
   double spilled = double(std::max<int64_t>(candidate.registers - candidate.registerLimit, 0));
   // Split-K moves a fused epilogue to a second launch, so it must win by a wide margin.
   bool unfuses = candidate.mergesInLaunch() && work.epilogueOps > 0 && !work.isChain();
+  bool isInterleaved =
+      costs.interleavesLoads && candidate.first->kind != MatrixInstruction::Kind::Lanewise;
   double cycles = candidate.isSpecialized ? SpecializedModel(candidate, work, costs).total()
+                  : isInterleaved         ? InterleavedModel(candidate, work, costs).total()
                                           : LockstepModel(candidate, work, costs).total();
   return cycles * (spilled > 0 ? 10 + spilled : 1) * (unfuses ? costs.unfusingCost : 1);
 }

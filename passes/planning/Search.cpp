@@ -251,8 +251,11 @@ private:
       if (wanted.schedule ? schedule != wanted.schedule : !isUsual)
         continue;
       all.emplace_back(schedule, wanted.stages);
-      for (int64_t stages : {3, 4, 5})
-        if (schedule == Direct && !wanted.stages && stages <= work.chip.mostCopyStages)
+      // Waves in ping-pong have no time for narrow copies.
+      bool mayCopy = schedule == PingPong && work.chip.has(Capability::WideDirectToLds);
+      for (int64_t stages : {2, 3, 4, 5})
+        if ((schedule == Direct ? stages > 2 : mayCopy) && !wanted.stages &&
+            stages <= work.chip.mostCopyStages)
           all.emplace_back(schedule, stages);
     }
     return all;
@@ -373,6 +376,9 @@ llvm::Expected<std::vector<Candidate>> rankCandidates(const Workload &work,
                                     usual != plain && InstructionSet::of(work.chip).tma &&
                                     isBoundByUnpacking(work))
     search.explore(plain);
+  // Larger instructions leave a softmax more turns to issue.
+  if (hasMatrix && !wanted.instruction && work.hasSoftmax && work.chip.costs.interleavesLoads)
+    search.explore(2 * usual);
   return search.best(count);
 }
 

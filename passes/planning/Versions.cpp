@@ -102,8 +102,11 @@ private:
     std::vector<Size> when(kept.size());
     const Rated *current = nullptr;
     for (auto [i, sample] : llvm::enumerate(samples)) {
-      const Rated &next = fastest(kept, i);
-      if (current && current->times[i] <= next.times[i] + leastLead)
+      // The typical size has the kernel that was planned for it, so that one is never unused.
+      bool isTypical = sample.below < extent.typical() && extent.typical() <= sample.length;
+      const Rated &next = isTypical ? kept[0] : fastest(kept, i);
+      if (current == &next ||
+          (current && !isTypical && current->times[i] <= next.times[i] + leastLead))
         continue;
       Size isOver = current ? Size::min(Size::max(all - sample.below * others, 0), 1) : 1;
       when[&next - kept.data()] += isOver;

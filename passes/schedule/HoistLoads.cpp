@@ -1,6 +1,6 @@
-// A warp-specialised workgroup has its compute unit to itself, so nothing hides the latency of the
-// loads in its epilogue. Those that take few registers, as a bias or a scale does, can be under way
-// during the K loop:
+// A warp-specialised workgroup has its compute unit to itself, and so has one of a small
+// problem. Nothing then hides the latency of the loads in its epilogue. Those that take few
+// registers, as a bias or a scale does, can be under way during the K loop:
 //
 //   before   for k { mma }; %bias = load; map
 //   after    %bias = load; for k { mma }; map
@@ -8,6 +8,7 @@
 #include "passes/schedule/Passes.h"
 
 #include "mlir/Transforms/RegionUtils.h"
+#include "targets/Costs.h"
 
 using namespace mlir;
 
@@ -20,6 +21,8 @@ namespace {
 
 /// For addresses and counters.
 constexpr int64_t spareRegisters = 56;
+/// For the next step's operands, where the lanes load those themselves.
+constexpr int64_t stagingRegisters = 32;
 
 int64_t registersOf(Value value) {
   if (!tile::inRegisters(value))
@@ -43,12 +46,9 @@ int64_t registersOf(scf::ForOp loop) {
 void hoistAbove(scf::ForOp loop, int64_t registers, tile::GridOp grid) {
   IRRewriter rewriter(loop);
   int64_t free = registers - spareRegisters - registersOf(loop);
-  auto isUnwritten = [](Value buffer) {
-    return llvm::all_of(buffer.getUsers(), llvm::IsaPred<tile::LoadOp, tile::TmaLoadOp>);
-  };
   for (auto load : llvm::to_vector(loop->getBlock()->getOps<tile::LoadOp>()))
     if (loop->isBeforeInBlock(load) && registersOf(load) <= free && canRunAhead(load, grid) &&
-        isUnwritten(load.getBuffer()) &&
+        isReadOnly(load.getBuffer()) &&
         succeeded(moveOperationDependencies(rewriter, load, loop))) {
       load->moveBefore(loop);
       free -= registersOf(load);
@@ -57,10 +57,15 @@ void hoistAbove(scf::ForOp loop, int64_t registers, tile::GridOp grid) {
 
 LogicalResult hoistLoads(TileKernel &kernel) {
   tile::GridOp grid = tile::gridOf(kernel.op);
-  if (!grid || !tile::contains<tile::PipelineOp>(kernel.op))
+  const Chip &chip = kernel.chip();
+  bool isSpecialized = tile::contains<tile::PipelineOp>(kernel.op);
+  if (!grid || !(isSpecialized || chip.costs.interleavesLoads))
     return success();
+  int64_t waves = llvm::divideCeilSigned(kernel.waves() * kernel.schedule.getOccupancy(), 4);
   int64_t registers =
-      kernel.instructions().tma->consumerRegisters({kernel.consumerWarpgroups(), true});
+      isSpecialized
+          ? kernel.instructions().tma->consumerRegisters({kernel.consumerWarpgroups(), true})
+          : std::min(chip.registersPerLane, chip.registersPerSimd / waves) - stagingRegisters;
   for (auto loop : tile::collect<scf::ForOp>(grid))
     if (!loop.getOps<tile::MmaOp>().empty() &&
         llvm::hasSingleElement(loop->getBlock()->getOps<scf::ForOp>()))

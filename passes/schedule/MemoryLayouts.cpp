@@ -119,7 +119,9 @@ StageLayouts stageLayouts(const TileKernel &kernel, OpOperand &use) {
       contiguous = copy->inner;
 
   // Rows run along K, unless the instruction can do with them as they are in memory.
-  unsigned inner = readsTransposed(kernel, instruction, bytes) ? contiguous : depth;
+  // Scales are read one by one.
+  bool isScales = &use != &dot.getAMutable() && &use != &dot.getBMutable();
+  unsigned inner = isScales || readsTransposed(kernel, instruction, bytes) ? contiguous : depth;
   // A vector along K puts all the factors of one step into registers of the same bank. Plain
   // multiply-adds are bound by those banks, so their tiles are transposed on the way if they can
   // be.
@@ -132,7 +134,10 @@ StageLayouts stageLayouts(const TileKernel &kernel, OpOperand &use) {
   Layout shared = sharedLayout(shape, inner, bytes, rowBytes,
                                inner == depth ? chip.bankBytes : longestRowBytes);
   Pair run = blockOfLane(memory, shape, contiguous, inner, bytes, kernel.waves() * chip.waveSize);
-  if (instruction.kind == Kind::Lanewise && contiguous == inner) {
+  if (isScales && inner != depth) {
+    // A swizzle would give each of the reads an address of its own.
+    shared.swizzle = {};
+  } else if (instruction.kind == Kind::Lanewise && contiguous == inner) {
     // With K across the rows, all lanes read one row, which needs no swizzle. Otherwise they read
     // every second or fourth row, so the swizzle must come from higher bits.
     if (inner != depth)

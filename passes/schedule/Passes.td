@@ -116,9 +116,10 @@ def JoinDotsPass : TilePass<"join-dots"> {
 }
 
 def HoistLoadsPass : TilePass<"hoist-loads"> {
-  let summary = "Start an epilogue's small loads before the K loop, in a kernel that TMA feeds";
+  let summary = "Start an epilogue's small loads before the K loop";
   let description = [{
-    Loads move as far as registers are free during the loop.
+    Loads move as far as registers are free during the loop. It applies to kernels that TMA feeds, and
+    on chips that interleave their loads.
   }];
 }
 
@@ -141,7 +142,8 @@ def PingPongWavesPass : TilePass<"ping-pong-waves"> {
   let summary = "Pipeline loops so that one half of the waves loads while the other multiplies";
   let description = [{
     It applies, with `ping_pong` and without TMA, to the innermost loops that pass nothing but their
-    stages through shared memory.
+    stages through shared memory. In a chain of two dots, one half does the work between the dots
+    while the other multiplies.
   }];
 }
 

@@ -1,6 +1,7 @@
 #include "passes/schedule/StageTransfers.h"
 
 #include "passes/analysis/Dependences.h"
+#include "passes/analysis/Transfers.h"
 #include "passes/schedule/Builders.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -90,7 +91,15 @@ void StageTransfers::store(Value step, ValueRange loaded, Value turn) {
   }
 }
 
-void StageTransfers::copy(Value step, Value turn, Value condition) {
+void StageTransfers::copyAhead(Value from, int64_t distance) {
+  if (!hasCopies())
+    return;
+  auto [turn, step] = stepsAhead(b, loop, from, distance);
+  // Past the end, a deep pipeline would load the last tile again and again, so its copies are
+  // predicated.
+  Value condition;
+  if (turn != step && llvm::any_of(transfers, [](const Transfer &t) { return t.buffers > 2; }))
+    condition = b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, turn, step);
   for (Transfer &transfer : transfers) {
     if (!transfer.byAsyncCopy)
       continue;
@@ -130,6 +139,20 @@ Value StageTransfers::bufferOf(const Transfer &transfer, Value turn) {
       b.createOrFold<arith::RemUIOp>(turn, constantI32(b, transfer.buffers)));
 }
 
+Route routeOf(const TileKernel &kernel, tile::StageOp stage) {
+  int64_t depth = kernel.schedule.getStages();
+  if (kernel.schedule.getLoads() == rock::LoadPath::AsyncCopy && !tile::inRegisters(stage)) {
+    tile::LoadOp load = tile::plainLoad(stage);
+    if (load && stage.getRows().empty() &&
+        asyncCopyFor(load.getAccess().getValue(), load.getBuffer(), stage.getType(), kernel.chip()))
+      return {depth, true};
+    emitRemark(stage.getLoc(),
+               "an operand goes through registers: it is computed, transposed or misaligned");
+  }
+  // Registers hold only one step, so more than two buffers would gain them nothing.
+  return {std::min<int64_t>(depth, 2), false};
+}
+
 SmallVector<tile::StageOp> prefetchableStages(scf::ForOp loop) {
   if (!isNonEmpty(loop) || !isZeroInteger(loop.getLowerBound()) || !isOneInteger(loop.getStep()))
     return {};
@@ -138,9 +161,9 @@ SmallVector<tile::StageOp> prefetchableStages(scf::ForOp loop) {
 }
 
 std::pair<Value, Value> stepsAhead(Emitter &b, scf::ForOp loop, Value from, int64_t distance) {
+  if (distance == 0)
+    return {from, from};
   Value turn = b.createOrFold<arith::AddIOp>(from, constantI32(b, distance));
-  if (isZeroInteger(turn))
-    return {turn, turn};
   Value last = b.createOrFold<arith::SubIOp>(loop.getUpperBound(), constantI32(b, 1));
   return {turn, b.createOrFold<arith::MinSIOp>(turn, last)};
 }

@@ -25,8 +25,8 @@ public:
   void store(mlir::Value step, mlir::ValueRange loaded, mlir::Value turn);
 
   // For the stages that go by asynchronous copies.
-  /// `condition` may be null.
-  void copy(mlir::Value step, mlir::Value turn, mlir::Value condition);
+  /// One group of copies, if there are such stages.
+  void copyAhead(mlir::Value from, int64_t distance);
   /// With a null `turn`, the wait completes all the buffers.
   void wait(int64_t pending, mlir::Value turn);
 
@@ -51,6 +51,14 @@ private:
   mlir::scf::ForOp loop;
   llvm::SmallVector<Transfer, 2> transfers;
 };
+
+/// How a stage of a pipelined loop reaches shared memory.
+struct Route {
+  int64_t buffers;
+  bool byAsyncCopy;
+};
+/// Remarks on a stage that cannot go as the schedule says.
+Route routeOf(const TileKernel &kernel, tile::StageOp stage);
 
 /// The stages of the loop's own block that can run ahead of their step.
 llvm::SmallVector<tile::StageOp> prefetchableStages(mlir::scf::ForOp loop);

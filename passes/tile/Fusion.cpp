@@ -173,6 +173,21 @@ Value Fusion::nibble(Value tensor, const Position &position, int64_t half) {
                                constantLike(body, body.getI8Type(), 4 * half));
 }
 
+Value Fusion::storedPair(Value tensor, Position low, Position high) {
+  Value root = rock::lookThroughGathers(tensor, low);
+  rock::lookThroughGathers(tensor, high);
+  if (!isPacked(root))
+    return nullptr;
+  Index first = linearize(low.coordinates, shapeOf(root));
+  auto boundsOf = [](const Position &at) { return llvm::map_to_vector(at.bounds, reduced); };
+  if (first.divisor() % 2 != 0 || linearize(high.coordinates, shapeOf(root)) != first + 1 ||
+      boundsOf(low) != boundsOf(high))
+    return nullptr;
+  low.bounds = boundsOf(low);
+  return accessTile<tile::LoadOp>(accessTo(root, window.shape, low), map.body.getI8Type(),
+                                  kernel.bufferOf(root));
+}
+
 Value Fusion::holds(ArrayRef<Bound> bounds) {
   return accessTile<tile::InsideOp>({window.shape, {0, llvm::to_vector(bounds)}},
                                     map.body.getI1Type());

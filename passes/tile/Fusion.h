@@ -82,6 +82,8 @@ public:
   mlir::Value element(mlir::Value tensor, const Position &position);
   /// An element of 4 bits, in half 0 or 1 of a byte.
   mlir::Value nibble(mlir::Value tensor, const Position &position, int64_t half);
+  /// The byte of a buffer that has these two elements of 4 bits as its halves, or null.
+  mlir::Value storedPair(mlir::Value tensor, Position low, Position high);
   /// Whether all the bounds hold.
   mlir::Value holds(llvm::ArrayRef<Bound> bounds);
 

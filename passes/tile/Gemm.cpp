@@ -15,15 +15,18 @@ namespace {
 Value packedTile(KernelBuilder &kernel, Value matrices, const Window &window, unsigned depthAxis) {
   Fusion fusion(kernel, window);
   Emitter &body = fusion.map.body;
-  auto nibble = [&](int64_t which) -> Value {
+  auto place = [&](int64_t which) {
     Position position = window.everything();
     Index &depth = position.coordinates[depthAxis + 1];
     depth = depth * 2 + which;
-    return fusion.nibble(matrices, position, which);
+    return position;
   };
-  Value low = nibble(0);
-  return fusion.map.finish(arith::OrIOp::create(body, low, nibble(1)), window.tile,
-                           body.getI8Type());
+  if (Value byte = fusion.storedPair(matrices, place(0), place(1)))
+    return fusion.map.finish(byte, window.tile, body.getI8Type());
+  Value low = fusion.nibble(matrices, place(0), 0);
+  Value both = arith::OrIOp::create(body, low, fusion.nibble(matrices, place(1), 1));
+  return kernel.clearBeyond(fusion.map.finish(both, window.tile, body.getI8Type()), window,
+                            depthAxis);
 }
 
 bool readsZeroOutside(KernelBuilder &kernel, Value matrices) {
@@ -119,9 +122,10 @@ tile::StageOp stageOperand(KernelBuilder &kernel, Value matrices, Pair tile,
     matrices = rock::createView(before, matrices.getLoc(), matrices, even, Index::variables(even));
   }
   return stageTile(kernel, [&] {
-    Value values = type == Element::E2M1 ? packedTile(kernel, matrices, window, depthAxis)
-                                         : kernel.tileOf(matrices, window, window.everything(),
-                                                         typeOf(type, kernel.b.getContext()));
+    if (type == Element::E2M1)
+      return packedTile(kernel, matrices, window, depthAxis);
+    Value values =
+        kernel.tileOf(matrices, window, window.everything(), typeOf(type, kernel.b.getContext()));
     return readsZeroOutside(kernel, matrices) ? values
                                               : kernel.clearBeyond(values, window, depthAxis);
   });

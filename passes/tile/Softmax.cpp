@@ -28,6 +28,17 @@ Value add(Emitter &b, ValueRange x) { return arith::AddFOp::create(b, x[0], x[1]
 /// x[0] x[1] + x[2]
 Value multiplyAdd(Emitter &b, ValueRange x) { return math::FmaOp::create(b, x[0], x[1], x[2]); }
 
+/// How a tie is rounded does not matter, and a NaN also reaches the result through the sum.
+Value narrowWeights(Emitter &b, Value weights, Type element) {
+  if (!element.isBF16() || !getElementTypeOrSelf(weights).isF32())
+    return convertTile(b, weights, element);
+  return mapTiles(b, weights, [&](Emitter &e, ValueRange x) -> Value {
+    auto narrow = arith::TruncFOp::create(e, element, x[0]);
+    narrow.setFastmath(arith::FastMathFlags::afn);
+    return narrow;
+  });
+}
+
 /// Whether it lies within 1 of zero, as a soft cap's does.
 bool isBounded(Value score) {
   while (isa_and_present<arith::ExtFOp, arith::TruncFOp>(score.getDefiningOp()))
@@ -86,7 +97,7 @@ SmallVector<Value> OnlineSoftmax::tryOldMaximum(Value scores, Value maximum, Typ
   Value weights = mapTiles(b, {scores, minusBase}, [&](Emitter &e, ValueRange x) {
     return exp2(e, multiplyAdd(e, {x[0], numberLike(e, x[0], factor), x[1]}));
   });
-  return {convertTile(b, weights, weightType), reduceTile(b, weights, 1, add),
+  return {narrowWeights(b, weights, weightType), reduceTile(b, weights, 1, add),
           tile::MayExceedOp::create(b, weights, APFloat(largestWeight))};
 }
 
@@ -99,7 +110,7 @@ SmallVector<Value> OnlineSoftmax::raiseMaximum(Value scores, Value maximum, Type
   });
   Value weights = mapTiles(b, {scores, ownFactor, minusBase},
                            [](Emitter &e, ValueRange x) { return exp2(e, multiplyAdd(e, x)); });
-  return {convertTile(b, weights, weightType), reduceTile(b, weights, 1, add), raised, rescale};
+  return {narrowWeights(b, weights, weightType), reduceTile(b, weights, 1, add), raised, rescale};
 }
 
 std::array<Value, 2> OnlineSoftmax::logSumExp(const State &state) {

@@ -388,6 +388,12 @@ def decode_layers(dice: Dice) -> Iterator[Drawn]:
                     sources.decode_layer(dtype, batch, capacity, model))
 
 
+def microscaled(dice: Dice) -> Iterator[Drawn]:
+    for rows in (dice.decode(), dice.pick(128, 256), dice.prefill(), dice.pick(4096, 8192)):
+        drawn = gemm(dice.matrix_for(rows // 4), rows, "f4E2M1FN")
+        yield with_flags(drawn, "mx", "--out_dtype bf16 --scaledGemm --transScaleB")
+
+
 Families = dict[str, Callable[[Dice], Iterator[Drawn]]]
 SINGLE_KERNELS: Families = {"gemm-large": large_gemms, "gemm-small": small_gemms,
                             "conv": convolutions, "attention": attentions}
@@ -400,8 +406,9 @@ BENCHMARK: Families = {"layers": layers, "quantised": quantised, "memory": memor
 ONE_MATMUL: Families = {"epilogues": epilogues, "quantised": quantised, **SINGLE_KERNELS}
 
 
-def write(seeds: Sequence[int], folder: Path, families: Families = BENCHMARK) -> Path:
-    """Writes the graphs, and gives the problems.tsv beside them."""
+def write(seeds: Sequence[int], folder: Path, families: Families = BENCHMARK,
+          arch: str = "") -> Path:
+    """Writes the graphs, and gives the problems.tsv beside them. gfx942 gets its own kind of fp8."""
     folder.mkdir(parents=True, exist_ok=True)
     lines = [f"# Drawn with seed {', '.join(map(str, seeds))}."]
     for seed, (family, draw) in itertools.product(seeds, families.items()):
@@ -413,7 +420,8 @@ def write(seeds: Sequence[int], folder: Path, families: Families = BENCHMARK) ->
             source = problem.source
             if not source.startswith("--"):
                 source = problem.name + ".mlir"
-                (folder / source).write_text(problem.source)
+                fp8 = sources.FP8 + "UZ" * (arch == "gfx942")
+                (folder / source).write_text(problem.source.replace(sources.FP8, fp8))
             lines.append(f"{problem.name}\t{family}\t{source}")
     listing = folder / "problems.tsv"
     listing.write_text("\n".join(dict.fromkeys(lines)) + "\n")

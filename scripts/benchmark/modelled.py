@@ -1,5 +1,6 @@
 """Modelled times on AMD's GPUs, through chert's command line."""
 import json
+import re
 from typing import Any
 
 from .programs import call
@@ -13,3 +14,18 @@ def estimate(options: list[str], source: bytes = b"") -> dict[str, Any]:
 
 def estimate_problem(flags: list[str]) -> dict[str, Any]:
     return estimate([], call(["chert-gen", *flags]).stdout)
+
+
+def candidates(flags: list[str], count: int) -> list[str]:
+    """The cost model's first choices, its best of each other kind, and some that it ranks lower.
+
+    There are none unless the problem is one matmul.
+    """
+    fused = call(["chert-opt", "--chert-fuse"], call(["chert-gen", *flags]).stdout).stdout
+    if fused.count(b"#rock.plan<") != 1:
+        return []
+    space = call(["chert-gen", *flags, "--emit-tuning-space"]).stdout.decode().split()
+    kinds = {re.sub(r"(tile|waves)=\w+|(?<=stages=)\d|(?<=streamk=)\d+|(?<=split=)(?!1,)\d+", "", one):
+             one for one in reversed(space[:100])}
+    others = sorted(kinds.values(), key=space.index)[:count // 2]
+    return list(dict.fromkeys([*space[:count // 3 + 1], *others, *space[7::11]]))[:count]

@@ -40,6 +40,7 @@ public:
                         mlir::ConversionTarget &legal) const override;
   std::unique_ptr<llvm::TargetMachine> createMachine(const TargetId &id) const override;
   void markKernel(llvm::Function &function, const Launch &launch, const Chip &chip) const override;
+  void scheduleLoops(llvm::Function &function, const Chip &chip) const override;
   llvm::ArrayRef<Repair> repairs() const override;
   bool shipsAssembly() const override { return false; }
   llvm::Expected<std::string> assemble(llvm::StringRef text, llvm::StringRef name,
@@ -51,6 +52,9 @@ public:
 };
 
 void registerDialect(mlir::DialectRegistry &registry);
+
+/// No access to memory moves across this. It is no instruction.
+void orderMemory(Emitter &b);
 
 std::vector<MatrixInstruction> matrixInstructions(const Chip &chip);
 

@@ -57,9 +57,9 @@ void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Ch
   function.addFnAttr("amdgpu-waves-per-eu", std::to_string(std::max<int64_t>(
                                                 std::min<int64_t>(wavesPerSimd, 2),
                                                 divideCeil(launch.block / chip.waveSize, 4))));
-  // Where accumulators may live in VGPRs, AGPRs gain nothing once two waves share a SIMD's
-  // registers.
-  if (chip.has(Capability::UnifiedRegisters) && wavesPerSimd > 1)
+  // Where accumulators may live in VGPRs, AGPRs are only for what does not fit there. LLVM would
+  // otherwise copy every accumulator in and out in each step of a loop.
+  if (chip.has(Capability::UnifiedRegisters))
     function.addFnAttr("amdgpu-agpr-alloc", "0");
   function.getParent()->setModuleFlag(Module::Error, "amdhsa_code_object_version", 500);
 }

@@ -19,6 +19,13 @@ void fenceShared(Emitter &b, LLVM::AtomicOrdering ordering) {
 
 } // namespace
 
+/// LLVM sinks a load past fences and barriers to its use, but not past what may store.
+void orderMemory(Emitter &b) {
+  LLVM::InlineAsmOp::create(b, TypeRange(), ValueRange(), "", "~{memory}",
+                            /*has_side_effects=*/true, /*is_align_stack=*/false,
+                            LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
+}
+
 void registerDialect(DialectRegistry &registry) { registerROCDLDialectTranslation(registry); }
 
 void AmdgpuTarget::populateLowering(RewritePatternSet &, ConversionTarget &legal) const {
@@ -63,10 +70,7 @@ Value AmdgpuTarget::anyLane(Emitter &b, Value condition, const Chip &chip) const
 void AmdgpuTarget::barrier(Emitter &b) const {
   fenceShared(b, LLVM::AtomicOrdering::release);
   ROCDL::SBarrierOp::create(b);
-  // LLVM sinks a load past fences and barriers to its use, but not past what may store.
-  LLVM::InlineAsmOp::create(b, TypeRange(), ValueRange(), "", "~{memory}",
-                            /*has_side_effects=*/true, /*is_align_stack=*/false,
-                            LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
+  orderMemory(b);
   fenceShared(b, LLVM::AtomicOrdering::acquire);
 }
 

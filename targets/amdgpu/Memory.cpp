@@ -68,6 +68,15 @@ Value readTransposed(Emitter &b, const SharedCopy &, Value pointer) {
                                          ArrayAttr(), ArrayAttr(), ArrayAttr());
 }
 
+std::pair<Value, Value> swapLanes(Emitter &b, Value x, Value y, int64_t distance) {
+  Value no = constantLike(b, b.getI1Type(), 0);
+  Value both =
+      callIntrinsic(b, LLVM::LLVMStructType::getLiteral(b.getContext(), {x.getType(), y.getType()}),
+                    "llvm.amdgcn.permlane" + Twine(distance) + ".swap", {x, y, no, no});
+  Value first = LLVM::ExtractValueOp::create(b, both, ArrayRef<int64_t>{0});
+  return {first, LLVM::ExtractValueOp::create(b, both, ArrayRef<int64_t>{1})};
+}
+
 } // namespace
 
 InstructionSet AmdgpuTarget::listInstructions(const Chip &chip) const {
@@ -79,6 +88,8 @@ InstructionSet AmdgpuTarget::listInstructions(const Chip &chip) const {
     set.asyncCopies.push_back({16, descriptorRange, loadToLds});
   if (chip.has(Capability::DirectToLds))
     set.asyncCopies.push_back({4, descriptorRange, loadToLds});
+  if (chip.has(Capability::LaneSwaps))
+    set.swapLanes = swapLanes;
   return set;
 }
 
@@ -133,7 +144,19 @@ void AmdgpuTarget::finishKernel(Operation *root) const {
   if (!root->walk([](ROCDL::RawPtrBufferLoadLdsOp) { return WalkResult::interrupt(); })
            .wasInterrupted())
     return;
-  Builder b(root->getContext());
+  Emitter b(root->getLoc(), root->getContext());
+  // A fence before a barrier would wait for all of them too.
+  root->walk([&](LLVM::FenceOp fence) {
+    if (!fence->hasAttr(LLVM::LLVMDialect::getMmraAttrName()))
+      return;
+    if (fence.getOrdering() == LLVM::AtomicOrdering::release) {
+      b.setInsertionPoint(fence);
+      orderMemory(b);
+      constexpr uint32_t onlyLds = 0xc07f;
+      ROCDL::SWaitcntOp::create(b, onlyLds);
+    }
+    fence.erase();
+  });
   auto name = b.getStringAttr("copies");
   auto domain = LLVM::AliasScopeDomainAttr::get(b.getContext(), name, StringAttr());
   ArrayAttr scopes =

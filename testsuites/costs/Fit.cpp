@@ -55,7 +55,14 @@ constexpr std::array constants{FITTED(memoryBytes),        FITTED(cacheBytes),
                                FITTED(unhiddenDots),       FITTED(unhiddenAlone),
                                FITTED(chainEndCost),       FITTED(matrixEnergy),
                                FITTED(vectorEnergy),       FITTED(memoryEnergy),
-                               FITTED(cacheEnergyBytes),   FITTED(tallTileLoss)};
+                               FITTED(cacheEnergyBytes),   FITTED(tallTileLoss),
+                               FITTED(matrixBlocking),     FITTED(softmaxCost),
+                               FITTED(singleStoreCost),    FITTED(pingPongStoreCost),
+                               FITTED(bunchedLoadCost),    FITTED(stagingCycles),
+                               FITTED(narrowCopyCycles),   FITTED(singleLead),
+                               FITTED(mostInFlight),       FITTED(sharedEnergy),
+                               FITTED(narrowEnergy),       FITTED(wideEnergy),
+                               FITTED(throttling)};
 
 constexpr double sharedErrorWeight = 0.25, defaultsWeight = 0.08, choiceWeight = 2;
 /// A candidate whose estimate is this much above the best counts as chosen 1/e times as often.
@@ -184,7 +191,8 @@ llvm::Error run(llvm::ArrayRef<char *> words) {
   report("fitted", all, costs);
   llvm::outs() << "// Written by scripts/fit-costs.\n";
   for (auto [name, member] : constants)
-    llvm::outs() << llvm::format("costs.%s = %.4g;\n", name, costs.*member);
+    if (std::abs(costs.*member / Costs().*member - 1) > 1e-4)
+      llvm::outs() << llvm::format("costs.%s = %.4g;\n", name, costs.*member);
   return llvm::Error::success();
 }
 

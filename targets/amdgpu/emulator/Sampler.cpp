@@ -34,8 +34,14 @@ Sampler::Sampler(const Image &image, unsigned kernelIndex, const Code &code,
 
 void Sampler::execute(Wave &wave, bool movesData) {
   probe.start(movesData);
+  uint32_t node = nodeAt[placeOf(wave)];
   const Instruction &instruction = wave.fetch();
-  instruction.action(wave);
+  if (node == noNode || nodes[node].unit != Unit::Matrix)
+    instruction.action(wave);
+  else
+    for (unsigned index = nodes[node].operand(0).first; index < nodes[node].operand(0).end();
+         ++index)
+      wave.v(index) = {};
   // Waits are skipped, so nothing may stay outstanding.
   if (instruction.kind >= InstructionKind::ScalarMemory)
     wave.scoreboard.wait({0, 0, 0});

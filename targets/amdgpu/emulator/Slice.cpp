@@ -70,12 +70,12 @@ Slice::Slice(ArrayRef<FlowNode> nodes) : isNeeded(nodes.size()) {
       for (unsigned successor : node.successors)
         live.insert(liveIn[successor]);
       bool isUsed = live.intersects(resultOf(node));
-      bool needed = node.unit != Unit::Matrix && (isUsed || isNeededAnyway(node));
+      bool needed = isUsed || isNeededAnyway(node);
       readsLds |= isUsed && node.unit == Unit::Lds && !crossesLanes(node);
       readsScratch |= isUsed && isScratch(node);
       readsAtomics |= isUsed && isAtomic(node);
       live = live - kills[index];
-      if (needed)
+      if (needed && node.unit != Unit::Matrix)
         live.insert(node.reads);
       else if (node.isMemory() && !crossesLanes(node))
         live.insert(addressOf(node));

@@ -4,9 +4,10 @@
 //
 //   v_add_u32 v1, 128, v1             needed: the load takes its address from v1
 //   buffer_load_dwordx4 v[4:7], v1    not needed: only an MFMA uses the data
-//   v_mfma ... v[4:7] ...             never needed
+//   v_mfma ... v[4:7] ...             not needed, and never needs its operands
 //
 // It is a backward liveness analysis, in which only needed instructions make their inputs live.
+// Where a product decides a branch, as in a lazy softmax, the sampler takes it to be zero.
 #pragma once
 
 #include "targets/amdgpu/emulator/hazards/FlowGraph.h"

@@ -22,6 +22,8 @@ bool Workgroup::run(uint64_t workgroup) {
   lds.reset();
   for (Wave &wave : waves)
     launch.start(wave, number);
+  if (failure)
+    return false;
   uint64_t turn = launch.options.order == WaveOrder::ByTurns ? 1 : UINT64_MAX;
   do {
     while (any_of(waves, [](const Wave &wave) { return wave.state == Wave::State::Running; }))

@@ -35,7 +35,9 @@ TEST(Statistics, CountBankConflictsByEachChipsPhases) {
   EXPECT_EQ(conflictsOfRows("gfx942", 16, 0, 0), 8U * 3);
   EXPECT_EQ(conflictsOfRows("gfx942", 32, 0, 0), 8U * 7);
   EXPECT_EQ(conflictsOfRows("gfx950", 16, 0, 0), 4U * 3);
-  EXPECT_EQ(conflictsOfRows("gfx1100", 16, 0, 0), 4U * 7);
+  // gfx1100 pairs the lanes as gfx942 does, and gfx1201 takes them in runs of 8.
+  EXPECT_EQ(conflictsOfRows("gfx1100", 16, 0, 0), 4U * 3);
+  EXPECT_EQ(conflictsOfRows("gfx1201", 16, 0, 0), 4U * 7);
   for (unsigned side : {16, 32}) {
     EXPECT_EQ(conflictsOfRows("gfx942", side, 0, 7), 0U);
     EXPECT_EQ(conflictsOfRows("gfx950", side, 1, 7), 0U);

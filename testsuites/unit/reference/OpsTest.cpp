@@ -147,7 +147,7 @@ TEST(Rock, ConvolutionGradientsAndScales) {
   expectOnly(
       oneOp("rock.gemm",
             {"1x1x4xf4E2M1FN", "1x4x1xf4E2M1FN", "1x1x2xf8E8M0FNU", "1x2x1xf8E8M0FNU", "1x1x1xf32"},
-            "operandSegmentSizes = array<i32: 1, 1, 1, 1>"),
+            "operandSegmentSizes = array<i32: 1, 1, 1, 1, 0>"),
       {{1, 1.5, 6, -2}, {1}, {2, 8}, {1, 0.5}}, {21});
   expectOnly(oneOp("rock.view", {"2x2xf32", "6xf32"},
                    "map = affine_map<(i) -> (i mod 3 - 1, i floordiv 3)>"),

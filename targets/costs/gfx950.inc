@@ -1,0 +1,14 @@
+costs.memoryLatency = 600;
+costs.missLatency = 700;
+costs.shortRowPower = 0.8;
+costs.matrixEnergy = 1.8;
+costs.startLatency = 700;
+costs.vectorContention = 0.1;
+costs.chainWaveCost = 1;
+costs.laneStoreBytes = 10;
+costs.launchLatency = 7000;
+costs.lockstepLatency = 6000;
+costs.clearLatency = 7000;
+costs.memoryBytes = 10;
+costs.cacheBytes = 44;
+costs.matrixBlocking = 0.5;

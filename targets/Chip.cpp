@@ -26,7 +26,10 @@ constexpr Vendor amd = Vendor::Amd, nvidia = Vendor::Nvidia;
 
 // No AMD chip has been timed. CDNA's tables are fitted to modelled times, and the older chips take
 // gfx942's. RDNA's differ from the defaults only where the hardware plainly does.
-constexpr Costs mfmaCosts{.lanesPerCycle = 64, .shortRowsConflict = true, .interleavesLoads = true};
+constexpr Costs mfmaCosts{.lanesPerCycle = 64,
+                          .shortRowsConflict = true,
+                          .interleavesLoads = true,
+                          .cachedBytes = 128 << 20};
 constexpr Costs cdnaCosts = [] {
   Costs costs = mfmaCosts;
 #include "targets/costs/gfx942.inc"

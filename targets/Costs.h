@@ -153,6 +153,8 @@ struct Costs {
   double narrowCopyCycles = 12;
   /// How far the loads of a step are ahead of their use, beyond whole steps, with one buffer.
   double singleLead = 0.6;
+  /// Added to a step if the number of buffers is no power of two, for their addresses.
+  double oddStagesLatency = 50;
   /// A compute unit has at most so many bytes in flight.
   double mostInFlight = 32768;
 

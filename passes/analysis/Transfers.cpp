@@ -15,6 +15,14 @@ const AsyncCopy *asyncCopyFor(const Access &access, Value buffer, Type shared, c
   int64_t element = elementBytes(shared);
   int64_t reach = std::max(rock::bufferSize(buffer.getType()).most(),
                            access.at(tileShape(shared), {}).offset.max() * element);
+  // In a larger buffer, offsets count from the tile's corner, if all tiles are alike from there.
+  Pair shape = tileShape(shared);
+  IndexPair place{Index::variable(Access::firstPlaceVariable, shape[0]),
+                  Index::variable(Access::firstPlaceVariable + 1, shape[1])};
+  Index inTile = access.at(shape, place).offset - access.at(shape, {}).offset;
+  if (inTile.variableMask() % (1 << Access::firstPlaceVariable) == 0 && !inTile.hasLookups() &&
+      inTile.min() >= 0)
+    reach = std::min(reach, inTile.max() * element);
   const AsyncCopy *best = nullptr;
   for (const AsyncCopy &row : InstructionSet::of(chip).asyncCopies) {
     int64_t run = row.bytes / element;

@@ -203,6 +203,7 @@ private:
     step = slowest(step, costs.sharedCost * demand.shared) +
            demand.chunks * (is(Schedule::PingPong) ? costs.pingPongLatency : costs.stepLatency) +
            (work.isChain() ? costs.chainStepLatency : 0);
+    step += llvm::isPowerOf2_64(candidate.stages) ? 0 : costs.oddStagesLatency;
     double stores = demand.loadedBytes / double(chip.bankBytes);
     if (candidate.stages == 1)
       step += demand.chunks * costs.barrierLatency +

@@ -30,8 +30,8 @@ public:
         results{{batches, queryCount, width}, {plan.tile[0], plan.width}},
         accType(typeOf(second.typeC, b.getContext())) {}
 
-  void emit(const Chip &chip) {
-    enterGrid(chip);
+  void emit(const Machine &machine) {
+    enterGrid(machine);
     if (plan.tile[2] >= head)
       queries = stageOperand(kernel, attention.getQueries(), {scores.tile[0], plan.tile[2]},
                              {scores.block[0], scores.block[1], constantI32(b, 0)}, 1, first.typeA);
@@ -45,13 +45,13 @@ private:
   /// With a mask, such as a causal one, the last queries take longest, so their tiles start first,
   /// for as many batches at once as the cache holds. Otherwise neighbouring tiles are queries of
   /// one batch, which read the same keys.
-  void enterGrid(const Chip &chip) {
+  void enterGrid(const Machine &machine) {
     auto [all, rows, columns] = Access{results.shape}.tiles(results.tile);
     if (attention.getMask()) {
       int64_t bytes =
           keyCount.typical() * (head + width) * tile::elementBytes(attention.getKeys().getType());
       // The keys and values of the heads that run at the same time should stay in the cache.
-      int64_t band = chip.costs.cachedBytes / bytes + 1;
+      int64_t band = machine.chip.costs.cachedBytes / bytes + 1;
       // Rounds cannot be lined up for a size at run time, and are most even in one band. Heads
       // that share their keys leave room for that.
       if (!rows.isStatic())
@@ -59,6 +59,8 @@ private:
             2 * std::max<int64_t>(rock::numElements(attention.getKeys()).typical() /
                                       rock::numElements(beforeViews(attention.getKeys())).typical(),
                                   1);
+      // A chiplet then keeps to its own heads.
+      band = llvm::alignTo(band, machine.chiplets());
       // Where data decides, each workgroup should get an even sample of the rows instead.
       bool isIrregular = MaskShape(attention.getMask()).readsKeys;
       band = isIrregular ? std::max(band, irregularBand) : band;
@@ -202,7 +204,7 @@ private:
 
 void emitAttention(KernelBuilder &kernel, rock::AttentionOp attention, const DotPlan &plan,
                    const Machine &machine) {
-  AttentionEmitter(kernel, attention, plan).emit(machine.chip);
+  AttentionEmitter(kernel, attention, plan).emit(machine);
 }
 
 } // namespace chert

@@ -1,9 +1,17 @@
 """Modelled times on AMD's GPUs, through chert's command line."""
 import json
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 from .programs import call
+
+
+def use_built_tools() -> None:
+    """With default configurations, whatever the user has tuned."""
+    os.environ["PATH"] += os.pathsep + str(Path(__file__).resolve().parents[2] / "build/bin")
+    os.environ.pop("CHERT_TUNING_DB", None)
 
 
 def estimate(options: list[str], source: bytes = b"") -> dict[str, Any]:

@@ -62,7 +62,7 @@ constexpr std::array constants{FITTED(memoryBytes),        FITTED(cacheBytes),
                                FITTED(narrowCopyCycles),   FITTED(singleLead),
                                FITTED(mostInFlight),       FITTED(sharedEnergy),
                                FITTED(narrowEnergy),       FITTED(wideEnergy),
-                               FITTED(throttling)};
+                               FITTED(throttling),         FITTED(oddStagesLatency)};
 
 constexpr double sharedErrorWeight = 0.25, defaultsWeight = 0.08, choiceWeight = 2;
 /// A candidate whose estimate is this much above the best counts as chosen 1/e times as often.

@@ -241,10 +241,17 @@ private:
     return entry->second;
   }
 
+  /// A configuration that is otherwise complete means the default number of stages. It then gives
+  /// the kernel that it was printed for.
+  bool choosesStages() const {
+    return !wanted.stages && !(wanted.tile[0] && wanted.waves[0] && wanted.schedule);
+  }
+
   /// The schedules to try, each with its number of stages, or 0 for its default.
   SmallVector<std::pair<Schedule, int64_t>> schedules() const {
     using enum Schedule;
     SmallVector<std::pair<Schedule, int64_t>> all;
+    ArrayRef<AsyncCopy> copies = InstructionSet::of(work.chip).asyncCopies;
     for (Schedule schedule : {Double, Single, Direct, PingPong, Specialized}) {
       // Where TMA cannot feed an asynchronous instruction, wide copies cannot either.
       bool isUsual = schedule != Direct || !isAsync || wanted.stages || isBoundByUnpacking(work);
@@ -252,9 +259,10 @@ private:
         continue;
       all.emplace_back(schedule, wanted.stages);
       // Waves in ping-pong have no time for narrow copies.
-      bool mayCopy = schedule == PingPong && work.chip.has(Capability::WideDirectToLds);
+      bool mayCopy =
+          schedule == PingPong && !copies.empty() && copies.front().bytes == 16 && !isAsync;
       for (int64_t stages : {2, 3, 4, 5})
-        if ((schedule == Direct ? stages > 2 : mayCopy) && !wanted.stages &&
+        if ((schedule == Direct ? stages > 2 : mayCopy) && choosesStages() &&
             stages <= work.chip.mostCopyStages)
           all.emplace_back(schedule, stages);
     }
@@ -290,7 +298,7 @@ private:
         continue;
       }
       if (std::optional<int64_t> stages = candidate.stagesLeavingRoom(work.chip);
-          stages && *stages < candidate.tmaStages() && !wanted.stages) {
+          stages && *stages < candidate.tmaStages() && choosesStages()) {
         Candidate shallow = candidate;
         shallow.config.stages = *stages;
         consider(shallow);

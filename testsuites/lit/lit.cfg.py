@@ -39,6 +39,9 @@ config.substitutions += [
 if shared := os.environ.get("CHERT_SHARED"):
     config.available_features.add("shared")
     config.substitutions.append(("%{shared}", os.path.abspath(shared)))
+if aiter := os.environ.get("CHERT_AITER"):
+    config.available_features.add("aiter")
+    config.substitutions.append(("%{aiter}", os.path.abspath(aiter)))
 # A sanitizer's runtime cannot start under a memory cap, nor inside another program.
 if "-fsanitize" in config.compiler_flags:
     config.available_features.add("sanitizers")

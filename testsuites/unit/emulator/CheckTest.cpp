@@ -79,6 +79,19 @@ TEST_P(Checks, FindRaces) {
                       {"race", "did not wait for its access before the barrier"}));
 }
 
+TEST_P(Checks, ReportRacesWithoutStoppingIfAsked) {
+  // Run to their ends in turn, the first wave would overwrite what the second has yet to read.
+  for (WaveOrder order : {WaveOrder::Ascending, WaveOrder::ByTurns}) {
+    Options options;
+    options.order = order;
+    options.allowsRaces = true;
+    Outcome outcome = runKernel(exchange, "second", options);
+    ASSERT_TRUE(succeeds(outcome));
+    EXPECT_EQ(outcome.statistics.races.size(), 1U);
+    EXPECT_EQ(out[64], order == WaveOrder::ByTurns ? 0U : 256U);
+  }
+}
+
 TEST_P(Checks, TellWritesThatRaceFromThoseThatCannot) {
   EXPECT_TRUE(succeeds(runKernel("ds_write_b8 v0, v0")));
   EXPECT_TRUE(succeeds(runKernel("v_and_b32 v2, 15, v0\n ds_write_b8 v2, v2")));

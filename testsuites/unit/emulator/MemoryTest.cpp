@@ -67,6 +67,38 @@ TEST_P(Memory, MovesEveryWidthAtAnyAlignment) {
   }
 }
 
+TEST_P(Memory, IgnoresTheStrideOfAnAccessWithoutAnIndex) {
+  Words in = {1, 2, 3, 4}, out(4);
+  std::string body = descriptor(GetParam(), "20:21", 12) + R"(s_or_b32 s29, s29, 0x40000
+      v_lshlrev_b32 v0, 2, v0
+      buffer_load_dword v1, v0, s[28:31], s32 offen
+      s_waitcnt 0
+      global_store_dword v0, v1, s[22:23])";
+  ASSERT_TRUE(
+      succeeds(run(assemble(GetParam(), body), dispatchOf({bytesOf(in), bytesOf(out)}, 4))));
+  EXPECT_EQ(out, Words({1, 2, 3, 0}));
+}
+
+TEST(RegisterIndexing, MovesTheChosenOperandsUntilItIsTurnedOff) {
+  Words out(3);
+  std::string body = R"(v_mov_b32 v10, 10
+      v_mov_b32 v11, 11
+      v_mov_b32 v12, 12
+      s_mov_b32 s30, 2
+      s_set_gpr_idx_on s30, gpr_idx(SRC0)
+      s_nop 1
+      v_mov_b32 v4, v10
+      s_set_gpr_idx_on s30, gpr_idx(DST)
+      s_nop 1
+      v_mov_b32 v3, v11
+      s_set_gpr_idx_off
+      s_nop 1
+      v_mov_b32 v6, v10
+      global_store_dwordx3 v0, v[4:6], s[22:23])";
+  ASSERT_TRUE(succeeds(run(assemble("gfx942", body), dispatchOf({bytesOf(out), bytesOf(out)}, 1))));
+  EXPECT_EQ(out, Words({12, 11, 10}));
+}
+
 TEST_P(Memory, ExtendsAndPlacesSmallValues) {
   Bytes in = {0x81, 0x82};
   Words out(5);

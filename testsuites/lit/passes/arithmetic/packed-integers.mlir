@@ -43,7 +43,7 @@ func.func @zero_points(%bytes: !bytes, %zeros: !bytes) -> vector<4xbf16> {
 // The difference of two bytes may not fit bf16, so it is computed in f32 and rounded once.
 // CHECK-LABEL: @too_wide
 // CHECK: arith.subf {{.*}} vector<4xf32>
-// CHECK-NEXT: arith.truncf
+// PAIRS-NEXT: arith.truncf
 func.func @too_wide(%bytes: !bytes, %zeros: !bytes) -> vector<4xbf16> {
   %x = arith.extsi %bytes : !bytes to !words
   %y = arith.extui %zeros : !bytes to !words

@@ -104,3 +104,46 @@ tile.kernel @not_asked(%x: !in, %y: !out) attributes {workgroups = 1, schedule =
     tile.store %square, %y as #x[%c0, %c0, %k] : !acc -> !out
   }
 }
+
+// In a chain, the phase between the barriers is the work between the dots. Each dot stores the next
+// step's tile, and loads the one after that.
+// CHECK-LABEL: @chain
+// CHECK-COUNT-2: tile.barrier pinned
+// CHECK: scf.for
+// CHECK: tile.shared_store
+// CHECK: tile.load
+// CHECK: tile.mma
+// CHECK: tile.set_priority 0
+// CHECK-NEXT: tile.barrier pinned
+// CHECK: math.exp
+// CHECK: tile.barrier pinned
+// CHECK-NEXT: tile.set_priority 1
+// CHECK: tile.shared_store
+// CHECK: tile.load
+// CHECK: tile.mma
+// CHECK: arith.cmpi ult
+// CHECK: tile.barrier pinned
+tile.kernel @chain(%x: !in, %y: !out) attributes {workgroups = 1, schedule = #rock.schedule<waves = [4, 1], stages = 2, ping_pong = true>} {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c8 = arith.constant 8 : i32
+  scf.for %k = %c0 to %c8 step %c1 : i32 {
+    %keys = tile.stage : !staged {
+      %t = tile.load %x as #x[%c0, %c0, %k] : !in -> !tile
+      tile.yield %t : !tile
+    }
+    %scores = tile.dot %keys, %keys : !staged, !staged -> !acc
+    %weights = tile.map %scores : (!acc) -> !tile {
+    ^bb0(%score: f32):
+      %weight = math.exp %score : f32
+      %narrow = arith.truncf %weight : f32 to f16
+      tile.yield %narrow : f16
+    }
+    %values = tile.stage : !staged {
+      %t = tile.load %x as #x[%c0, %c0, %k] : !in -> !tile
+      tile.yield %t : !tile
+    }
+    %sum = tile.dot %weights, %values : !tile, !staged -> !acc
+    tile.store %sum, %y as #x[%c0, %c0, %k] : !acc -> !out
+  }
+}

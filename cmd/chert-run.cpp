@@ -146,7 +146,8 @@ Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
   if (!compiled)
     return compiled.takeError();
   if (options.estimate) {
-    Expected<double> operations = countOperations(compiled->source, tensors);
+    Expected<double> operations =
+        countOperations(compiled->source, tensors, /*mostScores=*/1 << 20);
     if (!operations)
       return operations.takeError();
     return report(

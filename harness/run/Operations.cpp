@@ -1,6 +1,7 @@
 #include "harness/run/Operations.h"
 
 #include "dialect/rock/Views.h"
+#include "dialect/tile/Tile.h"
 #include "harness/reference/Inputs.h"
 #include "harness/reference/Reference.h"
 #include "harness/reference/numeric/Evaluation.h"
@@ -17,9 +18,6 @@ using llvm::Expected;
 
 namespace chert {
 namespace {
-
-/// Of more scores than this, evenly spread rows are counted.
-constexpr int64_t mostScores = 1 << 24;
 
 double product(const Sizes &sizes) { return llvm::product_of(sizes.values(), 1.0); }
 
@@ -82,11 +80,16 @@ Expected<double> meanOf(Value tensor, int64_t samples, const Signature &original
 
   const reference::Node &node = *read->results[0].node;
   reference::Positions rows(node.size);
-  // Steps of the golden ratio keep in time with no axis.
-  for (int64_t i = 0; i < std::min(samples, node.size); ++i)
-    rows.insert(samples >= node.size
-                    ? i
-                    : int64_t(std::fmod(double(i) * std::numbers::phi, 1) * double(node.size)));
+  // Steps of the golden ratio keep in time with no axis. With its mirror image, each row gives the
+  // exact mean of a causal mask.
+  for (int64_t i = 0; i < std::min(samples, node.size); i += 2) {
+    int64_t row =
+        samples >= node.size
+            ? i / 2
+            : int64_t(std::fmod(double(i) / 2 * std::numbers::phi, 1) * double(node.size));
+    rows.insert(row);
+    rows.insert(node.size - 1 - row);
+  }
   auto evaluation =
       reference::Evaluation::of(read->graph, node, rows, INFINITY, reference::Method::Intervals);
   if (!evaluation)
@@ -99,7 +102,7 @@ Expected<double> meanOf(Value tensor, int64_t samples, const Signature &original
 }
 
 Expected<double> multiplyAdds(rock::AttentionOp attention, const Signature &signature,
-                              const NamedTensors &inputs) {
+                              const NamedTensors &inputs, int64_t mostScores) {
   Sizes queries = rock::shapeOf(attention.getQueries()),
         values = rock::shapeOf(attention.getValues());
   Expected<double> keys =
@@ -113,12 +116,14 @@ Expected<double> multiplyAdds(rock::AttentionOp attention, const Signature &sign
 
 } // namespace
 
-Expected<double> countOperations(const Source &source, const NamedTensors &inputs) {
+Expected<double> countOperations(const Source &source, const NamedTensors &inputs,
+                                 int64_t mostScores) {
   OwningOpRef<ModuleOp> module = (source.fixed ? source.fixed : source.module).get().clone();
   PassManager pm(module->getContext());
   addImportPasses(pm);
   if (llvm::Error error = runPasses(pm, *module))
     return error;
+  mostScores /= std::max<int64_t>(std::ssize(tile::collect<rock::AttentionOp>(*module)), 1);
   double count = 0;
   for (const Signature &signature : source.signatures)
     for (Operation &op : module->lookupSymbol<func::FuncOp>(signature.name).getOps()) {
@@ -127,7 +132,7 @@ Expected<double> countOperations(const Source &source, const NamedTensors &input
       else if (auto conv = dyn_cast<rock::ConvOp>(op))
         count += product(conv.getOutputShape()) * product(conv.getFilterShape().drop_front(2));
       else if (auto attention = dyn_cast<rock::AttentionOp>(op)) {
-        Expected<double> own = multiplyAdds(attention, signature, inputs);
+        Expected<double> own = multiplyAdds(attention, signature, inputs, mostScores);
         if (!own)
           return own;
         count += *own;

@@ -25,6 +25,8 @@ constexpr int64_t leastKToSplit = 1024;
 
 /// Stream-K must save each workgroup so many steps, and leave it as many.
 constexpr int64_t leastStreamKSteps = 4;
+/// After more rounds of tiles than this, the last one hardly counts.
+constexpr int64_t mostStreamKRounds = 32;
 
 struct Cut {
   int64_t split;
@@ -319,9 +321,9 @@ private:
     int64_t idle = llvm::alignTo(tiles, work.computeUnits) - tiles;
     int64_t workgroups = std::min({work.computeUnits * candidate.occupancy,
                                    tiles * steps / leastStreamKSteps, rock::mostStreamKWorkgroups});
-    bool pays = !work.isChain() && !work.skipsBatches &&
-                idle * steps >= leastStreamKSteps * work.computeUnits &&
-                workgroups >= work.computeUnits;
+    bool pays =
+        !work.isChain() && !work.skipsBatches && tiles <= mostStreamKRounds * work.computeUnits &&
+        idle * steps >= leastStreamKSteps * work.computeUnits && workgroups >= work.computeUnits;
     return pays ? workgroups / work.computeUnits * work.computeUnits : 0;
   }
 

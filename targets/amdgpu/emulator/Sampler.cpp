@@ -98,6 +98,7 @@ Expected<Length> Sampler::follow(uint64_t workgroup, const Cut &cut,
     launch.start(wave, workgroup);
 
   Length length{.effort = effort};
+  size_t writesBefore = probe.overwritten.size();
   auto runToBarrier = [&](Wave &wave) {
     if (wave.index >= traces.size())
       return skim(wave, mostInstructions);
@@ -122,7 +123,8 @@ Expected<Length> Sampler::follow(uint64_t workgroup, const Cut &cut,
   };
   for (bool goesOn = true; std::exchange(goesOn, false); ++length.barriers) {
     for_each(waves, runToBarrier);
-    if (cut.stopsAfterHead && waves[0].executed >= cut.head)
+    if ((cut.stopsAfterHead && waves[0].executed >= cut.head) ||
+        (cut.stopsAfterWrite && probe.overwritten.size() > writesBefore))
       break;
     for (Wave &wave : waves) {
       if (isRunning(wave))
@@ -158,7 +160,7 @@ Error Sampler::meetNeighbours(uint64_t workgroup) {
          other < std::min(launch.workgroups, workgroup + mostNeighbours * stride);
          other += stride) {
       size_t before = probe.overwritten.size();
-      if (Error error = follow(other, {}, {}).takeError())
+      if (Error error = follow(other, {.stopsAfterWrite = true}, {}).takeError())
         return error;
       if (none_of(drop_begin(probe.overwritten, before),
                   [&](const auto &write) { return counters.contains(write.first); }))

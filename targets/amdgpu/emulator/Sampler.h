@@ -56,7 +56,7 @@ private:
   struct Cut {
     uint64_t head = 0, tail = UINT64_MAX;
     bool countsBarriers = false;
-    bool stopsAfterHead = false;
+    bool stopsAfterHead = false, stopsAfterWrite = false;
   };
 
   llvm::Error meetNeighbours(uint64_t workgroup);

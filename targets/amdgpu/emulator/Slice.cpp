@@ -55,23 +55,36 @@ std::vector<RegisterSet> overwritten(ArrayRef<FlowNode> nodes) {
 
 Slice::Slice(ArrayRef<FlowNode> nodes) : isNeeded(nodes.size()) {
   std::vector<RegisterSet> liveIn(nodes.size()), kills = overwritten(nodes);
-  auto isNeededAnyway = [&](const FlowNode &node) {
+  // For each node: the barriers, plus one, across which a write to LDS may still reach a needed
+  // read if that only passes on what an atomic gave.
+  std::vector<int> reach(nodes.size());
+  bool hasAtomics = any_of(nodes, isAtomic);
+  auto isNeededAnyway = [&](const FlowNode &node, bool isNearRead) {
     if (node.unit == Unit::Salu || node.unit == Unit::Smem || node.writes.contains(reg::exec))
       return true;
     // Tiles go through LDS in wide vectors, and what decides a branch in single words.
     if (node.unit == Unit::Lds)
-      return readsLds && node.writes.empty() && node.operand(1).count <= 2;
+      return readsLds && node.writes.empty() && node.operand(1).count <= 2 &&
+             (isNearRead || !hasAtomics);
     return isAtomic(node) ? readsAtomics : readsScratch && isScratch(node) && node.writes.empty();
   };
   for (bool hasChanged = true; std::exchange(hasChanged, false);)
     for (size_t index = nodes.size(); index-- > 0;) {
       const FlowNode &node = nodes[index];
       RegisterSet live;
-      for (unsigned successor : node.successors)
+      int near = 0;
+      for (unsigned successor : node.successors) {
         live.insert(liveIn[successor]);
+        near = std::max(near, reach[successor] - node.is("s_barrier_wait") -
+                                  (node.mnemonic == "s_barrier"));
+      }
       bool isUsed = live.intersects(resultOf(node));
-      bool needed = isUsed || isNeededAnyway(node);
-      readsLds |= isUsed && node.unit == Unit::Lds && !crossesLanes(node);
+      bool needed = isUsed || isNeededAnyway(node, near > 0);
+      if (isUsed && node.unit == Unit::Lds && !crossesLanes(node)) {
+        readsLds = true;
+        near = 2;
+      }
+      hasChanged |= near != std::exchange(reach[index], near);
       readsScratch |= isUsed && isScratch(node);
       readsAtomics |= isUsed && isAtomic(node);
       live = live - kills[index];

@@ -126,8 +126,6 @@ struct Wave {
   int priority = 0;
   Completions memory, lds;
   Time scalarLoads = 0, stores = 0;
-  /// When the first step of the steady part issued.
-  Time steadySince = 0;
   /// Its last interval in the timeline.
   size_t shown = SIZE_MAX;
   /// When each vector register is ready. Empty where the compiler sees to that.
@@ -165,6 +163,11 @@ private:
     size_t running = 0;
     SmallVector<size_t, 16> atBarrier;
     Time end = 0;
+    /// When its steady part began, and the instructions that all waves had issued by then.
+    Time steadySince = 0;
+    uint64_t issuedBefore = 0;
+    /// Its own instructions since.
+    uint64_t issued = 0;
   };
 
   /// The earliest wave goes first, then the one of highest priority, and then the oldest.
@@ -281,6 +284,20 @@ private:
       wave.registers[index] = now + std::max(site.busy, unit.vectorLatency);
   }
 
+  /// The first wave's time in the steady part stands for that of the omitted middle. Workgroups
+  /// that ran meanwhile share it by their instructions.
+  void timeSteadyPart(const Wave &wave, Place &place) {
+    const WaveScript &own = *wave.script;
+    if (wave.next + 1 == own.steady) {
+      place.steadySince = wave.time;
+      place.issuedBefore = issued;
+      place.issued = 0;
+    } else if (wave.next + 1 == own.cut) {
+      double share = double(place.issued) / double(issued - place.issuedBefore);
+      result.cycles += double(wave.time - place.steadySince) * own.repeats * share;
+    }
+  }
+
   void advance(size_t index) {
     Wave &wave = waves[index];
     const WaveScript &own = *wave.script;
@@ -293,16 +310,16 @@ private:
       spend(index, cause, toSlot(ready));
       return schedule(index);
     }
-    // The first wave's time in the steady part stands for that of the omitted middle.
-    if (wave.next + 1 == own.steady)
-      wave.steadySince = wave.time;
-    if (wave.next + 1 == own.cut && index % size == 0)
-      result.cycles += double(wave.time - wave.steadySince) * own.repeats / double(places.size());
+    Place &place = places[index / size];
+    ++issued;
+    ++place.issued;
+    if (index % size == 0)
+      timeSteadyPart(wave, place);
     issue(wave, step, site, simd);
     if (site.port == Port::Barrier) {
       turns[index] = asleep;
-      places[index / size].atBarrier.push_back(index);
-      return releaseIfAllCame(places[index / size], wave.time);
+      place.atBarrier.push_back(index);
+      return releaseIfAllCame(place, wave.time);
     }
     spend(index, Activity::Issue, wave.time + site.issue);
     ++wave.next;
@@ -344,6 +361,7 @@ private:
   std::vector<Place> places;
   std::array<Simd, simdsInUnit> simds;
   int64_t started = 0;
+  uint64_t issued = 0;
   Time end = 0;
   Replay result;
 };

@@ -26,6 +26,7 @@ using Lengths = std::map<uint64_t, Length>;
 /// Steps of the golden ratio keep in time with no axis of the grid.
 Expected<Lengths> measureLengths(Sampler &sampler, double budget) {
   Lengths lengths;
+  double spent = 0;
   uint64_t count = sampler.launch.workgroups, least = UINT64_MAX, most = 0;
   for (uint64_t i = 0; i < mostSamples && lengths.size() < count; ++i) {
     auto workgroup = uint64_t(std::fmod(double(i) * std::numbers::phi, 1) * double(count));
@@ -38,8 +39,8 @@ Expected<Lengths> measureLengths(Sampler &sampler, double budget) {
     least = std::min(least, length->instructions);
     most = std::max(most, length->instructions);
     // Starting a workgroup takes about as long as so many instructions.
-    budget -= double(length->effort) + 3000;
-    if ((budget < 0 && lengths.size() >= leastSamples) ||
+    spent += double(length->effort) + 3000;
+    if (spent > budget * (lengths.size() >= leastSamples ? 1 : leastSamples) ||
         (lengths.size() >= evenSamples && most - least <= most / 50))
       break;
   }

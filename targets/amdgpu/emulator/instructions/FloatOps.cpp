@@ -40,10 +40,11 @@ float fusedHalves(float a, float b, float c) {
   return std::bit_cast<float>(bits(sum) + ((error > 0) == (sum > 0) ? 1 : -1));
 }
 
-/// These put -0 below +0, and prefer a number to a NaN.
+/// These put -0 below +0, and prefer a number to a NaN. Of two NaNs they make a quiet one.
 template <typename T>
 T minNumber(T a, T b) {
-  return a == b ? std::bit_cast<T>(bits(a) | bits(b)) : a < b || b != b ? a : b;
+  T ifSecondIsNaN = a != a ? a + b : a;
+  return a == b ? std::bit_cast<T>(bits(a) | bits(b)) : b != b ? ifSecondIsNaN : a < b ? a : b;
 }
 template <typename T>
 T maxNumber(T a, T b) {

@@ -30,7 +30,8 @@
 // CHECK-NEXT: tile.barrier pinned
 // CHECK: tile.mma
 // CHECK: tile.barrier pinned
-// CHECK: arith.cmpi ult, %[[WAVE]], %c4_i32
+// CHECK: %[[AGAIN:.*]] = tile.id wave
+// CHECK: arith.cmpi ult, %[[AGAIN]], %c4_i32
 // CHECK-NEXT: scf.if
 // CHECK-NEXT: tile.barrier pinned
 tile.kernel @two_buffers(%x: !in, %y: !out) attributes {workgroups = 1, schedule = #rock.schedule<waves = [4, 2], stages = 2, ping_pong = true>} {

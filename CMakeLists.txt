@@ -12,7 +12,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 find_package(MLIR REQUIRED CONFIG)
-find_package(LLD REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -20,7 +19,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 include(cmake/Layers.cmake)
 
 add_library(chert STATIC)
-target_link_libraries(chert PUBLIC MLIR LLVM lldELF lldCommon)
+target_link_libraries(chert PUBLIC MLIR LLVM)
 target_link_libraries(chert PUBLIC $<BUILD_INTERFACE:chert-options>)
 
 # Includes point one way: each layer sees only those listed before it.
@@ -30,6 +29,7 @@ add_subdirectory(targets)
 add_subdirectory(passes)
 add_subdirectory(harness)
 add_subdirectory(cmd)
+add_subdirectory(api)
 
 include(cmake/Install.cmake)
 

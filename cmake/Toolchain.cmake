@@ -1,5 +1,5 @@
 # Defaults that must be set before project(): Debian's LLVM 22, its clang, and ccache.
-set(CHERT_LLVM_ROOT /usr/lib/llvm-22 CACHE PATH "Where LLVM, MLIR and LLD 22 are installed")
+set(CHERT_LLVM_ROOT /usr/lib/llvm-22 CACHE PATH "Where LLVM and MLIR 22 are installed")
 list(APPEND CMAKE_PREFIX_PATH ${CHERT_LLVM_ROOT})
 
 if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})

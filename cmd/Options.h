@@ -25,6 +25,8 @@ struct CommonOptions {
                    "The tuning configuration: tiles, schedule and split");
     app.add_option("--tuning-db", compile.tuningDb, "The tuning database, else $CHERT_TUNING_DB")
         ->type_name("FILE");
+    app.add_flag("--one-launch", compile.oneLaunch,
+                 "One kernel with every argument, and no workspace");
     app.add_flag("--remarks", remarks, "Explain the chosen tiles and any slower path");
   }
 };

@@ -9,7 +9,6 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/Timing.h"
 #include "mlir/Support/ToolUtilities.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 
@@ -34,6 +33,8 @@ struct Options {
   cl::opt<std::string> tuningDb{"tuning-db",
                                 cl::desc("Take the perf_config from this tuning database"),
                                 cl::value_desc("file")};
+  cl::opt<bool> oneLaunch{"one-launch",
+                          cl::desc("One kernel with every argument, and no workspace")};
   cl::opt<bool> remarks{"remarks", cl::desc("Explain the chosen tiles and any slower path")};
   cl::opt<bool> verifyEach{"verify-each", cl::desc("Verify the IR after each pass")};
   cl::opt<bool> split{"split-input-file", cl::desc("Take each part between '// -----' alone")};
@@ -41,12 +42,6 @@ struct Options {
                                   cl::desc("Hold diagnostics against 'expected-*' comments")};
   cl::opt<bool> unregistered{"allow-unregistered-dialect", cl::desc("Accept unknown ops")};
   mlir::PassPipelineCLParser passes{"", "Passes to run", "p"};
-  ArrayRef<char *> words;
-
-  bool parse() const {
-    cl::ResetAllOptionOccurrences();
-    return cl::ParseCommandLineOptions(int(words.size()), words.data(), overview, &errs());
-  }
 };
 
 /// LLVM reads an unknown flag as a group of one-letter flags, so that -host-pipeline would be -h,
@@ -76,15 +71,13 @@ Error checkFlags(const Words &words) {
 }
 
 Error transform(mlir::ModuleOp module, const Options &options) {
-  // Linking a code object makes lld reset every option in the process.
-  scope_exit restore([&] { options.parse(); });
   LowerOptions lowering = defaultLowerOptions();
   lowering.verifyEach |= options.verifyEach;
   lowering.configure = [](mlir::PassManager &pm) {
     std::ignore = mlir::applyPassManagerCLOptions(pm);
     mlir::applyDefaultTimingPassManagerCLOptions(pm);
   };
-  CompileOptions choices{options.arch, options.perfConfig, options.tuningDb};
+  CompileOptions choices{options.arch, options.perfConfig, options.tuningDb, options.oneLaunch};
   if (Error error = options.compile ? prepare(module, choices) : applyOptions(module, choices))
     return error;
 
@@ -163,11 +156,11 @@ int main(int argc, char **argv) {
     mlir::registerMLIRContextCLOptions();
     mlir::registerPassManagerCLOptions();
     mlir::registerDefaultTimingManagerCLOptions();
-    Options options{.words = {argv, size_t(argc)}};
+    Options options;
     cl::SetVersionPrinter([](raw_ostream &os) { os << versionText() << "\n"; });
     if (Error error = checkFlags(Words(argv + 1, argv + argc)))
       return error;
-    if (!options.parse())
+    if (!cl::ParseCommandLineOptions(argc, argv, overview, &errs()))
       return badInput("");
 
     auto input = readInput(options.input, mlirSizeLimit);

@@ -238,7 +238,7 @@ void addTuningOptions(CLI::App &app, Options &options) {
   app.option_defaults()->group("Tuning");
   CLI::Option *tune =
       app.add_flag("--tune", options.tune, "Record the fastest perf_config for problems or suites")
-          ->excludes("--bench", "--perf_config", "--inputs", "-o");
+          ->excludes("--bench", "--perf_config", "--inputs", "-o", "--one-launch");
   app.add_option("--tune-seconds", options.tuneSeconds, "For each problem; the default is 10")
       ->check(wholeNumber(1, 1000))
       ->needs(tune);
@@ -267,10 +267,11 @@ void addEstimateOptions(CLI::App &app, Options &options) {
 void addCodeObjectOptions(CLI::App &app, Options &options) {
   app.option_defaults()->group("A kernel from any compiler");
   ForeignCall &call = options.call;
-  CLI::Option *object = app.add_option("--code-object", options.codeObject,
-                                       "Without --arg, its pointers are arg0... of --inputs")
-                            ->type_name("FILE")
-                            ->excludes("input", "--bench", "--tune", "--arch", "--perf_config");
+  CLI::Option *object =
+      app.add_option("--code-object", options.codeObject,
+                     "Without --arg, its pointers are arg0... of --inputs")
+          ->type_name("FILE")
+          ->excludes("input", "--bench", "--tune", "--arch", "--perf_config", "--one-launch");
   app.add_option("--kernel", call.kernel, "Its name, if there are several")->needs(object);
   object->needs(
       app.add_option("--grid", call.grid, "Workgroups")->type_name("X[,Y[,Z]]")->needs(object));

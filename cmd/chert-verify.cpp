@@ -61,7 +61,8 @@ Error compileOnly(mlir::ModuleOp module, const RunOptions &options, raw_ostream 
 
 Judge judgeInWorker(Runner &runner, const Options &options) {
   return [&](mlir::ModuleOp module) {
-    if (Error error = prepare(module, {.tuningDb = options.compile.tuningDb}))
+    if (Error error = prepare(
+            module, {.tuningDb = options.compile.tuningDb, .oneLaunch = options.compile.oneLaunch}))
       return error;
     if (options.onlyHazards)
       return checkHazards(module, outs());
@@ -180,6 +181,7 @@ Expected<std::vector<Case>> gatherCases(Runner &runner, const Options &options) 
   FuzzOptions fuzz = options.fuzz;
   fuzz.seed = options.run.seed;
   fuzz.archs = options.archs();
+  fuzz.oneLaunch = options.compile.oneLaunch;
   return drawCases(fuzz);
 }
 
@@ -252,8 +254,8 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
   auto anyOf = [&](std::initializer_list<const char *> flags) {
     return any_of(flags, [&](const char *flag) { return app.count(flag) != 0; });
   };
-  options.asksForRun =
-      anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--hazards", "--compile-only"});
+  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--hazards",
+                              "--compile-only", "--one-launch"});
   options.hasSeed = anyOf({"--seed"});
   options.asksForSweep = anyOf({"--fuzz", "--filter", "--shard", "--junit"});
   for (const char *flag : {"--seed", "--device", "--tuning-db"})
@@ -263,6 +265,8 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
     options.sweep.verifyFlags.push_back("--size=" + size);
   if (options.onlyHazards)
     options.sweep.verifyFlags.push_back("--hazards");
+  if (options.compile.oneLaunch)
+    options.sweep.verifyFlags.push_back("--one-launch");
   if (options.onlyCompiles)
     options.sweep.verifyFlags.push_back("--compile-only");
 }

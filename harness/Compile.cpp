@@ -46,16 +46,20 @@ Error applyOptions(ModuleOp module, const CompileOptions &options) {
   if (!options.arch.empty())
     if (Error error = applyArch(module, options.arch))
       return error;
+  if (Error error = options.oneLaunch ? setOneLaunch(module) : Error::success())
+    return error;
   return options.perfConfig.empty() ? Error::success() : setPerfConfig(module, options.perfConfig);
 }
 
-void planForLocalGpu(ModuleOp module) {
+void planForLocalGpu(ModuleOp module) { planFor(module, localComputeUnits); }
+
+void planFor(ModuleOp module, function_ref<std::optional<int64_t>(const TargetId &)> unitsOf) {
   std::optional<TargetId> target = expectedToOptional(TargetId::parse(archOf(module)));
   auto hasCount = [](mlir::Operation *op) { return op->hasAttr(rock::computeUnitsAttrName); };
   if (!target || levelOf(module) != Level::Source || hasCount(module) ||
       all_of(module.getOps<mlir::func::FuncOp>(), hasCount))
     return;
-  std::optional<int64_t> units = localComputeUnits(*target);
+  std::optional<int64_t> units = unitsOf(*target);
   if (units && *units > 0 && *units != target->chip->computeUnits)
     module->setAttr(rock::computeUnitsAttrName, mlir::Builder(module).getI64IntegerAttr(*units));
 }

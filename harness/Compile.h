@@ -13,6 +13,7 @@ struct CompileOptions {
   std::string perfConfig;
   /// The tuning database. The default is the file that CHERT_TUNING_DB names.
   std::string tuningDb;
+  bool oneLaunch = false;
 };
 
 /// The flag, else the input's own choice, else the local GPU, else gfx942 with a note.
@@ -28,6 +29,9 @@ llvm::Error applyOptions(mlir::ModuleOp module, const CompileOptions &options);
 /// local GPU of that chip. The count affects only speed: the program is right on any GPU of the
 /// chip.
 void planForLocalGpu(mlir::ModuleOp module);
+/// The same for the count that `unitsOf` gives. It is asked only if that matters.
+void planFor(mlir::ModuleOp module,
+             llvm::function_ref<std::optional<int64_t>(const TargetId &)> unitsOf);
 
 /// Makes the module ready to lower: it then names its chip, is planned for the local GPU, and has
 /// the user's perf_config, else its own, else the tuned one.

@@ -1,6 +1,8 @@
 // One MLIR context, with its inputs and the place where its diagnostics go.
 #pragma once
 
+#include "support/Tool.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "llvm/Support/Error.h"
@@ -29,7 +31,7 @@ llvm::Expected<std::string> printForNextTool(mlir::ModuleOp module);
 /// Use one for each thread. Its modules must be destroyed before it is.
 class Session {
 public:
-  explicit Session(llvm::raw_ostream &diagnostics = llvm::errs(), bool showRemarks = false);
+  explicit Session(llvm::raw_ostream &diagnostics = messages(), bool showRemarks = false);
 
   mlir::MLIRContext &context() { return mlirContext; }
   llvm::SourceMgr &sources() { return sourceManager; }

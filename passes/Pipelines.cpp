@@ -54,6 +54,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createMergeBatchesPass());
   pm.addPass(createPackHeadsPass());
   pm.addPass(createBroadcastLsePass());
+  pm.addPass(createSumAtomicallyPass());
   pm.addPass(createSplitReductionsPass());
   pm.addPass(createKeepRowsPass());
   pm.addPass(createSplitMergedGemmPass());
@@ -81,6 +82,7 @@ constexpr Stage stages[] = {
        pm.addPass(createCopyUpdatesPass());
        pm.addPass(createAddScratchPass());
        pm.addPass(createAddVersionsPass());
+       pm.addPass(createRequireOneLaunchPass());
        pm.addPass(createMergeKernelsPass());
      }},
     {"chert-tile", "The stage from kernels to programs on tiles",
@@ -241,6 +243,13 @@ llvm::Error setPerfConfig(ModuleOp module, StringRef perfConfig) {
   module.walk([](Operation *op) { op->removeAttr(perfConfigName); });
   for (auto function : module.getOps<func::FuncOp>())
     function->setAttr(perfConfigName, text);
+  return llvm::Error::success();
+}
+
+llvm::Error setOneLaunch(ModuleOp module) {
+  if (levelOf(module) != Level::Source && !asksForOneLaunch(module))
+    return badInput("the input has been lowered without --one-launch: give it to the first stage");
+  module->setAttr(rock::oneLaunchAttrName, UnitAttr::get(module.getContext()));
   return llvm::Error::success();
 }
 

@@ -29,6 +29,8 @@ std::string archOf(mlir::ModuleOp module);
 llvm::Error setArch(mlir::ModuleOp module, const TargetId &target);
 /// Overrides the `perf_config` of every matmul. Fails if tiles have already been chosen otherwise.
 llvm::Error setPerfConfig(mlir::ModuleOp module, llvm::StringRef perfConfig);
+/// Has each function become one kernel. Fails if the module has been lowered otherwise.
+llvm::Error setOneLaunch(mlir::ModuleOp module);
 
 /// The first part of the first stage. Afterwards, functions hold only rock ops and
 /// `arith.constant`, on tensors. With `forChip` it also pads channels for the module's chip.

@@ -72,6 +72,9 @@ Size placeInWorkspace(func::FuncOp host, const DenseMap<Value, int64_t> &lastUse
 llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
   auto config = host->getAttrOfType<StringAttr>(chosenConfigAttrName);
   ProgramFunction function{host.getName().str(), config ? config.str() : ""};
+  for (unsigned number : llvm::seq(host.getNumResults()))
+    if (host.getResultAttr(number, rock::zeroedAttrName))
+      function.zeroedResults.push_back(number);
   DenseMap<Value, BufferRef> buffers;
   for (BlockArgument argument : host.getArguments())
     buffers[argument] = {argument.getArgNumber()};

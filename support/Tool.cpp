@@ -114,9 +114,11 @@ int runTool(int argc, char **argv, function_ref<Error()> body) {
   return int(failure.status);
 }
 
-void note(const Twine &text) { WithColor::note(errs(), toolName) << text << "\n"; }
+raw_ostream &messages() { return hostsMessages ? *hostsMessages : errs(); }
 
-void warn(const Twine &text) { WithColor::warning(errs(), toolName) << text << "\n"; }
+void note(const Twine &text) { WithColor::note(messages(), toolName) << text << "\n"; }
+
+void warn(const Twine &text) { WithColor::warning(messages(), toolName) << text << "\n"; }
 
 std::string versionText() { return "chert " CHERT_VERSION " (LLVM " LLVM_VERSION_STRING ")"; }
 

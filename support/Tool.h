@@ -15,7 +15,12 @@ namespace chert {
 /// becomes status 3. Ctrl-C and a closed pipe end the process by their signals, as shells expect.
 int runTool(int argc, char **argv, llvm::function_ref<llvm::Error()> body);
 
-/// Prints "<tool>: note: <text>" on standard error.
+/// Where this thread's notes, warnings and diagnostics go: standard error, unless it is in a call
+/// from a library's host.
+llvm::raw_ostream &messages();
+inline thread_local llvm::raw_ostream *hostsMessages = nullptr;
+
+/// Prints "<tool>: note: <text>" there.
 void note(const llvm::Twine &text);
 /// The same with "warning", for something that the user should mend.
 void warn(const llvm::Twine &text);

@@ -129,13 +129,7 @@ std::vector<std::string> findLocalArchs() {
     if (!inventory.failure.empty())
       noteOnce(inventory.failure);
     for (const std::string &gpu : inventory.targetIds)
-      for (const Chip &chip : allChips())
-        if (runs(gpu, {&chip}))
-          archs.push_back(chip.name.str());
-    for (const std::string &gpu : inventory.targetIds)
-      for (const Chip &chip : reverse(allChips()))
-        if (runsEarlierCode(gpu, chip))
-          archs.push_back(chip.name.str());
+      append_range(archs, archsOf(gpu));
   }
   return archs;
 }
@@ -165,6 +159,34 @@ Expected<std::unique_ptr<Device>> openDevice(const TargetId &target, const Devic
   std::string others = join(map_range(*gpus, [](auto &gpu) { return gpu->name(); }), ", ");
   return badInput("this needs a {0} GPU, and this machine has {1}", target.str(),
                   others.empty() ? "none" : "only " + others);
+}
+
+std::vector<std::string> archsOf(StringRef gpu) {
+  std::vector<std::string> archs;
+  for (const Chip &chip : allChips())
+    if (runs(gpu, {&chip}))
+      archs.push_back(chip.name.str());
+  for (const Chip &chip : reverse(allChips()))
+    if (runsEarlierCode(gpu, chip))
+      archs.push_back(chip.name.str());
+  return archs;
+}
+
+Expected<std::unique_ptr<Gpu>> currentGpu(const std::optional<TargetId> &target) {
+  for (Vendor vendor : {Vendor::Amd, Vendor::Nvidia}) {
+    Expected<Gpus> gpus = !target || target->chip->vendor == vendor ? findGpus(vendor) : Gpus();
+    if (!gpus)
+      return gpus.takeError();
+    auto current = find_if(*gpus, [](auto &gpu) { return gpu->isCurrent(); });
+    if (current == gpus->end())
+      continue;
+    if (target ? !chooseGpu((*current)->targetId, *target) : archsOf((*current)->targetId).empty())
+      return badInput("the current GPU is {0}, which does not run {1} code", (*current)->name(),
+                      target ? target->str() : "chert's");
+    return std::move(*current);
+  }
+  return badInput("this needs a {0}GPU, and this machine has none",
+                  target ? target->str() + " " : "");
 }
 
 void setGpuSlot(unsigned slot) { gpuSlot = slot; }

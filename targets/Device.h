@@ -17,6 +17,10 @@ struct HostBuffer {
   llvm::MutableArrayRef<uint8_t> whole;
   size_t guardBytes = 0;
   bool isReadOnly = false;
+  /// On the device, the contents start so many bytes past an aligned address.
+  size_t misalignment = 0;
+  /// An atomic addition to 16 bits swaps the whole word around them, even at the buffer's ends.
+  bool isAddedTo = false;
 
   llvm::MutableArrayRef<uint8_t> contents() const {
     return whole.drop_front(guardBytes).drop_back(guardBytes);

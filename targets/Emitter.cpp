@@ -121,4 +121,10 @@ SmallVector<Value> wordsOf(Emitter &b, Value value) {
   return gatherAll(b, cellsOf(reinterpret(b, value, bitsType(b, bytesOf(value.getType())))), 1);
 }
 
+Value pointerTo(Emitter &b, const GlobalAddress &address) {
+  Value pointer =
+      offsetPointer(b, offsetPointer(b, address.buffer, address.uniform), address.varying);
+  return offsetPointer(b, pointer, constantLike(b, b.getI64Type(), address.constant));
+}
+
 } // namespace chert

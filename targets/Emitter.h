@@ -41,6 +41,7 @@ mlir::Value reinterpret(Emitter &b, mlir::Value value, mlir::Type type);
 mlir::Type bitsType(Emitter &b, int64_t bytes);
 int64_t bytesOf(mlir::Type type);
 mlir::Value offsetPointer(Emitter &b, mlir::Value pointer, mlir::Value bytes);
+mlir::Value pointerTo(Emitter &b, const GlobalAddress &address);
 mlir::Value callIntrinsic(Emitter &b, mlir::Type result, const llvm::Twine &name,
                           mlir::ValueRange arguments);
 /// Emits `body` under the condition, or always if that is null.

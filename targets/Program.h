@@ -13,6 +13,19 @@
 
 namespace chert {
 
+/// The values of a function's symbols in one call. Unlike `Size::substitute`, this builds no sizes,
+/// and so is quick enough for each launch.
+struct SizeValues {
+  llvm::ArrayRef<Symbol> symbols;
+  llvm::ArrayRef<int64_t> values;
+
+  int64_t of(const Size &size) const { return size.isStatic() ? size.constant() : evaluate(size); }
+  llvm::SmallVector<int64_t> of(const Sizes &sizes) const;
+
+private:
+  int64_t evaluate(const Size &size) const;
+};
+
 /// An address: `offset` bytes into one of the function's buffers, or into its workspace.
 struct BufferRef {
   /// Counts the function's arguments, then its results. Absent for the workspace.
@@ -88,16 +101,21 @@ struct Launch {
   /// Where in the input the ops stand that it computes, each as `file:line:column`.
   std::vector<std::string> source;
   ForeignLaunch foreign;
+
+  /// Fails if a device cannot launch it at these sizes.
+  llvm::Error checkLimits(const SizeValues &sizes) const;
 };
 
 /// One function of the source problem. Its launches run in order. Every buffer and the workspace
-/// must be aligned to 16 bytes, and none needs to be cleared.
+/// must be aligned to 16 bytes, or with `--one-launch` to its elements.
 struct ProgramFunction {
   std::string name;
   /// The `perf_config` of its first matmul, or empty if it has none.
   std::string perfConfig;
   Size workspaceBytes;
   std::vector<Launch> launches;
+  /// The results that the host must set to zero first, which only `--one-launch` gives.
+  llvm::SmallVector<unsigned> zeroedResults;
 
   /// The function for these values of its symbols, without the launches that then have no
   /// workgroup. A device runs only one whose sizes are all static.

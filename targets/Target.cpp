@@ -4,6 +4,7 @@
 #include "targets/nvptx/Nvptx.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 
@@ -36,6 +37,14 @@ const InstructionSet &InstructionSet::of(const Chip &chip) {
 const MatrixInstruction *InstructionSet::find(StringRef name) const {
   auto found = llvm::find_if(matrix, [&](const auto &row) { return row.name == name; });
   return found == matrix.end() ? nullptr : &*found;
+}
+
+void Target::atomicAdd(Emitter &b, mlir::Value value, const GlobalAddress &address) const {
+  using namespace mlir::LLVM;
+  emitIf(b, address.exists, [&] {
+    AtomicRMWOp::create(b, value.getType().isInteger() ? AtomicBinOp::add : AtomicBinOp::fadd,
+                        pointerTo(b, address), value, AtomicOrdering::monotonic, deviceScope());
+  });
 }
 
 } // namespace chert

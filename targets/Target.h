@@ -104,6 +104,8 @@ public:
                            const Chip &chip) const = 0;
   virtual void store(Emitter &b, mlir::Value value, const GlobalAddress &address,
                      const Chip &chip) const = 0;
+  /// Of an f32 or an i32.
+  void atomicAdd(Emitter &b, mlir::Value value, const GlobalAddress &address) const;
   /// For chips with `Capability::EarlyLaunch`: asks the last cache to fetch the address.
   virtual void prefetch(Emitter &b, const GlobalAddress &address) const {}
   /// Ends a group of asynchronous copies.

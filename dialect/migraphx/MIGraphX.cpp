@@ -156,6 +156,12 @@ LogicalResult verifyPointwise(Operation *op) {
   return verifyResultShape(op);
 }
 
+LogicalResult BitCastOp::verify() {
+  if (getInput().getType().getElementTypeBitWidth() != getType().getElementTypeBitWidth())
+    return emitOpError("needs two element types of one width");
+  return success();
+}
+
 LogicalResult LiteralOp::verify() {
   auto value = dyn_cast<DenseIntOrFPElementsAttr>(getValue());
   if (!value || value.empty())

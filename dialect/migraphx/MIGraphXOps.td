@@ -3,6 +3,7 @@
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinTypeInterfaces.td"
+include "mlir/IR/BuiltinAttributes.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -109,6 +110,42 @@ def MIGraphX_RsqrtOp : MIGraphX_UnaryOp<"rsqrt", "1 / sqrt(x)">;
 def MIGraphX_SigmoidOp : MIGraphX_UnaryOp<"sigmoid", "1 / (1 + exp(-x))">;
 def MIGraphX_SqrtOp : MIGraphX_UnaryOp<"sqrt", "The square root">;
 def MIGraphX_TanhOp : MIGraphX_UnaryOp<"tanh", "The hyperbolic tangent">;
+def MIGraphX_AcosOp : MIGraphX_UnaryOp<"acos", "The inverse cosine">;
+def MIGraphX_AcoshOp : MIGraphX_UnaryOp<"acosh", "The inverse hyperbolic cosine">;
+def MIGraphX_AsinOp : MIGraphX_UnaryOp<"asin", "The inverse sine">;
+def MIGraphX_AsinhOp : MIGraphX_UnaryOp<"asinh", "The inverse hyperbolic sine">;
+def MIGraphX_AtanOp : MIGraphX_UnaryOp<"atan", "The inverse tangent">;
+def MIGraphX_AtanhOp : MIGraphX_UnaryOp<"atanh", "The inverse hyperbolic tangent">;
+def MIGraphX_CosOp : MIGraphX_UnaryOp<"cos", "The cosine">;
+def MIGraphX_CoshOp : MIGraphX_UnaryOp<"cosh", "The hyperbolic cosine">;
+def MIGraphX_Log2Op : MIGraphX_UnaryOp<"log2", "The logarithm to base 2">;
+def MIGraphX_SinOp : MIGraphX_UnaryOp<"sin", "The sine">;
+def MIGraphX_SinhOp : MIGraphX_UnaryOp<"sinh", "The hyperbolic sine">;
+def MIGraphX_TanOp : MIGraphX_UnaryOp<"tan", "The tangent">;
+def MIGraphX_NearbyIntOp : MIGraphX_UnaryOp<"nearbyint", "Rounds to nearest even", MIGraphX_Numbers>;
+def MIGraphX_NotOp : MIGraphX_UnaryOp<"not", "1 where x is 0, else 0", MIGraphX_Numbers>;
+def MIGraphX_SignOp : MIGraphX_UnaryOp<"sign", "1, -1, or else 0, also for a NaN", MIGraphX_Numbers>;
+def MIGraphX_EluOp : MIGraphX_UnaryOp<"elu", "x where it is over 0, else alpha (exp(x) - 1)"> {
+  let arguments = (ins MIGraphX_Floats:$input, OptionalAttr<Builtin_FloatAttr>:$alpha);
+  let extraClassDeclaration = [{
+    double getFactor() { return getAlpha() ? getAlphaAttr().getValueAsDouble() : 1; }
+  }];
+}
+
+class MIGraphX_RetypingOp<string mnemonic, string what, Type result>
+    : MIGraphX_Op<mnemonic, [MIGraphX_Pointwise]> {
+  let summary = what;
+  let arguments = (ins MIGraphX_Numbers:$input);
+  let results = (outs result:$output);
+  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($output)";
+}
+
+def MIGraphX_IsInfOp : MIGraphX_RetypingOp<"isinf", "1 for an infinity, else 0", MIGraphX_Bytes>;
+def MIGraphX_IsNanOp : MIGraphX_RetypingOp<"isnan", "1 for a NaN, else 0", MIGraphX_Bytes>;
+def MIGraphX_BitCastOp
+    : MIGraphX_RetypingOp<"bit_cast", "The same bits, as a type of the same width", MIGraphX_Numbers> {
+  let hasVerifier = 1;
+}
 
 class MIGraphX_BinaryOp<string mnemonic, string what, list<Trait> traits = []>
     : MIGraphX_Op<mnemonic, [MIGraphX_Pointwise, SameOperandsAndResultElementType] # traits> {
@@ -140,6 +177,20 @@ def MIGraphX_MaxOp : MIGraphX_BinaryOp<"max", "The greater operand", [Commutativ
 def MIGraphX_GreaterOp : MIGraphX_BinaryOp<"greater", "1 where lhs > rhs, else 0">;
 def MIGraphX_GreaterOrEqualOp : MIGraphX_BinaryOp<"greater_or_equal", "1 where lhs >= rhs, else 0">;
 def MIGraphX_EqualOp : MIGraphX_BinaryOp<"equal", "1 where lhs = rhs, else 0", [Commutative]>;
+def MIGraphX_LessOp : MIGraphX_BinaryOp<"less", "1 where lhs < rhs, else 0">;
+def MIGraphX_MinOp : MIGraphX_BinaryOp<"min", "The lesser operand, by the rules of `max`", [Commutative]>;
+def MIGraphX_LogicalAndOp : MIGraphX_BinaryOp<"logical_and", "1 where neither is 0, else 0", [Commutative]>;
+def MIGraphX_LogicalOrOp : MIGraphX_BinaryOp<"logical_or", "0 where both are 0, else 1", [Commutative]>;
+def MIGraphX_LogicalXorOp : MIGraphX_BinaryOp<"logical_xor", "1 where just one is 0, else 0", [Commutative]>;
+def MIGraphX_BitwiseAndOp : MIGraphX_BinaryOp<"bitwise_and", "The bits that both have", [Commutative]> {
+  let arguments = (ins MIGraphX_Of<[MIGraphX_Integer]>:$lhs, MIGraphX_Of<[MIGraphX_Integer]>:$rhs);
+}
+def MIGraphX_SqDiffOp : MIGraphX_BinaryOp<"sqdiff", "The square of the difference">;
+def MIGraphX_PReluOp : MIGraphX_BinaryOp<"prelu", "lhs * rhs where lhs < 0, else lhs">;
+def MIGraphX_FmodOp : MIGraphX_BinaryOp<"fmod", "The remainder with the sign of lhs"> {
+  let description = [{ That of an integer by 0 is 0, as it is for `mod`. }];
+}
+def MIGraphX_ModOp : MIGraphX_BinaryOp<"mod", "The remainder with the sign of rhs">;
 
 def MIGraphX_WhereOp : MIGraphX_Op<"where", [
     MIGraphX_Pointwise, AllElementTypesMatch<["onTrue", "onFalse", "output"]>]> {

@@ -27,6 +27,12 @@ constexpr llvm::StringLiteral kernelsName = "chert.kernels";
 constexpr llvm::StringLiteral archAttrName = "rock.arch";
 /// On a module or function: how many compute units to plan for, if not the chip's usual number.
 constexpr llvm::StringLiteral computeUnitsAttrName = "rock.num_cu";
+/// On a module: each function must become one kernel, with no workspace.
+constexpr llvm::StringLiteral oneLaunchAttrName = "rock.one_launch";
+/// On a function that must be one kernel: its matmul may be split along K, with atomic additions.
+constexpr llvm::StringLiteral splitKAttrName = "rock.enable_splitk_for_tuning";
+/// On a result of a compiled function: its buffer must be zero before the launch.
+constexpr llvm::StringLiteral zeroedAttrName = "rock.zeroed";
 /// On a function result: it is added to what its buffer holds.
 constexpr llvm::StringLiteral accumulateAttrName = "rock.accumulate";
 /// On a function result: the number of the argument whose buffer it takes.

@@ -350,13 +350,16 @@ def Rock_ReduceOp : Rock_Op<"reduce", [Pure, SameOperandsAndResultElementType, S
     Floats are combined in f32 or wider, in a fixed order. `max` and `min` are signed for integers,
     and IEEE 754 `maximum` and `minimum` for floats.
 
+    An `atomic` sum lies in the epilogue of its source, which adds to the result's buffer in any order.
+    Only views may stand between it and the function's return.
+
     ```mlir
     %rows = rock.reduce sum %x : tensor<4x8xf16> to tensor<4x1xf16>
     ```
   }];
-  let arguments = (ins Rock_Combiner:$combiner, Rock_Tensor:$source);
+  let arguments = (ins Rock_Combiner:$combiner, Rock_Tensor:$source, UnitAttr:$atomic);
   let results = (outs Rock_Tensor:$result);
-  let assemblyFormat = "$combiner $source attr-dict `:` type($source) `to` type($result)";
+  let assemblyFormat = "(`atomic` $atomic^)? $combiner $source attr-dict `:` type($source) `to` type($result)";
   let hasVerifier = 1;
   let hasFolder = 1;
 }

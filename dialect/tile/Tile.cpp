@@ -112,7 +112,7 @@ scf::ForOp loopCountedBy(Value value) {
 }
 
 bool isStoredTo(Value buffer) {
-  return llvm::any_of(buffer.getUsers(), llvm::IsaPred<StoreOp, TmaStoreOp>);
+  return llvm::any_of(buffer.getUsers(), llvm::IsaPred<StoreOp, AtomicAddOp, TmaStoreOp>);
 }
 
 LoadOp plainLoad(StageOp stage) { return stage.getYielded().getDefiningOp<LoadOp>(); }

@@ -121,6 +121,16 @@ def Tile_StoreOp : Tile_AccessOp<"store",
   let assemblyFormat = "$value `,` $buffer `as`" # tile # "`:` type($value) `->` type($buffer)";
 }
 
+def Tile_AtomicAddOp : Tile_AccessOp<"atomic_add",
+    (ins Tile_Registers:$value, Arg<Tile_Buffer, "", [MemRead, MemWrite]>:$buffer), "Value"> {
+  let summary = "Adds the elements of a tile that exist to memory, in any order";
+  let description = [{
+    Elements of any tiles may share an address. They are f32 or i32, and the kernel does not load them.
+    A buffer of f16 takes a tile of f32, and each addition to it is rounded.
+  }];
+  let assemblyFormat = "$value `,` $buffer `as`" # tile # "`:` type($value) `->` type($buffer)";
+}
+
 def Tile_IndexOp : Tile_AccessOp<"index", (ins), "Result", [Pure], "nullptr"> {
   let summary = "The offset of each element, as a value";
   let results = (outs ConfinedType<Tile_Registers, [StaticShapeTensorOf<[I32, I64]>.predicate],

@@ -137,6 +137,13 @@ LogicalResult verifyKernelOp(Operation *op, GridOp grid) {
     return op->emitOpError("must be inside the kernel's one tile.grid");
   if (auto store = dyn_cast<StoreOp>(op); store && !isa<BlockArgument>(store.getBuffer()))
     return op->emitOpError("cannot write a constant");
+  if (auto add = dyn_cast<AtomicAddOp>(op)) {
+    Type term = getElementTypeOrSelf(add.getValue()), total = getElementTypeOrSelf(add.getBuffer());
+    if (!isa<BlockArgument>(add.getBuffer()) || term.getIntOrFloatBitWidth() != 32 ||
+        (total != term && !(term.isF32() && total.isF16())))
+      return op->emitOpError(
+          "adds f32 or i32 to an argument of the same type, or f32 to one of f16");
+  }
   if (auto arrive = dyn_cast<ArriveOp>(op); arrive && !rock::isScratch(arrive.getBuffer()))
     return op->emitOpError("needs an argument with ") << rock::scratchAttrName;
   if (isa<AllToAllOp, ClusterBarrierOp>(op) && isa<scf::ForOp, scf::IfOp>(op->getParentOp()))

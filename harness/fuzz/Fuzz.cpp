@@ -27,9 +27,10 @@ public:
     engine.seed(words);
   }
 
-  Case draw(ArrayRef<std::string> archs, ArrayRef<ProblemKind> kinds) {
+  Case draw(ArrayRef<std::string> archs, ArrayRef<ProblemKind> kinds, bool oneLaunch) {
     p.arch = archs[below(archs.size())];
     p.kind = kinds[below(kinds.size())];
+    p.isFusible = oneLaunch && p.kind == Graph;
     if (p.kind == Graph)
       p.graphSeed = below(1'000'000'000);
     else if (p.kind == Gemm)
@@ -44,7 +45,7 @@ public:
     if (oneIn(4))
       p.computeUnits = between(1, 8);
     std::optional<uint64_t> config = oneIn(2) ? std::optional(engine()) : std::nullopt;
-    if (p.kind != Graph && oneIn(4))
+    if (p.kind != Graph && !oneLaunch && oneIn(4))
       drawDynamic();
     return {.problem = p, .perfConfigDraw = config};
   }
@@ -306,7 +307,7 @@ Expected<std::vector<Case>> drawCases(const FuzzOptions &options) {
   std::vector<Case> cases;
   cases.reserve(options.count);
   for (size_t index = 1; index <= options.count; ++index) {
-    cases.push_back(CaseDrawer(options.seed, index).draw(archs, *kinds));
+    cases.push_back(CaseDrawer(options.seed, index).draw(archs, *kinds, options.oneLaunch));
     cases.back().name = llvm::formatv("fuzz/{0}/{1}", options.seed, index);
   }
   return cases;

@@ -12,6 +12,8 @@ struct FuzzOptions {
   std::vector<std::string> archs;
   /// Operations as `--operation` spells them, or "graph"; with none, all.
   Words kinds;
+  /// Only what can be one launch: static sizes, and the graphs that MIGraphX hands over.
+  bool oneLaunch = false;
 };
 
 /// Case `i` depends on the seed and on `i`, not on the count.

@@ -25,9 +25,11 @@ bool isWideFloat(StringRef type) { return type == "f32" || type == "f16" || type
 
 class GraphDrawer {
 public:
-  explicit GraphDrawer(uint64_t seed) : engine(seed) {}
+  GraphDrawer(uint64_t seed, bool isFusible) : engine(seed), isFusible(isFusible) {}
 
   std::string draw() {
+    if (isFusible)
+      return drawFusible();
     Node *x = head();
     for (int64_t steps = below(6); steps > 0 || x->op.empty() || x->op == "literal"; --steps) {
       if (oneIn(8) && !x->op.empty() && x->op != "literal")
@@ -42,6 +44,40 @@ public:
   }
 
 private:
+  /// A product, a tail, and perhaps the product itself or sums as further results.
+  std::string drawFusible() {
+    int64_t kind = below(10);
+    Node *x = kind < 3   ? dot()
+              : kind < 5 ? convolution()
+              : kind < 7 ? attention()
+              : kind < 8 ? chain()
+              : kind < 9 ? stencil()
+                         : scaledDot();
+    Node *product = x;
+    for (int64_t steps = below(5); steps > 0; --steps)
+      x = !isInteger(x->type) && !isWideFloat(x->type) ? g.convert(x, floatType())
+          : oneIn(8) ? g.transpose(x, permutation(x->shape.size()))
+          : oneIn(8) ? g.reshape(x, refactored(x->shape))
+          : oneIn(5) ? changeType(x)
+          : oneIn(2) ? rareStep(x)
+                     : step(x);
+    int64_t sums = oneIn(4) ? between(1, 2) : 0;
+    if (sums == 0 || oneIn(2))
+      results.push_back(x);
+    if (x != product && oneIn(6))
+      results.push_back(product);
+    for (Node *result : results)
+      layOut(result);
+    for (; sums > 0; --sums) {
+      Node *terms = g.convert(x, "f32");
+      terms = sums == 2 ? g.pointwise("mul", {terms, terms}) : terms;
+      terms = oneIn(2) ? g.reshape(terms, refactored(terms->shape)) : terms;
+      StringRef name = oneOf({"reduce_sum", "reduce_mean"});
+      results.push_back(g.reduce(name, terms, axisOf(terms->shape)));
+    }
+    return g.print(results);
+  }
+
   int64_t below(uint64_t limit) { return static_cast<int64_t>(engine() % limit); }
   int64_t between(int64_t low, int64_t high) { return low + below(high - low + 1); }
   bool oneIn(int64_t times) { return below(times) == 0; }
@@ -203,6 +239,27 @@ private:
     default:
       return binary(oneOf({"add", "add", "sub", "mul", "mul", "max"}), x);
     }
+  }
+
+  /// The same, of the ops that MIGraphX sends only now and then. One that jumps gets arguments,
+  /// since no verdict could say on which side a rounded value lies.
+  Node *rareStep(Node *x) {
+    auto fresh = [&] { return layOut(g.argument(x->shape, x->type)); };
+    int64_t kind = below(isInteger(x->type) ? 4 : 6);
+    if (kind == 0)
+      return binary(oneOf({"min", "prelu", "sqdiff"}), x);
+    if (kind == 4)
+      return g.pointwise(oneOf({"atan", "asinh", "elu"}), x);
+    Node *y = fresh();
+    if (kind == 1)
+      y = g.pointwise(oneOf({"not", "sign", "nearbyint"}), y);
+    else if (kind == 2)
+      y = g.pointwise(oneOf({"less", "logical_and", "logical_or", "logical_xor"}), {y, fresh()});
+    else if (kind == 3)
+      y = g.pointwise(oneOf({"mod", "fmod"}), {y, number(x->shape, x->type)});
+    else
+      y = g.pointwise(oneOf({"sin", "cos", "tan", "sinh", "cosh"}), g.pointwise("tanh", y));
+    return g.pointwise("add", {x, y});
   }
 
   Node *changeType(Node *x) {
@@ -589,12 +646,15 @@ private:
   }
 
   std::mt19937_64 engine;
+  bool isFusible;
   GraphWriter g;
   llvm::SmallVector<Node *> results;
 };
 
 } // namespace
 
-std::string randomGraph(uint64_t seed) { return GraphDrawer(seed).draw(); }
+std::string randomGraph(uint64_t seed, bool isFusible) {
+  return GraphDrawer(seed, isFusible).draw();
+}
 
 } // namespace chert

@@ -7,6 +7,7 @@
 namespace chert {
 
 /// A module with one kernel function, as MLIR text. A seed gives the same text on every machine.
-std::string randomGraph(uint64_t seed);
+/// With `isFusible` it is of a kind that MIGraphX hands over as one kernel.
+std::string randomGraph(uint64_t seed, bool isFusible = false);
 
 } // namespace chert

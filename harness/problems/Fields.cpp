@@ -125,6 +125,7 @@ std::vector<Field> fieldsOf(Problem &problem) {
     {"func-under-test,fut", &p.function, kindsOf(File), "Keep only this function of the file"},
     {"D,define", &p.definitions, kindsOf(File), "NAME=VALUE fills ${NAME} in the file"},
     {"random-graph", &p.graphSeed, kindsOf(Graph), "The random graph of this seed", {0, INT64_MAX}},
+    {"fusible", &p.isFusible, kindsOf(Graph), "Of a kind that MIGraphX hands over as one kernel"},
   };
   // clang-format on
 }

@@ -154,10 +154,11 @@ int64_t bufferBytes(const Problem &problem) {
 }
 
 Expected<OwningOpRef<ModuleOp>> generate(const Problem &problem, Session &session) {
-  auto module = isGenerated(problem) ? build(problem, session.context())
-                : problem.kind == ProblemKind::File
-                    ? read(problem, session)
-                    : session.parse(randomGraph(problem.graphSeed), "<random graph>");
+  auto module =
+      isGenerated(problem) ? build(problem, session.context())
+      : problem.kind == ProblemKind::File
+          ? read(problem, session)
+          : session.parse(randomGraph(problem.graphSeed, problem.isFusible), "<random graph>");
   if (module)
     if (Error error = applyTarget(problem, **module))
       return error;

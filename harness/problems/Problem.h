@@ -73,6 +73,7 @@ struct Problem {
   /// Each is `NAME=VALUE`, and replaces `${NAME}` in the file.
   Words definitions;
   int64_t graphSeed = -1;
+  bool isFusible = false;
 };
 
 /// Reads generator flags, a line of a rocMLIR problem list or a MIOpenDriver command.

@@ -17,11 +17,32 @@ Tensor isZero(Graph &graph, const Tensor &x) {
   return graph.apply(Op::Equal, {x, graph.number(0, x.type())});
 }
 
-Tensor divide(Graph &graph, const Tensor &a, const Tensor &b) {
-  Tensor quotient = graph.apply(Op::Div, {a, b});
+Tensor isNegative(Graph &graph, const Tensor &x) {
+  return graph.apply(Op::Less, {x, graph.number(0, x.type())});
+}
+
+/// `part` is the quotient or the remainder.
+Tensor divide(Graph &graph, const Tensor &a, const Tensor &b, Op part = Op::Div) {
+  Tensor quotient = graph.apply(part, {a, b});
   if (a.type().isFloat())
     return quotient;
   return graph.apply(Op::Select, {isZero(graph, b), graph.number(0, a.type()), quotient});
+}
+
+Tensor modulo(Graph &graph, const Tensor &a, const Tensor &b) {
+  Tensor rest = divide(graph, a, b, Op::Rem);
+  Tensor differ = graph.apply(Op::Xor, {isNegative(graph, rest), isNegative(graph, b)});
+  Tensor moved = graph.apply(Op::Select, {differ, graph.apply(Op::Add, {rest, b}), rest});
+  return graph.apply(Op::Select, {isZero(graph, rest), rest, moved});
+}
+
+Tensor exponentialUnit(Reader &reader, const Tensor &x, double alpha) {
+  Graph &graph = reader.graph;
+  Tensor wide = graph.convert(x, workingType(x.type()));
+  Tensor curve =
+      graph.apply(Op::Mul, {reader.function("expm1", wide), graph.number(alpha, wide.type())});
+  Tensor isPositive = graph.apply(Op::Less, {graph.number(0, x.type()), x});
+  return graph.apply(Op::Select, {isPositive, x, graph.convert(curve, x.type())});
 }
 
 Tensor power(Reader &reader, const Tensor &base, const Tensor &exponent) {
@@ -67,21 +88,61 @@ Tensor dequantize(Reader &reader, ArrayRef<Tensor> x, ElementType type) {
 }
 
 Reading readPointwise(Reader &reader, Operation *op) {
-  static const llvm::StringMap<Op> plain{{"add", Op::Add}, {"sub", Op::Sub}, {"mul", Op::Mul},
-                                         {"max", Op::Max}, {"abs", Op::Abs}, {"neg", Op::Neg}};
+  static const llvm::StringMap<Op> plain{
+      {"add", Op::Add}, {"sub", Op::Sub}, {"mul", Op::Mul}, {"max", Op::Max},
+      {"abs", Op::Abs}, {"neg", Op::Neg}, {"min", Op::Min}, {"bitwise_and", Op::And}};
   Graph &graph = reader.graph;
   SmallVector<Tensor> x = reader.all(op->getOperands());
   ElementType type = Reader::typeOf(op->getResult(0));
   StringRef name = op->getName().stripDialect();
   if (auto found = plain.find(name); found != plain.end())
     return graph.apply(found->second, x);
+  name = name == "nearbyint" ? "roundeven" : name;
   if (Function::find(name))
-    return type.isFloat() ? reader.function(name, x[0])
-                          : x[0]; // Only floor and ceil take integers.
+    return type.isFloat()
+               ? reader.function(name, name == "cosh" ? graph.apply(Op::Abs, x[0]) : x[0])
+               : x[0]; // Only those that round take integers.
   auto compare = [&](Op comparison) {
     return graph.convert(graph.apply(comparison, {x[1], x[0]}), type);
   };
+  auto logical = [&](Op connective) {
+    Tensor first = reader.negation(isZero(graph, x[0]));
+    return graph.convert(graph.apply(connective, {first, reader.negation(isZero(graph, x[1]))}),
+                         type);
+  };
   return llvm::TypeSwitch<Operation *, Reading>(op)
+      .Case([&](mx::LessOp) { return graph.convert(graph.apply(Op::Less, x), type); })
+      .Case([&](mx::NotOp) { return graph.convert(isZero(graph, x[0]), type); })
+      .Case([&](mx::LogicalAndOp) { return logical(Op::And); })
+      .Case([&](mx::LogicalOrOp) { return logical(Op::Or); })
+      .Case([&](mx::LogicalXorOp) { return logical(Op::Xor); })
+      .Case([&](mx::BitCastOp) { return graph.convert(x[0], type, Op::Bitcast); })
+      .Case([&](mx::IsNanOp) {
+        return x[0].type().isFloat()
+                   ? graph.convert(reader.negation(graph.apply(Op::IsNumber, x[0])), type)
+                   : graph.broadcast(graph.number(0, type), x[0].shape);
+      })
+      .Case([&](mx::IsInfOp) {
+        Tensor size = graph.apply(Op::Abs, graph.convert(x[0], ElementType::named("f64")));
+        return graph.convert(
+            graph.apply(Op::LessOrEqual, {graph.number(INFINITY, size.type()), size}), type);
+      })
+      .Case([&](mx::SignOp) {
+        Tensor isPositive = graph.apply(Op::Less, {graph.number(0, type), x[0]});
+        return graph.apply(Op::Sub, {graph.convert(isPositive, type),
+                                     graph.convert(isNegative(graph, x[0]), type)});
+      })
+      .Case([&](mx::SqDiffOp) {
+        Tensor difference = graph.apply(Op::Sub, x);
+        return graph.apply(Op::Mul, {difference, difference});
+      })
+      .Case([&](mx::PReluOp) {
+        return graph.apply(Op::Select, {isNegative(graph, x[0]), graph.apply(Op::Mul, x), x[0]});
+      })
+      .Case([&](mx::EluOp elu) { return exponentialUnit(reader, x[0], elu.getFactor()); })
+      .Case([&](mx::TanOp) { return reader.tangent(x[0]); })
+      .Case([&](mx::FmodOp) { return divide(graph, x[0], x[1], Op::Rem); })
+      .Case([&](mx::ModOp) { return modulo(graph, x[0], x[1]); })
       .Case([&](mx::DivOp) { return divide(graph, x[0], x[1]); })
       .Case([&](mx::RecipOp) { return divide(graph, graph.number(1, type), x[0]); })
       .Case([&](mx::PowOp) { return power(reader, x[0], x[1]); })

@@ -120,11 +120,7 @@ Reading readCompoundOp(Reader &reader, Operation *op) {
         return graph.apply(Op::Min, {graph.apply(Op::Max, {x[0], x[1]}), x[2]});
       })
       .Case([&](math::CoshOp) { return reader.function("cosh", size()); })
-      .Case([&](math::TanOp) {
-        Tensor angle = graph.convert(x[0], workingType(type));
-        Tensor sine = reader.function("sin", angle), cosine = reader.function("cos", angle);
-        return graph.convert(graph.apply(Op::Div, {sine, cosine}), type);
-      })
+      .Case([&](math::TanOp) { return reader.tangent(x[0]); })
       .Case([&](math::SincosOp both) {
         reader.define(both.getCos(), reader.function("cos", x[0]));
         return reader.function("sin", x[0]);

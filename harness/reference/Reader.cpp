@@ -186,6 +186,12 @@ Tensor Reader::function(StringRef name, const Tensor &x) {
   return graph.apply(*found, x);
 }
 
+Tensor Reader::tangent(const Tensor &x) {
+  Tensor angle = graph.convert(x, workingType(x.type()));
+  Tensor sine = function("sin", angle), cosine = function("cos", angle);
+  return graph.convert(graph.apply(Op::Div, {sine, cosine}), x.type());
+}
+
 Tensor Reader::withSign(const Tensor &x, Sign sign) {
   if (sign == Sign::Signed && x.type()->bits == 1)
     return graph.apply(Op::Neg, graph.convert(x, ElementType::named("i8")));

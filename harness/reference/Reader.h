@@ -40,6 +40,7 @@ public:
   /// The expression at each element of a shape, in i64. Axes that it ignores have length 1.
   Tensor valuesOf(mlir::AffineExpr expr, llvm::ArrayRef<int64_t> shape);
   Tensor function(llvm::StringRef name, const Tensor &x);
+  Tensor tangent(const Tensor &x);
   Tensor withSign(const Tensor &x, Sign sign);
   Tensor negation(const Tensor &condition);
   Tensor softmax(const Tensor &x, int64_t axis);

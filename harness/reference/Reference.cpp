@@ -117,6 +117,8 @@ llvm::Expected<Reference> Reference::of(const Signature &signature,
       return badInput("the reference cannot evaluate {0}", describe(reader.unreadable));
   for (auto [index, parameter] : llvm::enumerate(signature.results)) {
     Tensor result = graph.convert(reader[writtenValue(function, index)], parameter.type);
+    if (signature.isOneLaunch)
+      graph.admitAtomicSum(result);
     if (parameter.accumulates())
       result = graph.apply(Op::Add, {nextInput(parameter), result});
     reference.results.push_back(result);

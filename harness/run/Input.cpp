@@ -127,6 +127,9 @@ Expected<Compiled> Compiled::of(ModuleOp module, const SizeChoice &choice) {
   Expected<Program> fixed = source->fit(std::move(*program));
   if (!fixed)
     return fixed.takeError();
+  for (auto [function, signature] : zip_equal(fixed->functions, source->signatures))
+    for (auto [number, result] : enumerate(signature.results))
+      result.isZeroed = is_contained(function.zeroedResults, number);
   return Compiled{std::move(*fixed), std::move(*source), std::move(general)};
 }
 

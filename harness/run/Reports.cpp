@@ -1,6 +1,7 @@
 #include "harness/run/Reports.h"
 
-#include "dialect/migraphx/MIGraphX.h"
+#include "harness/run/HostParameters.h"
+
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
@@ -79,51 +80,26 @@ static json::Value toJSON(const Launch &launch) {
   return fields;
 }
 
-namespace {
-
-/// Replaces the numbers of the chosen sizes by expressions.
-void generalize(json::Object &fields, const Parameter &parameter, mlir::Type written,
-                const Sizes &sizes) {
-  auto strided = dyn_cast<migraphx::StridedType>(written);
-  Sizes shape = shapeWith(written, sizes), strides;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    strides.push_back(shape.drop_front(axis + 1).product());
-    if (strided && strided.getStrides()[axis] == 0)
-      shape[axis] = 1;
-  }
-  fields["shape"] = json::Array(shape);
-  fields["strides"] = json::Array(strided ? strided.getPackedStrides(shape) : strides);
-  if (!parameter.inPlaceOf)
-    fields["bytes"] = ceilDiv(shape.product() * parameter.type.deviceBits(), 8);
+static json::Value toJSON(const HostParameter &parameter) {
+  constexpr const char *roles[] = {"input", "result", "accumulated", "zeroed", "in_place"};
+  json::Object fields{{"name", parameter.chosen.name},
+                      {"role", roles[to_underlying(parameter.role)]},
+                      {"type", parameter.chosen.type->name},
+                      {"shape", json::Array(parameter.shape)},
+                      {"strides", json::Array(parameter.strides)},
+                      {"bytes", parameter.bytes}};
+  if (parameter.chosen.inPlaceOf)
+    fields["argument"] = *parameter.chosen.inPlaceOf;
+  return fields;
 }
 
-json::Object describe(const ProgramFunction &function, const Signature &signature,
-                      mlir::FunctionType type, const FunctionSizes &sizes) {
-  json::Array arguments;
-  for (const Parameter &parameter :
-       concat<const Parameter>(signature.arguments, signature.results)) {
-    bool isInput = arguments.size() < signature.arguments.size();
-    const char *written = parameter.accumulates() ? "accumulated"
-                          : parameter.inPlaceOf   ? "in_place"
-                                                  : "result";
-    json::Object fields{{"name", parameter.name},
-                        {"role", isInput ? "input" : written},
-                        {"type", parameter.type->name},
-                        {"shape", json::Array(parameter.shape)},
-                        {"strides", json::Array(parameter.strides)},
-                        {"bytes", parameter.inPlaceOf ? 0 : parameter.bufferBytes}};
-    if (parameter.inPlaceOf)
-      fields["argument"] = *parameter.inPlaceOf;
-    if (size_t number = arguments.size();
-        number < sizes.parameters.size() && !sizes.parameters[number].empty())
-      generalize(fields, parameter,
-                 isInput ? type.getInput(number) : type.getResult(number - type.getNumInputs()),
-                 sizes.parameters[number]);
-    arguments.push_back(std::move(fields));
-  }
+namespace {
+
+json::Object describe(const ProgramFunction &function, ArrayRef<HostParameter> parameters,
+                      const FunctionSizes &sizes) {
   json::Object fields{{"function", function.name},
                       {"perf_config", function.perfConfig},
-                      {"arguments", std::move(arguments)},
+                      {"arguments", json::Array(parameters)},
                       {"workspace_bytes", function.workspaceBytes},
                       {"launches", function.launches}};
   if (!sizes.symbols().empty()) {
@@ -138,14 +114,14 @@ json::Object describe(const ProgramFunction &function, const Signature &signatur
 void printJson(const Compiled &compiled, raw_ostream &os) {
   json::Array functions;
   const Source &source = compiled.source;
-  // A host that knows version 1 can run any program of static size that updates nothing in place.
+  // A host that knows version 1 can run any program of static size whose results need nothing of
+  // it.
   bool needsMore = false;
-  for (auto [function, signature, sizes] :
-       zip_equal(compiled.general, source.signatures, source.sizes)) {
-    auto written = source.module.get().lookupSymbol<mlir::func::FuncOp>(signature.name);
-    functions.push_back(describe(function, signature, written.getFunctionType(), sizes.general));
+  for (auto [number, function, signature, sizes] :
+       enumerate(compiled.general, source.signatures, source.sizes)) {
+    functions.push_back(describe(function, hostParameters(source, number), sizes.general));
     needsMore |= !sizes.values.empty() || any_of(signature.results, [](const Parameter &result) {
-      return result.inPlaceOf.has_value();
+      return result.inPlaceOf || result.isZeroed;
     });
   }
   json::Object top = functions.size() == 1 ? std::move(*functions.front().getAsObject())

@@ -32,7 +32,19 @@ std::vector<HostBuffer> onHost(const Signature &signature, ArrayRef<Buffer> buff
   std::vector<HostBuffer> images;
   for (auto [parameter, buffer] :
        zip_equal(concat<const Parameter>(signature.arguments, signature.results), buffers))
-    images.push_back({parameter.name, buffer.whole.array(), Buffer::guardBytes, !buffer.isResult});
+    images.push_back({parameter.name, buffer.whole.array(), Buffer::guardBytes, !buffer.isResult,
+                      /*misalignment=*/0, parameter.isZeroed});
+  return images;
+}
+
+/// A program for one launch is tried on the pointers that its host may give it.
+static std::vector<HostBuffer> leastAligned(const Signature &signature, ArrayRef<Buffer> buffers) {
+  std::vector<HostBuffer> images = onHost(signature, buffers);
+  size_t elements = 0;
+  for (auto [parameter, image] :
+       zip_equal(concat<const Parameter>(signature.arguments, signature.results), images))
+    if (signature.isOneLaunch)
+      image.misalignment = ++elements * divideCeil(parameter.type.deviceBits(), 8) % 16;
   return images;
 }
 
@@ -80,7 +92,7 @@ Error execute(Executable &executable, const Program &program, const Source &sour
   run.notes["perf_config"] = program.functions.front().perfConfig;
   for (auto [function, signature] : zip_equal(program.functions, source.signatures))
     if (Error error = runOnMarkedBuffers(signature, run, [&](ArrayRef<Buffer> buffers) {
-          return executable.run(function, onHost(signature, buffers));
+          return executable.run(function, leastAligned(signature, buffers));
         }))
       return error;
   return Error::success();

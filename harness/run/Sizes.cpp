@@ -79,38 +79,37 @@ void solve(ArrayRef<Given> lengths, Size::Values &values) {
     }
 }
 
-std::string describe(const Size &size, const Size::Values &values) {
+std::string describe(const Size &size, const SizeValues &values) {
   std::set<Symbol> symbols;
   size.collectSymbols(symbols);
   std::string text;
   for (const Symbol &symbol : symbols)
-    text += (text.empty() ? " with " : ", ") + symbol.name + " = " + values.at(symbol.name).str();
+    text += (text.empty() ? " with " : ", ") + symbol.name + " = " +
+            std::to_string(values.of(Size(symbol)));
   return text;
 }
 
 Expected<Size::Values> choose(const FunctionSizes &sizes, ArrayRef<Given> lengths,
                               const Size::Values &flags) {
   Size::Values values;
-  for (const Symbol &symbol : sizes.symbols()) {
+  auto symbols = llvm::to_vector(sizes.symbols());
+  SmallVector<int64_t> numbers;
+  for (const Symbol &symbol : symbols) {
     solve(lengths, values);
     auto flag = flags.find(symbol.name);
-    int64_t value =
+    numbers.push_back(
         values.try_emplace(symbol.name, flag != flags.end() ? flag->second : Size(symbol).typical())
-            .first->second.value();
-    if (!symbol.admits(value))
-      return badInput("the size {0} is {1}, but must be {2}from {3} to {4}", symbol.name, value,
-                      symbol.divisor == 1 ? ""
-                                          : "a multiple of " + std::to_string(symbol.divisor) + " ",
-                      symbol.least, symbol.most);
+            .first->second.value());
+    if (Error error = checkSizes({symbol, numbers.back()}, {}))
+      return error;
   }
+  SizeValues chosen{symbols, numbers};
   for (const auto &[tensor, axis, size, length] : lengths)
-    if (Size needed = size.substitute(values); needed != length)
+    if (chosen.of(size) != length)
       return badInput("axis {0} of tensor '{1}' has length {2}, but must be {3}{4}", axis, tensor,
-                      length, size.str(), describe(size, values));
-  for (const Size &requirement : sizes.requirements)
-    if (!requirement.substitute(values).isAtLeast(0))
-      return badInput("{0} must not be negative, as it is{1}", requirement.str(),
-                      describe(requirement, values));
+                      length, size.str(), describe(size, chosen));
+  if (Error error = checkSizes(chosen, sizes.requirements))
+    return error;
   return values;
 }
 
@@ -174,6 +173,20 @@ LogicalResult makeStatic(func::FuncOp function, func::FuncOp inferred, const Cho
 }
 
 } // namespace
+
+Error checkSizes(const SizeValues &sizes, const Sizes &requirements) {
+  for (auto [symbol, value] : llvm::zip_equal(sizes.symbols, sizes.values))
+    if (!symbol.admits(value))
+      return badInput("the size {0} is {1}, but must be {2}from {3} to {4}", symbol.name, value,
+                      symbol.divisor == 1 ? ""
+                                          : "a multiple of " + std::to_string(symbol.divisor) + " ",
+                      symbol.least, symbol.most);
+  for (const Size &requirement : requirements)
+    if (sizes.of(requirement) < 0)
+      return badInput("{0} must not be negative, as it is{1}", requirement.str(),
+                      describe(requirement, sizes));
+  return Error::success();
+}
 
 Sizes shapeWith(Type written, const Sizes &sizes) {
   auto strided = dyn_cast<migraphx::StridedType>(written);

@@ -4,6 +4,7 @@
 
 #include "harness/tensors/HostTensor.h"
 #include "passes/import/SizeInference.h"
+#include "targets/Program.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -27,6 +28,9 @@ struct ChosenSizes {
 /// Makes every function static, and gives the sizes of each that has a body. Fails if a size breaks
 /// its declaration, or disagrees with another.
 llvm::Expected<std::vector<ChosenSizes>> fixSizes(mlir::ModuleOp source, const SizeChoice &choice);
+
+/// Fails if a size breaks its declaration, or makes one of the requirements negative.
+llvm::Error checkSizes(const SizeValues &sizes, const Sizes &requirements);
 
 /// The logical shape of an argument or a result, from the size of each `?` that takes memory.
 Sizes shapeWith(mlir::Type written, const Sizes &sizes);

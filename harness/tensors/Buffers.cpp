@@ -133,6 +133,8 @@ Expected<std::vector<Buffer>> makeMarkedBuffers(const Signature &signature,
         makeBuffer(parameter, buffers.size() >= signature.arguments.size(), inputs, marker);
     if (!buffer)
       return buffer.takeError();
+    if (parameter.isZeroed)
+      llvm::fill(buffer->contents().array(), 0);
     buffer->isResult |= signature.isUpdatedInPlace(buffers.size());
     buffers.push_back(std::move(*buffer));
   }

@@ -2,6 +2,7 @@
 
 #include "dialect/migraphx/MIGraphX.h"
 #include "dialect/rock/Rock.h"
+#include "passes/common/Module.h"
 #include "passes/import/TosaCustom.h"
 #include "support/Failure.h"
 
@@ -40,6 +41,7 @@ llvm::Expected<Parameter> parameterOf(const std::string &name, Type buffer, Type
 
 llvm::Expected<Signature> signatureOf(func::FuncOp function, const std::string &prefix) {
   Signature signature{function, function.getName().str()};
+  signature.isOneLaunch = asksForOneLaunch(function);
   for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
     auto argument = parameterOf(prefix + "arg" + std::to_string(index), type, type);
     if (!argument)

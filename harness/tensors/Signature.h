@@ -28,6 +28,8 @@ struct Parameter {
   std::string initialName;
   /// For a result with `rock.in_place`, the argument whose buffer it takes. It has none of its own.
   std::optional<unsigned> inPlaceOf;
+  /// For a result that the compiled program adds to, and so needs to start as zeros.
+  bool isZeroed = false;
 
   bool accumulates() const { return !initialName.empty(); }
   /// Whether the buffer holds anything but the elements.
@@ -40,6 +42,8 @@ struct Signature {
   std::string name;
   std::vector<Parameter> arguments;
   std::vector<Parameter> results;
+  /// Under `--one-launch`, a buffer need be aligned only to its elements.
+  bool isOneLaunch = false;
 
   bool isUpdatedInPlace(size_t argument) const {
     return llvm::any_of(results,

@@ -1,5 +1,6 @@
 #include "passes/analysis/Epilogues.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "passes/analysis/StoredTensors.h"
 
 using namespace mlir;
@@ -11,7 +12,30 @@ std::optional<Position> forwardPosition(Operation *op, const Position &position)
     return rock::resultPosition(view, position);
   if (auto scatter = dyn_cast<rock::ScatterOp>(op))
     return rock::indexedPosition(scatter, position);
+  if (auto sum = dyn_cast<rock::ReduceOp>(op); sum && sum.getAtomic()) {
+    Position total = position;
+    for (auto [coordinate, extent] : llvm::zip(total.coordinates, rock::shapeOf(sum)))
+      coordinate = extent == 1 ? 0 : coordinate;
+    return total;
+  }
   return isa<rock::ExpandStridesOp>(op) ? std::optional(position) : std::nullopt;
+}
+
+bool isOnlyReturned(Value value) {
+  return llvm::all_of(value.getUses(), [&](OpOperand &use) {
+    if (auto view = dyn_cast<rock::ViewOp>(use.getOwner()))
+      return rock::numElements(view) == rock::numElements(value) &&
+             rock::resultPosition(view, {Index::variables(rock::shapeOf(value))}) &&
+             isOnlyReturned(view);
+    auto function = dyn_cast<func::FuncOp>(use.getOwner()->getParentOp());
+    return isa<func::ReturnOp>(use.getOwner()) &&
+           !function.getResultAttr(use.getOperandNumber(), rock::accumulateAttrName);
+  });
+}
+
+bool isAddedAtomically(Value result) {
+  auto sum = beforeViews(result).getDefiningOp<rock::ReduceOp>();
+  return sum && sum.getAtomic();
 }
 
 Operation *Origin::anchor() const {

@@ -24,9 +24,13 @@ struct Origin {
   mlir::Operation *anchor() const;
 };
 
-/// Where `position` in the source of a view, a scatter or a `rock.expand_strides` ends up, if in
-/// one place.
+/// Where `position` in the source of a view, a scatter, an atomic sum or a `rock.expand_strides`
+/// ends up, if in one place.
 std::optional<Position> forwardPosition(mlir::Operation *op, const Position &position);
+
+/// Whether each element goes to one element of a result, which has no others.
+bool isOnlyReturned(mlir::Value value);
+bool isAddedAtomically(mlir::Value result);
 
 class EpilogueAnalysis {
 public:

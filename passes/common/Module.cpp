@@ -77,8 +77,10 @@ std::optional<Machine> machineOf(Operation *op) {
   }
   auto units = nearest<IntegerAttr>(op, rock::computeUnitsAttrName);
   int64_t count = units ? int64_t(units.getValue().getLimitedValue(1 << 16)) : 0;
-  return Machine{*id, *id->chip, count ? count : id->chip->computeUnits};
+  return Machine{*id, *id->chip, count ? count : id->chip->computeUnits, asksForOneLaunch(op)};
 }
+
+bool asksForOneLaunch(Operation *op) { return bool(nearest<UnitAttr>(op, oneLaunchAttrName)); }
 
 LogicalResult reportInternal(Operation *op, const Twine &message) {
   InFlightDiagnostic error = emitError(op->getLoc(), "internal fault: " + message);

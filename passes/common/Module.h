@@ -34,6 +34,8 @@ struct Machine {
   TargetId id;
   const Chip &chip;
   int64_t computeUnits;
+  /// No pass may add a launch.
+  bool hasOneLaunch = false;
 
   /// The chiplets in use: fewer than the chip's if a smaller model or a partition lacks whole ones.
   int64_t chiplets() const {
@@ -44,6 +46,8 @@ struct Machine {
 
 /// What `op`, or the nearest op around it that says so, is compiled for. Reports a failure at `op`.
 std::optional<Machine> machineOf(mlir::Operation *op);
+
+bool asksForOneLaunch(mlir::Operation *op);
 
 /// For a failure of a pass that is chert's own fault, and so ends in status 3.
 mlir::LogicalResult reportInternal(mlir::Operation *op, const llvm::Twine &message);

@@ -1,5 +1,7 @@
+#include "dialect/rock/Scalars.h"
 #include "passes/analysis/Contiguity.h"
 #include "passes/analysis/Transfers.h"
+#include "passes/common/Module.h"
 #include "passes/distribute/Thread.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -52,6 +54,10 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
       type = thread.b.getI64Type();
     }
   }
+  // The host of one launch aligns its pointers to their elements alone.
+  int64_t alignment = asksForOneLaunch(thread.b.getInsertionBlock()->getParentOp())
+                          ? tile::elementBytes(buffer.getType())
+                          : 16;
   return {.buffer = start,
           .bufferBytes = reach,
           .mayBeEmpty = size.mayBeZero(),
@@ -59,7 +65,7 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, Value buffer,
           .varying = indices.emit(varying, type),
           .constant = constant,
           .ascends = uniform.min() >= 0 && varying.min() >= 0 && constant >= 0,
-          .alignment = std::gcd(bytes.divisor(), int64_t(16)),
+          .alignment = std::gcd(bytes.divisor(), alignment),
           .exists = indices.allHold(address.bounds)};
 }
 
@@ -113,6 +119,15 @@ void expectNeighbours(Thread &thread, tile::LoadOp op, SharedLoads &shared) {
     if (auto load = dyn_cast<tile::LoadOp>(next);
         load && load.getBuffer() == op.getBuffer() && keyOf(thread, load) == keyOf(thread, op))
       shared.expect(vectorsOf(thread, load, layoutOf(load.getType())));
+}
+
+/// Of the lanes or the waves that hold the same elements, `number` is the first.
+void requireFirstCopy(Position &position, ArrayRef<Digit> digits, Index number) {
+  for (const Digit &digit : digits) {
+    if (digit.stride == 0)
+      position.require(number % digit.size, 1);
+    number = number / digit.size;
+  }
 }
 
 /// The layout after the lanes that lie `distance` apart have traded runs, so that each has one that
@@ -193,12 +208,7 @@ void emit(Thread &thread, tile::LoadOp op) {
 void emit(Thread &thread, tile::StoreOp op) {
   thread.loads.erase(op.getBuffer());
   Position isFirst;
-  Index wave = thread.waveIndex();
-  for (const Digit &digit : layoutOf(op.getValue()).waves) {
-    if (digit.stride == 0)
-      isFirst.require(wave % digit.size, 1);
-    wave = wave / digit.size;
-  }
+  requireFirstCopy(isFirst, layoutOf(op.getValue()).waves, thread.waveIndex());
   emitIf(thread.b, thread.indices().allHold(isFirst.bounds), [&] {
     Layout layout = layoutOf(op.getValue());
     Cells cells = thread.tileOf(op.getValue());
@@ -213,6 +223,32 @@ void emit(Thread &thread, tile::StoreOp op) {
       }
       return SmallVector<Value>();
     });
+  });
+}
+
+void emit(Thread &thread, tile::AtomicAddOp op) {
+  Emitter &b = thread.b;
+  const Layout &layout = layoutOf(op.getValue());
+  Position isFirst;
+  requireFirstCopy(isFirst, layout.waves, thread.waveIndex());
+  requireFirstCopy(isFirst, layout.lanes, thread.laneIndex());
+  SmallVector<Pair> places = layout.lanePlaces();
+  emitIf(b, thread.indices().allHold(isFirst.bounds), [&] {
+    IndexEmitter indices = thread.indices(op.getBlock());
+    for (const VectorAccess &vector : vectorsOf(thread, op, layout))
+      for (auto [element, cells] : llvm::enumerate(vector.cells)) {
+        // A lane's own terms of one total are added first.
+        Value sum;
+        std::set<Pair> counted;
+        for (unsigned cell : cells)
+          if (counted.insert(places[cell]).second) {
+            Value term = gather(b, thread.tileOf(op.getValue())[cell]);
+            sum = sum ? rock::createAdd(b, b.getLoc(), sum, term) : term;
+          }
+        Address address{vector.address.offset + int64_t(element), vector.address.bounds};
+        sum = rock::convertScalar(b, b.getLoc(), sum, op.getBuffer().getType().getElementType());
+        thread.target.atomicAdd(b, sum, emitAddress(thread, indices, op.getBuffer(), address));
+      }
   });
 }
 

@@ -4,6 +4,7 @@
 #include "passes/common/Module.h"
 #include "passes/distribute/Passes.h"
 #include "support/Failure.h"
+#include "support/Recovery.h"
 #include "targets/Backend.h"
 #include "targets/Target.h"
 
@@ -124,7 +125,8 @@ llvm::Expected<std::string> buildObject(ModuleOp kernels, const TargetId &id) {
       return error;
     modules[i] = nullptr;
     auto compile = [&, i, part = std::move(part)]() mutable {
-      if (llvm::Error error = std::exchange(part, nullptr)->compile({}).moveInto(objects[i]))
+      if (llvm::Error error = recovering(
+              [&] { return std::exchange(part, nullptr)->compile({}).moveInto(objects[i]); }))
         errors[i] = llvm::toString(std::move(error));
     };
     if (modules.size() == 1)

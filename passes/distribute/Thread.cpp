@@ -265,9 +265,9 @@ void Thread::emitOp(Operation &op) {
   b.setLoc(op.getLoc());
   TypeSwitch<Operation *>(&op)
       .Case<ConstantOp, SizeOp, ScalarOp, IdOp, MapOp, TransposeOp, ReduceOp, MayExceedOp, IndexOp,
-            InsideOp, ExtractSliceOp, ConvertLayoutOp, LoadOp, StoreOp, MmaOp, MmaWaitOp,
-            SetPriorityOp, SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp, BarrierOp,
-            AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp,
+            InsideOp, ExtractSliceOp, ConvertLayoutOp, LoadOp, StoreOp, AtomicAddOp, MmaOp,
+            MmaWaitOp, SetPriorityOp, SharedAllocOp, SharedIndexOp, SharedLoadOp, SharedStoreOp,
+            BarrierOp, AsyncCopyOp, AsyncCommitOp, AsyncWaitOp, WarpSpecializeOp, PipelineOp,
             ProducerAcquireOp, TmaLoadOp, ConsumerWaitOp, ConsumerReleaseOp, ConsumerSkipOp,
             ClearRowsOp, PingPongWaitOp, PingPongArriveOp, TmaStoreOp, ArriveOp, ClusterBarrierOp,
             ClusterLoadOp>([&](auto known) { emit(*this, known); })

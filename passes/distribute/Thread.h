@@ -110,6 +110,7 @@ GlobalAddress emitAddress(Thread &thread, IndexEmitter &indices, mlir::Value buf
                           const Address &address);
 void emit(Thread &thread, tile::LoadOp op);
 void emit(Thread &thread, tile::StoreOp op);
+void emit(Thread &thread, tile::AtomicAddOp op);
 void emit(Thread &thread, tile::AsyncCopyOp op);
 void emit(Thread &thread, tile::AsyncWaitOp op);
 

@@ -45,7 +45,7 @@ Value withGroupsInside(OpBuilder &b, Value filters) {
   return createTranspose(b, loc, stored, {1, 0, 2});
 }
 
-void expandDepthwise(GemmOp gemm, const Machine &) {
+void expandDepthwise(GemmOp gemm, const Machine &machine) {
   Sizes shape(shapeOf(gemm));
   Value lhs = gemm.getA(), rhs = gemm.getB();
   Size depth = shapeOf(lhs)[2];
@@ -65,7 +65,7 @@ void expandDepthwise(GemmOp gemm, const Machine &) {
                  ? "each group has so few filters that this matmul runs without matrix instructions"
                  : "each batch is so small that this matmul runs without matrix instructions");
   OpBuilder b(gemm);
-  if (slidesLhs && hasGroupsInside(lhs) && !hasGroupsInside(rhs) &&
+  if (slidesLhs && !machine.hasOneLaunch && hasGroupsInside(lhs) && !hasGroupsInside(rhs) &&
       double(numElements(gemm).typical()) * double(depth.typical()) >= leastWorkToRepack)
     rhs = withGroupsInside(b, rhs);
 

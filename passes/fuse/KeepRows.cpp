@@ -211,7 +211,8 @@ private:
 };
 
 void keepRows(ReduceOp reduce, const Machine &machine) {
-  RowKeeper(reduce).run(machine.chip.costs);
+  if (!reduce.getAtomic())
+    RowKeeper(reduce).run(machine.chip.costs);
 }
 
 struct KeepRows : RewritePass<impl::KeepRowsPassBase<KeepRows>, ReduceOp, keepRows> {};

@@ -1,5 +1,6 @@
 #include "dialect/rock/Views.h"
 #include "passes/analysis/StoredTensors.h"
+#include "passes/common/Module.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/Rewrites.h"
 
@@ -98,6 +99,8 @@ private:
 
 struct LimitFusion : impl::LimitFusionPassBase<LimitFusion> {
   void runOnOperation() override {
+    if (asksForOneLaunch(getOperation()))
+      return;
     Limiter limiter;
     for (auto function : getOperation().getOps<func::FuncOp>())
       for (Operation &op : function.getOps())

@@ -40,6 +40,9 @@ bool areIdentical(func::FuncOp a, func::FuncOp b) {
 
 struct MergeKernels : impl::MergeKernelsPassBase<MergeKernels> {
   void runOnOperation() override {
+    // Each function then keeps a kernel of its own name.
+    if (asksForOneLaunch(getOperation()))
+      return;
     ModuleOp kernels = kernelsOf(getOperation());
     if (!kernels)
       return;

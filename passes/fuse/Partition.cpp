@@ -116,7 +116,8 @@ private:
     auto isPending = [&](Operation *op) {
       return isBuffer(op->getResult(0)) && op->getResult(0) != next.outputs.front().readAs;
     };
-    return kernel.outputs.size() < mostOutputs && isElementwise(kernel) && isElementwise(next) &&
+    return (kernel.outputs.size() < mostOutputs || asksForOneLaunch(host)) &&
+           isElementwise(kernel) && isElementwise(next) &&
            llvm::none_of(sliceOf(next).first, isPending);
   }
 

@@ -129,6 +129,10 @@ def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
   let summary = "Copy operands that TMA cannot address, and block scales, into a better layout";
 }
 
+def SumAtomicallyPass : Pass<"rock-sum-atomically", "::mlir::ModuleOp"> {
+  let summary = "For `--one-launch`, have epilogues add sums of 32 bits or of f16 straight to their results";
+}
+
 def KeepRowsPass : Pass<"rock-keep-rows", "::mlir::ModuleOp"> {
   let summary = "Keep rows in registers through the reductions that are broadcast back over them";
   let description = [{
@@ -259,6 +263,10 @@ def AddVersionsPass : Pass<"rock-add-versions", "::mlir::ModuleOp"> {
   let description = [{
     They all write the same buffers, and the sizes of a run let exactly one of them do so.
   }];
+}
+
+def RequireOneLaunchPass : Pass<"rock-require-one-launch", "::mlir::ModuleOp"> {
+  let summary = "For `--one-launch`, give each function's one kernel all its arguments and results, or fail";
 }
 
 def MergeKernelsPass : Pass<"rock-merge-kernels", "::mlir::ModuleOp"> {

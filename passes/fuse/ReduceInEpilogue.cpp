@@ -54,7 +54,7 @@ private:
   std::optional<Match> match(ReduceOp reduce, unsigned axis) const {
     const Origin *origin = epilogues.originOf(reduce.getSource());
     auto gemm = origin ? origin->root.getDefiningOp<GemmOp>() : nullptr;
-    if (!gemm || gemm.getPlanAttr() || Siblings(gemm).ops.size() > 1 ||
+    if (!gemm || reduce.getAtomic() || gemm.getPlanAttr() || Siblings(gemm).ops.size() > 1 ||
         reduce.getType().getElementTypeBitWidth() < 8 || shapeOf(gemm)[axis] == 1 ||
         !shapeOf(gemm)[axis].isStatic() || numElements(reduce.getSource()) != numElements(gemm) ||
         numElements(reduce) * shapeOf(gemm)[axis] != numElements(gemm))
@@ -93,6 +93,9 @@ private:
     Type wide = element.isInteger() ? element : accumulatorTypeOf(element);
     int64_t length = plan->config.tile[match.axis - 1];
     Sizes shape(shapeOf(match.gemm));
+    // With no second launch, one tile must have the whole line.
+    if (machine.hasOneLaunch && length < shape[match.axis].value())
+      length = int64_t(llvm::bit_ceil(uint64_t(shape[match.axis].value())));
     shape[match.axis] = ceilDiv(shape[match.axis], length);
     int64_t tiles = shape[match.axis].value();
     Value terms = createConvert(b, loc, reduce.getSource(), wide);

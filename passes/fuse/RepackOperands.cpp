@@ -122,7 +122,7 @@ void repackScales(GemmOp gemm, const Workload &work, double multiplyAdds) {
 
 void repackOperands(MatmulOpInterface op, const Machine &machine) {
   const InstructionSet &instructions = InstructionSet::of(machine.chip);
-  if (!instructions.tma && !machine.chip.has(Capability::ScaledMatrix))
+  if (machine.hasOneLaunch || (!instructions.tma && !machine.chip.has(Capability::ScaledMatrix)))
     return;
   Workload work(op, machine);
   double multiplyAdds =

@@ -173,4 +173,9 @@ Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis, bool ali
   return createView(b, loc, stored, shape, at);
 }
 
+void addAtomically(rock::ReduceOp sum) {
+  emitRemark(sum.getLoc(), "this sum is added atomically, so its last bits may vary");
+  sum.setAtomic(true);
+}
+
 } // namespace chert

@@ -44,4 +44,7 @@ void hoistAbove(mlir::Value tensor, mlir::Operation *op);
 mlir::Value repacked(mlir::OpBuilder &b, mlir::Location loc, mlir::Value tensor, unsigned axis,
                      bool alignsRows = true);
 
+/// For a sum that is only returned.
+void addAtomically(rock::ReduceOp sum);
+
 } // namespace chert

@@ -7,7 +7,9 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "passes/common/Module.h"
 #include "passes/fuse/Passes.h"
+#include "passes/fuse/Rewrites.h"
 #include "targets/MatrixInstruction.h"
 
 #include <numeric>
@@ -56,8 +58,10 @@ struct Splitter {
     shape.insert(shape.begin() + 1, parts);
     Value apart = createReshape(b, loc, partial, shape);
     shape[1] = 1;
-    Value sum = ReduceOp::create(b, loc, tensorType(shape, getElementTypeOrSelf(partial)),
-                                 Combiner::Sum, apart);
+    auto sum = ReduceOp::create(b, loc, tensorType(shape, getElementTypeOrSelf(partial)),
+                                Combiner::Sum, apart);
+    if (asksForOneLaunch(sum))
+      addAtomically(sum);
     return createConvert(b, loc, createReshape(b, loc, sum, shapeOf(type)), type.getElementType());
   }
 

@@ -327,7 +327,7 @@ public:
 
   void run() {
     for (ReduceOp reduce : tooLong)
-      if (!replacements.contains(reduce))
+      if (!replacements.contains(reduce) && !machine.hasOneLaunch)
         split(reduce);
     for (auto [reduce, value] : replacements)
       reduce->getResult(0).replaceAllUsesWith(value);

@@ -7,6 +7,10 @@
 
 namespace chert {
 
+/// Two fused matmuls keep whole rows of the result in registers. Past this many columns, two
+/// kernels are faster.
+constexpr int64_t widestChain = 512;
+
 /// The dialects of the source level, and what their conversions need.
 void registerSourceDialects(mlir::DialectRegistry &registry);
 /// Respells `arch`, `mhal.arch`, `num_cu` and their like as `rock.arch`..., on the module and its

@@ -2,6 +2,7 @@
 #include "dialect/rock/Views.h"
 #include "passes/analysis/StoredTensors.h"
 #include "passes/import/Functions.h"
+#include "passes/import/Import.h"
 #include "passes/import/Masks.h"
 #include "passes/import/Passes.h"
 #include "passes/import/Scalars.h"
@@ -23,10 +24,6 @@ namespace {
 
 using rock::GemmOp;
 using rock::shapeOf;
-
-/// Two fused matmuls keep whole rows of the result in registers. Past this many columns, two
-/// kernels are faster.
-constexpr int64_t widestChain = 512;
 
 bool isViewOrMap(Operation *op) { return isa<rock::ViewOp, rock::MapOp>(op); }
 

@@ -62,6 +62,13 @@ Value byKind(Builder &b, Type type, Value x, Value y) {
 constexpr auto maximum = byKind<arith::MaximumFOp, arith::MaxSIOp, arith::MaxUIOp>;
 constexpr auto minimum = byKind<arith::MinimumFOp, arith::MinSIOp, arith::MinUIOp>;
 
+Value isLess(Builder &b, Type type, Value x, Value y) {
+  if (isa<FloatType>(type))
+    return arith::CmpFOp::create(b, CmpFPredicate::OLT, x, y);
+  return arith::CmpIOp::create(
+      b, type.isUnsignedInteger() ? CmpIPredicate::ult : CmpIPredicate::slt, x, y);
+}
+
 Value clampFloat(Builder &b, Value x, double low, double high) {
   Type type = x.getType();
   Value raised = maximum(b, type, x, createNumber(b, type, low));
@@ -159,6 +166,61 @@ Value divideIntegers(Builder &b, Type type, Value x, Value y) {
   return select(b, byZero, zero, quotient);
 }
 
+/// With the sign of `x`, or with `followsDivisor` that of `y`.
+Value remainder(Builder &b, Type type, Value x, Value y, bool followsDivisor) {
+  Value zero = createNumber(b, x.getType(), 0);
+  if (type.isInteger()) {
+    // Both are undefined, and 1 leaves no remainder either.
+    Value isSpecial = equals(b, y, 0);
+    if (!type.isUnsignedInteger())
+      isSpecial = arith::OrIOp::create(b, isSpecial, equals(b, y, -1));
+    y = select(b, isSpecial, createNumber(b, y.getType(), 1), y);
+  }
+  Value rest = byKind<arith::RemFOp, arith::RemSIOp, arith::RemUIOp>(b, type, x, y);
+  if (!followsDivisor)
+    return rest;
+  Value isOpposite =
+      select(b, isLess(b, type, y, zero), isLess(b, type, zero, rest), isLess(b, type, rest, zero));
+  return select(b, isOpposite, byKind<arith::AddFOp, arith::AddIOp>(b, type, rest, y), rest);
+}
+
+/// The ops that test their operands, and give 1 or 0. Null for any other.
+Value computeTest(Builder &b, Operation *op, Type type, ValueRange x) {
+  using namespace migraphx;
+  auto compare = [&](CmpFPredicate floats, CmpIPredicate integers, Value lhs, Value rhs) -> Value {
+    return type.isInteger() ? Value(arith::CmpIOp::create(b, integers, lhs, rhs))
+                            : arith::CmpFOp::create(b, floats, lhs, rhs);
+  };
+  auto isTrue = [&](Value value) {
+    return compare(CmpFPredicate::UNE, CmpIPredicate::ne, value,
+                   createNumber(b, value.getType(), 0));
+  };
+  auto both = [&](auto combine) -> Value {
+    Value first = isTrue(x[0]);
+    return decltype(combine)::create(b, first, isTrue(x[1]));
+  };
+  bool isUnsigned = type.isUnsignedInteger();
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case([&](GreaterOp) {
+        return compare(CmpFPredicate::OGT, isUnsigned ? CmpIPredicate::ugt : CmpIPredicate::sgt,
+                       x[0], x[1]);
+      })
+      .Case([&](GreaterOrEqualOp) {
+        return compare(CmpFPredicate::OGE, isUnsigned ? CmpIPredicate::uge : CmpIPredicate::sge,
+                       x[0], x[1]);
+      })
+      .Case([&](LessOp) { return isLess(b, type, x[0], x[1]); })
+      .Case([&](EqualOp) { return compare(CmpFPredicate::OEQ, CmpIPredicate::eq, x[0], x[1]); })
+      .Case([&](NotOp) {
+        return compare(CmpFPredicate::OEQ, CmpIPredicate::eq, x[0],
+                       createNumber(b, x[0].getType(), 0));
+      })
+      .Case([&](LogicalAndOp) { return both(arith::AndIOp()); })
+      .Case([&](LogicalOrOp) { return both(arith::OrIOp()); })
+      .Case([&](LogicalXorOp) { return both(arith::XOrIOp()); })
+      .Default(Value());
+}
+
 Value quantize(Builder &b, migraphx::QuantizeLinearOp op, ValueRange x) {
   Type to = op.getType().getElementType();
   Value input = widen(b, x[0]);
@@ -198,12 +260,11 @@ Value computeUniform(Builder &b, Operation *op, Type type, ValueRange x) {
   using namespace migraphx;
   bool isFloat = isa<FloatType>(type), isUnsigned = type.isUnsignedInteger();
   auto number = [&](double value) { return createNumber(b, x[0].getType(), value); };
-  auto compare = [&](CmpFPredicate floats, CmpIPredicate signs, CmpIPredicate magnitudes) {
-    Value holds = isFloat ? Value(arith::CmpFOp::create(b, floats, x[0], x[1]))
-                          : arith::CmpIOp::create(b, isUnsigned ? magnitudes : signs, x[0], x[1]);
+  if (Value holds = computeTest(b, op, type, x)) {
     Value one = number(1);
     return select(b, holds, one, number(0));
-  };
+  }
+  auto multiply = std::bind_front(byKind<arith::MulFOp, arith::MulIOp>, std::ref(b), type);
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case([&](AbsOp) -> Value {
         if (isFloat)
@@ -218,6 +279,18 @@ Value computeUniform(Builder &b, Operation *op, Type type, ValueRange x) {
       .Case([&](RsqrtOp) { return math::RsqrtOp::create(b, x[0]); })
       .Case([&](SqrtOp) { return math::SqrtOp::create(b, x[0]); })
       .Case([&](TanhOp) { return math::TanhOp::create(b, x[0]); })
+      .Case([&](AcosOp) { return math::AcosOp::create(b, x[0]); })
+      .Case([&](AcoshOp) { return math::AcoshOp::create(b, x[0]); })
+      .Case([&](AsinOp) { return math::AsinOp::create(b, x[0]); })
+      .Case([&](AsinhOp) { return math::AsinhOp::create(b, x[0]); })
+      .Case([&](AtanOp) { return math::AtanOp::create(b, x[0]); })
+      .Case([&](AtanhOp) { return math::AtanhOp::create(b, x[0]); })
+      .Case([&](CosOp) { return math::CosOp::create(b, x[0]); })
+      .Case([&](CoshOp) { return math::CoshOp::create(b, x[0]); })
+      .Case([&](Log2Op) { return math::Log2Op::create(b, x[0]); })
+      .Case([&](SinOp) { return math::SinOp::create(b, x[0]); })
+      .Case([&](SinhOp) { return math::SinhOp::create(b, x[0]); })
+      .Case([&](TanOp) { return math::TanOp::create(b, x[0]); })
       .Case([&](RecipOp) { return arith::DivFOp::create(b, number(1), x[0]); })
       .Case([&](ReluOp) { return maximum(b, type, x[0], number(0)); })
       .Case([&](NegOp) -> Value {
@@ -245,14 +318,28 @@ Value computeUniform(Builder &b, Operation *op, Type type, ValueRange x) {
       })
       .Case([&](MaxOp) { return maximum(b, type, x[0], x[1]); })
       .Case([&](ClipOp) { return minimum(b, type, maximum(b, type, x[0], x[1]), x[2]); })
-      .Case([&](GreaterOp) {
-        return compare(CmpFPredicate::OGT, CmpIPredicate::sgt, CmpIPredicate::ugt);
+      .Case([&](MinOp) { return minimum(b, type, x[0], x[1]); })
+      .Case([&](BitwiseAndOp) { return arith::AndIOp::create(b, x[0], x[1]); })
+      .Case<FmodOp, ModOp>(
+          [&](Operation *) { return remainder(b, type, x[0], x[1], isa<ModOp>(op)); })
+      .Case([&](NearbyIntOp) { return isFloat ? math::RoundEvenOp::create(b, x[0]) : x[0]; })
+      .Case([&](SqDiffOp) {
+        Value difference = byKind<arith::SubFOp, arith::SubIOp>(b, type, x[0], x[1]);
+        return multiply(difference, difference);
       })
-      .Case([&](GreaterOrEqualOp) {
-        return compare(CmpFPredicate::OGE, CmpIPredicate::sge, CmpIPredicate::uge);
+      .Case([&](PReluOp) {
+        Value isNegative = isLess(b, type, x[0], number(0));
+        return select(b, isNegative, multiply(x[0], x[1]), x[0]);
       })
-      .Case([&](EqualOp) {
-        return compare(CmpFPredicate::OEQ, CmpIPredicate::eq, CmpIPredicate::eq);
+      .Case([&](SignOp) {
+        Value zero = number(0), one = number(1), minusOne = number(-1);
+        Value otherwise = select(b, isLess(b, type, x[0], zero), minusOne, zero);
+        return select(b, isLess(b, type, zero, x[0]), one, otherwise);
+      })
+      .Case([&](EluOp elu) {
+        Value wide = widen(b, x[0]), curve = math::ExpM1Op::create(b, wide);
+        curve = multiply(curve, createNumber(b, wide.getType(), elu.getFactor()));
+        return select(b, isLess(b, type, number(0), x[0]), wide, curve);
       })
       .DefaultUnreachable("every pointwise op has a case");
 }
@@ -273,6 +360,16 @@ Value computePointwise(Builder &b, Operation *op, ValueRange elements) {
     return convertElement(b, elements[0], getElementTypeOrSelf(op->getOperand(0)), type);
   if (isa<migraphx::WhereOp>(op))
     return select(b, equals(b, elements[0], 0), elements[2], elements[1]);
+  if (isa<migraphx::BitCastOp>(op))
+    return b.createOrFold<arith::BitcastOp>(signless(type), elements[0]);
+  if (isa<migraphx::IsInfOp, migraphx::IsNanOp>(op)) {
+    if (elements[0].getType().isInteger())
+      return createNumber(b, signless(type), 0);
+    Value x = widen(b, elements[0]);
+    Value holds = isa<migraphx::IsInfOp>(op) ? Value(math::IsInfOp::create(b, x))
+                                             : math::IsNaNOp::create(b, x);
+    return arith::ExtUIOp::create(b, signless(type), holds);
+  }
   if (auto quantizer = dyn_cast<migraphx::QuantizeLinearOp>(op))
     return quantize(b, quantizer, elements);
   if (auto dequantizer = dyn_cast<migraphx::DequantizeLinearOp>(op))

@@ -279,7 +279,9 @@ Candidate::Candidate(const Workload &work, const TuningConfig &complete,
     int64_t widest = bitsOf(second->typeB) > 16 || !isAsync() ? 128 : 256;
     width = alignTo(divideCeil(work.width, divideCeil(work.width, widest)), columnUnit(*second));
     tileBytes[SecondRhs] = padded(n * width * bitsOf(second->typeB));
-    scratchBytes = chainsInRegisters(*first, *second) ? 0 : padded(m * n * bitsOf(second->typeA));
+    scratchBytes = chainsInRegisters(*first, *second) && config.waves[1] == 1
+                       ? 0
+                       : padded(m * n * bitsOf(second->typeA));
   }
   if (hasCopies() && !InstructionSet::of(chip).asyncCopies.empty())
     copyBytes = InstructionSet::of(chip).asyncCopies.front().bytes;
@@ -356,7 +358,7 @@ Obstacle obstacleTo(const Candidate &candidate, const Workload &work) {
   auto [m, n, k] = candidate.config.tile;
   auto [wavesM, wavesN] = candidate.config.waves;
   if (m % (wavesM * candidate.first->m) != 0 || n % (wavesN * columnUnit(*candidate.first)) != 0 ||
-      (work.isChain() && wavesN != 1) || work.scaleBlock % k != 0)
+      (work.isChain() && wavesN != 1 && work.hasWorkspace) || work.scaleBlock % k != 0)
     return Obstacle::Division;
   if (!fitsSiblings(candidate, work.siblings) || !fitsReductions(candidate, work.reducedTile))
     return Obstacle::Fusion;
@@ -388,7 +390,7 @@ std::string explain(Obstacle obstacle, const Candidate &candidate, const Workloa
   StringRef chip = work.chip.name;
   switch (obstacle) {
   case Obstacle::Division:
-    if (work.isChain() && wavesN != 1)
+    if (work.isChain() && wavesN != 1 && work.hasWorkspace)
       return "needs waves=Nx1: in attention a wave keeps whole rows of scores";
     return llvm::formatv("cannot divide a {0}x{1} tile among {2}x{3} waves in blocks of {4}x{5}", m,
                          n, wavesM, wavesN, candidate.first->m, columnUnit(*candidate.first));

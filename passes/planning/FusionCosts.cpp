@@ -36,7 +36,10 @@ Recomputation::Recomputation(Value tensor) {
   }
 }
 
-double FusionCosts::toLaunch() const { return machine.chip.costs.launchLatency; }
+double FusionCosts::toLaunch() const {
+  constexpr double forbidden = 1e30;
+  return machine.hasOneLaunch ? forbidden : machine.chip.costs.launchLatency;
+}
 
 double FusionCosts::toMove(double bytes) const {
   return bytes / machine.chip.costs.memoryBytes / double(machine.computeUnits);

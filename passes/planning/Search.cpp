@@ -139,7 +139,7 @@ private:
             isAsync ? m * n <= (work.operands[Lhs].raw.empty() ? 3 : 4) : m != 3 && m * n <= 8;
         if (config.tile[0] % (m * row.m) == 0 && config.tile[1] % (n * row.n) == 0 &&
             (wanted.threads ? m * n * lanes == wanted.threads : usual) &&
-            (n == 1 || !work.isChain()))
+            (n == 1 || !work.isChain() || (m == 1 && !work.hasWorkspace)))
           grids.push_back({m, n});
       }
     return grids.empty() ? SmallVector<Pair>{{1, 1}} : grids;
@@ -192,7 +192,7 @@ private:
 
   /// The splits to try, each with where it merges.
   SmallVector<Cut> cuts(const TuningConfig &config) {
-    if (work.skipsBatches)
+    if (work.skipsBatches || !(work.hasWorkspace || work.mayAddAtomically))
       return {{1}};
     SmallVector<Cut> ways;
     bool hasClusters = InstructionSet::of(work.chip).tma && !work.isChain();
@@ -288,7 +288,7 @@ private:
     for (const Cut &cut : ways) {
       config.split = cut.split;
       config.merge = cut.merge;
-      config.streamK = wanted.streamK;
+      config.streamK = work.hasWorkspace ? wanted.streamK : 0;
       Candidate candidate(work, config, choices);
       // What rules out the first way rules out the others.
       bool isFirst = &cut == ways.begin() && !wanted.split;
@@ -321,9 +321,10 @@ private:
     int64_t idle = llvm::alignTo(tiles, work.computeUnits) - tiles;
     int64_t workgroups = std::min({work.computeUnits * candidate.occupancy,
                                    tiles * steps / leastStreamKSteps, rock::mostStreamKWorkgroups});
-    bool pays =
-        !work.isChain() && !work.skipsBatches && tiles <= mostStreamKRounds * work.computeUnits &&
-        idle * steps >= leastStreamKSteps * work.computeUnits && workgroups >= work.computeUnits;
+    bool pays = !work.isChain() && !work.skipsBatches && work.hasWorkspace &&
+                tiles <= mostStreamKRounds * work.computeUnits &&
+                idle * steps >= leastStreamKSteps * work.computeUnits &&
+                workgroups >= work.computeUnits;
     return pays ? workgroups / work.computeUnits * work.computeUnits : 0;
   }
 

@@ -1,5 +1,6 @@
 #include "passes/planning/Workload.h"
 
+#include "passes/analysis/Epilogues.h"
 #include "passes/analysis/StoredTensors.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -150,7 +151,8 @@ int64_t costOf(Region &region) {
 }
 
 Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
-    : chip(machine.chip), computeUnits(machine.computeUnits), siblings(matmul) {
+    : chip(machine.chip), computeUnits(machine.computeUnits), hasWorkspace(!machine.hasOneLaunch),
+      siblings(matmul) {
   for (OpOperand &use : matmul.getMatrices())
     operands.push_back(measureOperand(use.get(), use.getOperandNumber() == Lhs ? 1 : 0, chip));
   Sizes lhs = rock::shapeOf(operands[Lhs].value);
@@ -163,6 +165,9 @@ Workload::Workload(rock::MatmulOpInterface matmul, const Machine &machine)
   measureEpilogue(*this);
   auto attention = dyn_cast<rock::AttentionOp>(op);
   if (!attention) {
+    mayAddAtomically = op->getParentOp()->hasAttr(rock::splitKAttrName) &&
+                       getElementTypeOrSelf(op->getResult(0)).getIntOrFloatBitWidth() == 32 &&
+                       siblings.ops.size() == 1 && isOnlyReturned(op->getResult(0));
     skipsBatches = bool(cast<rock::GemmOp>(op).getUsed());
     if (skipsBatches)
       batches = int64_t(cast<rock::GemmOp>(op).getTypicalUsed().value_or(batches));

@@ -47,6 +47,9 @@ struct Workload {
   bool skipsBatches = false;
   /// Whether the parts of a split may be merged by another launch.
   bool mayAddLaunch = true;
+  /// Without one there is no stream-K, and a split only if its parts may be added atomically.
+  bool hasWorkspace = true;
+  bool mayAddAtomically = false;
   /// The N of the second dot, or 0 if there is none.
   int64_t width = 0;
   llvm::SmallVector<Operand, 3> operands;

@@ -25,7 +25,10 @@ Position positionInSource(Operation *op, const Position &position) {
   return inner;
 }
 
+/// An atomic sum passes each term on as it is.
 bool isView(Operation *op) {
+  if (auto sum = dyn_cast_if_present<rock::ReduceOp>(op))
+    return sum.getAtomic();
   return isa_and_present<rock::ViewOp, rock::GatherOp, rock::ScatterOp, rock::ExpandStridesOp>(op);
 }
 

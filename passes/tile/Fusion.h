@@ -62,6 +62,7 @@ public:
   Emitter b;
 
 private:
+  void addToResult(unsigned number, mlir::Value terms, Window window, Position position);
   void reduceTiles(rock::ReduceTilesOp op, mlir::Value tile, const Window &window);
   mlir::Value resultBuffer(unsigned number);
   Access resultAccess(unsigned number, const Window &window, const Position &position);

@@ -123,7 +123,13 @@ void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
     fusion.bind(root, tile, coordinates);
     Position position = fusion.positionOf(result);
     Value scalar = fusion.element(result, position);
-    Value values = fusion.map.finish(scalar, window.tile, getElementTypeOrSelf(result));
+    Type element = getElementTypeOrSelf(result);
+    if (isAddedAtomically(result)) {
+      Value terms = fusion.map.finish(scalar, window.tile, rock::accumulatorTypeOf(element));
+      addToResult(use->getOperandNumber(), terms, window, position);
+      continue;
+    }
+    Value values = fusion.map.finish(scalar, window.tile, element);
     storeResult(use->getOperandNumber(), values, window, position);
     while (isa<rock::ViewOp, rock::ScatterOp, rock::ExpandStridesOp>(result.getDefiningOp()))
       result = result.getDefiningOp()->getOperand(0);
@@ -132,6 +138,29 @@ void KernelBuilder::storeResults(Value root, Value tile, const Window &window,
   for (auto partial : source.getOps<rock::ReduceTilesOp>())
     if (partial.getGemm() == root)
       reduceTiles(partial, tile, window);
+}
+
+/// Along an axis on which a tile's terms all go to one total, they are first added in the tile.
+void KernelBuilder::addToResult(unsigned number, Value terms, Window window, Position position) {
+  for (unsigned axis : {0, 1}) {
+    IndexPair place{Index::variable(Access::firstPlaceVariable, window.tile[0]),
+                    Index::variable(Access::firstPlaceVariable + 1, window.tile[1])};
+    if (window.tile[axis] == 1 || !position.bounds.empty() ||
+        resultAccess(number, window, position)
+            .at(window.tile, place)
+            .offset.dependsOn(Access::firstPlaceVariable + axis))
+      continue;
+    terms = reduceTile(b, clearBeyond(terms, window, axis), axis, [](Emitter &body, ValueRange x) {
+      return rock::createAdd(body, body.getLoc(), x[0], x[1]);
+    });
+    int64_t length = std::exchange(window.tile[axis], 1);
+    window.shape[axis + 1] = ceilDiv(window.shape[axis + 1], length);
+    SmallVector<Index> first = window.everything().coordinates;
+    first[axis + 1] = first[axis + 1] * length;
+    position = position.substitute(first);
+  }
+  createAccess<tile::AtomicAddOp>(b, window, resultAccess(number, window, position), terms,
+                                  resultBuffer(number));
 }
 
 void KernelBuilder::reduceTiles(rock::ReduceTilesOp op, Value tile, const Window &window) {

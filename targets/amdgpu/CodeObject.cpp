@@ -1,19 +1,14 @@
-// From LLVM IR to a loadable code object.
-#include "support/Failure.h"
+// What LLVM's back end is told of the chip and of each kernel.
 #include "targets/Backend.h"
 #include "targets/amdgpu/Amdgpu.h"
 
-#include "lld/Common/Driver.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
 #include <mutex>
-
-LLD_HAS_DRIVER(elf)
 
 using namespace llvm;
 
@@ -62,47 +57,6 @@ void AmdgpuTarget::markKernel(Function &function, const Launch &launch, const Ch
   if (chip.has(Capability::UnifiedRegisters))
     function.addFnAttr("amdgpu-agpr-alloc", "0");
   function.getParent()->setModuleFlag(Module::Error, "amdhsa_code_object_version", 500);
-}
-
-/// The result has a metadata note for each object. ROCm merges them, as it does for rocBLAS.
-Expected<std::string> AmdgpuTarget::link(ArrayRef<std::string> objects) const {
-  std::vector<SmallString<64>> inputs(objects.size());
-  std::vector<FileRemover> removeInputs(objects.size());
-  std::error_code code;
-  for (auto [object, input, remover] : zip(objects, inputs, removeInputs)) {
-    int descriptor = -1;
-    if (!code)
-      code = sys::fs::createTemporaryFile("chert", "o", descriptor, input);
-    if (code)
-      break;
-    remover.setFile(input);
-    raw_fd_ostream os(descriptor, /*shouldClose=*/true);
-    os << object;
-    os.close();
-    code = os.error();
-    os.clear_error();
-  }
-  SmallString<64> output;
-  if (!code)
-    code = sys::fs::createTemporaryFile("chert", "hsaco", output);
-  FileRemover removeOutput(output);
-  if (code)
-    return fail(Status::Internal, "cannot write a temporary file to link: {0}", code.message());
-  std::vector<const char *> arguments{"ld.lld",         "-shared", "--threads=1",
-                                      "--no-undefined", "-o",      output.c_str()};
-  for (SmallString<64> &input : inputs)
-    arguments.push_back(input.c_str());
-
-  // lld keeps its state in globals.
-  static std::mutex oneAtATime;
-  std::lock_guard lock(oneAtATime);
-  std::string log;
-  raw_string_ostream os(log);
-  lld::Result result = lld::lldMain(arguments, os, os, {{lld::Gnu, &lld::elf::link}});
-  auto linked = MemoryBuffer::getFile(output);
-  if (result.retCode != 0 || !linked)
-    return fail(Status::Internal, "cannot link the code object: {0}", log);
-  return (*linked)->getBuffer().str();
 }
 
 } // namespace chert::amdgpu

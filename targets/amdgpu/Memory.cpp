@@ -48,12 +48,6 @@ BufferOperands bufferOperands(Emitter &b, const GlobalAddress &address, const Ch
 
 bool needsPointer(const GlobalAddress &address) { return address.varying.getType().isInteger(64); }
 
-Value pointerTo(Emitter &b, const GlobalAddress &address) {
-  Value pointer =
-      offsetPointer(b, offsetPointer(b, address.buffer, address.uniform), address.varying);
-  return offsetPointer(b, pointer, constantLike(b, b.getI64Type(), address.constant));
-}
-
 void loadToLds(Emitter &b, const AsyncCopy &row, Value target, Value, const GlobalAddress &source,
                const Chip &chip) {
   // An immediate offset would move the target too.
@@ -138,9 +132,15 @@ void AmdgpuTarget::waitForCopies(Emitter &b, int64_t groups, int64_t copies) con
   ROCDL::SWaitcntOp::create(b, otherCounters | (count & 15) | count >> 4 << 14);
 }
 
-/// Tells the back end that accesses to LDS need not wait for the copies in flight, since the
-/// schedule does its own waiting.
 void AmdgpuTarget::finishKernel(Operation *root) const {
+  // Without these promises, a float is added by a loop that compares and swaps.
+  root->walk([](LLVM::AtomicRMWOp add) {
+    if (add.getBinOp() == LLVM::AtomicBinOp::fadd)
+      for (StringRef promise : {"rocdl.no_fine_grained_memory", "rocdl.no_remote_memory"})
+        add->setDiscardableAttr(promise, UnitAttr::get(add.getContext()));
+  });
+  // Accesses to LDS need not wait for the copies in flight, since the schedule does its own
+  // waiting.
   if (!root->walk([](ROCDL::RawPtrBufferLoadLdsOp) { return WalkResult::interrupt(); })
            .wasInterrupted())
     return;

@@ -13,7 +13,7 @@ namespace chert::nvptx {
 namespace {
 
 /// A pointer, and what an instruction's own field adds to it.
-std::pair<Value, int64_t> pointerTo(Emitter &b, const GlobalAddress &address) {
+std::pair<Value, int64_t> pointerAndImmediate(Emitter &b, const GlobalAddress &address) {
   Value pointer =
       offsetPointer(b, offsetPointer(b, address.buffer, address.uniform), address.varying);
   if (llvm::isInt<24>(address.constant))
@@ -29,7 +29,7 @@ struct Transfer {
     count = llvm::divideCeil(bytes, 4);
     word = b.getIntegerType(bytes < 4 ? 16 : 32);
     width = count > 1 ? llvm::formatv("v{0}.b32", count).str() : "b" + std::to_string(bytes * 8);
-    auto [pointer, immediate] = pointerTo(b, address);
+    auto [pointer, immediate] = pointerAndImmediate(b, address);
     place = llvm::formatv("[${0}+{1}]", count, immediate);
     operands.push_back(pointer);
     if (address.exists) {
@@ -84,7 +84,7 @@ constexpr SharedCopy matrixCopies[] = {
 /// A copy of no bytes fills its place with zeros. Only the widest kind can skip the L1 cache.
 void copyAsync(Emitter &b, const AsyncCopy &row, Value target, Value lane,
                const GlobalAddress &source, const Chip &) {
-  auto [pointer, immediate] = pointerTo(b, source);
+  auto [pointer, immediate] = pointerAndImmediate(b, source);
   Value own = arith::AddIOp::create(b, LLVM::PtrToIntOp::create(b, b.getI32Type(), target),
                                     arith::MulIOp::create(b, lane, constantI32(b, row.bytes)));
   SmallVector<Value> operands{own, pointer};
@@ -145,7 +145,7 @@ void NvptxTarget::store(Emitter &b, Value value, const GlobalAddress &address, c
 }
 
 void NvptxTarget::prefetch(Emitter &b, const GlobalAddress &address) const {
-  auto [pointer, immediate] = pointerTo(b, address);
+  auto [pointer, immediate] = pointerAndImmediate(b, address);
   SmallVector<Value> operands{pointer};
   if (address.exists)
     operands.push_back(address.exists);

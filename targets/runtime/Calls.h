@@ -28,6 +28,7 @@ constexpr int captureThisThread = 1;
 constexpr Call<unsigned> init{"hipInit", "cuInit"};
 constexpr Call<int *> countDevices{"hipGetDeviceCount", "cuDeviceGetCount"};
 constexpr Call<int *, int> getDevice{"hipDeviceGet", "cuDeviceGet"};
+constexpr Call<int *> currentDevice{"hipGetDevice", "cuCtxGetDevice"};
 constexpr Call<char *, int, int> getDeviceName{"hipDeviceGetName", "cuDeviceGetName"};
 constexpr Call<int *, int, int> getAttribute{"hipDeviceGetAttribute", "cuDeviceGetAttribute"};
 constexpr Call<Address *, size_t> allocate{"hipMalloc", "cuMemAlloc_v2"};

@@ -12,14 +12,15 @@ namespace cuda = chert::driver::cuda;
 namespace chert {
 namespace {
 
-cuda::Descriptor encode(CallSequence &calls, const TensorMap &map, Address base) {
+cuda::Descriptor encode(CallSequence &calls, const TensorMap &map, const Placement &placement) {
+  Address base = placement.addressOf(map.base);
   auto type = map.elementBytes == 8 ? cuda::u64 : cuda::TensorType(Log2_64(map.elementBytes));
   auto swizzle = cuda::Swizzle(bit_width(uint64_t(map.swizzleBytes / 32)));
-  auto sizes = to_vector_of<uint64_t>(map.sizes.values()),
-       strides = to_vector_of<uint64_t>(map.strides.values());
+  auto sizes = to_vector_of<uint64_t>(placement.sizes.of(map.sizes)),
+       strides = to_vector_of<uint64_t>(placement.sizes.of(map.strides));
   auto box = to_vector_of<unsigned>(map.box), steps = to_vector_of<unsigned>(map.elementStrides);
-  auto lower = to_vector_of<int>(map.lowerCorner.values()),
-       upper = to_vector_of<int>(map.upperCorner.values());
+  auto lower = to_vector_of<int>(placement.sizes.of(map.lowerCorner)),
+       upper = to_vector_of<int>(placement.sizes.of(map.upperCorner));
   steps.resize(sizes.size(), 1);
 
   cuda::Descriptor descriptor{};
@@ -42,11 +43,11 @@ private:
   void enqueue(CallSequence &calls, Handle stream, const Launch &launch,
                const Placement &placement) override {
     SmallVector<Address> pointers = placement.pointersOf(launch);
-    std::vector<cuda::Descriptor> descriptors;
+    SmallVector<cuda::Descriptor, 4> descriptors;
     for (const TensorMap &map : launch.tensorMaps)
-      descriptors.push_back(encode(calls, map, placement.addressOf(map.base)));
-    SmallVector<void *> parameters;
-    SmallVector<int64_t> scalars = launch.scalars.values();
+      descriptors.push_back(encode(calls, map, placement));
+    SmallVector<void *, 16> parameters;
+    SmallVector<int64_t> scalars = placement.sizes.of(launch.scalars);
     append_range(parameters, make_pointer_range(pointers));
     append_range(parameters, make_pointer_range(scalars));
     append_range(parameters, make_pointer_range(descriptors));
@@ -56,16 +57,16 @@ private:
       attributes.push_back({cuda::clusterSize, {unsigned(launch.cluster), 1, 1}});
     if (launch.mayStartEarly)
       attributes.push_back({cuda::programmaticSerialization, {1}});
-    cuda::LaunchConfig config{.grid = {unsigned(launch.grid.value()), 1, 1},
+    cuda::LaunchConfig config{.grid = {unsigned(placement.sizes.of(launch.grid)), 1, 1},
                               .block = {unsigned(launch.block), 1, 1},
                               .sharedBytes = unsigned(launch.sharedBytes),
                               .stream = stream,
                               .attributes = attributes.data(),
                               .attributeCount = unsigned(attributes.size())};
 
-    Handle function = nullptr;
-    calls(driver::getFunction, &function, module, launch.kernel.c_str());
-    calls(cuda::setFunctionAttribute, function, cuda::dynamicSharedLimit, launch.sharedBytes);
+    Handle function = kernelOf(calls, launch, [&](Handle kernel) {
+      calls(cuda::setFunctionAttribute, kernel, cuda::dynamicSharedLimit, launch.sharedBytes);
+    });
     calls(cuda::launch, &config, function, parameters.data(), nullptr);
   }
 };

@@ -14,10 +14,12 @@ Expected<EmulatedMemory> EmulatedMemory::of(ArrayRef<HostBuffer> buffers,
   uint64_t slot = 0;
   auto map = [&](const HostBuffer &buffer) {
     MutableArrayRef<uint8_t> bytes = buffer.contents();
-    Address address = emulator::bufferAddress(slot);
+    Address address = emulator::bufferAddress(slot) + buffer.misalignment;
     slot += 1 + (bytes.size() >> 35);
-    memory.mapped.push_back({address,
-                             {reinterpret_cast<std::byte *>(bytes.data()), bytes.size()},
+    size_t word = buffer.isAddedTo ? 4 : 1, before = address % word;
+    memory.mapped.push_back({address - before,
+                             {reinterpret_cast<std::byte *>(bytes.data()) - before,
+                              alignTo(before + bytes.size(), word)},
                              buffer.name,
                              buffer.isReadOnly});
     return address;
@@ -29,8 +31,7 @@ Expected<EmulatedMemory> EmulatedMemory::of(ArrayRef<HostBuffer> buffers,
 Expected<std::unique_ptr<OwnedDispatch>>
 EmulatedMemory::dispatchOf(const emulator::CodeObject &object, const Launch &launch) const {
   auto owned = std::make_unique<OwnedDispatch>();
-  if (Error error =
-          packArguments(object, launch, placement.pointersOf(launch)).moveInto(owned->arguments))
+  if (Error error = packArguments(object, launch, placement).moveInto(owned->arguments))
     return error;
   auto xyz = [](int64_t x, std::array<int64_t, 2> yz) {
     return std::array{uint32_t(x), uint32_t(yz[0]), uint32_t(yz[1])};
@@ -45,7 +46,8 @@ EmulatedMemory::dispatchOf(const emulator::CodeObject &object, const Launch &lau
 }
 
 Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &object,
-                                               const Launch &launch, ArrayRef<Address> pointers) {
+                                               const Launch &launch, const Placement &placement) {
+  SmallVector<Address> pointers = placement.pointersOf(launch);
   StringRef name = launch.kernel;
   Expected<const emulator::Kernel &> kernel = object.kernel(name);
   if (!kernel)
@@ -67,7 +69,7 @@ Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &objec
   if (!launch.scalars.empty() &&
       (pointers.size() + launch.scalars.size()) * sizeof(Address) > segment.size())
     return badInput("{0} takes fewer scalars than its launch has", name);
-  for (auto [number, scalar] : enumerate(launch.scalars.values()))
+  for (auto [number, scalar] : enumerate(placement.sizes.of(launch.scalars)))
     support::endian::write64le(&segment[(pointers.size() + number) * sizeof(Address)], scalar);
   return segment;
 }

@@ -26,10 +26,9 @@ private:
   std::vector<emulator::Buffer> mapped;
 };
 
-/// The argument block of an AMD kernel: the launch's own, or else zeros. `pointers` go where the
+/// The argument block of an AMD kernel: the launch's own, or else zeros. The pointers go where the
 /// launch says, or else into the kernel's pointer arguments, with the launch's scalars after them.
-llvm::Expected<std::vector<std::byte>> packArguments(const emulator::CodeObject &object,
-                                                     const Launch &launch,
-                                                     llvm::ArrayRef<Address> pointers);
+llvm::Expected<std::vector<std::byte>>
+packArguments(const emulator::CodeObject &object, const Launch &launch, const Placement &placement);
 
 } // namespace chert

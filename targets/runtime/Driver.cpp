@@ -72,7 +72,11 @@ Expected<std::optional<Driver>> Driver::start(Vendor vendor, const char *variabl
   return result;
 }
 
-void *Driver::find(const char *name) const { return dlsym(library, name); }
+void *Driver::find(const char *name) const {
+  std::scoped_lock lock(symbols->mutex);
+  void *&symbol = symbols->byName[name];
+  return symbol = symbol ? symbol : dlsym(library, name);
+}
 
 Failure Driver::explain(const char *name, int status) const {
   if (status == missing)

@@ -6,7 +6,10 @@
 #include "targets/Chip.h"
 #include "targets/runtime/Calls.h"
 
+#include "llvm/ADT/DenseMap.h"
+
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -35,6 +38,7 @@ public:
     return vendor == Vendor::Amd ? call.hip : call.cuda;
   }
 
+  /// The name must be a literal.
   void *find(const char *name) const;
   /// ROCm returns no status for a fault in a kernel: one of its threads calls `abort()`.
   bool abortsOnKernelFault() const { return vendor == Vendor::Amd; }
@@ -53,10 +57,17 @@ public:
 private:
   static constexpr int missing = -1;
 
+  /// Looking a symbol up would take longer than all the rest of a launch.
+  struct Symbols {
+    std::mutex mutex;
+    llvm::DenseMap<const char *, void *> byName;
+  };
+
   Driver(Vendor vendor, void *library) : vendor(vendor), library(library) {}
 
   Vendor vendor;
   void *library;
+  std::shared_ptr<Symbols> symbols = std::make_shared<Symbols>();
 };
 
 /// Calls in a row. After the first failure the rest are not made, and `finish` reports it.

@@ -57,7 +57,7 @@ std::vector<Placement> place(CallSequence &calls, ArrayRef<HostBuffer> buffers, 
   std::vector<Placement> copies(count);
   for (const HostBuffer &buffer : buffers) {
     size_t stride = alignTo(buffer.whole.size(), alignment);
-    Address start = allocate(calls, stride * count);
+    Address start = allocate(calls, stride * count + buffer.misalignment) + buffer.misalignment;
     calls(driver::upload, start, buffer.whole.data(), buffer.whole.size());
     for (size_t done = 1; done < count; done *= 2)
       calls(driver::copy, start + done * stride, start, std::min(done, count - done) * stride);
@@ -172,6 +172,11 @@ CallSequence Gpu::begin() {
   return calls;
 }
 
+bool Gpu::isCurrent() const {
+  int current = 0;
+  return library.invoke(driver::currentDevice, &current) != driver::success || current == device;
+}
+
 Expected<std::unique_ptr<ResidentBuffers>> Gpu::keep(ArrayRef<HostBuffer> buffers) {
   auto kept = std::make_unique<GpuBuffers>(*this, buffers);
   if (Error error = kept->failure())
@@ -190,6 +195,32 @@ Error GpuExecutable::run(const ProgramFunction &function, ArrayRef<HostBuffer> b
   CallSequence calls = gpu.begin();
   runAt(calls, function, place(calls, buffers, 1).front(), buffers, /*downloadsAll=*/true);
   return calls.finish();
+}
+
+Error GpuExecutable::launch(const ProgramFunction &function, const Placement &placement,
+                            Handle stream) {
+  auto launches = make_filter_range(
+      function.launches, [&](const Launch &each) { return placement.sizes.of(each.grid) > 0; });
+  for (const Launch &each : launches)
+    if (Error error = each.checkLimits(placement.sizes))
+      return error;
+  CallSequence calls = gpu.resume();
+  for (const Launch &each : launches)
+    enqueue(calls, stream, each, placement);
+  return calls.finish();
+}
+
+Handle GpuExecutable::kernelOf(CallSequence &calls, const Launch &launch,
+                               function_ref<void(Handle)> prepare) {
+  std::scoped_lock lock(mutex);
+  Handle kernel = kernels.lookup(launch.kernel);
+  if (kernel)
+    return kernel;
+  calls(driver::getFunction, &kernel, module, launch.kernel.c_str());
+  prepare(kernel);
+  if (calls.ok())
+    kernels[launch.kernel] = kernel;
+  return kernel;
 }
 
 void GpuExecutable::runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,

@@ -5,16 +5,20 @@
 #include "targets/runtime/Driver.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <mutex>
 
 namespace chert {
 
-/// Where a function's buffers and workspace lie on a device.
+/// Where a function's buffers and workspace lie on a device, and at which sizes.
 struct Placement {
   llvm::SmallVector<Address> buffers;
   Address workspace = 0;
+  SizeValues sizes;
 
   Address addressOf(const BufferRef &ref) const {
-    return (ref.argument ? buffers[*ref.argument] : workspace) + ref.offset.value();
+    return (ref.argument ? buffers[*ref.argument] : workspace) + sizes.of(ref.offset);
   }
   llvm::SmallVector<Address> pointersOf(const Launch &launch) const {
     return llvm::map_to_vector(launch.buffers, [&](auto &ref) { return addressOf(ref); });
@@ -33,6 +37,10 @@ public:
   keep(llvm::ArrayRef<HostBuffer> buffers) override;
   /// Calls on this GPU, from the calling thread.
   CallSequence begin();
+  /// The same from a thread whose current GPU it is already.
+  CallSequence resume() const { return CallSequence(library); }
+  /// The first GPU is current until a thread chooses one.
+  bool isCurrent() const;
 
   /// As the driver spells it, such as "gfx90a:sramecc+:xnack-".
   std::string targetId;
@@ -60,6 +68,8 @@ public:
   ~GpuExecutable() override;
 
   llvm::Error run(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers) override;
+  /// Puts the launches that have work on a stream of the thread's current GPU, and does not wait.
+  llvm::Error launch(const ProgramFunction &function, const Placement &placement, Handle stream);
   /// One run, after which the buffers are downloaded: all, or only the writable ones.
   void runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,
              llvm::ArrayRef<HostBuffer> buffers, bool downloadsAll);
@@ -70,11 +80,15 @@ public:
 protected:
   virtual void enqueue(CallSequence &calls, Handle stream, const Launch &launch,
                        const Placement &placement) = 0;
-
-  Handle module;
+  /// Looks a kernel up once, and then lets `prepare` set its attributes.
+  Handle kernelOf(CallSequence &calls, const Launch &launch,
+                  llvm::function_ref<void(Handle)> prepare);
 
 private:
+  Handle module;
   Gpu &gpu;
+  std::mutex mutex;
+  llvm::StringMap<Handle> kernels;
 };
 
 /// Each GPU of a driver that `Driver::start` gave.

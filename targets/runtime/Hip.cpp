@@ -19,18 +19,18 @@ public:
 private:
   void enqueue(CallSequence &calls, Handle stream, const Launch &launch,
                const Placement &placement) override {
-    auto arguments = packArguments(*object, launch, placement.pointersOf(launch));
+    auto arguments = packArguments(*object, launch, placement);
     if (!arguments)
       return calls.stop(arguments.takeError());
     size_t size = arguments->size();
     auto mark = [](hip::Extra value) { return reinterpret_cast<void *>(value); };
     std::array<void *, 5> extra{mark(hip::argumentBuffer), arguments->data(),
                                 mark(hip::argumentSize), &size, mark(hip::end)};
-    Handle function = nullptr;
-    calls(driver::getFunction, &function, module, launch.kernel.c_str());
+    Handle function = kernelOf(calls, launch, [](Handle) {});
     const ForeignLaunch &more = launch.foreign;
-    calls(hip::launch, function, launch.grid.value(), more.grid[0], more.grid[1], launch.block,
-          more.block[0], more.block[1], launch.sharedBytes, stream, nullptr, extra.data());
+    calls(hip::launch, function, placement.sizes.of(launch.grid), more.grid[0], more.grid[1],
+          launch.block, more.block[0], more.block[1], launch.sharedBytes, stream, nullptr,
+          extra.data());
   }
 
   /// HIP keeps a pointer to it.

@@ -12,6 +12,12 @@ using Gpus = std::vector<std::unique_ptr<Gpu>>;
 llvm::Expected<Gpus> hipGpus();
 llvm::Expected<Gpus> cudaGpus();
 
+/// The calling thread's current GPU, which must run the target's code if there is one. Unlike the
+/// functions of Device.h, this starts no other process.
+llvm::Expected<std::unique_ptr<Gpu>> currentGpu(const std::optional<TargetId> &target);
+/// The chips whose code a GPU runs, its own first.
+std::vector<std::string> archsOf(llvm::StringRef gpu);
+
 std::unique_ptr<Device> makeEmulator(const DeviceOptions &options);
 
 } // namespace chert

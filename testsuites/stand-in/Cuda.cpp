@@ -102,6 +102,9 @@ EXPORT(cuDeviceGetAttribute, (int *value, int attribute, int device),
                               {76, version % 10}}.at(attribute))
 EXPORT(cuDevicePrimaryCtxRetain, (Handle *handle, int device), *handle = &context)
 EXPORT(cuCtxSetCurrent, (Handle handle), currentContext = handle)
+EXPORT(cuCtxGetDevice, (int *device),
+  *device = 0;
+  status = currentContext ? driver::success : 201) // CUDA_ERROR_INVALID_CONTEXT
 EXPORT(cuModuleLoadDataEx, (Handle *module, const char *ptx, unsigned count, int *options,
                             void **values),
   status = load(module, ptx, {options, count}, values))

@@ -75,6 +75,7 @@ EXPORT(hipDeviceGetAttribute, (int *value, int attribute, int device),
 EXPORT(hipSetDevice, (int device),
   require(!arch(device).empty(), "the device exists");
   currentDevice = device)
+EXPORT(hipGetDevice, (int *device), *device = currentDevice)
 EXPORT(hipModuleLoadData, (Handle *module, const char *image), status = load(module, image))
 EXPORT(hipModuleLaunchKernel, (Handle function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
                                unsigned by, unsigned bz, unsigned lds, Handle stream,

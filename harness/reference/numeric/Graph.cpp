@@ -292,6 +292,22 @@ Tensor Graph::reduce(Op combiner, const Tensor &source, ArrayRef<int64_t> shape)
              transpose(source, order));
 }
 
+void Graph::admitAtomicSum(const Tensor &result) {
+  const Node *node = &result.node->beneathViews();
+  double divisor = 1;
+  for (; node->is({Op::Convert, Op::Div, Op::Mul}); node = &node->operands[0]->beneathViews()) {
+    if (node->is({Op::Convert}))
+      continue;
+    const auto *number = node->operands[1]->beneathViews().as<Interval>();
+    if (!number || number->magnitude() == 0)
+      return;
+    divisor *= node->is({Op::Div}) ? number->magnitude() : 1 / number->magnitude();
+  }
+  auto *sum = std::get_if<Reduction>(&all[node->index].kind);
+  if (sum && sum->combiner == Op::Add && node->productDepth > 0 && result.type()->name == "f16")
+    sum->atomicDivisor = divisor;
+}
+
 void Graph::markScores(const Tensor &scores) {
   llvm::SmallSetVector<const Node *, 16> reached;
   reached.insert(scores.node);

@@ -46,6 +46,8 @@ struct Scatter {
 struct Reduction {
   Op combiner;
   int64_t length;
+  /// If not 0, parts of the sum are added up in a result of f16, which is the sum over this.
+  double atomicDivisor = 0;
 };
 
 /// Of each run of `softmax.length` elements.
@@ -145,6 +147,9 @@ public:
                   ElementType type, llvm::ArrayRef<Tensor> lastKeys = {});
   /// Along each axis that has length 1 in `shape`.
   Tensor reduce(Op combiner, const Tensor &source, llvm::ArrayRef<int64_t> shape);
+  /// For `--one-launch`. If the result is a sum or a mean in f16 after a product, its kernel rounds
+  /// each time that it adds to it.
+  void admitAtomicSum(const Tensor &result);
   /// Along the middle axis of `[outer, length, inner]`, unrounded.
   Tensor softmax(Softmax softmax, const Tensor &scores);
   Tensor logSumExp(const Softmax &softmax, const Tensor &scores);

@@ -36,6 +36,13 @@ double shortSummationError(const SumShape &sum) {
          (2 * swing + independent * sum.magnitudes + std::min(sum.terms, run) * sum.total);
 }
 
+/// Each addition to an f16 is rounded to the nearest, so their errors grow as a random walk.
+double atomicError(const SumShape &sum, double divisor) {
+  double root = std::sqrt(std::max(sum.terms, 1.0));
+  double swing = std::min(sum.magnitudes, sum.total + 2 * sum.magnitudes / root);
+  return root * (0x1p-11 * swing + 0x1p-25 * divisor);
+}
+
 /// Bounds on the terms `exp(score - shift)` of a softmax's denominator.
 struct Exponentials {
   /// The largest upper end is held apart, so that a sum without it loses nothing to cancellation.
@@ -74,9 +81,9 @@ double summationError(const SumShape &sum, ElementType type, const MatrixUnit &u
   return error + (unit.hasShortFp8Sums ? shortSummationError(sum) : 0);
 }
 
-Accumulator::Accumulator(Op combiner, ElementType type, int64_t length)
+Accumulator::Accumulator(Op combiner, ElementType type, int64_t length, double atomicDivisor)
     : type(type), step{combiner, type, type}, length(length),
-      parts(length > longSum ? partRuns * partStride : 0) {}
+      parts(length > longSum ? partRuns * partStride : 0), atomicDivisor(atomicDivisor) {}
 
 void Accumulator::add(llvm::ArrayRef<Interval> elements) {
   bool rounds = type.isFloat() && (step.op == Op::Add || step.op == Op::Mul);
@@ -104,7 +111,7 @@ double Accumulator::summingError() const {
     sum.parts = 0;
   for (double part : parts)
     sum.parts += std::abs(part);
-  return summationError(sum, type);
+  return summationError(sum, type) + (atomicDivisor != 0 ? atomicError(sum, atomicDivisor) : 0);
 }
 
 Interval Accumulator::result() const {

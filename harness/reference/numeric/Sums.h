@@ -36,7 +36,8 @@ double summationError(const SumShape &sum, ElementType type, const MatrixUnit &u
 /// Combines elements by Add, Mul, Max, Min or a bitwise operation, as a kernel may in any order.
 class Accumulator {
 public:
-  Accumulator(Op combiner, ElementType type, int64_t length);
+  /// `atomicDivisor` is that of a `Reduction`.
+  Accumulator(Op combiner, ElementType type, int64_t length, double atomicDivisor = 0);
 
   void add(llvm::ArrayRef<Interval> elements);
   Interval result() const;
@@ -50,6 +51,7 @@ private:
   SumShape shape;
   int64_t length, added = 0;
   std::vector<double> parts;
+  double atomicDivisor;
   bool mayBeNaN = false;
 };
 

@@ -55,6 +55,7 @@ TEST(Signatures, Hip) {
   EXPECT_CALL(download, hip, hipMemcpyDtoH);
   EXPECT_CALL(copy, hip, hipMemcpyDtoD);
   EXPECT_CALL(fill, hip, hipMemsetD8);
+  EXPECT_CALL(currentDevice, hip, hipGetDevice);
   EXPECT_CALL(getFunction, hip, hipModuleGetFunction);
   EXPECT_CALL(unloadModule, hip, hipModuleUnload);
   EXPECT_CALL(createStream, hip, hipStreamCreateWithFlags);
@@ -106,6 +107,7 @@ TEST(Signatures, Cuda) {
   EXPECT_CALL(download, cuda, cuMemcpyDtoH);
   EXPECT_CALL(copy, cuda, cuMemcpyDtoD);
   EXPECT_CALL(fill, cuda, cuMemsetD8);
+  EXPECT_CALL(currentDevice, cuda, cuCtxGetDevice);
   EXPECT_CALL(getFunction, cuda, cuModuleGetFunction);
   EXPECT_CALL(unloadModule, cuda, cuModuleUnload);
   EXPECT_CALL(createStream, cuda, cuStreamCreate);

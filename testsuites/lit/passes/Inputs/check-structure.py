@@ -7,7 +7,7 @@ from pathlib import Path
 # A file includes only from its own layer and those before it. "passes" is passes/*.*.
 LAYERS = ["support", "dialect", "targets", "passes/common", "passes/analysis", "passes/planning",
           "passes/arithmetic", "passes/import", "passes/fuse", "passes/tile", "passes/schedule",
-          "passes/distribute", "passes", "harness", "cmd"]
+          "passes/distribute", "passes", "harness", "api", "cmd"]
 
 # TMA, mbarrier and warpgroup are the field's words for mechanisms, which any target may offer.
 VENDOR_WORD = re.compile(

@@ -152,3 +152,100 @@ func.func @rank_zero(
   %0 = migraphx.mul %x, %x : <f32>, <f32> -> <f32>
   return %0 : !migraphx.shaped<f32>
 }
+
+func.func @circular_and_hyperbolic(
+    %x: !migraphx.shaped<4xf32, 1> {chert.values = dense<[-0.75, 0.0, 0.25, 0.9]> : tensor<4xf32>},
+    %y: !migraphx.shaped<4xf16, 1> {chert.values = dense<[1.0, 1.5, 3.0, 9.0]> : tensor<4xf16>})
+    -> (!migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf16, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf16, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>,
+        !migraphx.shaped<4xf32, 1>) {
+  %0 = migraphx.acos %x : <4xf32, 1> -> <4xf32, 1>
+  %1 = migraphx.acosh %y : <4xf16, 1> -> <4xf16, 1>
+  %2 = migraphx.asin %x : <4xf32, 1> -> <4xf32, 1>
+  %3 = migraphx.asinh %x : <4xf32, 1> -> <4xf32, 1>
+  %4 = migraphx.atan %x : <4xf32, 1> -> <4xf32, 1>
+  %5 = migraphx.atanh %x : <4xf32, 1> -> <4xf32, 1>
+  %6 = migraphx.cos %x : <4xf32, 1> -> <4xf32, 1>
+  %7 = migraphx.cosh %x : <4xf32, 1> -> <4xf32, 1>
+  %8 = migraphx.log2 %y : <4xf16, 1> -> <4xf16, 1>
+  %9 = migraphx.sin %x : <4xf32, 1> -> <4xf32, 1>
+  %10 = migraphx.sinh %x : <4xf32, 1> -> <4xf32, 1>
+  %11 = migraphx.tan %x : <4xf32, 1> -> <4xf32, 1>
+  %12 = migraphx.elu %x {alpha = 0.5 : f32} : <4xf32, 1> -> <4xf32, 1>
+  %13 = migraphx.elu %x : <4xf32, 1> -> <4xf32, 1>
+  return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13 : !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf16, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf16, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>, !migraphx.shaped<4xf32, 1>
+}
+
+func.func @tests_of_floats(
+    %x: !migraphx.shaped<5xf32, 1> {chert.values = dense<[0x7FC00000, -2.5, 0.0, 0x7F800000, 3.5]> : tensor<5xf32>},
+    %y: !migraphx.shaped<5xf32, 1> {chert.values = dense<[1.0, 0.0, -0.0, 2.0, 4.0]> : tensor<5xf32>})
+    -> (!migraphx.shaped<5xf32, 1> {test.expected = dense<[0.0, 1.0, 0.0, 0.0, 1.0]> : tensor<5xf32>},
+        !migraphx.shaped<5xf32, 1> {test.expected = dense<[0x7FC00000, -2.5, -0.0, 2.0, 3.5]> : tensor<5xf32>},
+        !migraphx.shaped<5xf32, 1> {test.expected = dense<[0.0, 0.0, 1.0, 0.0, 0.0]> : tensor<5xf32>},
+        !migraphx.shaped<5xf32, 1> {test.expected = dense<[1.0, 0.0, 0.0, 1.0, 1.0]> : tensor<5xf32>},
+        !migraphx.shaped<5xf32, 1> {test.expected = dense<[1.0, 1.0, 0.0, 1.0, 1.0]> : tensor<5xf32>},
+        !migraphx.shaped<5xf32, 1> {test.expected = dense<[0.0, 1.0, 0.0, 0.0, 0.0]> : tensor<5xf32>},
+        !migraphx.shaped<5xf32, 1> {test.expected = dense<[0.0, -1.0, 0.0, 1.0, 1.0]> : tensor<5xf32>},
+        !migraphx.shaped<5xsi8, 1> {test.expected = dense<[1, 0, 0, 0, 0]> : tensor<5xsi8>},
+        !migraphx.shaped<5xsi8, 1> {test.expected = dense<[0, 0, 0, 1, 0]> : tensor<5xsi8>},
+        !migraphx.shaped<5xf32, 1> {test.expected = dense<[0x7FC00000, -2.0, 0.0, 0x7F800000, 4.0]> : tensor<5xf32>},
+        !migraphx.shaped<5xsi32, 1> {test.expected = dense<[0x3F800000, 0, -2147483648, 0x40000000, 0x40800000]> : tensor<5xsi32>}) {
+  %0 = migraphx.less %x, %y : <5xf32, 1>, <5xf32, 1> -> <5xf32, 1>
+  %1 = migraphx.min %x, %y : <5xf32, 1>, <5xf32, 1> -> <5xf32, 1>
+  %2 = migraphx.not %x : <5xf32, 1> -> <5xf32, 1>
+  %3 = migraphx.logical_and %x, %y : <5xf32, 1>, <5xf32, 1> -> <5xf32, 1>
+  %4 = migraphx.logical_or %x, %y : <5xf32, 1>, <5xf32, 1> -> <5xf32, 1>
+  %5 = migraphx.logical_xor %x, %y : <5xf32, 1>, <5xf32, 1> -> <5xf32, 1>
+  %6 = migraphx.sign %x : <5xf32, 1> -> <5xf32, 1>
+  %7 = migraphx.isnan %x : <5xf32, 1> -> <5xsi8, 1>
+  %8 = migraphx.isinf %x : <5xf32, 1> -> <5xsi8, 1>
+  %9 = migraphx.nearbyint %x : <5xf32, 1> -> <5xf32, 1>
+  %10 = migraphx.bit_cast %y : <5xf32, 1> -> <5xsi32, 1>
+  return %0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10 : !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xsi8, 1>, !migraphx.shaped<5xsi8, 1>, !migraphx.shaped<5xf32, 1>, !migraphx.shaped<5xsi32, 1>
+}
+
+func.func @remainders_of_floats(
+    %x: !migraphx.shaped<5xf16, 1> {chert.values = dense<[7.5, -7.5, 7.5, -7.5, 6.0]> : tensor<5xf16>},
+    %y: !migraphx.shaped<5xf16, 1> {chert.values = dense<[2.0, 2.0, -2.0, -2.0, -3.0]> : tensor<5xf16>})
+    -> (!migraphx.shaped<5xf16, 1> {test.expected = dense<[1.5, -1.5, 1.5, -1.5, 0.0]> : tensor<5xf16>},
+        !migraphx.shaped<5xf16, 1> {test.expected = dense<[1.5, 0.5, -0.5, -1.5, 0.0]> : tensor<5xf16>},
+        !migraphx.shaped<5xf16, 1> {test.expected = dense<[30.25, 90.25, 90.25, 30.25, 81.0]> : tensor<5xf16>},
+        !migraphx.shaped<5xf16, 1> {test.expected = dense<[7.5, -15.0, 7.5, 15.0, 6.0]> : tensor<5xf16>}) {
+  %0 = migraphx.fmod %x, %y : <5xf16, 1>, <5xf16, 1> -> <5xf16, 1>
+  %1 = migraphx.mod %x, %y : <5xf16, 1>, <5xf16, 1> -> <5xf16, 1>
+  %2 = migraphx.sqdiff %x, %y : <5xf16, 1>, <5xf16, 1> -> <5xf16, 1>
+  %3 = migraphx.prelu %x, %y : <5xf16, 1>, <5xf16, 1> -> <5xf16, 1>
+  return %0, %1, %2, %3 : !migraphx.shaped<5xf16, 1>, !migraphx.shaped<5xf16, 1>, !migraphx.shaped<5xf16, 1>, !migraphx.shaped<5xf16, 1>
+}
+
+func.func @remainders_of_integers(
+    %x: !migraphx.shaped<5xsi8, 1> {chert.values = dense<[7, -7, 7, -128, 5]> : tensor<5xsi8>},
+    %y: !migraphx.shaped<5xsi8, 1> {chert.values = dense<[3, 3, -3, -1, 0]> : tensor<5xsi8>},
+    %u: !migraphx.shaped<5xui8, 1> {chert.values = dense<[200, 0, 7, 255, 5]> : tensor<5xui8>})
+    -> (!migraphx.shaped<5xsi8, 1> {test.expected = dense<[1, -1, 1, 0, 0]> : tensor<5xsi8>},
+        !migraphx.shaped<5xsi8, 1> {test.expected = dense<[1, 2, -2, 0, 0]> : tensor<5xsi8>},
+        !migraphx.shaped<5xsi8, 1> {test.expected = dense<[3, 1, 5, -128, 0]> : tensor<5xsi8>},
+        !migraphx.shaped<5xsi8, 1> {test.expected = dense<[1, -1, 1, -1, 1]> : tensor<5xsi8>},
+        !migraphx.shaped<5xui8, 1> {test.expected = dense<[1, 0, 1, 1, 1]> : tensor<5xui8>},
+        !migraphx.shaped<5xsi8, 1> {test.expected = dense<[0, 0, 0, 0, 0]> : tensor<5xsi8>},
+        !migraphx.shaped<5xsi8, 1> {test.expected = dense<[-56, 0, 7, -1, 5]> : tensor<5xsi8>}) {
+  %0 = migraphx.fmod %x, %y : <5xsi8, 1>, <5xsi8, 1> -> <5xsi8, 1>
+  %1 = migraphx.mod %x, %y : <5xsi8, 1>, <5xsi8, 1> -> <5xsi8, 1>
+  %2 = migraphx.bitwise_and %x, %y : <5xsi8, 1>, <5xsi8, 1> -> <5xsi8, 1>
+  %3 = migraphx.sign %x : <5xsi8, 1> -> <5xsi8, 1>
+  %4 = migraphx.sign %u : <5xui8, 1> -> <5xui8, 1>
+  %5 = migraphx.isnan %x : <5xsi8, 1> -> <5xsi8, 1>
+  %6 = migraphx.bit_cast %u : <5xui8, 1> -> <5xsi8, 1>
+  return %0, %1, %2, %3, %4, %5, %6 : !migraphx.shaped<5xsi8, 1>, !migraphx.shaped<5xsi8, 1>, !migraphx.shaped<5xsi8, 1>, !migraphx.shaped<5xsi8, 1>, !migraphx.shaped<5xui8, 1>, !migraphx.shaped<5xsi8, 1>, !migraphx.shaped<5xsi8, 1>
+}

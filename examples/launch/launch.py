@@ -7,7 +7,7 @@
   launch.py gemm.hsaco gemm.json
 
 With `chert-gen -dynamic m`, add `--size m=N`.
-scripts/benchmark/driver.py does the same for NVIDIA GPUs.
+A host that can load libchert-c.so needs none of this: see examples/torch.
 """
 import argparse
 import json

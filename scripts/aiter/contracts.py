@@ -67,11 +67,11 @@ def gemm_slots(family: str, m: int, n: int, k: int) -> Slots:
     d = Pointer("d", 2 * padded(m, 32) * n)
     a, b = Pointer("a", m * k * bits // 8), Pointer("b", n * k * bits // 8)
     if family == "bf16":
-        return ({0: d, 96: 2 * n, 128: 2 * n, 160: 2 * k, 192: 2 * k}
-                | in_slots(32, a, b, 1.0, 0.0) | in_slots(224, m, n, k, 1, 1))
+        return {0: d, 96: 2 * n, 128: 2 * n, 160: 2 * k, 192: 2 * k,
+                **in_slots(32, a, b, 1.0, 0.0), **in_slots(224, m, n, k, 1, 1)}
     if family == "mxfp4":
-        return ({0: d, 128: n, 160: k, 192: k, 304: k // 32, 336: k // 32}
-                | in_slots(32, a, b, 1.0, 0.0)
+        strides: Slots = {128: n, 160: k, 192: k, 304: k // 32, 336: k // 32}
+        return (strides | in_slots(0, d) | in_slots(32, a, b, 1.0, 0.0)
                 | in_slots(224, m, n, k, Pointer("a_scales", padded(m, 256) * k // 32),
                            Pointer("b_scales", padded(n, 256) * k // 32)))
     rows, columns = (m, n) if family == "i8" else (m * k // 128, n // 128 * k // 128)
@@ -131,6 +131,7 @@ def read_timings(path: Path) -> list[Timing]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         return [Timing(Kernel(row["file"], row["object_path"], row["object_commit"]),
                        int(row["compute_units"]),
-                       {name: int(size) for name, size in re.findall(r"(\w+)=(\d+)", row["problem"])},
+                       {name: int(size)
+                        for name, size in re.findall(r"(\w+)=(\d+)", row["problem"])},
                        float(row["time_us"]))
                 for row in csv.DictReader(file, delimiter="\t")]

@@ -19,7 +19,8 @@ def fp8_gemm(codes: str, m: int, n: int, k: int) -> str:
     a, b = (graph.argument([rows, k], Fill(-127, 128), codes) for rows in (m, n))
     of_a = graph.argument([k // 128, m], Fill(0.5, 1), "f32").permute(1, 0).repeat(1, 128)
     of_b = graph.argument([n // 128, k // 128], Fill(0.5, 1), "f32").repeat(1, 128).repeat(0, 128)
-    a, b = (x.apply("dequantizelinear", scales, dtype="f32") for x, scales in ((a, of_a), (b, of_b)))
+    a, b = (x.apply("dequantizelinear", scales, dtype="f32")
+            for x, scales in ((a, of_a), (b, of_b)))
     return graph.finish((a @ b.permute(1, 0)).to("bf16"))
 
 

@@ -60,16 +60,18 @@ def gemm(dice: np.random.Generator, kernel: Kernel, m: int, n: int,
                 "b_scales": (I8, shuffled_scales(of_b))}, left @ right.T
     if kernel.family == "i8":
         a, b = (dice.integers(-128, 128, (rows, k)) for rows in (m, n))
-        of_a, of_b = (dice.integers(64, 128, rows) / 2**13 for rows in (m, n))
+        by_row, by_column = (dice.integers(64, 128, rows) / 2**13 for rows in (m, n))
         bias = 16 * bfloats(dice, n)
-        return {"a": (I8, a), "b": (I8, shuffled(b)), "a_scales": (F32, of_a),
-                "b_scales": (F32, of_b), "bias": (F32, bias)}, a @ b.T * np.outer(of_a, of_b) + bias
+        return ({"a": (I8, a), "b": (I8, shuffled(b)), "a_scales": (F32, by_row),
+                 "b_scales": (F32, by_column), "bias": (F32, bias)},
+                a @ b.T * np.outer(by_row, by_column) + bias)
     codes = ELEMENTS["f8E4M3FNUZ" if kernel.arch == "gfx942" else "f8E4M3FN"]
-    a, b = (dice.integers(-15, 16, (rows, k)) / 8 for rows in (m, n))
-    of_a, of_b = (dice.integers(32, 128, shape) / 64 for shape in ((k // 128, m), (n // 128, k // 128)))
-    left, right = a * of_a.T.repeat(128, 1), b * of_b.repeat(128, 0).repeat(128, 1)
-    return {"a": (codes, a), "b": (codes, shuffled(b)), "a_scales": (F32, of_a),
-            "b_scales": (F32, of_b)}, left @ right.T
+    x, w = (dice.integers(-15, 16, (rows, k)) / 8 for rows in (m, n))
+    of_x, of_w = (dice.integers(32, 128, shape) / 64
+                  for shape in ((k // 128, m), (n // 128, k // 128)))
+    left, right = x * of_x.T.repeat(128, 1), w * of_w.repeat(128, 0).repeat(128, 1)
+    return {"a": (codes, x), "b": (codes, shuffled(w)), "a_scales": (F32, of_x),
+            "b_scales": (F32, of_w)}, left @ right.T
 
 
 def small_sizes(kernel: Kernel) -> list[dict[str, int]]:

@@ -408,7 +408,7 @@ ONE_MATMUL: Families = {"epilogues": epilogues, "quantised": quantised, **SINGLE
 
 def write(seeds: Sequence[int], folder: Path, families: Families = BENCHMARK,
           arch: str = "") -> Path:
-    """Writes the graphs, and gives the problems.tsv beside them. gfx942 gets its own kind of fp8."""
+    """Writes the graphs, and gives the problems.tsv beside them. gfx942 gets its own fp8."""
     folder.mkdir(parents=True, exist_ok=True)
     lines = [f"# Drawn with seed {', '.join(map(str, seeds))}."]
     for seed, (family, draw) in itertools.product(seeds, families.items()):

@@ -33,7 +33,7 @@ def candidates(flags: list[str], count: int) -> list[str]:
     if fused.count(b"#rock.plan<") != 1:
         return []
     space = call(["chert-gen", *flags, "--emit-tuning-space"]).stdout.decode().split()
-    kinds = {re.sub(r"(tile|waves)=\w+|(?<=stages=)\d|(?<=streamk=)\d+|(?<=split=)(?!1,)\d+", "", one):
-             one for one in reversed(space[:100])}
+    numbers = r"(tile|waves)=\w+|(?<=stages=)\d|(?<=streamk=)\d+|(?<=split=)(?!1,)\d+"
+    kinds = {re.sub(numbers, "", one): one for one in reversed(space[:100])}
     others = sorted(kinds.values(), key=space.index)[:count // 2]
     return list(dict.fromkeys([*space[:count // 3 + 1], *others, *space[7::11]]))[:count]

@@ -62,10 +62,10 @@ def read_list(path: Path) -> list[Problem]:
             for number, line in enumerate(dict.fromkeys(untyped.splitlines()), 1)]
 
 
-def assemble(ptx: bytes) -> tuple[bytes, str]:
-    """The cubin and what ptxas says of it. Without ptxas the driver compiles the PTX."""
+def assemble(ptx: bytes) -> str:
+    """What ptxas says of it, if that is installed."""
     if not shutil.which("ptxas"):
-        return ptx, ""
+        return ""
     with tempfile.TemporaryDirectory() as folder:
         source, cubin = Path(folder, "kernel.ptx"), Path(folder, "kernel.cubin")
         source.write_bytes(ptx)
@@ -74,7 +74,7 @@ def assemble(ptx: bytes) -> tuple[bytes, str]:
         if spilled := sum(map(int, re.findall(r"(\d+) bytes spill stores", log))):
             remarks.append(f"{spilled} bytes spilled")
         remarks += dict.fromkeys(re.findall(r"Potential Performance Loss: .{0,100}", log))
-        return cubin.read_bytes(), "; ".join(remarks)
+        return "; ".join(remarks)
 
 
 def generate(problem: Problem, *flags: str) -> bytes:
@@ -96,7 +96,7 @@ def compile_variant(problem: Problem, variant: Variant, options: list[str]) -> N
         variant.entry.perf_config = variant.launch_plan["perf_config"]
         variant.entry.launches = len(variant.launch_plan["launches"])
         ptx = call(["chert-translate", "--emit=object"], binary).stdout
-        variant.image, variant.entry.remarks = assemble(ptx)
+        variant.text, variant.entry.remarks = binary, assemble(ptx)
     except BenchError as error:
         variant.entry.failure = str(error)
 

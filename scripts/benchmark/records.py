@@ -65,8 +65,8 @@ class Variant:
     entry: Entry
     # As `chert-translate --emit=json` gives it.
     launch_plan: dict[str, Any] = field(default_factory=dict)
-    # A cubin, or PTX.
-    image: bytes = b""
+    # The compiled program.
+    text: bytes = b""
 
 
 @dataclass

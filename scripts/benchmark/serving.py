@@ -27,10 +27,13 @@ def paged_attention(flags: Flags, plan: dict[str, Any]) -> Workload:
     lengths = [last + 1 for last in flags.numbers("current_seq_len")]
     q, keys, values, _, table, out = plan["arguments"]
 
+    def gather(cache: Tensor, pages: Tensor, length: int) -> Tensor:
+        return cache[pages].flatten(0, 1)[None, :length].transpose(1, 2)
+
     def attend(q: Tensor, k: Tensor, v: Tensor, lasts: Tensor, table: Tensor) -> Tensor:
         return torch.cat([
-            attend_by_head(own[None], *(x[pages].flatten(0, 1)[None, :length].transpose(1, 2)
-                                        for x in (k, v)), lambda scores: scores)
+            attend_by_head(own[None], gather(k, pages, length), gather(v, pages, length),
+                           lambda scores: scores)
             for own, pages, length in zip(q.unflatten(0, (-1, heads)), table, lengths)])
 
     pages = torch.randperm(keys["shape"][0], device=DEVICE)[:math.prod(table["shape"])]

@@ -7,9 +7,9 @@ from typing import Any
 
 OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "+": add, "*": mul, "//": lambda a, b: a // max(b, 1), "max": max, "min": min}
-# The fields of a program's JSON that may hold an expression, and those that list some.
-SINGLE = ("bytes", "workspace_bytes", "grid", "offset")
-LISTS = ("shape", "strides", "sizes", "scalars", "lower_corner", "upper_corner")
+# Of the fields that the benchmark reads, those that may hold an expression, and that list some.
+SINGLE = ("bytes", "workspace_bytes", "grid")
+LISTS = ("shape", "strides")
 
 
 def given_sizes(flags: list[str]) -> dict[str, int]:
@@ -27,7 +27,7 @@ def static_flags(flags: list[str]) -> list[str]:
 
 
 def evaluated(plan: dict[str, Any], given: dict[str, int]) -> dict[str, Any]:
-    """The JSON with a number for each expression, and without the launches that have no work."""
+    """The JSON with a number for each expression and size, and without launches of no work."""
     sizes = {each["name"]: each["typical"] for each in plan.get("sizes", [])} | given
 
     def value(expression: Any) -> int:
@@ -43,4 +43,5 @@ def evaluated(plan: dict[str, Any], given: dict[str, int]) -> dict[str, Any]:
         return {name: visit(name, node[name]) for name in node} if isinstance(node, dict) else node
 
     result: dict[str, Any] = visit("", plan | {"sizes": []})
-    return result | {"launches": [launch for launch in result["launches"] if launch["grid"]]}
+    return result | {"launches": [launch for launch in result["launches"] if launch["grid"]],
+                     "sizes": sizes}

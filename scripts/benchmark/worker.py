@@ -60,18 +60,12 @@ class Contest:
 
     def enter_ours(self, variant: Variant) -> timing.Graph:
         self.announce(Step(variant.entry.name, LIBRARY_LIMIT))
-        program = driver.Program(variant.image, variant.launch_plan)
+        program = driver.Program(variant.text, variant.launch_plan["sizes"])
         workspace = torch.full((variant.launch_plan["workspace_bytes"] + 1,), POISON,
                                dtype=torch.uint8, device=tensors.DEVICE)
         stream = torch.cuda.current_stream().cuda_stream
-
-        def run(launches: list[driver.Launch]) -> None:
-            for launch in launches:
-                launch()
-
-        calls = [functools.partial(run, program.bind([storage.data_ptr() for storage in copy],
-                                                     workspace.data_ptr(), stream))
-                 for copy in self.copies]
+        calls = [program.bind([storage.data_ptr() for storage in copy], workspace.data_ptr(),
+                              stream) for copy in self.copies]
         self.workspaces.append(workspace)
         self.announce(Step(variant.entry.name, KERNEL_LIMIT))
         variant.entry.relative_error = self.check_ours(calls[0], self.copies[0])

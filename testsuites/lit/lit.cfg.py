@@ -47,8 +47,11 @@ if "-fsanitize" in config.compiler_flags:
     config.available_features.add("sanitizers")
 if shutil.which("ptxas", path=path):
     config.available_features.add("ptxas")
-if importlib.util.find_spec("torch"):
+if torch := importlib.util.find_spec("torch"):
     config.available_features.add("pytorch")
+    # The benchmark needs it, and Debian 12's PyTorch is too old.
+    if os.path.exists(os.path.dirname(torch.origin) + "/nn/attention/flex_attention.py"):
+        config.available_features.add("flex-attention")
 for feature, device in [("nvidia-gpu", "/dev/nvidiactl"), ("amd-gpu", "/dev/kfd")]:
     if os.path.exists(device):
         config.available_features |= {feature, "gpu"}

@@ -29,8 +29,8 @@ func.func @broadcast_result(%x: !migraphx.shaped<4xf32, 0>) -> !migraphx.shaped<
 // -----
 
 func.func @unknown(%x: !migraphx.shaped<4xf32, 1>) {
-  // expected-error @+1 {{custom op 'migraphx.sin' is unknown}}
-  %0 = migraphx.sin %x : <4xf32, 1> -> <4xf32, 1>
+  // expected-error @+1 {{custom op 'migraphx.gamma' is unknown}}
+  %0 = migraphx.gamma %x : <4xf32, 1> -> <4xf32, 1>
   return
 }
 

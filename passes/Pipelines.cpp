@@ -54,6 +54,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createMergeBatchesPass());
   pm.addPass(createPackHeadsPass());
   pm.addPass(createBroadcastLsePass());
+  pm.addPass(createTieResultsPass());
   pm.addPass(createSumAtomicallyPass());
   pm.addPass(createSplitReductionsPass());
   pm.addPass(createKeepRowsPass());

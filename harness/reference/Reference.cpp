@@ -118,7 +118,7 @@ llvm::Expected<Reference> Reference::of(const Signature &signature,
   for (auto [index, parameter] : llvm::enumerate(signature.results)) {
     Tensor result = graph.convert(reader[writtenValue(function, index)], parameter.type);
     if (signature.isOneLaunch)
-      graph.admitAtomicSum(result);
+      graph.admitAtomicSum(result, signature.results.size() == 1);
     if (parameter.accumulates())
       result = graph.apply(Op::Add, {nextInput(parameter), result});
     reference.results.push_back(result);

@@ -6,6 +6,7 @@
 #include "passes/fuse/Rewrites.h"
 #include "targets/Target.h"
 
+#include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -15,6 +16,7 @@ using namespace chert::rock;
 
 namespace chert {
 
+#define GEN_PASS_DEF_TIERESULTSPASS
 #define GEN_PASS_DEF_SUMATOMICALLYPASS
 #define GEN_PASS_DEF_REQUIREONELAUNCHPASS
 #include "passes/fuse/Passes.h.inc"
@@ -33,6 +35,57 @@ bool isScaling(MapOp map) {
   }
   return map.getInputs().size() == 1;
 }
+
+/// The use at which an epilogue would let go of a result: the terms of a sum, or the value itself.
+OpOperand *endOfEpilogue(OpOperand &returned) {
+  if (auto gaps = returned.get().getDefiningOp<ExpandStridesOp>())
+    return &gaps->getOpOperand(0);
+  Value last = beforeViews(returned.get());
+  auto scaling = last.getDefiningOp<MapOp>();
+  Value total = scaling && isScaling(scaling) ? beforeViews(scaling.getInputs()[0]) : last;
+  auto sum = total.getDefiningOp<ReduceOp>();
+  bool isLast = sum && isOnlyReturned(last) && (total == last || total.hasOneUse());
+  return isLast ? &sum.getSourceMutable() : &returned;
+}
+
+struct Tier {
+  void run() {
+    if (!machine.hasOneLaunch || function.getNumResults() < 2)
+      return;
+    Block &block = function.front();
+    EpilogueAnalysis epilogues(block);
+    llvm::SetVector<OpOperand *> loose;
+    Value leader;
+    for (OpOperand &returned : block.getTerminator()->getOpOperands()) {
+      OpOperand *end = endOfEpilogue(returned);
+      if (epilogues.originOf(end->get()))
+        leader = end->get();
+      else
+        loose.insert(end);
+    }
+    if (!leader && loose.size() == 1)
+      return;
+    Value first = leader ? leader : loose[0]->get();
+    if (!llvm::all_of(
+            loose, [&](OpOperand *end) { return numElements(end->get()) == numElements(first); }))
+      return;
+    OpBuilder b(block.getTerminator());
+    if (!leader) {
+      Value terms = createReshape(b, first.getLoc(), first, {numElements(first), 1});
+      leader = ReduceOp::create(b, first.getLoc(), terms.getType(), Combiner::Sum, terms);
+    }
+    for (OpOperand *end : loose) {
+      Value own = end->get(), unused = createReshape(b, own.getLoc(), leader, shapeOf(own));
+      end->set(createMap(b, own.getLoc(), {own, unused}, [](ValueRange x) { return x[0]; }));
+    }
+    sortTopologically(&block);
+  }
+
+  func::FuncOp function;
+  const Machine &machine;
+};
+
+struct TieResults : FunctionPass<impl::TieResultsPassBase<TieResults>, Tier> {};
 
 struct Summer {
   void run() {

@@ -129,6 +129,14 @@ def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
   let summary = "Copy operands that TMA cannot address, and block scales, into a better layout";
 }
 
+def TieResultsPass : Pass<"rock-tie-results", "::mlir::ModuleOp"> {
+  let summary = "For `--one-launch`, put a result that follows no anchor in the epilogue of another";
+  let description = [{
+    Folding can cut a result off from its matmul, as in `x - x`, and a matmul with a K of 1 is element-wise. Such a
+    result gets the other as an input that it does not use. If none has an anchor, a sum of one term becomes that.
+  }];
+}
+
 def SumAtomicallyPass : Pass<"rock-sum-atomically", "::mlir::ModuleOp"> {
   let summary = "For `--one-launch`, have epilogues add sums of 32 bits or of f16 straight to their results";
 }

@@ -343,8 +343,7 @@ private:
   void reduce(const Node &node, int64_t rank) const {
     const Reduction &reduction = *node.as<Reduction>();
     bool isSum = reduction.combiner == Op::Add && node.type.isFloat();
-    Accumulator accumulator(reduction.combiner, node.type, reduction.length,
-                            reduction.atomicDivisor);
+    Accumulator accumulator(reduction.combiner, node.type, reduction.length, reduction.atomic);
     std::vector<Accumulator> others(method == Method::Ensemble && !isSum ? ensembleSize : 0,
                                     accumulator);
     Members totals{};

@@ -292,7 +292,7 @@ Tensor Graph::reduce(Op combiner, const Tensor &source, ArrayRef<int64_t> shape)
              transpose(source, order));
 }
 
-void Graph::admitAtomicSum(const Tensor &result) {
+void Graph::admitAtomicSum(const Tensor &result, bool isAlone) {
   const Node *node = &result.node->beneathViews();
   double divisor = 1;
   for (; node->is({Op::Convert, Op::Div, Op::Mul}); node = &node->operands[0]->beneathViews()) {
@@ -304,8 +304,8 @@ void Graph::admitAtomicSum(const Tensor &result) {
     divisor *= node->is({Op::Div}) ? number->magnitude() : 1 / number->magnitude();
   }
   auto *sum = std::get_if<Reduction>(&all[node->index].kind);
-  if (sum && sum->combiner == Op::Add && node->productDepth > 0 && result.type()->name == "f16")
-    sum->atomicDivisor = divisor;
+  if (sum && sum->combiner == Op::Add && (node->productDepth > 0 || !isAlone))
+    sum->atomic = {divisor, result.type()->name == "f16"};
 }
 
 void Graph::markScores(const Tensor &scores) {

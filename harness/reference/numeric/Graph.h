@@ -46,8 +46,7 @@ struct Scatter {
 struct Reduction {
   Op combiner;
   int64_t length;
-  /// If not 0, parts of the sum are added up in a result of f16, which is the sum over this.
-  double atomicDivisor = 0;
+  AtomicAdds atomic;
 };
 
 /// Of each run of `softmax.length` elements.
@@ -147,9 +146,9 @@ public:
                   ElementType type, llvm::ArrayRef<Tensor> lastKeys = {});
   /// Along each axis that has length 1 in `shape`.
   Tensor reduce(Op combiner, const Tensor &source, llvm::ArrayRef<int64_t> shape);
-  /// For `--one-launch`. If the result is a sum or a mean in f16 after a product, its kernel rounds
-  /// each time that it adds to it.
-  void admitAtomicSum(const Tensor &result);
+  /// For `--one-launch`. A result that is a sum or a mean is added atomically if it follows a
+  /// product, or is not the only one.
+  void admitAtomicSum(const Tensor &result, bool isAlone);
   /// Along the middle axis of `[outer, length, inner]`, unrounded.
   Tensor softmax(Softmax softmax, const Tensor &scores);
   Tensor logSumExp(const Softmax &softmax, const Tensor &scores);

@@ -81,9 +81,9 @@ double summationError(const SumShape &sum, ElementType type, const MatrixUnit &u
   return error + (unit.hasShortFp8Sums ? shortSummationError(sum) : 0);
 }
 
-Accumulator::Accumulator(Op combiner, ElementType type, int64_t length, double atomicDivisor)
+Accumulator::Accumulator(Op combiner, ElementType type, int64_t length, AtomicAdds atomic)
     : type(type), step{combiner, type, type}, length(length),
-      parts(length > longSum ? partRuns * partStride : 0), atomicDivisor(atomicDivisor) {}
+      parts(length > longSum ? partRuns * partStride : 0), atomic(atomic) {}
 
 void Accumulator::add(llvm::ArrayRef<Interval> elements) {
   bool rounds = type.isFloat() && (step.op == Op::Add || step.op == Op::Mul);
@@ -111,7 +111,9 @@ double Accumulator::summingError() const {
     sum.parts = 0;
   for (double part : parts)
     sum.parts += std::abs(part);
-  return summationError(sum, type) + (atomicDivisor != 0 ? atomicError(sum, atomicDivisor) : 0);
+  if (atomic.divisor != 1)
+    sum.quantum = 0;
+  return summationError(sum, type) + (atomic.areHalf ? atomicError(sum, atomic.divisor) : 0);
 }
 
 Interval Accumulator::result() const {

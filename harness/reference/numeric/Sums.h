@@ -33,11 +33,18 @@ double quantumOf(Interval x);
 /// For adds in any order and grouping, on `unit` or not. docs/numerics.md has the formulas.
 double summationError(const SumShape &sum, ElementType type, const MatrixUnit &unit = {});
 
+/// What a kernel may do to a sum that it adds atomically to a result.
+struct AtomicAdds {
+  /// The result is the sum over this. Each term is divided first, and so is rounded.
+  double divisor = 1;
+  /// The result is an f16, and is rounded by each addition.
+  bool areHalf = false;
+};
+
 /// Combines elements by Add, Mul, Max, Min or a bitwise operation, as a kernel may in any order.
 class Accumulator {
 public:
-  /// `atomicDivisor` is that of a `Reduction`.
-  Accumulator(Op combiner, ElementType type, int64_t length, double atomicDivisor = 0);
+  Accumulator(Op combiner, ElementType type, int64_t length, AtomicAdds atomic = {});
 
   void add(llvm::ArrayRef<Interval> elements);
   Interval result() const;
@@ -51,7 +58,7 @@ private:
   SumShape shape;
   int64_t length, added = 0;
   std::vector<double> parts;
-  double atomicDivisor;
+  AtomicAdds atomic;
   bool mayBeNaN = false;
 };
 

@@ -4,6 +4,7 @@
 #include "harness/Compile.h"
 #include "harness/problems/CommandLine.h"
 #include "support/Tool.h"
+#include "support/Version.h"
 #include "targets/Device.h"
 
 #include <CLI/App.hpp>
@@ -70,6 +71,8 @@ struct RunOptions {
                    "A size that is known only at run time, unless the inputs tell it")
         ->type_name("NAME=N")
         ->allow_extra_args(false);
+    // Those of mlir-runner, whose place in a pipeline these tools take.
+    app.add_option("--shared-libs,--entry-point-result,-O,-e")->group("")->take_all();
   }
 };
 

@@ -1,10 +1,13 @@
 // Writes a problem as MLIR, from rocmlir-gen's flags.
 #include "harness/Compile.h"
+#include "harness/pasted/Commands.h"
 #include "harness/problems/Flags.h"
 #include "harness/problems/ListLines.h"
+#include "harness/problems/MIOpenDriver.h"
 #include "harness/suites/Cases.h"
 #include "support/Files.h"
 #include "support/Tool.h"
+#include "support/Version.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -108,6 +111,11 @@ Error printProblem(const Options &options, Problem problem, raw_ostream &os) {
 /// into one word, since that flag's value is optional.
 Words regroup(ArrayRef<char *> arguments) {
   Words words;
+  // A tuning key starts with its chip.
+  if (!arguments.empty() && arguments[0][0] != '-' && !sys::fs::exists(arguments[0]))
+    if (auto keys = readPastedLine(join(to_vector_of<StringRef>(arguments), " "));
+        keys && keys->size() == 1)
+      return keys->front().flags;
   for (StringRef word : arguments)
     if (word.contains(" -") && isListLine(word) && !sys::fs::exists(word))
       append_range(words, splitWords(word));

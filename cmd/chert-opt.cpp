@@ -4,6 +4,7 @@
 #include "harness/problems/CommandLine.h"
 #include "support/Files.h"
 #include "support/Tool.h"
+#include "support/Version.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -41,6 +42,19 @@ struct Options {
   cl::opt<bool> verifyDiagnostics{"verify-diagnostics",
                                   cl::desc("Hold diagnostics against 'expected-*' comments")};
   cl::opt<bool> unregistered{"allow-unregistered-dialect", cl::desc("Accept unknown ops")};
+  // rocmlir-driver's flags.
+  cl::list<std::string> kernelPipeline{
+      "kernel-pipeline", cl::CommaSeparated,
+      cl::desc("rocMLIR's stages: full, gpu or binary is -c, and the earlier ones do nothing")};
+  cl::alias pipeline{"pipeline", cl::aliasopt(kernelPipeline), cl::CommaSeparated};
+  cl::list<std::string> hostPipeline{"host-pipeline", cl::CommaSeparated, cl::Hidden};
+  cl::list<std::string> targets{"targets", cl::CommaSeparated, cl::Hidden};
+  cl::alias dashedConfig{"perf-config", cl::aliasopt(perfConfig)};
+  cl::alias verifyPasses{"verify-passes", cl::aliasopt(verifyEach)};
+  cl::opt<bool> unverified{"disable-verify-passes", cl::Hidden};
+  cl::opt<bool> exactMath{"disable-fast-math", cl::Hidden};
+  cl::opt<bool> barePointers{"bare-ptr-memref-kernels", cl::Hidden};
+  cl::opt<std::string> level{"gO", cl::Hidden}, debugOnly{"debug-only", cl::Hidden};
   mlir::PassPipelineCLParser passes{"", "Passes to run", "p"};
 };
 
@@ -67,6 +81,27 @@ Error checkFlags(const Words &words) {
     if (option && flag == word && option->getValueExpectedFlag() == cl::ValueRequired)
       ++at;
   }
+  return Error::success();
+}
+
+/// rocMLIR's first stages leave the source as it is, since later tools judge by it. There is no
+/// host code.
+Error applyDriverFlags(Options &options) {
+  constexpr StringRef early =
+      "migraphx,migraphx-linalg,highlevel,partition,xmodel,mhal,runner,backend";
+  constexpr StringRef late = "applicability,gpu,rocdl,triton,binary,full";
+  for (StringRef stage : concat<std::string>(options.kernelPipeline, options.hostPipeline))
+    if (!stage.empty() && !is_contained(split(early, ','), stage) &&
+        !is_contained(split(late, ','), stage))
+      return badInput("unknown stage '{0}'; rocMLIR's are {1},{2}", stage, early, late);
+  for (StringRef stage : options.kernelPipeline)
+    options.compile = options.compile || is_contained(split(late, ','), stage);
+  if (options.targets.size() > 1)
+    return badInput(
+        "a program is for one chip, and -targets names {0}: chert-verify --arch sweeps them",
+        options.targets.size());
+  if (!options.targets.empty() && options.arch.empty())
+    options.arch = options.targets[0];
   return Error::success();
 }
 
@@ -162,6 +197,8 @@ int main(int argc, char **argv) {
       return error;
     if (!cl::ParseCommandLineOptions(argc, argv, overview, &errs()))
       return badInput("");
+    if (Error error = applyDriverFlags(options))
+      return error;
 
     auto input = readInput(options.input, mlirSizeLimit);
     if (!input)

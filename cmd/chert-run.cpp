@@ -211,9 +211,10 @@ Error tuneAll(Runner &runner, const Options &options) {
   if (!cases)
     return cases.takeError();
   // A worker of its own lets the rest be tuned after a kernel has faulted.
-  Expected<Status> status =
-      sweep(*cases, [&](mlir::ModuleOp module) { return tune(module, runner, tuning, outs()); },
-            {.jobs = 1, .filter = options.filter, .shard = options.shard, .verbose = true});
+  Expected<Status> status = sweep(
+      *cases,
+      [&](mlir::ModuleOp module, const Attempt &) { return tune(module, runner, tuning, outs()); },
+      {.jobs = 1, .filter = options.filter, .shard = options.shard, .report = {.verbose = true}});
   return status ? fail(*status, "") : status.takeError();
 }
 

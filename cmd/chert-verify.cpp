@@ -3,17 +3,18 @@
 #include "harness/fuzz/Fuzz.h"
 #include "harness/fuzz/Reduce.h"
 #include "harness/run/EmbedInputs.h"
-#include "harness/run/Hazards.h"
-#include "harness/run/Runner.h"
+#include "harness/run/PassCache.h"
+#include "harness/suites/Rerun.h"
 #include "support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/BinaryFormat/ELF.h"
 
 using namespace chert;
 using namespace llvm;
 
 namespace {
+
+using Depth = VerifyOptions::Depth;
 
 constexpr const char *examples = R"(
 The status is 0 if every result is right, 1 if one is wrong, 2 for bad input, and 3 for a fault in
@@ -22,18 +23,23 @@ chert or the driver.
 Examples:
   chert-gen --operation gemm -t f16 -m 1000 -n 520 -k 769 | chert-verify --arch gfx1100
   chert-verify testsuites/e2e/*.toml --arch gfx942,gfx950 --junit report.xml
+  chert-verify testsuites/e2e/*.toml --json new.json --baseline old.json --html changes.html
   chert-verify runs/*.safetensors --junit report.xml
+  chert-verify 'rocmlir-gen --arch gfx942 --operation gemm -m 9 -n 7 -k 5 -pv | rocmlir-driver -c'
   chert-verify --fuzz 100 --seed 7
   chert-verify bug.mlir --reduce -o small.mlir)";
 
 struct Options : CommonOptions {
   Words paths;
   RunOptions run;
+  VerifyOptions verify;
   SweepOptions sweep;
   FuzzOptions fuzz;
-  bool reduce = false, hasSeed = false, onlyHazards = false, onlyCompiles = false;
-  /// Whether flags were given that only a new run could honour, or only a sweep.
-  bool asksForRun = false, asksForSweep = false;
+  /// The JSON files of an earlier sweep.
+  Words rerun;
+  bool reduce = false, hasSeed = false;
+  /// Whether flags were given that only a sweep could honour.
+  bool asksForSweep = false;
 
   StringRef input() const { return paths.empty() ? StringRef("-") : paths.front(); }
   Words archs() const {
@@ -43,100 +49,61 @@ struct Options : CommonOptions {
   }
 };
 
-Error runAndJudge(mlir::ModuleOp module, Runner &runner, NamedTensors inputs,
-                  const RunOptions &options, raw_ostream &os) {
-  Expected<Compiled> compiled = Compiled::of(module, {&inputs, options.sizes});
-  if (!compiled)
-    return compiled.takeError();
-  auto loaded = runner.run(*compiled, std::move(inputs), options.seed);
-  return loaded ? judgeRun(compiled->source, loaded->run, {options.seed}, os) : loaded.takeError();
-}
-
-Error compileOnly(mlir::ModuleOp module, const RunOptions &options, raw_ostream &os) {
-  Expected<Compiled> compiled = Compiled::of(module, {.flags = options.sizes});
-  if (compiled)
-    os << "compiled for " << compiled->program.arch << ", and not run\n";
-  return compiled.takeError();
-}
-
-Judge judgeInWorker(Runner &runner, const Options &options) {
-  return [&](mlir::ModuleOp module) {
-    if (Error error = prepare(
-            module, {.tuningDb = options.compile.tuningDb, .oneLaunch = options.compile.oneLaunch}))
-      return error;
-    if (options.onlyHazards)
-      return checkHazards(module, outs());
-    if (options.onlyCompiles)
-      return compileOnly(module, options.run, outs());
-    return runAndJudge(module, runner, {}, options.run, outs());
+Judge judgeInWorker(Verifier &verifier) {
+  return [&](mlir::ModuleOp module, const Attempt &attempt) {
+    return verifier.verify(module, attempt, outs());
   };
 }
 
 /// The report is written whatever the verdict.
-Error report(StringRef path, function_ref<Error(raw_ostream &)> judge) {
+Error verifyOne(const Input &input, const Options &options) {
+  Reproducer reproducer(input.text, commandWithout(options.input()));
   std::string text;
   raw_string_ostream os(text);
-  Error verdict = judge(os);
+  Error verdict = Verifier(options.verify).verify(input, options.compile, {}, os);
   return text.empty() ? std::move(verdict)
-                      : joinErrors(writeOutput(path, text), std::move(verdict));
+                      : joinErrors(writeOutput(options.output, text), std::move(verdict));
 }
 
-/// Judges the results that a run file holds, or else runs the input first.
-Error verifyInput(const Input &input, Runner &runner, const Options &options, raw_ostream &os) {
-  if (options.onlyHazards && input.text.starts_with(ELF::ElfMagic))
-    return checkHazards(input.text, os);
-  if (input.run && !options.asksForRun) {
-    Expected<Source> source = Source::parse(input.text, {&input.run->tensors});
-    return source ? judgeRun(*source, *input.run, {options.run.seed}, os) : source.takeError();
-  }
-  Session session(errs(), options.remarks);
-  auto module = input.toModule(session, options.compile);
-  if (!module)
-    return module.takeError();
-  if (options.onlyHazards)
-    return checkHazards(**module, os);
-  if (options.onlyCompiles)
-    return compileOnly(**module, options.run, os);
-  return runAndJudge(**module, runner, input.run ? input.run->tensors : NamedTensors(), options.run,
-                     os);
-}
-
-Error verifyOne(Runner &runner, const Options &options) {
-  Expected<Input> input = Input::read(options.input());
-  if (!input)
-    return input.takeError();
-  Reproducer reproducer(input->text, commandWithout(options.input()));
-  return report(options.output,
-                [&](raw_ostream &os) { return verifyInput(*input, runner, options, os); });
-}
-
-Error reduceOne(Runner &runner, Options options) {
-  Expected<Input> input = Input::read(options.input());
-  if (!input)
-    return input.takeError();
+/// The inputs become part of the problem, so that the test needs no other file.
+Error reduceOne(const Input &input, Options options) {
   Session session;
-  auto module = input->toSource(session, options.compile);
+  auto module = input.toSource(session, options.compile);
   if (!module)
     return module.takeError();
-  StringRef subject = "the problem";
-  if (input->run) {
-    subject = "a new run on the file's inputs";
-    if (uint64_t seed = 0;
-        !options.hasSeed && to_integer(input->run->notes["seed"], seed) && seed) {
-      options.run.seed = seed;
-      options.sweep.verifyFlags.push_back("--seed=" + utostr(seed));
-    }
-    if (Error error = embedInputs(**module, input->run->tensors, options.run.seed))
+  RunFile given = input.run.value_or(RunFile());
+  if (std::string path = std::exchange(options.verify.inputs, ""); !path.empty()) {
+    if (Error error = RunFile::read(path).moveInto(given))
       return error;
+    erase_if(options.sweep.verifyFlags,
+             [](StringRef flag) { return flag.starts_with("--inputs"); });
   }
-  Expected<std::string> test =
-      reduce(**module, judgeInWorker(runner, options), options.sweep, subject);
+  if (uint64_t seed = 0; !options.hasSeed && to_integer(given.notes["seed"], seed) && seed) {
+    options.verify.seed = seed;
+    options.sweep.verifyFlags.push_back("--seed=" + utostr(seed));
+  }
+  if (!given.tensors.empty())
+    if (Error error = embedInputs(**module, given.tensors, options.verify.seed))
+      return error;
+  options.verify.blames = false;
+  Verifier verifier(options.verify);
+  Expected<std::string> test = reduce(**module, judgeInWorker(verifier), options.sweep,
+                                      input.run ? "a new run on the file's inputs" : "the problem");
   return test ? writeOutput(options.output, *test) : test.takeError();
 }
 
-/// One case, or one for each chip of --arch. What is wrong with the file is the case's failure.
-std::vector<Case> casesOfRunFile(StringRef path, std::unique_ptr<MemoryBuffer> buffer,
-                                 Runner &runner, const Options &options) {
+std::string archOf(const Input &input) {
+  if (input.run)
+    return input.run->arch;
+  Session session(nulls());
+  auto module = expectedToOptional(session.parse(input.text, input.name));
+  std::string own = module ? chert::archOf(**module) : "";
+  return own.empty() ? cantFail(chooseArch("")).str() : own;
+}
+
+/// One case, or one for each chip. What is wrong with the file is the case's failure.
+std::vector<Case> casesOfInput(StringRef path, std::unique_ptr<MemoryBuffer> buffer,
+                               Verifier &verifier, const Options &options) {
   std::shared_ptr<MemoryBuffer> bytes = std::move(buffer);
   auto view = [](const MemoryBuffer &whole) {
     return Input::of(MemoryBuffer::getMemBuffer(whole.getMemBufferRef(), false));
@@ -144,7 +111,7 @@ std::vector<Case> casesOfRunFile(StringRef path, std::unique_ptr<MemoryBuffer> b
   Words archs = options.archs();
   if (archs.empty()) {
     std::optional<Input> input = expectedToOptional(view(*bytes));
-    archs = {input ? input->run->arch : "an unknown chip"};
+    archs = {input ? archOf(*input) : "an unknown chip"};
   }
   // Only what came through a pipe stays in memory until its turn.
   if (path != "-" && sys::fs::is_regular_file(path))
@@ -159,30 +126,37 @@ std::vector<Case> casesOfRunFile(StringRef path, std::unique_ptr<MemoryBuffer> b
       words.push_back("--arch=" + (compile.arch = arch));
     if (!compile.perfConfig.empty())
       words.push_back("--perf_config=" + compile.perfConfig);
-    auto judge = [=, &runner, &options] {
-      Options own = options;
-      own.compile = compile;
+    problem.perfConfig = compile.perfConfig;
+    auto judge = [=, &verifier](const Attempt &attempt) {
       Expected<Input> input = bytes ? view(*bytes) : Input::read(problem.file);
-      return input ? verifyInput(*input, runner, own, outs()) : input.takeError();
+      return input ? verifier.verify(*input, compile, attempt, outs()) : input.takeError();
     };
-    cases.push_back({.name = problem.file, .problem = problem, .runFile = {{judge, words}}});
+    cases.push_back({.name = problem.file, .problem = problem, .given = {{judge, words}}});
   }
   return cases;
 }
 
-Expected<std::vector<Case>> gatherCases(Runner &runner, const Options &options) {
-  if (options.fuzz.count == 0)
-    return loadCases(options.paths.empty() ? Words{"-"} : options.paths,
-                     {options.archs(), [] { return cantFail(chooseArch("")).str(); },
+/// `first` is the content of the first path, if that has been read.
+Expected<std::vector<Case>> gatherCases(std::unique_ptr<MemoryBuffer> first, const Results &earlier,
+                                        Verifier &verifier, const Options &options) {
+  CaseOptions choices{options.archs(), [] { return cantFail(chooseArch("")).str(); },
                       options.compile.perfConfig,
                       [&](StringRef path, std::unique_ptr<MemoryBuffer> buffer) {
-                        return casesOfRunFile(path, std::move(buffer), runner, options);
-                      }});
+                        return casesOfInput(path, std::move(buffer), verifier, options);
+                      }};
+  if (!first && options.fuzz.count == 0)
+    return rebuildFailed(earlier, choices);
   FuzzOptions fuzz = options.fuzz;
   fuzz.seed = options.run.seed;
   fuzz.archs = options.archs();
   fuzz.oneLaunch = options.compile.oneLaunch;
-  return drawCases(fuzz);
+  Expected<std::vector<Case>> cases =
+      first
+          ? loadCases(options.paths.empty() ? Words{"-"} : options.paths, choices, std::move(first))
+          : drawCases(fuzz);
+  if (!cases || options.rerun.empty())
+    return cases;
+  return keepFailed(std::move(*cases), earlier);
 }
 
 /// Skips the cases that no device here can run, and says where the others do.
@@ -192,7 +166,7 @@ void assignDevices(MutableArrayRef<Case> cases, const Options &options) {
   for (Case &each : cases) {
     // Judging stored results needs no device.
     std::optional<TargetId> target = expectedToOptional(TargetId::parse(each.problem.arch));
-    if (!target || (each.runFile && !options.asksForRun))
+    if (!target || (each.given && !options.verify.replays))
       continue;
     const Chip &chip = *target->chip;
     if (choice != DeviceChoice::Emulator && is_contained(localArchs(), chip.name))
@@ -209,25 +183,51 @@ void assignDevices(MutableArrayRef<Case> cases, const Options &options) {
     note("running " + join(names, ", ") + " code on " + device);
 }
 
-Error verify(const Options &options) {
-  Runner runner(options.run.device);
-  bool isSweep = options.asksForSweep || options.paths.size() > 1 || options.archs().size() > 1 ||
-                 holdsCases(options.input());
-  if (!isSweep)
-    return options.reduce ? reduceOne(runner, options) : verifyOne(runner, options);
+Expected<Status> verifyMany(std::unique_ptr<MemoryBuffer> first, const Options &options) {
   if (options.reduce)
     return badInput(
         "--reduce takes one problem on one chip; a sweep prints each failure's command");
   if (options.output != "-")
-    return badInput("a sweep reports on standard output; --junit FILE writes a report");
-
-  Expected<std::vector<Case>> cases = gatherCases(runner, options);
+    return badInput(
+        "a sweep reports on standard output; --junit FILE and --json FILE write reports");
+  if (first && Results::hasMagic(first->getBuffer())) {
+    Expected<Results> stored =
+        options.paths.size() > 1 ? Results::read(options.paths)
+                                 : Results::parse(first->getBuffer(), first->getBufferIdentifier());
+    return stored ? reportAgain(std::move(*stored), options.sweep.report) : stored.takeError();
+  }
+  Expected<Results> earlier = Results::read(options.rerun);
+  if (!earlier)
+    return earlier.takeError();
+  if (!options.rerun.empty() && none_of(earlier->cases, std::mem_fn(&CaseResult::fails))) {
+    note("no case failed, so there is nothing to run again");
+    return Status::Right;
+  }
+  Verifier verifier(options.verify);
+  Expected<std::vector<Case>> cases = gatherCases(std::move(first), *earlier, verifier, options);
   if (!cases)
     return cases.takeError();
-  if (!options.onlyHazards && !options.onlyCompiles)
+  if (options.verify.depth == Depth::Run)
     assignDevices(*cases, options);
-  Expected<Status> status = sweep(*cases, judgeInWorker(runner, options), options.sweep);
-  return status ? fail(*status, "") : status.takeError();
+  return sweep(*cases, judgeInWorker(verifier), options.sweep);
+}
+
+Error verify(const Options &options) {
+  if (Error error = PassCache(options.verify.cache).open())
+    return error;
+  std::unique_ptr<MemoryBuffer> first;
+  if (options.fuzz.count == 0 && (options.rerun.empty() || !options.paths.empty()))
+    if (Error error = readCaseFile(options.input()).moveInto(first))
+      return error;
+  if (!first || options.asksForSweep || options.paths.size() > 1 || options.archs().size() > 1 ||
+      Results::hasMagic(first->getBuffer()) || holdsCases(*first)) {
+    Expected<Status> status = verifyMany(std::move(first), options);
+    return status ? fail(*status, "") : status.takeError();
+  }
+  Expected<Input> input = Input::of(std::move(first));
+  if (!input)
+    return input.takeError();
+  return options.reduce ? reduceOne(*input, options) : verifyOne(*input, options);
 }
 
 void addSweepOptions(CLI::App &app, Options &options) {
@@ -236,11 +236,19 @@ void addSweepOptions(CLI::App &app, Options &options) {
   app.add_option("-j,--jobs", sweep.jobs, "Cases at once; the default is one for each core")
       ->check(wholeNumber(0, 1024));
   app.add_option("--filter", sweep.filter, "Only cases whose name or flags match this expression");
+  app.add_option("--exclude", sweep.exclude, "Not those that match this one")
+      ->allow_extra_args(false);
   app.add_option("--shard", sweep.shard, "I/N: every Nth case, from the Ith");
-  app.add_option("--junit", sweep.junit, "Write a JUnit report")->type_name("FILE");
+  app.add_option("--rerun-failed", options.rerun, "Only those that failed in this file of --json")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  app.add_option("--cache", options.verify.cache,
+                 "Skip what has passed with the same code, inputs and checker")
+      ->type_name("FOLDER")
+      ->excludes("--reduce");
   app.add_option("--timeout", sweep.timeoutSeconds, "Seconds that a case may take")
       ->check(wholeNumber(1, INT32_MAX));
-  app.add_flag("-v,--verbose", sweep.verbose, "Also show the cases that pass");
+  app.add_flag("-v,--verbose", sweep.report.verbose, "Also show the cases that pass");
   CLI::Option *fuzz = app.add_option("--fuzz", options.fuzz.count, "Sweep this many random cases")
                           ->check(wholeNumber(1, maxCasesInSweep))
                           ->excludes("input", "--perf_config");
@@ -249,26 +257,65 @@ void addSweepOptions(CLI::App &app, Options &options) {
       ->needs(fuzz);
 }
 
+void addReportOptions(CLI::App &app, ReportOptions &report) {
+  app.option_defaults()->group("Reports of a sweep, or of its files of --json");
+  app.add_option("--junit", report.junit, "Write a JUnit report")->type_name("FILE");
+  app.add_option("--json", report.json, "Write each case's outcome, code and modelled time")
+      ->type_name("FILE");
+  CLI::Option *baseline = app.add_option("--baseline", report.baseline,
+                                         "List what has changed since this file of --json")
+                              ->type_name("FILE")
+                              ->allow_extra_args(false);
+  app.add_option("--html", report.html, "Write that as a page with a chart")
+      ->type_name("FILE")
+      ->needs(baseline);
+  app.add_option("--threshold", report.comparison.thresholdPercent,
+                 "Percent by which a modelled time may move; the default is 5")
+      ->check(CLI::Range(0.0, 1e6).description("PERCENT"))
+      ->needs(baseline);
+  static const Words kinds{"new-failure", "old-failure", "spill", "slowdown"};
+  auto choose = [&report](const Words &given) {
+    report.comparison.failOn.clear();
+    for (const std::string &kind : given)
+      report.comparison.failOn.push_back(ChangeKind(find(kinds, kind) - kinds.begin()));
+  };
+  app.add_option_function<Words>("--fail-on", choose,
+                                 "What makes the status non-zero; the default is all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(kinds))
+      ->needs(baseline);
+}
+
 /// What follows from which flags were given at all.
 void noteGivenFlags(const CLI::App &app, Options &options) {
   auto anyOf = [&](std::initializer_list<const char *> flags) {
     return any_of(flags, [&](const char *flag) { return app.count(flag) != 0; });
   };
-  options.asksForRun = anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--hazards",
-                              "--compile-only", "--one-launch"});
+  auto isOn = [&](const char *flag) { return anyOf({flag}) && app[flag]->as<bool>(); };
+  VerifyOptions &verify = options.verify;
+  verify.compile = options.compile;
+  verify.device = options.run.device;
+  verify.seed = options.run.seed;
+  verify.sizes = options.run.sizes;
+  verify.remarks = options.remarks;
+  verify.depth = isOn("--hazards")        ? Depth::Hazards
+                 : isOn("--compile-only") ? Depth::Compile
+                                          : Depth::Run;
+  verify.replays = anyOf({"--arch", "--perf_config", "--tuning-db", "--device", "--hazards",
+                          "--compile-only", "--one-launch", "--inputs"});
+  verify.estimates = anyOf({"--json", "--baseline"});
   options.hasSeed = anyOf({"--seed"});
-  options.asksForSweep = anyOf({"--fuzz", "--filter", "--shard", "--junit"});
-  for (const char *flag : {"--seed", "--device", "--tuning-db"})
-    if (app.count(flag) != 0)
-      options.sweep.verifyFlags.push_back(flag + ("=" + app[flag]->results().back()));
-  for (const std::string &size : options.run.sizes)
-    options.sweep.verifyFlags.push_back("--size=" + size);
-  if (options.onlyHazards)
-    options.sweep.verifyFlags.push_back("--hazards");
-  if (options.compile.oneLaunch)
-    options.sweep.verifyFlags.push_back("--one-launch");
-  if (options.onlyCompiles)
-    options.sweep.verifyFlags.push_back("--compile-only");
+  options.asksForSweep = anyOf(
+      {"--filter", "--exclude", "--shard", "--rerun-failed", "--junit", "--json", "--baseline"});
+  options.sweep.isShallow = verify.depth != Depth::Run;
+  Words &repeated = options.sweep.verifyFlags;
+  for (const char *flag : {"--seed", "--device", "--tuning-db", "--inputs", "--expect", "--size"})
+    for (const std::string &value : app[flag]->results())
+      repeated.push_back(flag + ("=" + value));
+  for (const char *flag : {"--hazards", "--one-launch", "--compile-only"})
+    if (isOn(flag))
+      repeated.emplace_back(flag);
 }
 
 } // namespace
@@ -276,19 +323,28 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
 int main(int argc, char **argv) {
   Options options;
   CLI::App app("Holds results against an independent reference. It judges run files, and compiles\n"
-               "and runs anything else first: an earlier stage's output, suites or problem lists.",
+               "and runs anything else first: an earlier stage's output, suites, problem lists or\n"
+               "pasted commands.",
                "chert-verify");
   app.footer(examples);
   app.add_option("input", options.paths, "The default is standard input");
   options.addTo(app);
   options.run.addTo(app);
-  app.add_flag("--reduce", options.reduce, "Shrink a failing problem, and write it as a lit test");
-  app.add_flag("--hazards", options.onlyHazards,
-               "Run nothing: only check AMD code, or a bare code object, for hazards")
-      ->excludes("--device");
-  app.add_flag("--compile-only", options.onlyCompiles, "Run nothing: a case passes if it compiles")
-      ->excludes("--device", "--hazards");
+  app.add_option("--inputs", options.verify.inputs, "Arguments, by the names arg0...")
+      ->type_name("FILE");
+  app.add_option("--expect", options.verify.expected,
+                 "Results from elsewhere, as result0..., and any arguments that they are for")
+      ->type_name("FILE");
+  app.add_flag("--reduce", options.reduce, "Shrink a failing problem, and write it as a lit test")
+      ->excludes("--expect");
+  app.add_flag("--hazards")
+      ->description("Run nothing: only check AMD code, or a bare code object, for hazards")
+      ->excludes("--device", "--expect");
+  app.add_flag("--compile-only")
+      ->description("Run nothing: a case passes if it compiles")
+      ->excludes("--device", "--hazards", "--expect");
   addSweepOptions(app, options);
+  addReportOptions(app, options.sweep.report);
   return runWithOptions(argc, argv, app, [&] {
     noteGivenFlags(app, options);
     return verify(options);

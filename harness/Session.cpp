@@ -1,15 +1,20 @@
 #include "harness/Session.h"
+#include "harness/pasted/Text.h"
+#include "harness/pasted/Tidy.h"
 
 #include "passes/Pipelines.h"
+#include "passes/common/Source.h"
 #include "support/Failure.h"
 #include "support/Files.h"
 
+#include "dialect/rock/Launch.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using llvm::Error;
@@ -86,7 +91,8 @@ OwningOpRef<ModuleOp> parseModule(const llvm::MemoryBuffer &source, MLIRContext 
   manager.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(source.getMemBufferRef()), SMLoc());
   Block top;
   AsmParserState places;
-  if (failed(parseAsmSourceFile(manager, &top, &context, text.contains("<{") ? &places : nullptr)))
+  if (failed(parseAsmSourceFile(manager, &top, ParserConfig(&context, /*verifyAfterParse=*/false),
+                                text.contains("<{") ? &places : nullptr)))
     return nullptr;
   for (const AsmParserState::OperationDefinition &each : places.getOpDefs())
     restoreDroppedProperties(each.op, text.drop_front(each.loc.Start.getPointer() - text.data()));
@@ -153,6 +159,7 @@ Session::Session(raw_ostream &diagnostics, bool showRemarks)
     : diagnostics(diagnostics), mlirContext(MLIRContext::Threading::DISABLED) {
   DialectRegistry registry;
   registerDialects(registry);
+  registerPastedDialects(registry);
   mlirContext.appendDialectRegistry(registry);
   mlirContext.printOpOnDiagnostic(false);
   mlirContext.getDiagEngine().registerHandler([this, showRemarks](Diagnostic &diagnostic) {
@@ -181,6 +188,8 @@ void Session::print(const Diagnostic &diagnostic) {
         continue;
       SMLoc at = sourceManager.FindLocForLineAndColumn(id, where.getLine(), where.getColumn());
       llvm::SMDiagnostic quoted = sourceManager.GetMessage(at, kind, diagnostic.str());
+      if (at.isValid() && isParsing && kind == SourceMgr::DK_Error && advice.empty())
+        advice = adviceFor(quoted.getLineContents());
       if (at.isValid() && quoted.getLineContents().size() <= longestQuote)
         return quoted.print(nullptr, diagnostics);
       break;
@@ -191,21 +200,31 @@ void Session::print(const Diagnostic &diagnostic) {
 
 const llvm::MemoryBuffer &Session::addSource(StringRef text, StringRef name) {
   return *sourceManager.getMemoryBuffer(sourceManager.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(withoutByteOrderMark(text), name), SMLoc()));
+      llvm::MemoryBuffer::getMemBufferCopy(cleanPastedIr(decodeText(text), name), name), SMLoc()));
 }
 
-Expected<OwningOpRef<ModuleOp>> Session::parse(StringRef text, StringRef name) {
-  return parse(addSource(text, name));
+Expected<OwningOpRef<ModuleOp>> Session::parse(StringRef text, StringRef name, StringRef function) {
+  return parse(addSource(text, name), function);
 }
 
-Expected<OwningOpRef<ModuleOp>> Session::parse(const llvm::MemoryBuffer &source) {
+Expected<OwningOpRef<ModuleOp>> Session::parse(const llvm::MemoryBuffer &source,
+                                               StringRef function) {
   StringRef name = source.getBufferIdentifier();
   if (Error error = checkText(source.getBuffer(), name))
     return error;
+  llvm::SaveAndRestore parsing(isParsing, true);
+  advice = "";
   auto module = parseModule(source, mlirContext);
-  if (!module || (levelOf(*module) == Level::Source && failed(checkLimits(*module))))
-    return badInput("");
-  return module;
+  if (module && !module->lookupSymbol(rock::kernelsName)) {
+    if (succeeded(checkLimits(*module)) && succeeded(tidy(*module, function)))
+      return module;
+  } else if (module && succeeded(verify(*module))) {
+    // Lowering may have shared kernels among the functions, so the choice is made in the source.
+    if (function.empty() || !recordedSource(*module))
+      return module;
+    return parse(sourceOf(*module), name, function);
+  }
+  return badInput("{0}", advice);
 }
 
 } // namespace chert

@@ -36,18 +36,23 @@ public:
   mlir::MLIRContext &context() { return mlirContext; }
   llvm::SourceMgr &sources() { return sourceManager; }
 
-  /// Keeps a copy of `text`, without a byte-order mark, for diagnostics to quote.
+  /// Keeps a copy of `text`, cleaned as pasted IR is, for diagnostics to quote.
   const llvm::MemoryBuffer &addSource(llvm::StringRef text, llvm::StringRef name);
 
-  /// Parses and verifies a module, at any level, and holds it to the limits.
-  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> parse(llvm::StringRef text,
-                                                          llvm::StringRef name);
-  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> parse(const llvm::MemoryBuffer &source);
+  /// Parses and verifies a module, at any level, and holds it to the limits. A source is tidied. If
+  /// `function` is given, no other is kept.
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
+  parse(llvm::StringRef text, llvm::StringRef name, llvm::StringRef function = "");
+  llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>> parse(const llvm::MemoryBuffer &source,
+                                                          llvm::StringRef function = "");
 
 private:
   void print(const mlir::Diagnostic &diagnostic);
 
   llvm::raw_ostream &diagnostics;
+  bool isParsing = false;
+  /// For the first line that does not parse.
+  llvm::StringRef advice;
   llvm::SourceMgr sourceManager;
   mlir::MLIRContext mlirContext;
 };

@@ -152,16 +152,6 @@ llvm::Error lowerOnce(ModuleOp module, Level level, const LowerOptions &options)
   return run(module, options, [&](OpPassManager &pm) { addStages(pm, levelOf(module), level); });
 }
 
-/// Has the module take the plans that compiling it to a binary ends with.
-void learnOfSpills(ModuleOp module) {
-  // Whatever there is to say is said when the module itself is lowered.
-  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
-  OwningOpRef<ModuleOp> copy = module.clone();
-  if (std::optional<ArrayAttr> spilled = llvm::expectedToOptional(lowerWithoutSpills(
-          *copy, [](ModuleOp each) { return lowerOnce(each, Level::Binary, {}); })))
-    module->setAttr(spilledAttrName, *spilled);
-}
-
 llvm::Expected<OwningOpRef<ModuleOp>> parseSource(ModuleOp module) {
   StringAttr text = recordedSource(module);
   auto source = text ? parseSourceString<ModuleOp>(text, module.getContext(), "<source>") : nullptr;
@@ -295,6 +285,17 @@ llvm::Error lowerTo(ModuleOp module, Level level, const LowerOptions &options) {
   return lowerOnce(module, level, options);
 }
 
+void learnOfSpills(ModuleOp module) {
+  if (levelOf(module) != Level::Source || !canReplan(module))
+    return;
+  // Whatever there is to say is said when the module itself is lowered.
+  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) {});
+  OwningOpRef<ModuleOp> copy = module.clone();
+  if (std::optional<ArrayAttr> spilled = llvm::expectedToOptional(lowerWithoutSpills(
+          *copy, [](ModuleOp each) { return lowerOnce(each, Level::Binary, {}); })))
+    module->setAttr(spilledAttrName, *spilled);
+}
+
 llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOptions &options) {
   if (levelOf(module) == Level::Binary) {
     auto source = parseSource(module);
@@ -304,8 +305,7 @@ llvm::Expected<std::string> listing(ModuleOp module, Listing kind, const LowerOp
       return badInput("the problem that the input holds is no source");
     return listing(**source, kind, options);
   }
-  if (levelOf(module) == Level::Source && canReplan(module))
-    learnOfSpills(module);
+  learnOfSpills(module);
   if (llvm::Error error = run(module, options, [&](OpPassManager &pm) {
         addStages(pm, levelOf(module), Level::Thread);
         pm.addPass(createToLlvmPass());

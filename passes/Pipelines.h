@@ -52,6 +52,10 @@ struct LowerOptions {
 /// Does the missing stages. The module must name its architecture.
 llvm::Error lowerTo(mlir::ModuleOp module, Level level, const LowerOptions &options = {});
 
+/// Has a source take the plans that compiling it to a binary ends with, which `lowerTo` an earlier
+/// level would not find.
+void learnOfSpills(mlir::ModuleOp module);
+
 /// Lowers the module to the binary level and reads the program out of it.
 llvm::Expected<Program> compile(mlir::ModuleOp module, const LowerOptions &options = {});
 

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
@@ -146,6 +147,14 @@ Expected<std::unique_ptr<MemoryBuffer>> readInput(StringRef path, SizeLimit limi
   if (tooLong((*buffer)->getBuffer()))
     return badInput("{0} is over the limit of {1} MiB of text", name, most >> 20);
   return std::move(*buffer);
+}
+
+std::string decodeText(StringRef bytes) {
+  std::string text;
+  ArrayRef<char> raw(bytes.data(), bytes.size());
+  if (hasUTF16ByteOrderMark(raw) && convertUTF16ToUTF8String(raw, text))
+    return text;
+  return withoutByteOrderMark(bytes).str();
 }
 
 StringRef withoutByteOrderMark(StringRef text) {

@@ -18,6 +18,8 @@ llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readInput(llvm::StringRef pa
                                                               SizeLimit limit = nullptr);
 
 llvm::StringRef withoutByteOrderMark(llvm::StringRef text);
+/// As UTF-8 with no byte-order mark. PowerShell writes UTF-16.
+std::string decodeText(llvm::StringRef bytes);
 
 /// Follows symbolic links. A regular file is replaced only once all of the new content is written.
 /// A device, a pipe or an open descriptor such as /dev/stdout is written to as it is.

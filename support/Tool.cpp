@@ -4,7 +4,6 @@
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/Support/WithColor.h"
@@ -119,8 +118,6 @@ raw_ostream &messages() { return hostsMessages ? *hostsMessages : errs(); }
 void note(const Twine &text) { WithColor::note(messages(), toolName) << text << "\n"; }
 
 void warn(const Twine &text) { WithColor::warning(messages(), toolName) << text << "\n"; }
-
-std::string versionText() { return "chert " CHERT_VERSION " (LLVM " LLVM_VERSION_STRING ")"; }
 
 std::string shellLine(ArrayRef<std::string> words) {
   auto quote = [](StringRef word) {

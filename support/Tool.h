@@ -25,9 +25,6 @@ void note(const llvm::Twine &text);
 /// The same with "warning", for something that the user should mend.
 void warn(const llvm::Twine &text);
 
-/// Such as "chert 0.1.0 (LLVM 22.1.8)".
-std::string versionText();
-
 /// The words as a line to paste into a shell.
 std::string shellLine(llvm::ArrayRef<std::string> words);
 

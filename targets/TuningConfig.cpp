@@ -67,7 +67,8 @@ Error readField(StringRef name, StringRef value, TuningConfig &config) {
 
 Expected<TuningConfig> TuningConfig::parse(StringRef text, const Chip &chip) {
   text = text.trim();
-  if (!text.empty() && !text.contains('='))
+  if (!text.empty() &&
+      (!text.contains('=') || text.starts_with("gemm:") || text.starts_with("attn:")))
     return amdgpu::parseRocmlirConfig(text, chip);
   TuningConfig config;
   SmallVector<StringRef> fields;

@@ -41,6 +41,8 @@ struct TuningConfig {
   int64_t stages = 0;
   /// Workgroups that share their loads of one operand.
   int64_t cluster = 0;
+  /// It was written for rocMLIR's kernels, and is adapted where chert's cannot follow it.
+  bool isForeign = false;
   /// If the text is well formed but is meant for another compiler or vendor, this names that, and
   /// no other field is set.
   llvm::StringRef meantFor;

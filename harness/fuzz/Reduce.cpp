@@ -2,8 +2,9 @@
 
 #include "dialect/rock/Rock.h"
 #include "harness/fuzz/Shrink.h"
-#include "harness/suites/Report.h"
+#include "harness/suites/Workers.h"
 #include "passes/Pipelines.h"
+#include "support/Text.h"
 #include "support/Tool.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -66,7 +67,7 @@ public:
             [&judge](StringRef text, Workers::Post) -> Error {
               Session session;
               auto module = session.parse(text, "<trial>");
-              return module ? judge(**module) : module.takeError();
+              return module ? judge(**module, {}) : module.takeError();
             },
             std::chrono::seconds(options.timeoutSeconds)) {}
 

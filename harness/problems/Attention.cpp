@@ -269,7 +269,8 @@ Expected<FunctionPlan> planAttention(const Problem &problem, const ProblemTypes 
   if (p.withScale)
     plan.arguments.push_back({"the scale", real, {heads, count.queries, count.keys}});
   if (p.withBias)
-    plan.arguments.push_back({"the bias", real, {heads, count.queries, count.keys}});
+    plan.arguments.push_back(
+        matrices("the bias", real, {heads, count.queries, count.keys}, p.transBias));
   for (const std::vector<int64_t> *list : {&p.lastKeys, &p.prefixOffsets})
     if (!list->empty())
       plan.arguments.push_back({"a mask", i32Type, {count.groups}, {}, *list});

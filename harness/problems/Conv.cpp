@@ -1,4 +1,5 @@
 // The generator's convolutions: three directions, and one with a matmul after it.
+#include "dialect/rock/Scalars.h"
 #include "dialect/rock/Views.h"
 #include "harness/problems/FunctionPlan.h"
 #include "support/Failure.h"
@@ -135,6 +136,28 @@ Expected<Geometry> geometryOf(const Problem &p, const ProblemTypes &types) {
   return geometry;
 }
 
+/// Of `[N, G, C, positions...]`, in f32 or i32.
+Value addBias(OpBuilder &b, Location loc, Value sums, Value bias, Type element) {
+  Sizes shape(rock::shapeOf(sums));
+  SmallVector<Index> at = Index::variables(shape);
+  std::array terms{sums, rock::createView(b, loc, bias, shape, at[1] * shape[2] + at[2])};
+  return rock::createMap(b, loc, terms, [&](ValueRange x) {
+    Value sum = rock::createAdd(b, loc, x[0], rock::convertScalar(b, loc, x[1], x[0].getType()));
+    return rock::convertScalar(b, loc, sum, element);
+  });
+}
+
+Value sumByChannel(OpBuilder &b, Location loc, Value gradient, Type wide, Type result) {
+  Sizes shape(rock::shapeOf(gradient));
+  for (auto [axis, length] : llvm::enumerate(shape))
+    length = axis == 1 || axis == 2 ? length : 1;
+  Value sums =
+      b.createOrFold<rock::ReduceOp>(loc, rock::tensorType(shape, wide), rock::Combiner::Sum,
+                                     rock::createConvert(b, loc, gradient, wide));
+  return rock::createConvert(b, loc, rock::createReshape(b, loc, sums, {shape.product()}),
+                             getElementTypeOrSelf(result));
+}
+
 } // namespace
 
 Expected<FunctionPlan> planConv(const Problem &problem, const ProblemTypes &types) {
@@ -159,9 +182,25 @@ Expected<FunctionPlan> planConv(const Problem &problem, const ProblemTypes &type
   if (plan.arguments[0].type.isInteger() != plan.arguments[1].type.isInteger())
     return badInput("cannot multiply {0} by {1}", plan.arguments[0].type.name,
                     plan.arguments[1].type.name);
-  plan.body = [geometry = *geometry, direction](OpBuilder &b, Location loc, ValueRange in,
-                                                TypeRange out) -> FunctionPlan::Values {
-    return {geometry.create(b, loc, direction, in[1], in[0], out[0])};
+  Role biased = problem.bias == "image" ? Image : Output;
+  bool hasBias = !problem.bias.empty(), addsBias = hasBias && biased == written;
+  if (hasBias)
+    (addsBias ? plan.arguments : plan.results)
+        .push_back({"the bias",
+                    tensors[written].type,
+                    {biased == Image ? problem.inChannels : problem.outChannels}});
+  size_t gradient = biased == Image && written == Filter ? 0 : 1;
+  plan.body = [=, geometry = *geometry,
+               direction = direction](OpBuilder &b, Location loc, ValueRange in,
+                                      TypeRange out) -> FunctionPlan::Values {
+    Type wide = rock::accumulatorTypeOf(in[0].getType(), in[1].getType());
+    Value conv = geometry.create(b, loc, direction, in[1], in[0],
+                                 addsBias ? rock::tensorType(rock::shapeOf(out[0]), wide) : out[0]);
+    if (addsBias)
+      return {addBias(b, loc, conv, in[2], getElementTypeOrSelf(out[0]))};
+    if (hasBias)
+      return {conv, sumByChannel(b, loc, in[gradient], wide, out[1])};
+    return {conv};
   };
   return plan;
 }

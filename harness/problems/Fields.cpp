@@ -89,6 +89,7 @@ std::vector<Field> fieldsOf(Problem &problem) {
     {"padding_w_r", &w.padAfter, convs, "", count},
     {"padding_d_l", &d.padBefore, convs, "", count},
     {"padding_d_r", &d.padAfter, convs, "", count},
+    {"bias_of", &p.bias, plainConvs, "Its channels have a bias, whose gradient is a result if it is read", {}, "output|image"},
 
     {"num_heads_q", &p.queryHeads, attention, "Query heads", size},
     {"num_heads_kv", &p.keyHeads, attention, "Key and value heads", size},
@@ -102,8 +103,9 @@ std::vector<Field> fieldsOf(Problem &problem) {
     {"transO", &p.transO, attention | chains, "The output is stored transposed"},
     {"with-attn-scale", &p.withScale, attention, "Multiply the scores by a tensor"},
     {"with-attn-bias", &p.withBias, attention, "Add a tensor to the scores"},
+    {"transBias", &p.transBias, attention, "That is stored as [B, Sk, Sq]"},
     {"causal", &p.causal, attention, "Query i sees keys 0 to i"},
-    {"current_seq_len", &p.lastKeys, attention, "The last valid key of each batch", count},
+    {"current_seq_len,last_valid_kv_index", &p.lastKeys, attention, "The last valid key of each batch", count},
     {"prefix_offset", &p.prefixOffsets, attention, "Query i sees keys 0 to i + offset", count},
     {"sliding_window_size", &p.window, attention, "Keys seen before the last valid one", count},
     {"causal_window", &p.causalWindow, attention, "Causal, and a query sees at most this many keys", count},

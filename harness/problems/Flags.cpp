@@ -1,7 +1,7 @@
 #include "harness/problems/Flags.h"
 
 #include "harness/problems/Fields.h"
-#include "harness/problems/ListLines.h"
+#include "harness/problems/MIOpenDriver.h"
 #include "support/Failure.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -23,12 +23,41 @@ using enum ProblemKind;
 constexpr StringRef ignoredSwitches =
     "ph,host-harness,pv,pv_with_mlir,pv_with_gpu,pv_with_cpp,pv-strict,pv-f64,clone-harness,pr,"
     "print-results,pi,print-inputs,pvr,print-validation-results,prc,cpu-kernels,reverse_grid,"
-    "disable-split-k-for-tuning";
+    "disable-split-k-for-tuning,supportsSplitK,verifier-keep-perf-config,cpu-timers,"
+    "apply-bufferization-pipeline,use-block-pingpong,host";
 constexpr StringRef ignoredOptions =
     "rand,rand_type,rand_side,rand_min,rand_max,rand_min_int,rand_max_int,rand_type_int_for_inputs,"
     "verifier,print-verify-results,p_verify,RMS_threshold,absDiff_threshold,relDiff_threshold,"
     "comparator,atol,rtol,kernel-repeats,device,dev,num_chiplets,v4r1,kernel_id,dot,atomic_add,"
-    "atomic_add_f16,atomic_add_bf16,atomic_fmax_f32,direct_to_lds_32b,direct_to_lds_128b";
+    "atomic_add_f16,atomic_add_bf16,atomic_fmax_f32,direct_to_lds_32b,direct_to_lds_128b,"
+    "inputFusions,outputFusions,num-pages,page-size";
+
+struct Refusal {
+  StringRef flag;
+  bool isSwitch;
+  StringRef reason;
+};
+
+constexpr StringRef tiledByConfig =
+    "lays an operand out for one of rocMLIR's kernels: leave it out";
+constexpr StringRef asksOfTuner =
+    "asks rocMLIR's tuner. --emit-tuning-space lists chert's candidates";
+constexpr Refusal refusals[] = {
+    {"paged-attention", true,
+     "passes pages by their addresses. -page_size N has a table of numbers"},
+    {"accelLayoutA", true, tiledByConfig},
+    {"accelLayoutB", true, tiledByConfig},
+    {"conv-config", false, "is a whole problem in MIOpen's old words: give its sizes as flags"},
+    {"dynamic-arg-shapes", false, "gives sizes by position: name them with --size NAME=N"},
+    {"emit-tuning-key", true, asksOfTuner},
+    {"emit-split-k-selection-likelihood", true, asksOfTuner},
+    {"emit-module-fusibility-for", false,
+     "asks about one kernel: try chert-verify --one-launch --compile-only"},
+};
+
+/// The Triton port's names for `-dynamic`. Channels stay static, which gives the same results.
+constexpr std::pair<StringRef, StringRef> dynamicDims[] = {
+    {"n", "batchsize"}, {"hi", "in_h"}, {"wi", "in_w"}, {"c", ""}, {"k", ""}};
 
 constexpr std::array<StringRef, 3> axisLetters{"h", "w", "d"};
 
@@ -131,6 +160,43 @@ Error applyShorthands(const Given &given, llvm::ArrayRef<Field> fields, Problem 
   return problem.kind == Gemm ? given.isOn("transO").moveInto(problem.transC) : Error::success();
 }
 
+/// How many keys before the last one a query sees. 0 if the flag is absent, or -1 for off.
+Expected<int64_t> lookBack(const Given &given, StringRef flag) {
+  int32_t keys = -1;
+  if (given.has(flag) && (given.last(flag).getAsInteger(10, keys) || keys < -1 || keys == 0))
+    return badInput("-{0} must be a positive whole number, or -1, not '{1}'", flag,
+                    given.last(flag));
+  return std::max(keys, 0);
+}
+
+/// Newer flags that say what older fields do, in other words.
+Error applyNewerFlags(const Given &given, Problem &p) {
+  int64_t sliding = 0, causal = 0;
+  if (Error error = lookBack(given, "sliding_window_look_back").moveInto(sliding))
+    return error;
+  if (Error error = lookBack(given, "causal_look_back").moveInto(causal))
+    return error;
+  if (causal != 0)
+    p.causalWindow = std::min<int64_t>(causal + 1, INT32_MAX);
+  if (sliding != 0)
+    p.window = sliding;
+  if (constexpr int64_t mostBatches = 1 << 20;
+      sliding != 0 && p.lastKeys.empty() && p.groups <= mostBatches)
+    p.lastKeys.assign(p.groups, p.keys - 1);
+  for (StringRef list : given.all("dynamic-dims"))
+    for (StringRef name : llvm::split(list, ',')) {
+      const auto *row = llvm::find_if(dynamicDims, [&](auto each) { return each.first == name; });
+      if (p.batch != 0 && row != std::end(dynamicDims))
+        name = row->second;
+      if (!name.empty())
+        p.dynamic.push_back(name.consume_front("seq_") ? "seq_len_" + name.str() : name.str());
+    }
+  for (const Refusal &refusal : refusals)
+    if (given.has(refusal.flag) && !given.last(refusal.flag).equals_insensitive("false"))
+      return badInput("-{0} {1}", refusal.flag, refusal.reason);
+  return Error::success();
+}
+
 } // namespace
 
 void addProblemFlags(CLI::App &app) {
@@ -148,6 +214,10 @@ void addProblemFlags(CLI::App &app) {
   add(app, "padding_h", false, "Padding at both ends; also _w and _d", "Convolution");
   add(app, "padding_w", false);
   add(app, "padding_d", false);
+  for (StringRef name : {"sliding_window_look_back", "causal_look_back", "dynamic-dims"})
+    add(app, name, false);
+  for (const Refusal &refusal : refusals)
+    add(app, refusal.flag, refusal.isSwitch);
   for (StringRef name : llvm::split(ignoredSwitches, ','))
     add(app, name, true);
   for (StringRef name : llvm::split(ignoredOptions, ','))
@@ -176,6 +246,8 @@ Expected<Problem> problemFrom(const CLI::App &app) {
     return example.takeError();
   if (*example)
     setExampleSizes(problem);
+  if (Error error = applyNewerFlags(given, problem))
+    return error;
   return problem;
 }
 

@@ -90,18 +90,9 @@ Expected<OwningOpRef<ModuleOp>> read(const Problem &problem, Session &session) {
   if (!file)
     return file.takeError();
   StringRef name = (*file)->getBufferIdentifier();
-  Expected<std::string> text = fillPlaceholders((*file)->getBuffer(), name, problem.definitions);
-  if (!text)
-    return text.takeError();
-  auto module = session.parse(*text, name);
-  if (!module || problem.function.empty())
-    return module;
-  if (!(*module)->lookupSymbol<func::FuncOp>(problem.function))
-    return badInput("{0} has no function '{1}'", name, problem.function);
-  for (auto function : llvm::make_early_inc_range((*module)->getOps<func::FuncOp>()))
-    if (function.getName() != problem.function)
-      function.erase();
-  return module;
+  Expected<std::string> text =
+      fillPlaceholders(decodeText((*file)->getBuffer()), name, problem.definitions);
+  return text ? session.parse(*text, name, problem.function) : text.takeError();
 }
 
 /// The perf_config, or else one that says what rocmlir-gen's older flags ask for.

@@ -5,10 +5,6 @@
 
 namespace chert {
 
-/// Respells a convolution in MIOpenDriver's syntax. Other lines, and flags that the driver does not
-/// have, are left as they are.
-llvm::Expected<Words> toGeneratorFlags(llvm::ArrayRef<std::string> words);
-
 /// In a list, a type, transpose, direction or layout that is left out means every value. A line
 /// with `--operation` is the generator's own, and stands for itself.
 std::vector<Words> expandListLine(const Words &words);

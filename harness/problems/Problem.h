@@ -56,9 +56,11 @@ struct Problem {
   int64_t batch = 0, inChannels = 0, outChannels = 0;
   std::array<SpatialAxis, 3> axes{{{}, {}, {1, 1}}};
   std::string filterLayout, inputLayout, outputLayout;
+  /// The tensor whose channels have a bias: "output", "image" or none.
+  std::string bias;
 
   int64_t queries = 0, keys = 0, headSize = 0, valueSize = 0, queryHeads = 1, keyHeads = 1;
-  bool transQ = false, transK = false, transV = false;
+  bool transQ = false, transK = false, transV = false, transBias = false;
   bool withScale = false, withBias = false, causal = false, returnLse = false;
   bool withSinks = false;
   std::vector<int64_t> lastKeys, prefixOffsets, packedLengths;

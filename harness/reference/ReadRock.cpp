@@ -74,7 +74,7 @@ Reading readAttention(Reader &reader, rock::AttentionOp op) {
                                              Reader::typeOf(body.getArgument(0)))};
   llvm::append_range(arguments, reader.all(op.getExtras()));
   Reading yielded = reader.readBlock(body, arguments);
-  if (!yielded || op.hasLseTerms())
+  if (!yielded)
     return std::nullopt;
   Shape shape = arguments[0].shape;
   Tensor scores = graph.broadcast(*yielded, shape), values = reader[op.getValues()];
@@ -84,7 +84,11 @@ Reading readAttention(Reader &reader, rock::AttentionOp op) {
 
   Tensor rows = masked(reader, op, scores).reshaped({shape[0] * shape[1], shape[2], 1});
   Softmax softmax{shape[2], workingType(scores.type()), values.type()};
-  if (Value lse = op.getLse())
+  // Its two terms may be any that have the right sum.
+  if (Value lse = op.getLse(); op.hasLseTerms())
+    reader.define(
+        lse, graph.add(Uninitialised{describe(op)}, Reader::typeOf(lse), Reader::shapeOf(lse)));
+  else if (lse)
     reader.define(lse, graph.convert(graph.logSumExp(softmax, rows), Reader::typeOf(lse))
                            .reshaped(Reader::shapeOf(lse)));
   SmallVector<Tensor, 1> lastKeys;
@@ -108,7 +112,8 @@ SmallVector<Tensor> coordinatesOf(Reader &reader, rock::IndexedOpInterface op) {
   return coordinates;
 }
 
-Tensor readReduce(Reader &reader, rock::ReduceOp op) {
+template <typename Reduce>
+Tensor readReduce(Reader &reader, Reduce op, ArrayRef<int64_t> shape) {
   static constexpr Meaning byCombiner[] = {{Op::Add},
                                            {Op::Mul},
                                            {Op::Max, Sign::Signed},
@@ -117,8 +122,7 @@ Tensor readReduce(Reader &reader, rock::ReduceOp op) {
                                            {Op::Min, Sign::Unsigned}};
   Meaning meaning = byCombiner[llvm::to_underlying(op.getCombiner())];
   Tensor source = reader.withSign(reader[op.getSource()], meaning.sign);
-  return reader.graph.convert(reader.graph.reduce(meaning.op, source, Reader::shapeOf(op)),
-                              Reader::typeOf(op));
+  return reader.graph.convert(reader.graph.reduce(meaning.op, source, shape), Reader::typeOf(op));
 }
 
 } // namespace
@@ -138,12 +142,14 @@ Reading readRockOp(Reader &reader, Operation *operation) {
         return graph.scatter(reader[op.getUpdates()], reader[op.getDest()],
                              coordinatesOf(reader, op));
       })
-      .Case([&](rock::MaterializeOp op) { return reader[op.getSource()]; })
+      .Case<rock::MaterializeOp, rock::HoldRowsOp>([&](auto op) { return reader[op.getSource()]; })
       .Case([&](rock::IotaOp) { return graph.add(Iota(), type, shape); })
       .Case([&](rock::MapOp op) {
         return reader.readBlock(op.getRegion().front(), reader.all(op.getInputs()));
       })
-      .Case([&](rock::GemmOp op) {
+      .Case([&](rock::GemmOp op) -> Reading {
+        if (op.getUsed())
+          return std::nullopt;
         return graph.matmul(withBlockScales(reader, op.getA(), op.getScaleA(), 2),
                             withBlockScales(reader, op.getB(), op.getScaleB(), 1), type);
       })
@@ -152,7 +158,16 @@ Reading readRockOp(Reader &reader, Operation *operation) {
       })
       .Case([&](rock::ConvOp op) { return readConv(reader, op); })
       .Case([&](rock::AttentionOp op) { return readAttention(reader, op); })
-      .Case([&](rock::ReduceOp op) { return readReduce(reader, op); })
+      .Case([&](rock::ReduceOp op) { return readReduce(reader, op, shape); })
+      .Case([&](rock::AllReduceOp op) {
+        Shape rows(shape);
+        for (int64_t axis : op.getAxes())
+          rows[axis] = 1;
+        return graph.broadcast(readReduce(reader, op, rows), shape);
+      })
+      .Case([&](rock::BroadcastLseOp op) {
+        return graph.broadcast(reader[op.getLse()].reshaped({shape[0], shape[1], 1}), shape);
+      })
       .Case([&](rock::ExpandStridesOp op) {
         return graph.inserted(reader[op.getInput()], reader[op.getOutput()], Shape(shape.size(), 0),
                               Shape(shape.size(), 1));

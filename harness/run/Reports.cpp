@@ -131,6 +131,18 @@ void printJson(const Compiled &compiled, raw_ostream &os) {
   os << formatv("{0:2}\n", json::Value(std::move(top)));
 }
 
+std::string describeLaunches(const Program &program) {
+  json::Array parts;
+  for (const ProgramFunction &function : program.functions) {
+    parts.push_back(function.workspaceBytes);
+    for (Launch launch : function.launches) {
+      launch.source.clear();
+      parts.push_back(launch);
+    }
+  }
+  return formatv("{0}", json::Value(std::move(parts)));
+}
+
 void printSummary(const RunFile &run, raw_ostream &os) {
   constexpr int64_t shown = 4;
   for (const auto &[name, tensor] : run.tensors) {

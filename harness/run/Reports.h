@@ -8,6 +8,8 @@ namespace chert {
 
 /// All that a host needs to launch the object without chert. docs/tools.md lists the fields.
 void printJson(const Compiled &compiled, llvm::raw_ostream &os);
+/// All that decides how the program's kernels are launched, as text to compare.
+std::string describeLaunches(const Program &program);
 
 /// A line for each tensor, with its range and its first values.
 void printSummary(const RunFile &run, llvm::raw_ostream &os);

@@ -1,6 +1,5 @@
 #include "harness/suites/Cases.h"
 
-#include "harness/problems/ListLines.h"
 #include "harness/run/Input.h"
 #include "harness/suites/Expand.h"
 #include "passes/Pipelines.h"
@@ -8,7 +7,6 @@
 #include "support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -21,32 +19,6 @@ namespace {
 
 bool isSuite(StringRef path) { return path.ends_with_insensitive(".toml"); }
 
-/// As UTF-8 with no byte-order mark.
-std::string decode(StringRef bytes) {
-  std::string text;
-  llvm::ArrayRef<char> raw(bytes.data(), bytes.size());
-  if (llvm::hasUTF16ByteOrderMark(raw) && llvm::convertUTF16ToUTF8String(raw, text))
-    return text;
-  return withoutByteOrderMark(bytes).str();
-}
-
-/// The lines that hold more than blanks and a comment, with their numbers.
-std::vector<std::pair<size_t, StringRef>> contentLines(StringRef text) {
-  std::vector<std::pair<size_t, StringRef>> lines;
-  size_t number = 0;
-  for (StringRef line : llvm::split(text, text.contains('\n') ? '\n' : '\r'))
-    if (++number; !line.trim().empty() && !line.ltrim().starts_with("#"))
-      lines.emplace_back(number, line.trim());
-  return lines;
-}
-
-Words wordsBeforeComment(StringRef line) {
-  Words words = splitWords(line);
-  words.erase(llvm::find_if(words, [](StringRef word) { return word.starts_with("#"); }),
-              words.end());
-  return words;
-}
-
 /// The chip that an MLIR file names. What is wrong with the file is left for its case to report.
 std::string archInFile(const Problem &problem) {
   Session session(llvm::nulls());
@@ -54,39 +26,40 @@ std::string archInFile(const Problem &problem) {
   return module ? archOf(**module) : "";
 }
 
-Error addNamed(const Problem &problem, const std::string &name, const CaseOptions &options,
+Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const CaseOptions &options,
                std::vector<Case> &cases) {
-  Expected<std::vector<Case>> onChips = casesOnChips(problem, options);
-  if (!onChips)
-    return onChips.takeError();
-  for (Case &each : *onChips) {
-    if (Error error = validate(each.problem))
-      return error;
-    each.name = name;
-    cases.push_back(std::move(each));
+  if (Error error = file ? Error::success() : readCaseFile(path).moveInto(file))
+    return error;
+  StringRef bytes = file->getBuffer(), name = file->getBufferIdentifier();
+  if (holdsCases(*file) || (path == "-" && !options.casesOfInput)) {
+    if (bytes.size() > maxSuiteBytes)
+      return badInput("{0} is over the limit of {1} MiB for a suite or a list", name,
+                      maxSuiteBytes >> 20);
+    return (isSuite(name) ? expandSuite : expandList)(decodeText(bytes), name, options, cases);
   }
-  return Error::success();
-}
-
-Error loadFile(StringRef path, const CaseOptions &options, std::vector<Case> &cases) {
-  auto buffer = readInput(path, Input::sizeLimit);
-  if (!buffer)
-    return buffer.takeError();
-  if (options.casesOfRunFile && RunFile::hasMagic((*buffer)->getBuffer())) {
-    llvm::append_range(cases, options.casesOfRunFile(path, std::move(*buffer)));
+  if (options.casesOfInput && (!llvm::sys::fs::is_regular_file(path) || RunFile::hasMagic(bytes) ||
+                               KernelListing::read(bytes))) {
+    llvm::append_range(cases, options.casesOfInput(path, std::move(file)));
     return Error::success();
   }
-  if (path != "-" && !holdsCases(path))
-    return addNamed({.kind = ProblemKind::File, .file = path.str()},
-                    llvm::sys::path::stem(path).str(), options, cases);
-  if ((*buffer)->getBufferSize() > maxSuiteBytes)
-    return badInput("{0} is over the limit of {1} MiB for a suite or a list", path,
-                    maxSuiteBytes >> 20);
-  return (isSuite(path) ? expandSuite : expandList)(
-      decode((*buffer)->getBuffer()), (*buffer)->getBufferIdentifier(), options, cases);
+  return addCases(
+      {llvm::sys::path::stem(path).str(), {.kind = ProblemKind::File, .file = path.str()}}, options,
+      cases);
 }
 
 } // namespace
+
+Error addCases(const Case &model, const CaseOptions &options, std::vector<Case> &cases) {
+  Expected<std::vector<Case>> onChips = casesOnChips(model.problem, options);
+  if (!onChips)
+    return onChips.takeError();
+  for (const Case &each : *onChips) {
+    if (Error error = validate(each.problem))
+      return error;
+    cases.emplace_back(model).problem = each.problem;
+  }
+  return Error::success();
+}
 
 Error locate(Error error, StringRef path, size_t line) {
   return badInput("{0}:{1}: {2}", path, line, toString(std::move(error)));
@@ -119,45 +92,26 @@ Expected<std::vector<Case>> casesOnChips(const Problem &problem, const CaseOptio
   return cases;
 }
 
-Error expandList(StringRef text, StringRef path, const CaseOptions &options,
-                 std::vector<Case> &cases) {
-  auto lines = contentLines(text);
-  uint64_t count = 0;
-  for (auto [number, line] : lines) {
-    count += expandListLine(wordsBeforeComment(line)).size();
-    if (Error error = checkCaseCount(path, count, cases.size(), options))
-      return error;
-  }
-  for (auto [number, line] : lines) {
-    std::vector<Words> variants = expandListLine(wordsBeforeComment(line));
-    for (auto [index, words] : llvm::enumerate(variants)) {
-      std::string name =
-          llvm::formatv("{0}/{1}/{2}", llvm::sys::path::stem(path), number, index + 1);
-      Expected<Problem> problem = parseProblem(words);
-      if (Error error = problem ? addNamed(*problem, name, options, cases) : problem.takeError())
-        return locate(std::move(error), path, number);
-    }
-  }
-  return Error::success();
+Expected<std::unique_ptr<llvm::MemoryBuffer>> readCaseFile(StringRef path) {
+  if (path.find_first_of(" \t") != StringRef::npos && !llvm::sys::fs::exists(path) && isList(path))
+    return llvm::MemoryBuffer::getMemBufferCopy(path, "<command>");
+  return readInput(path, Input::sizeLimit);
+}
+
+bool holdsCases(const llvm::MemoryBuffer &file) {
+  return isSuite(file.getBufferIdentifier()) ||
+         isList(decodeText(file.getBuffer().take_front(1 << 20)));
 }
 
 bool holdsCases(StringRef path) {
-  if (isSuite(path))
-    return true;
-  // A pipe could not be read a second time.
-  if (path.ends_with(".mlir") || !llvm::sys::fs::is_regular_file(path))
-    return false;
+  if (isSuite(path) || !llvm::sys::fs::is_regular_file(path))
+    return isSuite(path);
   auto file = llvm::MemoryBuffer::getFile(path, false, /*RequiresNullTerminator=*/false);
-  if (!file)
-    return false;
-  std::string start = decode((*file)->getBuffer().take_front(1 << 20));
-  auto lines = contentLines(start);
-  return !StringRef(start).contains('\0') &&
-         llvm::any_of(llvm::make_second_range(lines), isListLine);
+  return file && holdsCases(**file);
 }
 
-Expected<std::vector<Case>> loadCases(llvm::ArrayRef<std::string> paths,
-                                      const CaseOptions &options) {
+Expected<std::vector<Case>> loadCases(llvm::ArrayRef<std::string> paths, const CaseOptions &options,
+                                      std::unique_ptr<llvm::MemoryBuffer> first) {
   for (const std::string &arch : options.archs)
     if (Error error = TargetId::parse(arch).takeError())
       return error;
@@ -167,7 +121,7 @@ Expected<std::vector<Case>> loadCases(llvm::ArrayRef<std::string> paths,
   asking.defaultArch = [&] { return found.empty() ? found = options.defaultArch() : found; };
   std::vector<Case> cases;
   for (const std::string &path : paths)
-    if (Error error = loadFile(path, asking, cases))
+    if (Error error = loadFile(path, std::exchange(first, nullptr), asking, cases))
       return error;
   return cases;
 }

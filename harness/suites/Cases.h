@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/problems/Problem.h"
+#include "harness/run/Verifier.h"
 
 namespace chert {
 
@@ -19,18 +20,26 @@ struct Case {
   std::string skipReason;
   /// If set, a problem with one matmul takes this entry of its tuning space, modulo the size.
   std::optional<uint64_t> perfConfigDraw;
+  RunSettings settings;
+  /// Why the case is expected to fail, or empty.
+  std::string xfail;
 
-  struct RunFile {
-    /// Takes the place of compiling, running and judging `problem`.
-    std::function<llvm::Error()> judge;
+  /// A run file, a listing, or what came through a pipe.
+  struct Given {
+    /// Takes the place of generating `problem` and judging that.
+    std::function<llvm::Error(const Attempt &)> judge;
     /// What `chert-verify` needs to do the same.
     Words words;
   };
-  std::optional<RunFile> runFile;
+  std::optional<Given> given;
 };
 
-/// Whether the file is a TOML suite (`.toml`) or a problem list (by its content), not MLIR or a
-/// run.
+/// A file's name, "-" for standard input, or else a command that was pasted as one word.
+llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>> readCaseFile(llvm::StringRef path);
+
+/// Whether it is a TOML suite (`.toml`), or by its content a problem list, and not MLIR or a run.
+bool holdsCases(const llvm::MemoryBuffer &file);
+/// The same for a regular file; a pipe could not be read a second time.
 bool holdsCases(llvm::StringRef path);
 
 struct CaseOptions {
@@ -40,13 +49,15 @@ struct CaseOptions {
   std::function<std::string()> defaultArch;
   /// Replaces every case's own, unless empty.
   std::string perfConfig;
-  /// Gives the cases of a run file. If it is not set, run files are refused.
+  /// Gives the cases of what `Case::Given` is for. If it is not set, those are refused.
   std::function<std::vector<Case>(llvm::StringRef path, std::unique_ptr<llvm::MemoryBuffer>)>
-      casesOfRunFile;
+      casesOfInput;
 };
 
 /// The cases of TOML suites, problem lists and MLIR files, in order. Nothing in them is executed.
+/// `first` is the content of the first, if that has been read.
 llvm::Expected<std::vector<Case>> loadCases(llvm::ArrayRef<std::string> paths,
-                                            const CaseOptions &options);
+                                            const CaseOptions &options,
+                                            std::unique_ptr<llvm::MemoryBuffer> first = nullptr);
 
 } // namespace chert

@@ -10,7 +10,11 @@ llvm::Error expandSuite(llvm::StringRef text, llvm::StringRef path, const CaseOp
                         std::vector<Case> &cases);
 llvm::Error expandList(llvm::StringRef text, llvm::StringRef path, const CaseOptions &options,
                        std::vector<Case> &cases);
+/// Whether some line of the text gives a problem, and none starts a function.
+bool isList(llvm::StringRef text);
 
+/// Adds the case for each chip, if its problem is valid there.
+llvm::Error addCases(const Case &model, const CaseOptions &options, std::vector<Case> &cases);
 /// A case of `problem` for each chip, with the options' perf_config. They have no names yet.
 llvm::Expected<std::vector<Case>> casesOnChips(const Problem &problem, const CaseOptions &options);
 

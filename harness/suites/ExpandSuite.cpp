@@ -1,4 +1,5 @@
 // Crosses each test of a suite with its axes.
+#include "harness/pasted/Commands.h"
 #include "harness/problems/Template.h"
 #include "harness/suites/Expand.h"
 #include "harness/suites/Suite.h"
@@ -6,6 +7,7 @@
 #include "support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using llvm::Error;
@@ -21,19 +23,8 @@ struct Fragment {
   size_t line = 0;
 };
 
-/// The chip comes from the sweep; lit's other substitutions stand for flags that do nothing here.
 Fragment flagsIn(StringRef text, size_t line) {
-  Fragment fragment{{}, line};
-  for (std::string &word : splitWords(text)) {
-    if (llvm::is_contained(
-            {"%pv", "%random_data", "%constrained_float_range_random_data", "%rocmlir_gen_flags"},
-            StringRef(word)))
-      continue;
-    if (StringRef(word).ends_with("%arch"))
-      word.resize(word.rfind('%'));
-    fragment.words.push_back(std::move(word));
-  }
-  return fragment;
+  return {withoutSubstitutions(splitWords(text)), line};
 }
 
 constexpr StringRef shellOperators = "|;&<>`$()";
@@ -99,6 +90,8 @@ public:
           continue;
         each.name = llvm::formatv("{0}/{1}", name, ++numbers[each.problem.arch]);
         each.skipReason = whyNot(chip);
+        each.xfail = whyItFails(chip);
+        each.settings = settings;
         if (Error error = each.skipReason.empty() ? validate(each.problem) : Error::success())
           return blame(std::move(error));
         cases.push_back(std::move(each));
@@ -120,18 +113,29 @@ private:
     before = {flagsInPrefix(suite.prefix), flagsIn(suite.config.text, suite.config.line),
               flagsIn(test.config.text, test.config.line)};
     after = flagsInSuffix(suite.suffix);
+    settings.seed = test.seed ? test.seed : suite.seed;
+    if (const SuiteText &inputs = test.inputs.text.empty() ? suite.inputs : test.inputs;
+        !inputs.text.empty()) {
+      settings.inputs = beside(inputs.text);
+      if (!llvm::sys::fs::is_regular_file(settings.inputs))
+        return badInput("{0}:{1}: there is no file {2}", path, inputs.line, settings.inputs);
+    }
     if (test.file.text.empty())
       return Error::success();
-    llvm::SmallString<128> file;
-    if (llvm::sys::path::is_relative(test.file.text))
-      file = llvm::sys::path::parent_path(path);
-    llvm::sys::path::append(file, test.file.text);
-    before.push_back({{(file.starts_with("-") ? "./" + file : "" + file).str()}, test.file.line});
+    before.push_back({{beside(test.file.text)}, test.file.line});
     auto buffer = readInput(before.back().words.front());
     if (!buffer)
       return locate(buffer.takeError(), path, test.file.line);
     mlir = (*buffer)->getBuffer();
     return Error::success();
+  }
+
+  std::string beside(StringRef name) const {
+    llvm::SmallString<128> file;
+    if (llvm::sys::path::is_relative(name))
+      file = llvm::sys::path::parent_path(path);
+    llvm::sys::path::append(file, name);
+    return (file.starts_with("-") ? "./" + file : "" + file).str();
   }
 
   /// The last axis varies fastest.
@@ -209,8 +213,19 @@ private:
     return "";
   }
 
+  std::string whyItFails(const Chip &chip) const {
+    std::vector<const ExpectedFailure *> marks{&suite.xfail, &test.xfail};
+    for (const AxisValue *value : chosen)
+      marks.push_back(&value->xfail);
+    for (const ExpectedFailure *mark : llvm::reverse(marks))
+      if (!mark->reason.empty() && mark->chips.whyNot(chip).empty())
+        return mark->reason;
+    return "";
+  }
+
   const Suite &suite;
   const SuiteTest &test;
+  RunSettings settings;
   StringRef path;
   std::vector<const Axis *> axes;
   std::string mlir;

@@ -1,12 +1,14 @@
 #include "harness/suites/Report.h"
 
+#include "harness/suites/Page.h"
 #include "support/Files.h"
 #include "support/Progress.h"
+#include "support/Text.h"
 #include "support/Tool.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/JSON.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
 using namespace llvm;
@@ -17,99 +19,98 @@ namespace {
 constexpr double secondsBetweenBars = 0.1;
 constexpr double secondsBetweenLines = 60;
 
-StringRef causeOf(Status status) {
-  return status == Status::Wrong      ? "wrong"
-         : status == Status::BadInput ? "refused"
-                                      : "fault in chert";
-}
-
-int gravity(Status status) { return std::array{0, 2, 1, 3}[unsigned(status)]; }
-
-std::string titleOf(const Case &each) { return printable(each.name + " on " + each.problem.arch); }
-
 std::string duration(double seconds) {
   auto whole = int64_t(seconds);
   return whole < 60 ? formatv("{0:f1} s", seconds).str()
                     : formatv("{0} min {1} s", whole / 60, whole % 60).str();
 }
 
-std::string escapeXml(StringRef text) {
-  std::string escaped;
-  raw_string_ostream os(escaped);
-  printHTMLEscaped(printable(text), os);
-  return escaped;
+Error checkWritable(StringRef path) {
+  StringRef folder = sys::path::parent_path(path);
+  std::error_code code;
+  if (sys::fs::is_directory(path))
+    code = std::make_error_code(std::errc::is_a_directory);
+  else if (!path.empty() && !sys::fs::exists(path))
+    code = sys::fs::access(folder.empty() ? "." : folder, sys::fs::AccessMode::Write);
+  return code ? badInput("cannot write {0}: {1}", path, code.message()) : Error::success();
+}
+
+Error writeIfNamed(StringRef path, function_ref<void(raw_ostream &)> write) {
+  return path.empty() ? Error::success() : writeOutput(path, [&](raw_ostream &os) {
+    write(os);
+    return Error::success();
+  });
+}
+
+/// Standard output is left to a file that goes there.
+raw_ostream &streamFor(const ReportOptions &options) {
+  return options.json == "-" || options.html == "-" ? errs() : outs();
+}
+
+void printReasons(const Results &results, Ending ending, StringRef label, raw_ostream &os) {
+  std::map<std::string, std::map<std::string, size_t>> counts;
+  for (const CaseResult &each : results.cases)
+    if (each.ending == ending)
+      ++counts[each.reason][each.arch];
+  for (const auto &[reason, chips] : counts) {
+    auto count = [](const auto &chip) {
+      return formatv("{0} on {1}", chip.second, chip.first).str();
+    };
+    os << label << ", " << printable(reason + ": " + join(map_range(chips, count), ", ")) << '\n';
+  }
 }
 
 } // namespace
 
-std::string printable(StringRef text) {
-  std::string valid = json::isUTF8(text) ? text.str() : json::fixUTF8(text);
-  std::string shown;
-  for (StringRef rest = valid; !rest.empty();) {
-    StringRef bytes = rest.take_front(getNumBytesForUTF8(rest.front()));
-    rest = rest.drop_front(bytes.size());
-    const UTF8 *start = bytes.bytes_begin();
-    UTF32 code = 0;
-    convertUTF8Sequence(&start, bytes.bytes_end(), &code, strictConversion);
-    bool isControl = (code < 0x20 && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0);
-    bool isNoncharacter = (code & 0xFFFE) == 0xFFFE || (code >= 0xFDD0 && code <= 0xFDEF);
-    shown += isControl || isNoncharacter ? "?" : bytes;
-  }
-  return shown;
+Expected<Report> Report::open(const ReportOptions &options) {
+  for (StringRef path : {options.junit, options.json, options.html})
+    if (Error error = checkWritable(path))
+      return error;
+  Report report(options);
+  if (Error error = Results::read(options.baseline).moveInto(report.baseline))
+    return error;
+  return report;
 }
 
 double Report::elapsed() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
 }
 
-void Report::addSkip(const Case &skip) {
-  ++skipped;
-  entries.push_back({&skip});
-  if (options.verbose)
-    outs() << "SKIP " << titleOf(skip) << ": " << printable(skip.skipReason) << '\n';
-}
-
-void Report::add(const Case &ran, StringRef perfConfig, const TaskOutcome &outcome) {
-  Entry &entry = entries.emplace_back(&ran, outcome.seconds);
+void Report::add(size_t order, CaseResult result) {
+  raw_ostream &os = streamFor(options);
+  ended += size_t(result.ending != Ending::Skipped);
+  failed += size_t(result.fails());
   // A case that passes shows none of its output, but a stale tuning database must not go unseen.
-  for (StringRef line : split(outcome.output, '\n'))
+  for (StringRef line : split(result.output, '\n'))
     if (line.contains("warning: ") && warnings.insert(line.str()).second) {
       clearProgressBar();
       errs() << printable(line) << '\n';
     }
-  if (outcome.status == Status::Right) {
-    ++passed;
-    if (options.verbose) {
-      clearProgressBar();
-      outs() << "PASS " << titleOf(ran) << " in " << duration(outcome.seconds) << '\n'
-             << printable(outcome.output);
-    }
-  } else {
-    ++(outcome.isUnchecked ? unchecked : failed);
-    status = gravity(outcome.status) > gravity(status) ? outcome.status : status;
-    Problem problem = ran.problem;
-    problem.perfConfig = perfConfig;
-    Words verify{"chert-verify"};
-    append_range(verify, options.verifyFlags);
-    entry.isUnchecked = outcome.isUnchecked;
-    entry.cause = entry.isUnchecked
-                      ? printable(StringRef(outcome.output).rsplit("error: ").second.rtrim())
-                      : causeOf(outcome.status).str();
-    std::string command = "chert-gen " + shellLine(flagsOf(problem)) + " | " + shellLine(verify);
-    if (ran.runFile)
-      command = shellLine(verify) + " " + shellLine(ran.runFile->words);
-    entry.details = printable(command + "\n" + outcome.output);
+  if (result.fails() || options.verbose)
     clearProgressBar();
-    outs() << (entry.isUnchecked ? "UNCHECKED " : "FAIL ") << titleOf(ran) << ": " << entry.cause
-           << '\n';
+  if (result.fails()) {
+    StringRef label = result.ending == Ending::Unchecked        ? "UNCHECKED "
+                      : result.ending == Ending::UnexpectedPass ? "XPASS "
+                                                                : "FAIL ";
+    os << label << result.title() << ": " << result.cause() << '\n';
+    std::string details = printable(result.command + "\n" + result.output);
     StringRef indent = "  ";
-    for (StringRef line : split(StringRef(entry.details).rtrim(), '\n'))
-      outs() << std::exchange(indent, "    ") << line << '\n';
+    for (StringRef line : split(StringRef(details).rtrim(), '\n'))
+      os << std::exchange(indent, "    ") << line << '\n';
+  } else if (options.verbose && result.ending == Ending::Passed) {
+    os << "PASS " << result.title() << " in " << duration(result.seconds) << '\n'
+       << printable(result.output);
+  } else if (options.verbose) {
+    os << (result.ending == Ending::Skipped ? "SKIP " : "XFAIL ") << result.title() << ": "
+       << printable(result.reason) << '\n';
   }
-  outs().flush();
+  os.flush();
+  if (result.ending == Ending::Passed)
+    result.output.clear();
+  entries.emplace(order, std::move(result));
 }
 
-void Report::showProgress() {
+void Report::showProgress(size_t toRun) {
   static const bool onTerminal = sys::Process::StandardErrIsDisplayed();
   double now = elapsed();
   if (now - progressShown < (onTerminal ? secondsBetweenBars : secondsBetweenLines))
@@ -121,57 +122,51 @@ void Report::showProgress() {
   onTerminal ? drawProgressBar(ran(), toRun, text) : note(text);
 }
 
-void Report::writeJunit(raw_ostream &os) const {
-  os << "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-     << formatv(R"(<testsuite name="chert" tests="{0}" failures="{1}" errors="{2}" skipped="{3}")"
-                " time=\"{4:f3}\">\n",
-                entries.size(), failed, unchecked, skipped, elapsed());
-  // In the order of the cases, not that in which they ended.
-  SmallVector<const Entry *> sorted(make_pointer_range(entries));
-  sort(sorted, [](const Entry *a, const Entry *b) { return a->of < b->of; });
-  for (const Entry *entry : sorted) {
-    const Case &each = *entry->of;
-    os << formatv(R"(<testcase classname="{0}" name="{1}" time="{2:f3}">)",
-                  escapeXml(StringRef(each.name).split('/').first), escapeXml(titleOf(each)),
-                  entry->seconds);
-    if (!each.skipReason.empty())
-      os << formatv(R"(<skipped message="{0}"/>)", escapeXml(each.skipReason));
-    if (entry->isUnchecked)
-      os << formatv(R"(<error type="unchecked" message="{0}">{1}</error>)", escapeXml(entry->cause),
-                    escapeXml(entry->details));
-    else if (!entry->cause.empty())
-      os << formatv(R"(<failure message="{0}">{1}</failure>)", entry->cause,
-                    escapeXml(entry->details));
-    os << "</testcase>\n";
+Expected<Status> Report::finish(std::string build, double seconds, size_t toRun) {
+  clearProgressBar();
+  raw_ostream &os = streamFor(options);
+  Results results{std::move(build), seconds};
+  Status status = Status::Right;
+  for (CaseResult &each : make_second_range(entries)) {
+    status = std::ranges::max(status, statusOf(each.ending), {}, gravity);
+    results.cases.push_back(std::move(each));
   }
-  os << "</testsuite>\n</testsuites>\n";
+  Error errors =
+      joinErrors(writeIfNamed(options.json, [&](raw_ostream &file) { results.writeJson(file); }),
+                 writeIfNamed(options.junit, [&](raw_ostream &file) { results.writeJunit(file); }));
+  if (!options.baseline.empty() && ran() != 0) {
+    Expected<Difference> difference = Difference::of(baseline, results, options.comparison);
+    if (difference) {
+      difference->print(os);
+      status = difference->status();
+    }
+    auto write = [&](raw_ostream &file) { writePage(*difference, file); };
+    errors = joinErrors(std::move(errors),
+                        difference ? writeIfNamed(options.html, write) : difference.takeError());
+  }
+
+  printReasons(results, Ending::Skipped, "skipped", os);
+  printReasons(results, Ending::ExpectedFailure, "failed as expected", os);
+  if (size_t cached = count_if(results.cases, [](const auto &each) { return each.code.isCached; }))
+    os << formatv("{0} had passed before, and were not run\n", cached);
+  if (ran() < toRun)
+    os << formatv("stopped early: {0} of {1} cases did not run\n", toRun - ran(), toRun);
+  os << "took " << duration(seconds) << '\n' << results.summary() << '\n';
+  os.flush();
+  if (errors)
+    return errors;
+  return status;
 }
 
-Error Report::finish() {
-  clearProgressBar();
-  std::map<std::string, std::map<std::string, size_t>> skips;
-  for (const Entry &entry : entries)
-    if (!entry.of->skipReason.empty())
-      ++skips[entry.of->skipReason][entry.of->problem.arch];
-  for (const auto &[reason, chips] : skips) {
-    auto count = [](const auto &chip) {
-      return formatv("{0} on {1}", chip.second, chip.first).str();
-    };
-    outs() << "skipped, " << printable(reason) << ": " << join(map_range(chips, count), ", ")
-           << '\n';
-  }
-  if (ran() < toRun)
-    outs() << formatv("stopped early: {0} of {1} cases did not run\n", toRun - ran(), toRun);
-  outs() << "took " << duration(elapsed()) << '\n'
-         << formatv("{0} passed, {1} failed, {2} skipped", passed, failed, skipped)
-         << (unchecked != 0 ? formatv(", {0} unchecked\n", unchecked).str() : "\n");
-  outs().flush();
-  if (options.junit.empty())
-    return Error::success();
-  return writeOutput(options.junit, [&](raw_ostream &os) {
-    writeJunit(os);
-    return Error::success();
-  });
+Expected<Status> reportAgain(Results results, const ReportOptions &options) {
+  Expected<Report> report = Report::open(options);
+  if (!report)
+    return report.takeError();
+  for (auto [order, each] : enumerate(results.cases))
+    report->add(order, std::move(each));
+  if (report->ran() == 0)
+    return badInput("these results hold no case that ran");
+  return report->finish(results.build, results.seconds, report->ran());
 }
 
 } // namespace chert

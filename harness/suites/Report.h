@@ -1,53 +1,51 @@
-// What a sweep tells: progress, each failure as it happens, a summary and a JUnit file.
+// What a sweep tells: progress, each failure as it happens, a summary and its files.
 #pragma once
 
-#include "harness/suites/Sweep.h"
-#include "harness/suites/Workers.h"
+#include "harness/suites/Baseline.h"
 
+#include <chrono>
+#include <map>
 #include <set>
 
 namespace chert {
 
+struct ReportOptions {
+  /// Where to write each form, if anywhere. The page needs a baseline.
+  std::string junit, json, html;
+  /// The JSON files of an earlier sweep.
+  std::vector<std::string> baseline;
+  BaselineOptions comparison;
+  /// Show the cases that pass as well.
+  bool verbose = false;
+};
+
 class Report {
 public:
-  Report(size_t toRun, const SweepOptions &options) : toRun(toRun), options(options) {}
+  /// Reads the baseline, and fails if a file could not be written, before hours are spent.
+  static llvm::Expected<Report> open(const ReportOptions &options);
 
-  void addSkip(const Case &skipped);
-  /// `perfConfig` is the one that the case ran with.
-  void add(const Case &ran, llvm::StringRef perfConfig, const TaskOutcome &outcome);
+  /// `order` places it among the others, whenever it has ended.
+  void add(size_t order, CaseResult result);
   /// A bar on a terminal, and else a line now and then.
-  void showProgress();
-  /// Prints the summary and writes the JUnit file.
-  llvm::Error finish();
-
-  size_t ran() const { return passed + failed + unchecked; }
-  /// A fault in chert is graver than a wrong result, and that than a refusal or no verdict.
-  Status gravest() const { return status; }
+  void showProgress(size_t toRun);
+  size_t ran() const { return ended; }
+  double elapsed() const;
+  /// Prints the summary, writes the files, and gives the gravest status that counts.
+  llvm::Expected<Status> finish(std::string build, double seconds, size_t toRun);
 
 private:
-  struct Entry {
-    const Case *of;
-    double seconds = 0;
-    /// Empty unless it failed or is unchecked.
-    std::string cause, details;
-    bool isUnchecked = false;
-  };
+  explicit Report(const ReportOptions &options) : options(options) {}
 
-  double elapsed() const;
-  void writeJunit(llvm::raw_ostream &os) const;
-
-  size_t toRun;
-  const SweepOptions &options;
-  std::vector<Entry> entries;
+  const ReportOptions &options;
+  Results baseline;
+  std::map<size_t, CaseResult> entries;
   std::set<std::string> warnings;
-  size_t passed = 0, failed = 0, unchecked = 0, skipped = 0;
-  Status status = Status::Right;
+  size_t ended = 0, failed = 0;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   double progressShown = 0;
 };
 
-/// Valid UTF-8 with no control character but line feed and tab, and no noncharacter, so that it is
-/// safe to show and to put in XML.
-std::string printable(llvm::StringRef text);
+/// Reports results that were stored, as if their sweep had just ended.
+llvm::Expected<Status> reportAgain(Results results, const ReportOptions &options);
 
 } // namespace chert

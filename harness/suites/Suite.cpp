@@ -22,12 +22,12 @@ public:
 
   Suite read(const toml::table &root) {
     allow(root, "version config needs only except axes test directory prefix suffix axis suite "
-                "require");
+                "require xfail seed inputs");
     if (const toml::node *version = root.get("version");
         version && version->value_or(0) != suiteVersion)
       complain(*version, llvm::formatv("this chert reads suites of version {0}", suiteVersion));
-    Suite suite{textAt(root, "prefix"), textAt(root, "suffix"), textAt(root, "config"),
-                filterOf(root), axesOf(root)};
+    Suite suite{settingsOf(root),       textAt(root, "prefix"), textAt(root, "suffix"),
+                textAt(root, "config"), filterOf(root),         axesOf(root)};
     addTests(root, suite);
     for (const toml::table *group : tablesAt(root, "suite")) {
       allow(*group, "name test");
@@ -111,14 +111,41 @@ private:
             wordsAt(table, "except", checkChipPattern)};
   }
 
+  /// A reason, or a table of one and the chips that it holds for.
+  ExpectedFailure xfailOf(const toml::table &parent) {
+    const toml::node *node = parent.get("xfail");
+    if (!node)
+      return {};
+    const toml::table *table = node->as_table();
+    if (table)
+      allow(*table, "reason needs only except");
+    const toml::node *reason = table ? table->get("reason") : node;
+    ExpectedFailure xfail{reason ? reason->value_or("") : "",
+                          table ? filterOf(*table) : ChipFilter()};
+    if (StringRef(xfail.reason).trim().empty())
+      complain(*node, "xfail needs a reason, as in xfail = \"why it fails\"");
+    return xfail;
+  }
+
+  CaseSettings settingsOf(const toml::table &table) {
+    CaseSettings settings{xfailOf(table), std::nullopt, textAt(table, "inputs")};
+    if (const toml::node *seed = table.get("seed");
+        seed && seed->is_integer() && seed->value_or<int64_t>(0) >= 0)
+      settings.seed = seed->as_integer()->get();
+    else if (seed)
+      complain(*seed, "a seed is a whole number from 0");
+    return settings;
+  }
+
   Axis axisOf(const toml::node &where, std::string name, const toml::node *values) {
     Axis axis{std::move(name)};
     for (const toml::node *item : itemsOf(values)) {
       const toml::table *table = item->as_table();
       if (table)
-        allow(*table, "value needs only except");
-      axis.values.push_back(table ? AxisValue{textAt(*table, "value", true), filterOf(*table)}
-                                  : AxisValue{textOf(*item)});
+        allow(*table, "value needs only except xfail");
+      axis.values.push_back(
+          table ? AxisValue{textAt(*table, "value", true), filterOf(*table), xfailOf(*table)}
+                : AxisValue{textOf(*item)});
     }
     if (axis.values.empty())
       complain(where, llvm::formatv("axis '{0}' has no values", axis.name));
@@ -143,9 +170,10 @@ private:
 
   void addTests(const toml::table &parent, Suite &suite) {
     for (const toml::table *table : tablesAt(parent, "test")) {
-      allow(*table, "name config file needs only except axes axis exclude");
-      SuiteTest test{textAt(*table, "name").text, textAt(*table, "config"), textAt(*table, "file"),
-                     filterOf(*table), axesOf(*table)};
+      allow(*table, "name config file needs only except axes axis exclude xfail seed inputs");
+      SuiteTest test{settingsOf(*table),       textAt(*table, "name").text,
+                     textAt(*table, "config"), textAt(*table, "file"),
+                     filterOf(*table),         axesOf(*table)};
       for (const toml::table *match : tablesAt(*table, "exclude")) {
         allow(*match, "name values");
         test.exclude.push_back({textAt(*match, "name", true), wordsAt(*match, "values")});

@@ -11,8 +11,23 @@ struct SuiteText {
   size_t line = 0;
 };
 
+/// There is none if the reason is empty.
+struct ExpectedFailure {
+  std::string reason;
+  ChipFilter chips;
+};
+
+/// What a whole suite and one test may both say.
+struct CaseSettings {
+  ExpectedFailure xfail;
+  std::optional<uint64_t> seed;
+  /// A safetensors file, relative to the suite, unless empty.
+  SuiteText inputs;
+};
+
 struct AxisValue : SuiteText {
   ChipFilter filter;
+  ExpectedFailure xfail;
 };
 
 struct Axis {
@@ -27,7 +42,7 @@ struct AxisMatch {
   Words values;
 };
 
-struct SuiteTest {
+struct SuiteTest : CaseSettings {
   std::string name;
   SuiteText config;
   /// An MLIR file, relative to the suite, unless empty.
@@ -39,7 +54,7 @@ struct SuiteTest {
   std::vector<AxisMatch> exclude;
 };
 
-struct Suite {
+struct Suite : CaseSettings {
   /// The start and the end of the shell command that rocMLIR would run.
   SuiteText prefix, suffix;
   /// Flags for every test.

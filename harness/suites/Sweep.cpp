@@ -1,12 +1,11 @@
 #include "harness/suites/Sweep.h"
+#include "harness/suites/Workers.h"
 
-#include "harness/suites/Report.h"
 #include "passes/Pipelines.h"
 #include "support/Tool.h"
+#include "support/Version.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/Threading.h"
 
@@ -52,31 +51,25 @@ Expected<std::vector<const Case *>> select(ArrayRef<Case> cases, const SweepOpti
   if (!options.shard.empty() && (!to_integer(index, shard, 10) || !to_integer(count, shards, 10) ||
                                  shard < 1 || shard > shards))
     return badInput("--shard takes I/N with I from 1 to N, not '{0}'", options.shard);
-  Regex filter(options.filter);
-  if (std::string why; !options.filter.empty() && !filter.isValid(why))
-    return badInput("--filter '{0}' is no regular expression: {1}", options.filter, why);
+  Words patterns = options.exclude;
+  patterns.insert(patterns.begin(), options.filter.empty() ? "^" : options.filter);
+  std::vector<Regex> expressions(patterns.begin(), patterns.end());
+  for (auto [number, expression] : enumerate(expressions))
+    if (std::string why; !expression.isValid(why))
+      return badInput("--{0} '{1}' is no regular expression: {2}", number ? "exclude" : "filter",
+                      patterns[number], why);
 
   std::vector<const Case *> chosen;
   size_t matched = 0;
-  for (const Case &each : cases)
-    if (options.filter.empty() || filter.match(each.name) ||
-        filter.match(shellLine(flagsOf(each.problem))))
-      if (matched++ % shards == shard - 1)
-        chosen.push_back(&each);
+  for (const Case &each : cases) {
+    auto matches = [&](const Regex &expression) {
+      return expression.match(each.name) || expression.match(shellLine(flagsOf(each.problem)));
+    };
+    if (matches(expressions[0]) && none_of(drop_begin(expressions), matches) &&
+        matched++ % shards == shard - 1)
+      chosen.push_back(&each);
+  }
   return chosen;
-}
-
-/// Before hours are spent.
-Error checkOptions(const SweepOptions &options) {
-  if (options.timeoutSeconds < 1 || options.timeoutSeconds > INT32_MAX)
-    return badInput("--timeout must be a positive number of seconds");
-  StringRef folder = sys::path::parent_path(options.junit);
-  std::error_code code;
-  if (sys::fs::is_directory(options.junit))
-    code = std::make_error_code(std::errc::is_a_directory);
-  else if (!options.junit.empty() && !sys::fs::exists(options.junit))
-    code = sys::fs::access(folder.empty() ? "." : folder, sys::fs::AccessMode::Write);
-  return code ? badInput("cannot write {0}: {1}", options.junit, code.message()) : Error::success();
 }
 
 /// A perf_config applies to every matmul, and one that fits the first need not fit another.
@@ -88,11 +81,28 @@ bool hasOneMatmul(mlir::ModuleOp module) {
   return matmuls == 1;
 }
 
-/// Posts the perf_config, so that the command to repeat the case is known even after a crash.
+/// What a worker posts as soon as it knows it, so that it is known even after a crash.
+struct Posted {
+  std::string drawnConfig;
+  CodeFacts code;
+
+  std::string str() const { return formatv("{0}\n{1}", drawnConfig, toJSON(code)); }
+  static Posted parse(StringRef text) {
+    auto [config, facts] = text.split('\n');
+    std::optional<CodeFacts> code = expectedToOptional(json::parse<CodeFacts>(facts));
+    return code ? Posted{config.str(), *code} : Posted();
+  }
+};
+
 Error runCase(const Case &each, const Judge &judge, Workers::Post post) {
-  post(each.problem.perfConfig);
-  if (each.runFile)
-    return each.runFile->judge();
+  Posted posted;
+  auto record = [&](const CodeFacts &facts) {
+    posted.code = facts;
+    post(posted.str());
+  };
+  Attempt attempt{each.settings, record};
+  if (each.given)
+    return each.given->judge(attempt);
   Session session;
   auto module = generate(each.problem, session);
   if (!module)
@@ -102,20 +112,57 @@ Error runCase(const Case &each, const Judge &judge, Workers::Post post) {
     if (!space)
       return space.takeError();
     if (!space->empty()) {
-      const std::string &drawn = (*space)[*each.perfConfigDraw % space->size()];
-      post(drawn);
-      if (Error error = setPerfConfig(**module, drawn))
+      posted.drawnConfig = (*space)[*each.perfConfigDraw % space->size()];
+      post(posted.str());
+      if (Error error = setPerfConfig(**module, posted.drawnConfig))
         return error;
     }
   }
-  return judge(**module);
+  return judge(**module, attempt);
+}
+
+std::string commandOf(const Case &each, const Problem &problem, const SweepOptions &options) {
+  Words verify{"chert-verify"}, own = each.settings.flags();
+  for (StringRef flag : options.verifyFlags)
+    if (none_of(own,
+                [&](StringRef word) { return word.split('=').first == flag.split('=').first; }))
+      verify.push_back(flag.str());
+  append_range(verify, own);
+  if (each.given)
+    return shellLine(verify) + " " + shellLine(each.given->words);
+  return "chert-gen " + shellLine(flagsOf(problem)) + " | " + shellLine(verify);
+}
+
+CaseResult resultOf(const Case &each, const TaskOutcome &outcome, const SweepOptions &options) {
+  CaseResult result = describe(each, options);
+  Posted posted = Posted::parse(outcome.posted);
+  if (!posted.drawnConfig.empty()) {
+    Problem drawn = each.problem;
+    drawn.perfConfig = posted.drawnConfig;
+    result.command = commandOf(each, drawn, options);
+  }
+  result.code = posted.code;
+  result.output = outcome.output;
+  result.seconds = outcome.seconds;
+  using enum Ending;
+  result.ending = std::array{Passed, Wrong, Refused, Fault}[to_underlying(outcome.status)];
+  if (outcome.isUnchecked) {
+    result.ending = Unchecked;
+    result.reason = StringRef(outcome.output).rsplit("error: ").second.rtrim();
+  }
+  if (!each.xfail.empty() && (result.fails() || !options.isShallow)) {
+    result.ending = result.fails() ? ExpectedFailure : UnexpectedPass;
+    result.reason = each.xfail;
+  }
+  return result;
 }
 
 /// Cases run side by side only while their buffers, and the copies of them, fit in memory.
 int64_t bufferBudget() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE) / 4; }
 
-Error runAll(ArrayRef<const Case *> cases, const Judge &judge, const SweepOptions &options,
-             Report &report) {
+/// `first` is where the sweep's cases start, which gives each its place in the report.
+Error runAll(ArrayRef<const Case *> cases, const Case *first, const Judge &judge,
+             const SweepOptions &options, Report &report) {
   auto task = [&](StringRef request, Workers::Post post) {
     return runCase(*cases[std::stoul(request.str())], judge, post);
   };
@@ -134,37 +181,50 @@ Error runAll(ArrayRef<const Case *> cases, const Judge &judge, const SweepOption
     }
     if (std::optional<TaskOutcome> outcome = workers.wait()) {
       spare += bufferBytes(cases[outcome->id]->problem);
-      report.add(*cases[outcome->id], outcome->posted, *outcome);
+      const Case *ended = cases[outcome->id];
+      report.add(ended - first, resultOf(*ended, *outcome, options));
     }
-    report.showProgress();
+    report.showProgress(cases.size());
   }
   return Error::success();
 }
 
 } // namespace
 
+CaseResult describe(const Case &each, const SweepOptions &options) {
+  return {each.name,
+          each.problem.arch,
+          shellLine(flagsOf(each.problem)),
+          each.settings.flags(),
+          commandOf(each, each.problem, options),
+          each.skipReason.empty() ? Ending::Passed : Ending::Skipped,
+          each.skipReason};
+}
+
 Expected<Status> sweep(ArrayRef<Case> cases, const Judge &judge, const SweepOptions &options) {
-  if (Error error = checkOptions(options))
-    return error;
-  Expected<std::vector<const Case *>> chosen = select(cases, options);
+  if (options.timeoutSeconds < 1 || options.timeoutSeconds > INT32_MAX)
+    return badInput("--timeout must be a positive number of seconds");
+  Expected<Report> report = Report::open(options.report);
+  Expected<std::vector<const Case *>> chosen = report ? select(cases, options) : report.takeError();
   if (!chosen)
     return chosen.takeError();
-  auto runs = [](const Case *each) { return each->skipReason.empty(); };
-  auto toRun = to_vector(make_filter_range(*chosen, runs));
-  Report report(toRun.size(), options);
+  std::vector<const Case *> toRun;
   for (const Case *each : *chosen)
-    if (!runs(each))
-      report.addSkip(*each);
+    if (each->skipReason.empty())
+      toRun.push_back(each);
+    else
+      report->add(each - cases.data(), describe(*each, options));
 
   DeferredStop stop;
-  Error error = runAll(toRun, judge, options, report);
-  if (Error either = joinErrors(std::move(error), report.finish()))
+  Error error = runAll(toRun, cases.data(), judge, options, *report);
+  Expected<Status> status = report->finish(versionText(), report->elapsed(), toRun.size());
+  if (Error either = joinErrors(std::move(error), status.takeError()))
     return either;
-  if (report.ran() == 0)
+  if (report->ran() == 0)
     return badInput("no case ran: {0}", !chosen->empty() ? "all were skipped"
                                         : cases.empty()  ? "there are none"
                                                          : "the filter and the shard leave none");
-  return report.gravest();
+  return status;
 }
 
 } // namespace chert

@@ -88,18 +88,6 @@ void forEachElement(const Parameter &parameter, Visit visit) {
   }
 }
 
-Expected<HostTensor> unpack(const Parameter &parameter, const Bytes &contents) {
-  if (isPlain(parameter))
-    return HostTensor{parameter.type, parameter.shape, contents};
-  Expected<HostTensor> tensor = HostTensor::allocate(parameter.type, parameter.shape);
-  if (!tensor)
-    return tensor;
-  Slots slots(parameter, contents);
-  forEachElement(parameter,
-                 [&](int64_t at, int64_t slot) { tensor->setBits(at, slots.get(slot)); });
-  return tensor;
-}
-
 Expected<Buffer> makeBuffer(const Parameter &parameter, bool isResult, const NamedTensors &inputs,
                             Marker marker) {
   Expected<Bytes> whole =
@@ -235,6 +223,18 @@ Expected<std::vector<HostTensor>> readBack(const Signature &signature, RunFile &
 }
 
 } // namespace
+
+Expected<HostTensor> unpack(const Parameter &parameter, const Bytes &contents) {
+  if (isPlain(parameter))
+    return HostTensor{parameter.type, parameter.shape, contents};
+  Expected<HostTensor> tensor = HostTensor::allocate(parameter.type, parameter.shape);
+  if (!tensor)
+    return tensor;
+  Slots slots(parameter, contents);
+  forEachElement(parameter,
+                 [&](int64_t at, int64_t slot) { tensor->setBits(at, slots.get(slot)); });
+  return tensor;
+}
 
 void pack(const Parameter &parameter, const HostTensor &tensor, const Bytes &contents) {
   if (isPlain(parameter)) {

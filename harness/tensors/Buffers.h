@@ -23,6 +23,8 @@ struct Buffer {
 
 /// Lays the tensor out in `contents` as the parameter lies in memory.
 void pack(const Parameter &parameter, const HostTensor &tensor, const Bytes &contents);
+/// The reverse. The tensor may share `contents`.
+llvm::Expected<HostTensor> unpack(const Parameter &parameter, const Bytes &contents);
 
 /// The arguments, then the results, ready for a launch.
 llvm::Expected<std::vector<Buffer>> makeBuffers(const Signature &signature,

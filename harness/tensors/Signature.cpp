@@ -39,6 +39,18 @@ llvm::Expected<Parameter> parameterOf(const std::string &name, Type buffer, Type
   return parameter;
 }
 
+bool fitsInside(Type small, Type large) {
+  auto inner = dyn_cast<RankedTensorType>(small), outer = dyn_cast<RankedTensorType>(large);
+  return inner && outer && inner.hasStaticShape() &&
+         llvm::equal(inner.getShape(), outer.getShape(), std::less_equal());
+}
+
+Shape withoutUnitAxes(ArrayRef<int64_t> shape) {
+  return Shape(llvm::make_filter_range(shape, [](int64_t length) { return length != 1; }));
+}
+
+} // namespace
+
 llvm::Expected<Signature> signatureOf(func::FuncOp function, const std::string &prefix) {
   Signature signature{function, function.getName().str()};
   signature.isOneLaunch = asksForOneLaunch(function);
@@ -64,18 +76,6 @@ llvm::Expected<Signature> signatureOf(func::FuncOp function, const std::string &
   }
   return signature;
 }
-
-bool fitsInside(Type small, Type large) {
-  auto inner = dyn_cast<RankedTensorType>(small), outer = dyn_cast<RankedTensorType>(large);
-  return inner && outer && inner.hasStaticShape() &&
-         llvm::equal(inner.getShape(), outer.getShape(), std::less_equal());
-}
-
-Shape withoutUnitAxes(ArrayRef<int64_t> shape) {
-  return Shape(llvm::make_filter_range(shape, [](int64_t length) { return length != 1; }));
-}
-
-} // namespace
 
 llvm::Expected<std::vector<Signature>> signaturesOf(ModuleOp source) {
   auto functions = llvm::to_vector(llvm::make_filter_range(

@@ -51,6 +51,8 @@ struct Signature {
   }
 };
 
+/// The names of its parameters start with `prefix`.
+llvm::Expected<Signature> signatureOf(mlir::func::FuncOp function, const std::string &prefix);
 /// One for each function with a body, in order. Fails if there is none.
 llvm::Expected<std::vector<Signature>> signaturesOf(mlir::ModuleOp source);
 

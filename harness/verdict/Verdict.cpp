@@ -35,9 +35,23 @@ std::string causeOfWidth(const Reference &read, size_t index, const Bounds &boun
                  tightness.unbounded, checked);
 }
 
-/// Holds one result against one reading of the function. The summary lacks its beginning.
+/// Two right values lie in one interval, so they differ by at most its width.
+std::vector<reference::Interval> around(const HostTensor &expected, const Bounds &bounds) {
+  std::vector<reference::Interval> moved = bounds.values;
+  for (auto [rank, bound] : llvm::enumerate(moved)) {
+    double theirs = expected.at(bounds.positions[int64_t(rank)]), width = 2 * bound.radius();
+    if (bound.isFinite() || !bound.admits(theirs))
+      bound = std::isfinite(width) ? reference::Interval{theirs - width, theirs + width}
+                                   : reference::Interval::exactly(theirs);
+  }
+  return moved;
+}
+
+/// Holds one result against one reading of the function, or against `expected` with the room that
+/// the reading gives. The summary lacks its beginning.
 Verdict compare(const Reference &read, size_t index, ArrayRef<HostTensor> inputs,
-                const HostTensor &got, const VerdictOptions &options, const std::string &cacheKey) {
+                const HostTensor &got, const HostTensor *expected, const VerdictOptions &options,
+                const std::string &cacheKey) {
   const reference::Tensor &result = read.results[index];
   std::shared_ptr<const Bounds> uncached;
   std::shared_ptr<const Bounds> &bounds = options.cache ? (*options.cache)[cacheKey] : uncached;
@@ -49,23 +63,30 @@ Verdict compare(const Reference &read, size_t index, ArrayRef<HostTensor> inputs
             .summary = "even one element takes the reference too long"};
 
   Comparison comparison(got);
-  comparison.add(bounds->positions, bounds->values);
+  auto add = [&](const Bounds &part) {
+    if (expected)
+      comparison.add(part.positions, around(*expected, part));
+    else
+      comparison.add(part.positions, part.values);
+  };
+  add(*bounds);
   if (auto suspects = bounds->ofSuspects(read.graph, result, inputs, got, options.workLimit))
-    comparison.add(suspects->positions, suspects->values);
+    add(*suspects);
   Verdict verdict{.compared = comparison.compared, .wrong = comparison.wrong};
   std::string checked =
       verdict.compared < got.size()
           ? formatv("{0} elements sampled from {1}", verdict.compared, got.size()).str()
           : formatv("{0} elements", got.size()).str();
+  llvm::StringRef whose = expected ? "their bounds around the expected results" : "their bounds";
   if (verdict.wrong > 0) {
     verdict.outcome = Outcome::Failed;
-    verdict.summary = formatv("{0} of {1} outside their bounds", verdict.wrong, checked);
+    verdict.summary = formatv("{0} of {1} outside {2}", verdict.wrong, checked, whose);
     verdict.details = comparison.details();
   } else if (!bounds->tightness.tellsWrongResults()) {
     verdict.outcome = Outcome::Unchecked;
     verdict.summary = causeOfWidth(read, index, *bounds, checked);
   } else {
-    verdict.summary = formatv("all {0} within their bounds", checked);
+    verdict.summary = formatv("all {0} within {1}", checked, whose);
     if (bounds->tightness.vague > 0)
       verdict.summary += formatv(", which for {0} are too wide to tell", bounds->tightness.vague);
   }
@@ -82,6 +103,20 @@ std::vector<std::string> faultsOf(const Signature &signature, const Parameter &r
     if (auto fault = run.faults.find(argument.name); fault != run.faults.end())
       faults.push_back(argument.name + ": " + fault->second);
   return faults;
+}
+
+/// Results from elsewhere often come in a wider float type, and are rounded.
+Expected<HostTensor> findExpected(const NamedTensors &tensors, Parameter result) {
+  ElementType type = result.type, given = tensors.at(result.name).type;
+  if (type.isFloat() && given.isFloat())
+    result.type = given;
+  Expected<HostTensor> found = findTensor(tensors, result.name, result);
+  if (!found || found->type == type)
+    return found;
+  Expected<HostTensor> rounded = HostTensor::allocate(type, found->shape);
+  for (int64_t position = 0; rounded && position < found->size(); ++position)
+    rounded->set(position, found->at(position));
+  return rounded;
 }
 
 } // namespace
@@ -104,16 +139,32 @@ Expected<std::vector<Verdict>> judge(const Signature &signature, const RunFile &
   std::vector<Verdict> verdicts;
   for (auto [index, result, got] :
        llvm::enumerate(signature.results, ArrayRef(tensors).take_back(signature.results.size()))) {
-    Verdict verdict = unreadable.empty()
-                          ? compare(*read, index, tensors, got, options, result.name)
-                          : Verdict{.outcome = Outcome::Unchecked, .summary = unreadable};
-    // Beside a mask of -10000, f16 loses the scores and f32 keeps them. Bounds that admit both say
-    // nothing, but a result is right if it passes as one of them.
-    if (verdict.outcome == Outcome::Unchecked && unreadable.empty() && read->graph.addsToScores) {
+    auto hold = [&](const HostTensor *expected) {
+      if (!unreadable.empty())
+        return Verdict{.outcome = Outcome::Unchecked, .summary = unreadable};
+      Verdict first = compare(*read, index, tensors, got, expected, options, result.name);
+      if (first.outcome != Outcome::Unchecked || !read->graph.addsToScores)
+        return first;
+      // Beside a mask of -10000, f16 loses the scores and f32 keeps them. Bounds that admit both
+      // say nothing, but a result is right if it passes as one of them.
       Reference inF32 = cantFail(Reference::of(signature, {unit, /*keepsScoresInF32=*/true}));
-      if (Verdict second = compare(inF32, index, tensors, got, options, result.name + " in f32");
-          second.outcome == Outcome::Passed)
-        verdict = std::move(second);
+      Verdict second =
+          compare(inF32, index, tensors, got, expected, options, result.name + " in f32");
+      return second.outcome == Outcome::Passed ? second : first;
+    };
+    Verdict verdict = hold(nullptr);
+    if (verdict.outcome != Outcome::Failed && options.expected &&
+        options.expected->contains(result.name)) {
+      Expected<HostTensor> theirs = findExpected(*options.expected, result);
+      if (!theirs)
+        return theirs.takeError();
+      verdict = llvm::equal(theirs->bytes.array(), got.bytes.array())
+                    ? Verdict{.compared = got.size(),
+                              .summary = formatv("all {0} elements equal the expected results",
+                                                 got.size())}
+                    : hold(&*theirs);
+      if (verdict.outcome == Outcome::Failed)
+        verdict.details += "  The reference admits this result there, and not the expected one.\n";
     }
     verdict.name = result.name;
     verdict.elements = got.size();

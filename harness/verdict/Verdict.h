@@ -47,6 +47,8 @@ struct VerdictOptions {
   /// A result that costs more than this many multiply-adds, or their like, is checked by sample.
   double workLimit = 0x1p32;
   BoundsCache *cache = nullptr;
+  /// Results from elsewhere, which those of the same names must also agree with.
+  const NamedTensors *expected = nullptr;
 };
 
 /// A verdict for each result of the function. `run.arch` says whose arithmetic to admit.

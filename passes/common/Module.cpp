@@ -17,9 +17,9 @@ Attr nearest(Operation *op, StringRef name) {
   return {};
 }
 
-bool isStorable(Type type) {
+bool isStorable(Type type, bool mayBeEmpty = false) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && hasSizes(tensor) && shapeOf(tensor).product() != 0 &&
+  return tensor && hasSizes(tensor) && (mayBeEmpty || shapeOf(tensor).product() != 0) &&
          tensor.getElementType().isSignlessIntOrFloat() &&
          llvm::is_contained({1, 4, 8, 16, 32, 64}, tensor.getElementTypeBitWidth());
 }
@@ -32,8 +32,13 @@ constexpr StringLiteral internalTag = "chert.internal";
 ModuleOp kernelsOf(ModuleOp module) { return module.lookupSymbol<ModuleOp>(kernelsName); }
 
 LogicalResult checkKernelLevel(func::FuncOp function) {
-  for (Type type : llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes()))
-    if (!isStorable(type))
+  auto isUnused = [&](size_t number) {
+    return number < function.getBody().getNumArguments() &&
+           function.getArgument(number).use_empty();
+  };
+  for (auto [number, type] : llvm::enumerate(
+           llvm::concat<const Type>(function.getArgumentTypes(), function.getResultTypes())))
+    if (!isStorable(type, isUnused(number)))
       return function.emitError("a kernel cannot take or return ") << type;
   if (!function.getBody().hasOneBlock())
     return function.emitError("a kernel function has one block");

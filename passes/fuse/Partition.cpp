@@ -4,6 +4,7 @@
 #include "passes/common/Locations.h"
 #include "passes/common/Module.h"
 #include "passes/common/Source.h"
+#include "passes/fuse/KernelNames.h"
 #include "passes/fuse/Passes.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -48,10 +49,11 @@ public:
     for (Value argument : block.getArguments())
       buffers[argument] = argument;
     for (size_t next = 0; next < list.size();) {
+      bool isFirst = next == 0;
       Kernel kernel = list[next++];
       for (; next < list.size() && canShareLaunch(kernel, list[next]); ++next)
         kernel.outputs.append(list[next].outputs);
-      outline(kernel);
+      outline(kernel, /*isAlone=*/isFirst && next == list.size());
     }
     for (Operation *op : llvm::reverse(old))
       op->erase();
@@ -122,14 +124,15 @@ private:
   }
 
   /// A name that every assembler takes, and that no other kernel has.
-  std::string freshName() {
+  std::string freshName(const std::string &work) {
     std::string stem = host.getName().str();
     std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c); }, '_');
     if (stem.empty() || !llvm::isAlpha(stem[0]))
       stem.insert(0, "k");
+    stem += work;
     std::string name = stem;
     while (!names.insert(name).second)
-      name = stem + "_" + std::to_string(++suffix);
+      name = stem + "_" + std::to_string(++suffixes[stem]);
     return name;
   }
 
@@ -161,13 +164,13 @@ private:
     return {ordered, inputs};
   }
 
-  void outline(const Kernel &kernel) {
+  void outline(const Kernel &kernel, bool isAlone) {
     auto [ops, inputs] = sliceOf(kernel);
     auto values = llvm::map_to_vector(kernel.outputs, [](const Output &o) { return o.value; });
     Location loc = kernel.place->getLoc();
     auto b = OpBuilder::atBlockEnd(kernels.getBody());
     auto function = func::FuncOp::create(
-        b, loc, freshName(),
+        b, loc, freshName(isAlone ? "" : "_" + nameOfWork(ops)),
         b.getFunctionType(ValueRange(inputs).getTypes(), ValueRange(values).getTypes()));
     if (Attribute units = host->getAttr(rock::computeUnitsAttrName))
       function->setAttr(rock::computeUnitsAttrName, units);
@@ -211,7 +214,7 @@ private:
   EpilogueAnalysis epilogues;
   ModuleOp kernels;
   llvm::StringSet<> &names;
-  int64_t suffix = 0;
+  llvm::StringMap<int64_t> suffixes;
 
   std::vector<Kernel> list;
   DenseMap<Operation *, size_t> numbers;

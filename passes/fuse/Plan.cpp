@@ -35,6 +35,36 @@ const Candidate &roomierThan(const Candidate &spilled, ArrayRef<Candidate> ranke
   return found == ranked.end() ? spilled : *found;
 }
 
+Value beforeMaps(Value operand) {
+  while (isa_and_present<rock::MapOp, rock::ViewOp>(operand.getDefiningOp()))
+    operand = operand.getDefiningOp()->getOperand(0);
+  return operand;
+}
+
+/// Whether the tiles fit where the operands are staged in their own types, as rocMLIR stages them.
+bool fitsAsGiven(const Workload &work, const TuningConfig &config) {
+  int64_t bits = 0;
+  for (size_t side : {0, 1})
+    bits += config.tile[side] * config.tile[2] *
+            getElementTypeOrSelf(beforeMaps(work.operands[side].value)).getIntOrFloatBitWidth();
+  return bits / 8 <= work.chip.sharedBytes;
+}
+
+/// Gives up one wish after another, the tile last.
+std::optional<Candidate> adapt(const Workload &work, TuningConfig config) {
+  const std::function<void()> concessions[] = {
+      [&] { config.instruction = 0; },
+      [&] { config.tile[2] = std::max<int64_t>(config.tile[2] / 2, 1); },
+      [&] { config.schedule.reset(), config.waves = {}, config.threads = 0; },
+      [&] { config = {.split = config.split}; }, [&] { config = {}; }};
+  for (const auto &concede : concessions) {
+    concede();
+    if (auto ranked = llvm::expectedToOptional(rankCandidates(work, config, 1)))
+      return ranked->front();
+  }
+  return std::nullopt;
+}
+
 llvm::Expected<Candidate> choose(rock::MatmulOpInterface op, const Workload &work) {
   llvm::Expected<TuningConfig> wanted = requestedConfig(op, work.chip);
   if (!wanted)
@@ -46,8 +76,15 @@ llvm::Expected<Candidate> choose(rock::MatmulOpInterface op, const Workload &wor
   int64_t spills = timesSpilled(op);
   llvm::Expected<std::vector<Candidate>> ranked =
       rankCandidates(work, *wanted, spills ? SIZE_MAX : 1);
-  if (!ranked)
-    return ranked.takeError();
+  if (!ranked) {
+    std::optional<Candidate> adapted =
+        wanted->isForeign && fitsAsGiven(work, *wanted) ? adapt(work, *wanted) : std::nullopt;
+    if (!adapted)
+      return ranked.takeError();
+    emitRemark(op.getLoc()) << "perf_config '" << op.getPerfConfigAttr().getValue()
+                            << "' is adapted: " << toString(ranked.takeError());
+    return *adapted;
+  }
   const Candidate *chosen = &ranked->front();
   for (; spills > 0; --spills) {
     emitRemark(op.getLoc()) << chosen->config.str() << " spills, so the next plan is tried";

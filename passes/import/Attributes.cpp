@@ -91,6 +91,8 @@ const Meaningful *findMeaningful(StringRef name) {
 }
 
 bool isHonoured(Operation *op, NamedAttribute attribute) {
+  if (auto name = op->getAttrOfType<StringAttr>("operator_name"); name && name == "conv_bwd_data")
+    return isAmong(attribute.getName(), "group,stride,dilation,pad");
   return attribute.getName() == groupAttrName && isa<IntegerAttr>(attribute.getValue()) &&
          isAmong(op->getName().getStringRef(), "tosa.conv2d,tosa.conv3d");
 }
@@ -188,7 +190,9 @@ void modernize(Operation *op) {
       op->setAttr(name, value);
     auto text = op->getAttrOfType<StringAttr>(name);
     auto number = op->getAttrOfType<IntegerAttr>(name);
-    if ((text && text.empty()) || (number && number.getValue().isZero()))
+    // Lit tests have `##TOKEN_ARCH##`, which their RUN lines replace.
+    if ((text && (text.empty() || text.strref().contains("##"))) ||
+        (number && number.getValue().isZero()))
       op->removeAttr(name);
   };
   for (StringRef old : {"kernel", "arch", "num_cu", "num_chiplets", "enable_splitk_for_tuning"})
@@ -222,7 +226,7 @@ LogicalResult verifyAttributes(func::FuncOp function) {
 void warnOfUnknownAttributes(ModuleOp module) {
   llvm::StringSet<> seen;
   module.walk([&](Operation *op) {
-    if (isa<ModuleOp, func::FuncOp>(op))
+    if (isa<ModuleOp, func::FuncOp>(op) || op->getName().getStringRef() == "tosa.custom")
       return;
     for (NamedAttribute attribute : op->getDiscardableAttrs()) {
       StringRef name = attribute.getName();

@@ -21,10 +21,13 @@ static LogicalResult verifyTensor(Value value) {
     return success();
   if (!type.hasRank())
     return emitError(value.getLoc(), "a tensor needs a rank: ") << type;
-  if (llvm::is_contained(type.getShape(), 0))
+  if (llvm::is_contained(type.getShape(), 0) && !value.use_empty())
     return emitError(value.getLoc(), "a tensor needs some elements: ") << type;
   if (!type.getElementType().isIntOrIndexOrFloat())
     return emitError(value.getLoc(), "a tensor must hold integers or floats: ") << type;
+  if (type.getElementType().isInteger(48))
+    return emitError(value.getLoc(), "no GPU has i48, in which TOSA sums products of i16: write "
+                                     "that matmul in linalg, with sums of i32 or i64");
   return success();
 }
 

@@ -3,10 +3,11 @@
 // In the domain `migraphx`, the operator is that dialect's op on logical tensors. Its
 // implementation attributes are a dictionary in MLIR's syntax: the op's attributes, and which of
 // its operands and its result are unsigned. In the domain `rock`, `expand_strides` writes its
-// operand into the corner of a result with gaps.
+// operand into the corner of a result with gaps. rocMLIR's own, of the domain `rocmlir`, are read
+// too.
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
+#include "mlir/IR/Operation.h"
 
 namespace chert {
 
@@ -14,5 +15,8 @@ constexpr llvm::StringLiteral graphDomain = "migraphx";
 constexpr llvm::StringLiteral unsignedAttrName = "unsigned";
 constexpr llvm::StringLiteral rockDomain = "rock";
 constexpr llvm::StringLiteral expandStridesOperator = "expand_strides";
+
+/// Replaces a `tosa.custom` by ops of `migraphx`, `arith` or `rock`.
+mlir::LogicalResult replaceCustomOp(mlir::Operation *custom);
 
 } // namespace chert

@@ -1,12 +1,10 @@
 #include "dialect/migraphx/MIGraphX.h"
-#include "dialect/rock/Rock.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Passes.h"
 #include "passes/import/TosaCustom.h"
 #include "passes/import/TosaOverrides.h"
 
-#include "mlir/AsmParser/AsmParser.h"
 #include "mlir/Conversion/TosaToArith/TosaToArith.h"
 #include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "mlir/Conversion/TosaToTensor/TosaToTensor.h"
@@ -27,9 +25,6 @@ namespace chert {
 
 namespace {
 
-/// MLIR's parser recurses on brackets, and no op's attributes are nearly so long.
-constexpr size_t longestAttributes = 1024;
-
 /// In order. Each is a pipeline of its own, so that the IR can be verified between them.
 SmallVector<OpPassManager> conversions() {
   SmallVector<OpPassManager> steps;
@@ -41,62 +36,6 @@ SmallVector<OpPassManager> conversions() {
   next().addNestedPass<func::FuncOp>(createTosaToTensorPass());
   next().addNestedPass<func::FuncOp>(createCanonicalizerPass());
   return steps;
-}
-
-/// Replaces an op on signless tensors by the migraphx op of that name, between casts.
-LogicalResult replaceByGraphOp(Operation *op, StringRef name, NamedAttrList attributes) {
-  ImplicitLocOpBuilder b(op->getLoc(), op);
-  OperationState state(op->getLoc(), ("migraphx." + name).str());
-  if (!state.name.isRegistered())
-    return op->emitOpError("names no migraphx op: ") << name;
-  auto signs = dyn_cast_if_present<DenseBoolArrayAttr>(attributes.erase(unsignedAttrName));
-  SmallVector<Type> types;
-  for (Value value : llvm::concat<Value>(op->getOperands(), ValueRange(op->getResults()))) {
-    auto tensor = cast<RankedTensorType>(value.getType());
-    Type element = tensor.getElementType();
-    if (signs && std::ssize(types) < signs.size() && signs[types.size()] && element.isInteger())
-      element = b.getIntegerType(element.getIntOrFloatBitWidth(), /*isSigned=*/false);
-    types.push_back(
-        migraphx::StridedType::get({}, {}, element).cloneWith(tensor.getShape(), element));
-  }
-  auto convert = [&](Value x, Type type) {
-    return UnrealizedConversionCastOp::create(b, type, x).getResult(0);
-  };
-  for (auto [operand, type] : llvm::zip(op->getOperands(), types))
-    state.addOperands(convert(operand, type));
-  state.addTypes(types.back());
-  state.addAttributes(attributes);
-  Operation *graphOp = b.create(state);
-  op->getResult(0).replaceAllUsesWith(convert(graphOp->getResult(0), op->getResult(0).getType()));
-  op->erase();
-  return verify(graphOp);
-}
-
-LogicalResult replaceCustom(tosa::CustomOp op) {
-  if (op.getNumResults() != 1)
-    return op.emitOpError("needs one result");
-  if (op.getDomainName() == rockDomain && op.getOperatorName() == expandStridesOperator &&
-      op.getNumOperands() == 1) {
-    ImplicitLocOpBuilder b(op.getLoc(), op);
-    Value gaps = rock::UnwrittenOp::create(b, op.getType(0));
-    auto expand = rock::ExpandStridesOp::create(b, gaps.getType(), op.getOperand(0), gaps);
-    op->replaceAllUsesWith(expand);
-    op.erase();
-    return verify(expand);
-  }
-  if (op.getDomainName() != graphDomain)
-    return op.emitOpError("is of an unknown kind: ")
-           << op.getDomainName() << "." << op.getOperatorName();
-  DictionaryAttr attributes;
-  if (op.getImplementationAttrs().size() <= longestAttributes) {
-    // The parser's own message would point into the string, not into the file.
-    ScopedDiagnosticHandler quiet(op.getContext(), [](Diagnostic &) { return success(); });
-    attributes = dyn_cast_if_present<DictionaryAttr>(
-        parseAttribute(op.getImplementationAttrs(), op.getContext()));
-  }
-  if (!attributes)
-    return op.emitOpError("needs a dictionary as its implementation_attrs");
-  return replaceByGraphOp(op, op.getOperatorName(), attributes);
 }
 
 /// Upstream's pass for this also rewrites 1x1 depthwise convolutions, and gets their types wrong.
@@ -123,7 +62,7 @@ LogicalResult prepare(func::FuncOp function) {
       return failure();
   }
   for (auto custom : llvm::make_early_inc_range(function.getOps<tosa::CustomOp>()))
-    if (failed(replaceCustom(custom)))
+    if (failed(replaceCustomOp(custom)))
       return failure();
   return success(succeeded(verify(function)) &&
                  succeeded(decomposeTransposedConvolutions(function)));

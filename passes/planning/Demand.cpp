@@ -160,9 +160,7 @@ private:
     double lines = bytes * lineWaste(number);
     bool isMulticast = candidate.multicastOperand(work) == std::min<size_t>(number, Rhs);
     demand.loadedBytes += bytes;
-    // Such chips take as long over the addresses of a narrow load as over those of a wide one.
-    bool isScattered = costs.interleavesLoads && operand.spansAxes && operand.loadBytes < 8;
-    demand.receivedBytes += isScattered ? bytes * 16 / double(operand.loadBytes) : lines;
+    demand.receivedBytes += lines;
     demand.fetchedBytes += isMulticast ? lines / double(config.cluster) : lines;
     double ops = operand.ops * (number == Lhs && candidate.mayBypassShared ? costs.bypassShare : 1);
     if (number == candidate.rawOperand)

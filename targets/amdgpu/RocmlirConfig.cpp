@@ -10,8 +10,8 @@ namespace chert::amdgpu {
 namespace {
 
 /// One letter a field. M N: the tile. K P: factors of its K. m n: a wave's tile. I: the
-/// instruction's size. X: that on MFMA, and n elsewhere. T: threads. S: split. D: schedule.
-/// A dot is a field that chert decides for itself.
+/// instruction's size. X: that on MFMA, and n elsewhere or above 64. T: threads. S: split. D:
+/// schedule. A dot is a field that chert decides for itself.
 struct Form {
   StringRef prefix;
   StringRef fields;
@@ -32,10 +32,13 @@ constexpr Form forms[] = {
     {"attn:v3:", "M.NKmnIPSD.."},
 };
 
-/// The port shares the prefix `attn:v1:` with rocMLIR, and differs in the count alone.
+/// The port shares its first versions of `attn:` with rocMLIR, and differs in the count alone. With
+/// no version, its fields are named.
 bool isFromTritonPort(StringRef prefix, size_t count) {
-  return prefix.starts_with("gemm:v") || (prefix == "attn:v1:" && count == 11) ||
-         is_contained({"attn:v4:", "attn:v5:", "attn:v6:"}, prefix);
+  constexpr std::pair<StringRef, size_t> shared[] = {
+      {"attn:v1:", 11}, {"attn:v2:", 17}, {"attn:v3:", 16}};
+  return prefix.starts_with("gemm:") || is_contained(shared, std::pair(prefix, count)) ||
+         is_contained({"attn:", "attn:v4:", "attn:v5:", "attn:v6:"}, prefix);
 }
 
 Expected<const Form *> findForm(StringRef prefix, size_t count) {
@@ -60,7 +63,7 @@ Expected<TuningConfig> parseRocmlirConfig(StringRef text, const Chip &chip) {
   text.drop_front(prefix.size()).split(numbers, ',');
   if (isFromTritonPort(prefix, numbers.size()))
     return TuningConfig{.meantFor = "rocMLIR's Triton port"};
-  Expected<const Form *> form = findForm(prefix, numbers.size());
+  Expected<const Form *> form = findForm(prefix == "v1:" ? "" : prefix, numbers.size());
   if (!form)
     return form.takeError();
 
@@ -75,7 +78,7 @@ Expected<TuningConfig> parseRocmlirConfig(StringRef text, const Chip &chip) {
   if (field['D'] > 4)
     return badInput("schedule {0} is not one of 1 to 4", field['D']);
 
-  if (field.contains('X') && chip.has(Capability::Mfma)) {
+  if (field.contains('X') && chip.has(Capability::Mfma) && field['X'] <= 64) {
     int64_t wavesAlongM = std::clamp<int64_t>(field['M'] / field['m'], 1, 4);
     field['I'] = field['X'];
     field['m'] = std::max<int64_t>(field['M'] / wavesAlongM, 1);
@@ -90,7 +93,8 @@ Expected<TuningConfig> parseRocmlirConfig(StringRef text, const Chip &chip) {
                       // In rocMLIR, 64 means several blocks of 32x32 in one instruction.
                       .instruction = field['I'] == 64 ? 32 : field['I'],
                       .split = field['S'],
-                      .schedule = Schedule(std::min<int64_t>(field['D'] - 1, 2))};
+                      .schedule = Schedule(std::min<int64_t>(field['D'] - 1, 2)),
+                      .isForeign = true};
   if (!config.matrixOff) {
     if (field['M'] % field['m'] != 0 || field['N'] % field['n'] != 0)
       return badInput("a wave's tile, {0}x{1}, does not divide the workgroup's, {2}x{3}",

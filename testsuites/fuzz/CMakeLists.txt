@@ -13,7 +13,12 @@ endfunction()
 
 chert_fuzzer(flags Flags.cpp harness/problems/*.cpp)
 chert_fuzzer(perf-config PerfConfig.cpp passes/planning/*.cpp targets/TuningConfig.cpp targets/amdgpu/RocmlirConfig.cpp)
-chert_fuzzer(suite Suite.cpp harness/suites/C*.cpp harness/suites/*Suite.cpp)
+chert_fuzzer(suite Suite.cpp harness/suites/C*.cpp harness/suites/*Suite.cpp harness/suites/ExpandList.cpp)
+chert_fuzzer(pasted-command PastedCommand.cpp harness/pasted/Commands.cpp harness/suites/ExpandList.cpp
+             harness/problems/MIOpenDriver.cpp harness/problems/Flags.cpp)
+chert_fuzzer(pasted-ir PastedIr.cpp harness/pasted/Text.cpp)
+chert_fuzzer(results Results.cpp harness/suites/Results.cpp harness/suites/Baseline.cpp harness/suites/Page.cpp
+             harness/run/CodeFacts.cpp)
 chert_fuzzer(shaped-type ShapedType.cpp dialect/migraphx/StridedType.cpp)
 chert_fuzzer(tensor-file TensorFile.cpp harness/tensors/RunFile.cpp harness/tensors/HostTensor.cpp)
 chert_fuzzer(code-object CodeObject.cpp targets/amdgpu/emulator/*.cpp)

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 
 TYPES = {"F16": np.float16, "F32": np.float32, "I8": np.int8, "U8": np.uint8, "I16": np.int16,
-         "I32": np.int32}
+         "I32": np.int32, "F64": np.float64}
 
 
 def load(path):

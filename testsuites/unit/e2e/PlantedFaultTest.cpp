@@ -21,7 +21,7 @@ void loseTailOfK(rock::GemmOp gemm) {
 
 TEST(Reduce, FindsTheSmallestCaseOfAPlantedFault) {
   Runner runner({DeviceChoice::Emulator});
-  auto judge = [&](mlir::ModuleOp module) -> llvm::Error {
+  auto judge = [&](mlir::ModuleOp module, const Attempt &) -> llvm::Error {
     Source source = cantFail(Source::parse(sourceOf(module)));
     module.walk(loseTailOfK);
     llvm::Expected<Compiled> compiled = Compiled::of(module);

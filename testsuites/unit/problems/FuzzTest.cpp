@@ -55,7 +55,7 @@ TEST(Fuzz, DrawsOnesAndPrimes) {
 /// Reduces with a judge that holds each op against `fault`.
 std::string reduced(mlir::ModuleOp module,
                     llvm::function_ref<llvm::Error(mlir::Operation *)> fault) {
-  auto judge = [&](mlir::ModuleOp trial) {
+  auto judge = [&](mlir::ModuleOp trial, const Attempt &) {
     llvm::Error error = llvm::Error::success();
     trial.walk([&](mlir::Operation *op) {
       if (!error)

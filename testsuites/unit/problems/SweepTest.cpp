@@ -25,7 +25,7 @@ std::vector<Case> gemms(std::initializer_list<int> rows) {
 
 enum : uint8_t { Passes = 1, Wrong, Refused, Crashes, Hangs, Interrupts, Unchecked };
 
-llvm::Error misbehave(mlir::ModuleOp module) {
+llvm::Error misbehave(mlir::ModuleOp module, const Attempt &) {
   llvm::StringRef flags = module->getAttrOfType<mlir::StringAttr>(problemAttrName);
   switch (cantFail(parseProblem(splitWords(flags))).m) {
   case Wrong:
@@ -78,8 +78,9 @@ Swept takeFile(const std::string &path) {
 TEST(Sweep, SurvivesCrashesAndHangs) {
   std::vector<Case> cases = gemms({Crashes, Passes, Hangs, Wrong, Refused, Passes, Passes});
   cases.back().skipReason = "needs wmma";
-  Swept swept = run(
-      cases, {.jobs = 2, .junit = junitPath(), .timeoutSeconds = 1, .verifyFlags{"--seed", "7"}});
+  Swept swept =
+      run(cases,
+          {.jobs = 2, .timeoutSeconds = 1, .report = {junitPath()}, .verifyFlags{"--seed", "7"}});
   SCOPED_TRACE(swept.text);
   EXPECT_EQ(swept.status, Status::Internal);
   EXPECT_TRUE(swept.text.ends_with("\n2 passed, 4 failed, 1 skipped\n"));
@@ -98,7 +99,7 @@ TEST(Sweep, SurvivesCrashesAndHangs) {
 }
 
 TEST(Sweep, UncheckedIsAnOutcomeOfItsOwn) {
-  Swept swept = run(gemms({Passes, Unchecked, Refused}), {.junit = junitPath()});
+  Swept swept = run(gemms({Passes, Unchecked, Refused}), {.report = {junitPath()}});
   SCOPED_TRACE(swept.text);
   EXPECT_TRUE(swept.text.ends_with("\n1 passed, 1 failed, 0 skipped, 1 unchecked\n"));
   EXPECT_TRUE(swept.has("UNCHECKED gemms/7 on gfx942: <this> has no value\n  chert-gen"));
@@ -111,7 +112,7 @@ TEST(Sweep, UncheckedIsAnOutcomeOfItsOwn) {
 TEST(Sweep, JunitHoldsOnlyCharactersOfXml) {
   std::vector<Case> cases = gemms({Passes});
   cases[0].name = "a\uFFFE\uFFFF\uFDD0\U0001FFFE\x01\u0085\u00E9\U0001F600z";
-  run(cases, {.junit = junitPath()});
+  run(cases, {.report = {junitPath()}});
   EXPECT_TRUE(takeFile(junitPath()).has("name=\"a??????\u00E9\U0001F600z on gfx942\""));
 }
 
@@ -123,9 +124,9 @@ TEST(Sweep, StatusIsTheGravest) {
 
 TEST(Sweep, KeepsAWorkerUntilAFailure) {
   int calls = 0;
-  auto judge = [&](mlir::ModuleOp module) {
+  auto judge = [&](mlir::ModuleOp module, const Attempt &) {
     llvm::outs() << "call " << ++calls << '\n';
-    return misbehave(module);
+    return misbehave(module, {});
   };
   Swept swept = run(gemms({Passes, Refused, Passes, Wrong, Refused}), {.jobs = 1}, judge);
   EXPECT_TRUE(swept.has("call 4\n    got"));
@@ -134,7 +135,7 @@ TEST(Sweep, KeepsAWorkerUntilAFailure) {
 
 TEST(Sweep, ShardsWhatTheFilterLeaves) {
   std::vector<Case> cases = gemms({10, 20, 11, 12, 21, 13});
-  Swept swept = run(cases, {.filter = "-m 1", .shard = "2/2", .verbose = true});
+  Swept swept = run(cases, {.filter = "-m 1", .shard = "2/2", .report = {.verbose = true}});
   EXPECT_TRUE(swept.has("PASS gemms/11") && swept.has("PASS gemms/13") && swept.has("\n2 passed"));
   EXPECT_TRUE(run(cases, {.filter = "^gemms/20$"}).has("\n1 passed"));
 }
@@ -145,17 +146,17 @@ TEST(Sweep, FailsIfNothingRuns) {
                                       {.filter = "("},
                                       {.shard = "0/2"},
                                       {.shard = "2/2"},
-                                      {.junit = "no/such/folder.xml"}})
+                                      {.report = {"no/such/folder.xml"}}})
     EXPECT_EQ(run(cases, options).status, Status::BadInput);
   cases[0].skipReason = "needs wmma";
   EXPECT_TRUE(run(cases, {}).has("0 passed, 0 failed, 1 skipped\nno case ran"));
 }
 
 TEST(Sweep, KeepsItsReportWhenStopped) {
-  SweepOptions options{.jobs = 1, .junit = junitPath()};
+  SweepOptions options{.jobs = 1, .report = {junitPath()}};
   EXPECT_EXIT(run(gemms({Passes, Wrong, Interrupts, Passes}), options),
               testing::KilledBySignal(SIGTERM), "");
-  EXPECT_TRUE(takeFile(options.junit).has(R"(tests="2" failures="1")"));
+  EXPECT_TRUE(takeFile(options.report.junit).has(R"(tests="2" failures="1")"));
 }
 
 } // namespace

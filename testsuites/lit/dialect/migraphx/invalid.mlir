@@ -177,7 +177,7 @@ func.func @reshape_unknowns(%a: !migraphx.shaped<2x3xf32, 3x1>) {
 
 func.func @reshape_dims(%a: !migraphx.shaped<2x3xf32, 3x1>) {
   // expected-error @+1 {{gives shape [3, 2]}}
-  %0 = migraphx.reshape %a {dims = [3, 2]} : <2x3xf32, 3x1> -> <2x3xf32, 3x1>
+  %0 = migraphx.reshape %a {dims = [3, -1]} : <2x3xf32, 3x1> -> <2x3xf32, 3x1>
   return
 }
 

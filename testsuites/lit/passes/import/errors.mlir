@@ -39,7 +39,7 @@ func.func @unknown(%x: !migraphx.shaped<4xf32, 1>) {
 func.func private @elsewhere(!migraphx.shaped<4xf32, 1>)
 
 func.func @call(%x: !migraphx.shaped<4xf32, 1>) {
-  // expected-error @+1 {{is not supported in a migraphx graph}}
+  // expected-error @+1 {{needs a function of this module, with a body}}
   call @elsewhere(%x) : (!migraphx.shaped<4xf32, 1>) -> ()
   return
 }

@@ -1,0 +1,191 @@
+#include "harness/pasted/Text.h"
+
+#include "support/Tool.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace chert {
+namespace {
+
+/// A line with a constant may have megabytes, and its start tells what it is.
+constexpr size_t telling = 400;
+
+/// Of a line that stands outside all brackets. Broken IR counts, so that the parser reports it
+/// and no function is quietly lost.
+bool isIr(StringRef line) {
+  static const Regex start(
+      R"(^([{}:%^]|->|loc\(|attributes|[#!][[:alnum:]_.$-]+ *=|"[[:alnum:]_]+\.[[:alnum:]_.]+" *\()"
+      R"(|[[:alpha:]][[:alnum:]_.]* +((private|public|mutable) +)*@[^ ]*\(.*[{,(]$)"
+      R"(|(func|arith|rock|tile|gpu|llvm|memref|ml_program|util|hal|flow|stream)\.[[:alpha:]_.]+( |$)))");
+  return line.empty() || line.starts_with("//") || startsFunction(line) ||
+         start.match(line.take_front(telling));
+}
+
+/// Follows the brackets. After a function or a module has ended, a line may be one of a log.
+class Outline {
+public:
+  bool isOutside = true;
+
+  void pass(StringRef line) {
+    char last = 0;
+    for (size_t at = 0; at < line.size() && !line.substr(at).starts_with("//"); ++at) {
+      if (line[at] == '"')
+        for (++at; at < line.size() && line[at] != '"'; ++at)
+          at += line[at] == '\\' ? 1 : 0;
+      else if (!isSpace(line[at]))
+        last = line[at];
+      else
+        continue;
+      depth += int(StringRef("([{").contains(last)) - int(StringRef(")]}").contains(last));
+    }
+    if (last != 0)
+      isOutside = depth == 0 && (last == '}' || line.starts_with("}"));
+  }
+
+private:
+  int64_t depth = 0;
+};
+
+struct Twin {
+  StringRef foreign, upstream;
+};
+
+constexpr Twin twins[] = {
+    {"util.func", "func.func"},
+    {"util.return", "func.return"},
+    {"util.call", "func.call"},
+    {"util.unfoldable_constant", "arith.constant"},
+    {"util.global.load", "ml_program.global_load"},
+    {"tensor.pack", "linalg.pack"},
+    {"tensor.unpack", "linalg.unpack"},
+};
+
+/// `linalg.matmul_transpose_b` and its like are now matmuls with maps.
+std::string transposedMatmul(StringRef name) {
+  StringRef batch = name.contains("batch_") ? "b, " : "";
+  bool turnsA = name.ends_with("_a");
+  auto map = [&](StringRef axes) {
+    return formatv("affine_map<({0}m, n, k) -> ({0}{1})>", batch, axes).str();
+  };
+  return formatv("{0} indexing_maps = [{1}, {2}, {3}]", name.split("_transpose").first,
+                 map(turnsA ? "k, m" : "m, k"), map(turnsA ? "k, n" : "n, k"), map("m, n"));
+}
+
+/// From `private @w {hints} = dense<1.0> : tensor<4xf32>`. Only a dense value is kept.
+std::string global(StringRef rest) {
+  StringRef name = rest.drop_until([](char c) { return c == '@'; }).split(' ').first;
+  StringRef value = rest.substr(rest.find("= dense")).substr(2);
+  return formatv("ml_program.global private mutable {0}{1} : {2}", name,
+                 value.empty() ? "" : "(" + value.str() + ")", rest.rsplit(" : ").second);
+}
+
+/// From `%token, %results = ` and `@kernel [%earlier] (%arguments) : ...`.
+std::string call(StringRef results, StringRef rest) {
+  auto [callee, arguments] = rest.split('(');
+  return (results.split(',').second + "func.call" + callee.split('[').first + "(" + arguments)
+      .str();
+}
+
+std::string respell(StringRef line) {
+  StringRef statement = line.ltrim();
+  if (statement.starts_with("%"))
+    statement = statement.substr(statement.find('=')).substr(1).ltrim();
+  StringRef results = line.drop_back(statement.size());
+  StringRef name = statement.take_while([](char c) { return isAlnum(c) || c == '.' || c == '_'; });
+  StringRef rest = statement.drop_front(name.size());
+  if (name == "mhal.await")
+    return "";
+  if (name == "mhal.launch")
+    return call(results, rest);
+  if (name == "util.global")
+    return global(rest);
+  if (name.starts_with("linalg.") && name.drop_back().ends_with("matmul_transpose_"))
+    return (results + transposedMatmul(name) + rest).str();
+  const Twin *twin = find_if(twins, [&](const Twin &each) { return each.foreign == name; });
+  if (twin == std::end(twins))
+    return line.str();
+  rest.consume_front(" immutable");
+  return (results + twin->upstream + rest).str();
+}
+
+struct Advice {
+  const char *pattern, *text;
+};
+
+constexpr Advice advice[] = {
+    {R"(#rock\.transform_map|rock\.(transform|alloc|store|[a-z]+wise_|conv_|gemm_))"
+     R"(|rock\.(conv\(|attention ?\{|gemm.* \* |reduce.* into )|memref\.|bufferization\.)",
+     "buffers, and rocMLIR's own rock dialect, are past the level that chert reads. Give the "
+     "generator's flags, or the migraphx, TOSA or linalg on tensors that this was lowered from"},
+    {R"(#mhal\.)", "this holds a kernel that rocMLIR has compiled: give the IR from before that"},
+    {R"((^|[ !#"<(])(hal|flow|stream|util|check|iree_[a-z_]+)\.)",
+     "this is IREE's runtime or its own dialects. Give a function on tensors, as iree-compile "
+     "--compile-to=input leaves it, without the hal imports and exports"},
+    {R"((^|[ !#"<(])(torch|stablehlo|mhlo|onnx)\.)",
+     "chert reads migraphx, TOSA and linalg: lower this to linalg on tensors with its own "
+     "project's "
+     "tools"},
+    {R"(migraphx\.[a-z_]+"?\(%.*tensor<)",
+     "this is the syntax that the migraphx dialect had until 2023. Its types now have strides, as "
+     "in "
+     "`migraphx.add %a, %b : <3x2xf32, 2x1>, <3x2xf32, 2x1> -> <3x2xf32, 2x1>`; a current MIGraphX "
+     "prints that under MIGRAPHX_TRACE_MLIR=1"},
+    {R"(linalg\.(elemwise_|init_tensor))",
+     "MLIR has dropped this op: write linalg.elementwise or linalg.generic, and tensor.empty"},
+    {R"(tosa\.(const"?\(\) <?\{value =|.*(new_shape|quantization_info|shift|m[a-z]*_fp|start) =))"
+     R"(|tosa\.matmul"?[ (]%[^ ,]+, %[^ ,]+ *[):{]|tosa\.transpose"?[ (]%[^ ,]+, %)",
+     "this is TOSA from before 1.0, which MLIR has dropped. Shapes, shifts and zero points are now "
+     "operands, and constants have `values`: export it again"},
+};
+
+} // namespace
+
+StringRef withoutTimestamp(StringRef line) {
+  StringRef word = line.take_front(40).split(' ').first.rtrim();
+  bool isTime = word.size() >= 20 && isDigit(word[0]) && word[10] == 'T' && word.back() == 'Z';
+  return isTime ? line.substr(word.size() + 1) : line;
+}
+
+bool startsFunction(StringRef line) {
+  static const Regex start(R"(^((builtin\.)?module *([{@]|attributes|$)|(func|util)\.func )"
+                           R"(|"builtin\.module"|"func\.func"))");
+  return start.match(line.ltrim().take_front(telling));
+}
+
+std::string cleanPastedIr(StringRef text, StringRef name) {
+  std::string clean;
+  Outline outline;
+  size_t number = 0, firstLeft = 0, left = 0;
+  bool hasFunction = false;
+  for (StringRef line : split(text, '\n')) {
+    if (++number > 1)
+      clean += '\n';
+    line = withoutTimestamp(line);
+    if (outline.isOutside && !isIr(line.trim())) {
+      firstLeft = left++ == 0 ? number : firstLeft;
+      continue;
+    }
+    hasFunction = hasFunction || startsFunction(line);
+    outline.pass(line.trim());
+    clean += respell(line);
+  }
+  if (!hasFunction)
+    return text.str();
+  if (left != 0)
+    note(formatv("{0}:{1}: this line{2} no IR, and left out", name, firstLeft,
+                 left == 1 ? " is" : formatv(" and {0} more are", left - 1).str()));
+  return clean;
+}
+
+StringRef adviceFor(StringRef line) {
+  for (const Advice &each : advice)
+    if (Regex(each.pattern).match(line.take_front(telling)))
+      return each.text;
+  return "";
+}
+
+} // namespace chert

@@ -1,0 +1,23 @@
+// IR as people paste it: among the lines of a log, and in the words of other compilers.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+
+namespace chert {
+
+/// Blanks the log's lines around the IR, and respells ops that have a twin in upstream MLIR, such
+/// as `util.func`. Every line keeps its number.
+std::string cleanPastedIr(llvm::StringRef text, llvm::StringRef name);
+
+/// Without the time that a CI service puts before each line.
+llvm::StringRef withoutTimestamp(llvm::StringRef line);
+
+/// Whether a function or a module starts on this line.
+bool startsFunction(llvm::StringRef line);
+
+/// For a line that does not parse: what it is and what to do instead, or empty.
+llvm::StringRef adviceFor(llvm::StringRef line);
+
+} // namespace chert

@@ -1,0 +1,228 @@
+#include "harness/run/Verifier.h"
+
+#include "harness/estimate/Estimation.h"
+#include "harness/run/Blame.h"
+#include "harness/run/Hazards.h"
+#include "harness/run/PassCache.h"
+#include "support/Version.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/Support/Process.h"
+
+using namespace llvm;
+using mlir::ModuleOp;
+
+namespace chert {
+
+using Depth = VerifyOptions::Depth;
+
+struct Verifier::Data {
+  uint64_t seed = 0;
+  NamedTensors inputs, expected;
+};
+
+namespace {
+
+bool isResult(StringRef name) { return name.substr(name.rfind('/') + 1).starts_with("result"); }
+
+std::string hashOfAll(const NamedTensors &tensors) {
+  std::string all;
+  for (const auto &[name, tensor] : tensors)
+    all += hashOf(
+        {name, describeTensor(tensor.shape, tensor.type), toStringRef(tensor.bytes.array())});
+  return all;
+}
+
+std::string textOf(ModuleOp module) {
+  std::string text;
+  raw_string_ostream os(text);
+  module->print(os, mlir::OpPrintingFlags().elideLargeElementsAttrs(INT64_MAX).assumeVerified());
+  return text;
+}
+
+/// A misspelt name would otherwise quietly go unjudged.
+Error checkExpected(const Source &source, const NamedTensors &expected) {
+  std::vector<std::string> results;
+  for (const Signature &signature : source.signatures)
+    for (const Parameter &result : signature.results)
+      results.push_back(result.name);
+  for (const std::string &name : make_first_range(expected))
+    if (!is_contained(results, name))
+      return badInput("the problem has no result '{0}'; it has {1}", name, join(results, ", "));
+  return Error::success();
+}
+
+bool isWrong(Error &verdict) {
+  bool found = false;
+  verdict = handleErrors(std::move(verdict), [&](std::unique_ptr<Failure> failure) {
+    found = failure->status == Status::Wrong;
+    return Error(std::move(failure));
+  });
+  return found;
+}
+
+} // namespace
+
+std::vector<std::string> RunSettings::flags() const {
+  std::vector<std::string> words;
+  if (seed)
+    words.push_back("--seed=" + utostr(*seed));
+  if (!inputs.empty())
+    words.push_back("--inputs=" + inputs);
+  if (oneLaunch)
+    words.emplace_back("--one-launch");
+  return words;
+}
+
+Expected<RunSettings> RunSettings::parse(ArrayRef<std::string> flags) {
+  RunSettings settings;
+  for (StringRef flag : flags)
+    if (flag.consume_front("--inputs="))
+      settings.inputs = flag;
+    else if (flag == "--one-launch")
+      settings.oneLaunch = true;
+    else if (!flag.consume_front("--seed=") || !to_integer(flag, settings.seed.emplace(), 10))
+      return badInput("'{0}' is no seed", flag);
+  return settings;
+}
+
+Expected<Verifier::Data> Verifier::gather(const RunSettings &settings,
+                                          const NamedTensors &stored) const {
+  Data data{settings.seed.value_or(options.seed)};
+  if (StringRef path = settings.inputs.empty() ? options.inputs : settings.inputs; !path.empty()) {
+    Expected<RunFile> given = RunFile::read(path);
+    if (!given)
+      return given.takeError();
+    data.inputs = given->tensors;
+  }
+  data.inputs.insert(stored.begin(), stored.end());
+  if (options.expected.empty())
+    return data;
+  Expected<RunFile> theirs = RunFile::read(options.expected);
+  if (!theirs)
+    return theirs.takeError();
+  for (const auto &[name, tensor] : theirs->tensors) {
+    const HostTensor &kept =
+        (isResult(name) ? data.expected : data.inputs).emplace(name, tensor).first->second;
+    if (!equal(kept.bytes.array(), tensor.bytes.array()))
+      return badInput("the results of {0} are for another {1} than this run has", options.expected,
+                      name);
+  }
+  if (data.expected.empty())
+    return badInput("{0} holds no result: name them result0, result1...", options.expected);
+  return data;
+}
+
+Error Verifier::verify(const Input &input, CompileOptions compile, const Attempt &attempt,
+                       raw_ostream &os) {
+  if (options.depth == Depth::Hazards && input.text.starts_with(ELF::ElfMagic))
+    return checkHazards(input.text, os);
+  if (input.run && !options.replays)
+    return judgeStored(input, attempt, os);
+  compile.oneLaunch |= attempt.settings.oneLaunch;
+  Session session(errs(), options.remarks);
+  auto module = input.toModule(session, compile);
+  return module ? compileAndJudge(**module, input.run ? input.run->tensors : NamedTensors(),
+                                  attempt, os)
+                : module.takeError();
+}
+
+Error Verifier::verify(ModuleOp module, const Attempt &attempt, raw_ostream &os) {
+  if (Error error =
+          prepare(module, {.tuningDb = options.compile.tuningDb,
+                           .oneLaunch = options.compile.oneLaunch || attempt.settings.oneLaunch}))
+    return error;
+  return compileAndJudge(module, {}, attempt, os);
+}
+
+Error Verifier::judgeStored(const Input &input, const Attempt &attempt, raw_ostream &os) {
+  Expected<Source> source = Source::parse(input.text, {&input.run->tensors});
+  Expected<Data> data = source ? gather(attempt.settings, input.run->tensors) : source.takeError();
+  if (Error error = data ? checkExpected(*source, data->expected) : data.takeError())
+    return error;
+  Error verdict =
+      judgeRun(*source, *input.run, {.seed = data->seed, .expected = &data->expected}, os);
+  if (options.blames && data->expected.empty() && isWrong(verdict))
+    blame(*source, nullptr, *input.run, runner, os);
+  return verdict;
+}
+
+/// All that a verdict depends on besides the problem, its code and the checker.
+Expected<std::string> Verifier::describeRun(const Data &data, StringRef arch) {
+  if (options.cache.empty())
+    return "";
+  std::string device;
+  if (options.depth == Depth::Run) {
+    Expected<Device &> opened = runner.deviceFor(arch);
+    if (!opened)
+      return opened.takeError();
+    device = opened->name();
+  }
+  return hashOf({device, utostr(data.seed), join(options.sizes, " "), hashOfAll(data.inputs),
+                 hashOfAll(data.expected), options.estimates ? "modelled" : "",
+                 sys::Process::GetEnv("CHERT_CHIP_ROUNDING").value_or("")});
+}
+
+/// A pass has two keys. One is for this very build, and spares the compile. The other is for the
+/// code, so it holds for a later compiler that gives the same.
+Error Verifier::compileAndJudge(ModuleOp module, const NamedTensors &stored, const Attempt &attempt,
+                                raw_ostream &os) {
+  if (options.depth == Depth::Hazards)
+    return checkHazards(module, os);
+  Expected<Data> data = gather(attempt.settings, stored);
+  Expected<std::string> run = data ? describeRun(*data, archOf(module)) : data.takeError();
+  if (!run)
+    return run.takeError();
+  auto record = [&](const CodeFacts &facts) { attempt.record ? attempt.record(facts) : void(); };
+  auto passAgain = [&](CodeFacts facts) {
+    facts.isCached = true;
+    record(facts);
+    os << "passed before, says the cache\n";
+    return Error::success();
+  };
+  PassCache cache(options.cache);
+  std::string buildKey = run->empty() ? "" : hashOf({buildHash(), textOf(module), *run});
+  if (std::optional<CodeFacts> known = cache.find(buildKey))
+    return passAgain(*known);
+
+  Expected<Compiled> compiled = Compiled::of(module, {&data->inputs, options.sizes});
+  if (Error error =
+          compiled ? checkExpected(compiled->source, data->expected) : compiled.takeError())
+    return error;
+  const Program &program = compiled->program;
+  CodeFacts facts = CodeFacts::of(program);
+  std::string codeKey =
+      run->empty() ? "" : hashOf({checkerHash(), program.source, facts.hash, *run});
+  if (std::optional<CodeFacts> known = cache.find(codeKey)) {
+    facts.modelledMicroseconds = known->modelledMicroseconds;
+    return joinErrors(cache.add(buildKey, facts), passAgain(facts));
+  }
+  record(facts);
+  // A chip without a model has no time, and a kernel's fault is for the run to report.
+  if (auto estimation = options.estimates
+                            ? expectedToOptional(Estimation::of(program, compiled->source,
+                                                                data->inputs, /*seed=*/0))
+                            : std::nullopt) {
+    facts.modelledMicroseconds = estimation->microseconds();
+    record(facts);
+  }
+  if (options.depth == Depth::Compile)
+    os << "compiled for " << program.arch << ", and not run\n";
+  else if (Error error = runAndJudge(*compiled, *data, os))
+    return error;
+  return joinErrors(cache.add(buildKey, facts), cache.add(codeKey, facts));
+}
+
+Error Verifier::runAndJudge(const Compiled &compiled, const Data &data, raw_ostream &os) {
+  auto loaded = runner.run(compiled, data.inputs, data.seed);
+  if (!loaded)
+    return loaded.takeError();
+  Error verdict =
+      judgeRun(compiled.source, loaded->run, {.seed = data.seed, .expected = &data.expected}, os);
+  if (options.blames && data.expected.empty() && isWrong(verdict))
+    blame(compiled.source, &compiled.program, loaded->run, runner, os);
+  return verdict;
+}
+
+} // namespace chert

@@ -1,0 +1,123 @@
+// Problem lists: lines of flags, of MIOpenDriver's words, or of whatever was pasted around those.
+#include "harness/pasted/Commands.h"
+#include "harness/pasted/Text.h"
+#include "harness/problems/ListLines.h"
+#include "harness/problems/MIOpenDriver.h"
+#include "harness/suites/Expand.h"
+#include "support/Tool.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace chert {
+namespace {
+
+struct Line {
+  size_t number;
+  std::string text;
+};
+
+/// Without blank lines and comments, and joined where one ends in a backslash. What follows lit's
+/// `RUN:` is a line too.
+std::vector<Line> linesOf(StringRef text) {
+  std::vector<Line> lines;
+  size_t number = 0;
+  bool continues = false;
+  for (StringRef line : split(text, text.contains('\n') ? '\n' : '\r')) {
+    ++number;
+    line = withoutTimestamp(line).trim();
+    if (StringRef marked = line.ltrim("/#; \t"); marked.consume_front("RUN:"))
+      line = marked.ltrim();
+    if (line.empty() || line.starts_with("#") || line.starts_with("//"))
+      continue;
+    if (!continues)
+      lines.push_back({number});
+    continues = line.consume_back("\\") || line.ends_with("|");
+    lines.back().text.append(line).append(" ");
+  }
+  return lines;
+}
+
+Words wordsBeforeComment(StringRef line) {
+  Words words = splitWords(line);
+  words.erase(find_if(words, [](StringRef word) { return word.starts_with("#"); }), words.end());
+  return words;
+}
+
+bool namesDriver(const Line &line) { return any_of(splitWords(line.text), isDriverProgram); }
+
+class ListReader {
+public:
+  ListReader(StringRef text, StringRef path) : path(path), lines(linesOf(text)) {
+    // Where a command or a key has been pasted, the rest of the report may have come with it.
+    isPasted = any_of(lines, [&](const Line &line) {
+      return readPastedLine(line.text, path) || namesDriver(line);
+    });
+  }
+
+  Error expand(const CaseOptions &options, std::vector<Case> &cases) const {
+    uint64_t count = 0;
+    SmallVector<size_t> others;
+    for (const Line &line : lines) {
+      std::optional<std::vector<PastedProblem>> problems = problemsOn(line);
+      count += problems ? problems->size() : 0;
+      if (!problems)
+        others.push_back(line.number);
+      if (Error error = checkCaseCount(path, count, cases.size(), options))
+        return error;
+    }
+    if (!others.empty())
+      note(formatv("{0}:{1}: this line{2} no problem, and left out", path, others[0],
+                   others.size() == 1 ? " is"
+                                      : formatv(" and {0} more are", others.size() - 1).str()));
+    for (const Line &line : lines)
+      for (size_t index = 0;
+           const PastedProblem &each : problemsOn(line).value_or(std::vector<PastedProblem>())) {
+        Case model{formatv("{0}/{1}/{2}", sys::path::stem(path), line.number, ++index)};
+        Error error = joinErrors(parseProblem(each.flags).moveInto(model.problem),
+                                 RunSettings::parse(each.runFlags).moveInto(model.settings));
+        if (error || (error = addCases(model, options, cases)))
+          return locate(std::move(error), path, line.number);
+      }
+    return Error::success();
+  }
+
+private:
+  std::optional<std::vector<PastedProblem>> problemsOn(const Line &line) const {
+    if (auto pasted = readPastedLine(line.text, path))
+      return pasted;
+    Words words = wordsBeforeComment(line.text);
+    if (isPasted && !isListLine(line.text) && (words.empty() || !words[0].ends_with(".mlir")))
+      return std::nullopt;
+    std::vector<PastedProblem> problems;
+    for (Words &flags : expandListLine(words))
+      problems.push_back({std::move(flags)});
+    return problems;
+  }
+
+  StringRef path;
+  std::vector<Line> lines;
+  bool isPasted = false;
+};
+
+} // namespace
+
+Error expandList(StringRef text, StringRef path, const CaseOptions &options,
+                 std::vector<Case> &cases) {
+  return ListReader(text, path).expand(options, cases);
+}
+
+bool isList(StringRef text) {
+  // A listing ends with its problem, in comments.
+  if (text.contains('\0') || text.contains("chert| ") ||
+      any_of(split(text, '\n'),
+             [](StringRef line) { return startsFunction(withoutTimestamp(line)); }))
+    return false;
+  return any_of(linesOf(text), [](const Line &line) {
+    return isListLine(line.text) || readPastedLine(line.text, "list.mlir");
+  });
+}
+
+} // namespace chert

@@ -200,7 +200,8 @@ void Session::print(const Diagnostic &diagnostic) {
 
 const llvm::MemoryBuffer &Session::addSource(StringRef text, StringRef name) {
   return *sourceManager.getMemoryBuffer(sourceManager.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(cleanPastedIr(decodeText(text), name), name), SMLoc()));
+      llvm::MemoryBuffer::getMemBufferCopy(cleanPastedIr(asTyped(decodeText(text)), name), name),
+      SMLoc()));
 }
 
 Expected<OwningOpRef<ModuleOp>> Session::parse(StringRef text, StringRef name, StringRef function) {

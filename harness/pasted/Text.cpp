@@ -50,6 +50,12 @@ private:
   int64_t depth = 0;
 };
 
+StringRef withoutTimestamp(StringRef line) {
+  StringRef word = line.take_front(40).split(' ').first.rtrim();
+  bool isTime = word.size() >= 20 && isDigit(word[0]) && word[10] == 'T' && word.back() == 'Z';
+  return isTime ? line.substr(word.size() + 1) : line;
+}
+
 struct Twin {
   StringRef foreign, upstream;
 };
@@ -144,10 +150,24 @@ constexpr Advice advice[] = {
 
 } // namespace
 
-StringRef withoutTimestamp(StringRef line) {
-  StringRef word = line.take_front(40).split(' ').first.rtrim();
-  bool isTime = word.size() >= 20 && isDigit(word[0]) && word[10] == 'T' && word.back() == 'Z';
-  return isTime ? line.substr(word.size() + 1) : line;
+std::string asTyped(StringRef text) {
+  std::string typed;
+  ListSeparator separator("\n");
+  for (StringRef line : split(text, text.contains('\n') ? '\n' : '\r')) {
+    typed += separator;
+    for (line = withoutTimestamp(line); !line.empty();) {
+      size_t odd = line.find_first_of("\x1b\xc2");
+      typed += line.take_front(odd);
+      line = line.substr(odd);
+      if (line.consume_front("\x1b["))
+        line = line.drop_while([](char c) { return isDigit(c) || c == ';'; }).substr(1);
+      else if (line.consume_front("\xc2\xa0"))
+        typed += ' ';
+      else if (!line.empty())
+        typed += std::exchange(line, line.drop_front()).front();
+    }
+  }
+  return typed;
 }
 
 bool startsFunction(StringRef line) {
@@ -164,7 +184,6 @@ std::string cleanPastedIr(StringRef text, StringRef name) {
   for (StringRef line : split(text, '\n')) {
     if (++number > 1)
       clean += '\n';
-    line = withoutTimestamp(line);
     if (outline.isOutside && !isIr(line.trim())) {
       firstLeft = left++ == 0 ? number : firstLeft;
       continue;

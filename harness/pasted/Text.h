@@ -8,11 +8,13 @@
 namespace chert {
 
 /// Blanks the log's lines around the IR, and respells ops that have a twin in upstream MLIR, such
-/// as `util.func`. Every line keeps its number.
+/// as `util.func`. The text is `asTyped`, and every line keeps its number.
 std::string cleanPastedIr(llvm::StringRef text, llvm::StringRef name);
 
-/// Without the time that a CI service puts before each line.
-llvm::StringRef withoutTimestamp(llvm::StringRef line);
+/// The text as it was typed, before a terminal, a web page or a CI service had it: without colour
+/// codes, no-break spaces and the time before each line, and with a line feed for each end of a
+/// line.
+std::string asTyped(llvm::StringRef text);
 
 /// Whether a function or a module starts on this line.
 bool startsFunction(llvm::StringRef line);

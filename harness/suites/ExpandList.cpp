@@ -25,9 +25,9 @@ std::vector<Line> linesOf(StringRef text) {
   std::vector<Line> lines;
   size_t number = 0;
   bool continues = false;
-  for (StringRef line : split(text, text.contains('\n') ? '\n' : '\r')) {
+  for (StringRef line : split(text, '\n')) {
     ++number;
-    line = withoutTimestamp(line).trim();
+    line = line.trim();
     if (StringRef marked = line.ltrim("/#; \t"); marked.consume_front("RUN:"))
       line = marked.ltrim();
     if (line.empty() || line.starts_with("#") || line.starts_with("//"))
@@ -50,7 +50,7 @@ bool namesDriver(const Line &line) { return any_of(splitWords(line.text), isDriv
 
 class ListReader {
 public:
-  ListReader(StringRef text, StringRef path) : path(path), lines(linesOf(text)) {
+  ListReader(StringRef text, StringRef path) : path(path), lines(linesOf(asTyped(text))) {
     // Where a command or a key has been pasted, the rest of the report may have come with it.
     isPasted = any_of(lines, [&](const Line &line) {
       return readPastedLine(line.text, path) || namesDriver(line);
@@ -109,11 +109,11 @@ Error expandList(StringRef text, StringRef path, const CaseOptions &options,
   return ListReader(text, path).expand(options, cases);
 }
 
-bool isList(StringRef text) {
+bool isList(StringRef given) {
+  std::string typed = asTyped(given);
+  StringRef text = typed;
   // A listing ends with its problem, in comments.
-  if (text.contains('\0') || text.contains("chert| ") ||
-      any_of(split(text, '\n'),
-             [](StringRef line) { return startsFunction(withoutTimestamp(line)); }))
+  if (text.contains('\0') || text.contains("chert| ") || any_of(split(text, '\n'), startsFunction))
     return false;
   return any_of(linesOf(text), [](const Line &line) {
     return isListLine(line.text) || readPastedLine(line.text, "list.mlir");

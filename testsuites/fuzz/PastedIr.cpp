@@ -7,7 +7,8 @@ using namespace chert;
 
 extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   hostsMessages = &llvm::nulls();
-  llvm::StringRef text(data, size);
+  std::string typed = asTyped({data, size});
+  llvm::StringRef text = typed;
   std::string clean = cleanPastedIr(text, "text");
   check(llvm::StringRef(clean).count('\n') == text.count('\n'), "no line is added or lost");
   std::ignore = adviceFor(text);

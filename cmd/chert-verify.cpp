@@ -7,6 +7,7 @@
 #include "harness/suites/Rerun.h"
 #include "support/Files.h"
 
+#include "passes/common/Source.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace chert;
@@ -82,9 +83,14 @@ Error reduceOne(const Input &input, Options options) {
     options.verify.seed = seed;
     options.sweep.verifyFlags.push_back("--seed=" + utostr(seed));
   }
-  if (!given.tensors.empty())
-    if (Error error = embedInputs(**module, given.tensors, options.verify.seed))
+  if (!given.tensors.empty()) {
+    Expected<Source> source = Source::parse(sourceOf(**module), {&given.tensors});
+    Expected<RunFile> whole =
+        source ? startRun(*source, given.tensors, options.verify.seed) : source.takeError();
+    if (Error error =
+            whole ? embedInputs(**module, whole->tensors, options.verify.seed) : whole.takeError())
       return error;
+  }
   options.verify.blames = false;
   Verifier verifier(options.verify);
   Expected<std::string> test = reduce(**module, judgeInWorker(verifier), options.sweep,
@@ -103,12 +109,12 @@ std::string archOf(const Input &input) {
 
 /// One case, or one for each chip. What is wrong with the file is the case's failure.
 std::vector<Case> casesOfInput(StringRef path, std::unique_ptr<MemoryBuffer> buffer,
-                               Verifier &verifier, const Options &options) {
+                               const CaseOptions &choices, Verifier &verifier) {
   std::shared_ptr<MemoryBuffer> bytes = std::move(buffer);
   auto view = [](const MemoryBuffer &whole) {
     return Input::of(MemoryBuffer::getMemBuffer(whole.getMemBufferRef(), false));
   };
-  Words archs = options.archs();
+  Words archs = choices.archs;
   if (archs.empty()) {
     std::optional<Input> input = expectedToOptional(view(*bytes));
     archs = {input ? archOf(*input) : "an unknown chip"};
@@ -120,9 +126,10 @@ std::vector<Case> casesOfInput(StringRef path, std::unique_ptr<MemoryBuffer> buf
   std::vector<Case> cases;
   for (const std::string &arch : archs) {
     Problem problem{.kind = ProblemKind::File, .arch = arch, .file = path.str()};
-    CompileOptions compile = options.compile;
+    CompileOptions compile = verifier.options.compile;
+    compile.perfConfig = choices.perfConfig;
     Words words{problem.file};
-    if (!compile.arch.empty())
+    if (!choices.archs.empty())
       words.push_back("--arch=" + (compile.arch = arch));
     if (!compile.perfConfig.empty())
       words.push_back("--perf_config=" + compile.perfConfig);
@@ -139,11 +146,11 @@ std::vector<Case> casesOfInput(StringRef path, std::unique_ptr<MemoryBuffer> buf
 /// `first` is the content of the first path, if that has been read.
 Expected<std::vector<Case>> gatherCases(std::unique_ptr<MemoryBuffer> first, const Results &earlier,
                                         Verifier &verifier, const Options &options) {
-  CaseOptions choices{options.archs(), [] { return cantFail(chooseArch("")).str(); },
-                      options.compile.perfConfig,
-                      [&](StringRef path, std::unique_ptr<MemoryBuffer> buffer) {
-                        return casesOfInput(path, std::move(buffer), verifier, options);
-                      }};
+  CaseOptions choices{
+      options.archs(), [] { return cantFail(chooseArch("")).str(); }, options.compile.perfConfig,
+      [&](StringRef path, std::unique_ptr<MemoryBuffer> buffer, const CaseOptions &own) {
+        return casesOfInput(path, std::move(buffer), own, verifier);
+      }};
   if (!first && options.fuzz.count == 0)
     return rebuildFailed(earlier, choices);
   FuzzOptions fuzz = options.fuzz;
@@ -183,14 +190,33 @@ void assignDevices(MutableArrayRef<Case> cases, const Options &options) {
     note("running " + join(names, ", ") + " code on " + device);
 }
 
-Expected<Status> verifyMany(std::unique_ptr<MemoryBuffer> first, const Options &options) {
-  if (options.reduce)
+/// A pasted command, or a list, may hold just one problem.
+Expected<Status> reduceCase(ArrayRef<Case> cases, Options options) {
+  if (cases.size() != 1 || cases[0].given)
     return badInput(
         "--reduce takes one problem on one chip; a sweep prints each failure's command");
-  if (options.output != "-")
+  const RunSettings &own = cases[0].settings;
+  options.verify.seed = own.seed.value_or(options.verify.seed);
+  options.verify.inputs = own.inputs.empty() ? options.verify.inputs : own.inputs;
+  options.compile.oneLaunch |= own.oneLaunch;
+  if (own.seed && !options.hasSeed)
+    options.sweep.verifyFlags.push_back("--seed=" + utostr(*own.seed));
+  Session session;
+  auto module = generate(cases[0].problem, session);
+  Expected<std::string> text = module ? printForNextTool(**module) : module.takeError();
+  if (Error error = text ? reduceOne({cases[0].name, *text}, options) : text.takeError())
+    return error;
+  return Status::Right;
+}
+
+Expected<Status> verifyMany(std::unique_ptr<MemoryBuffer> first, const Options &options) {
+  if (options.output != "-" && !options.reduce)
     return badInput(
         "a sweep reports on standard output; --junit FILE and --json FILE write reports");
-  if (first && Results::hasMagic(first->getBuffer())) {
+  if (const SweepOptions &sweep = options.sweep; first && Results::hasMagic(first->getBuffer())) {
+    if (options.reduce || !options.rerun.empty() || !sweep.exclude.empty() ||
+        !(sweep.filter + sweep.shard).empty())
+      return badInput("stored results are reported whole: choose the cases when they are run");
     Expected<Results> stored =
         options.paths.size() > 1 ? Results::read(options.paths)
                                  : Results::parse(first->getBuffer(), first->getBufferIdentifier());
@@ -207,6 +233,8 @@ Expected<Status> verifyMany(std::unique_ptr<MemoryBuffer> first, const Options &
   Expected<std::vector<Case>> cases = gatherCases(std::move(first), *earlier, verifier, options);
   if (!cases)
     return cases.takeError();
+  if (options.reduce)
+    return reduceCase(*cases, options);
   if (options.verify.depth == Depth::Run)
     assignDevices(*cases, options);
   return sweep(*cases, judgeInWorker(verifier), options.sweep);

@@ -8,6 +8,8 @@
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/Transforms/Inliner.h"
 #include "mlir/Transforms/InliningUtils.h"
+#include "support/Text.h"
+#include "support/Tool.h"
 #include "llvm/ADT/SCCIterator.h"
 
 using namespace mlir;
@@ -101,13 +103,18 @@ LogicalResult inlineCalls(ModuleOp module, StringRef chosen) {
 
   Inlining inlining(module);
   SmallVector<func::FuncOp> functions = inlining.calleesFirst();
-  DenseSet<Operation *> hosts, roots, called;
+  DenseSet<Operation *> callees, hosts, roots, called;
   for (func::FuncOp function : functions)
+    callees.insert_range(llvm::make_second_range(inlining.callsIn(function)));
+  for (func::FuncOp function : functions) {
+    bool isMain = function.getNumResults() == 0 && !callees.contains(function);
     for (auto [call, callee] : inlining.callsIn(function))
-      if (callee && !callee.isExternal() &&
-          (function.getNumResults() == 0 || hosts.contains(callee) ||
-           callee->hasAttr("rock.kernel")))
-        hosts.insert(function);
+      if (!only && callee && !callee.isExternal() &&
+          (isMain || hosts.contains(callee) || callee->hasAttr("rock.kernel")) &&
+          hosts.insert(function).second)
+        note("@" + printable(function.getName()) +
+             " is taken for the host's, and left out; -fut chooses it");
+  }
   for (func::FuncOp function : llvm::reverse(functions)) {
     if (only ? function == only : !hosts.contains(function) && !called.contains(function))
       roots.insert(function);

@@ -11,19 +11,26 @@ using namespace llvm;
 namespace chert {
 namespace {
 
-/// The commands between a shell's operators, without their redirections.
+/// The commands between a shell's operators or Markdown's backticks. A redirection to a file
+/// becomes
+/// `-o FILE`.
 std::vector<Words> splitStages(StringRef line) {
   std::vector<Words> stages;
   size_t start = 0;
   char quote = 0;
   for (size_t at = 0; at <= line.size(); ++at) {
     char c = at < line.size() ? line[at] : '\0';
-    if (at == line.size() || (!quote && StringRef("|;&").contains(c))) {
+    if (at == line.size() || (!quote && StringRef("|;&`").contains(c))) {
       Words &words = stages.emplace_back(splitWords(line.slice(start, at)));
-      auto endsIt = [](StringRef word) {
-        return word.starts_with(">") || word.starts_with("2>") || word.starts_with("#");
-      };
-      words.erase(find_if(words, endsIt), words.end());
+      words.erase(find_if(words, [](StringRef word) { return word.starts_with("#"); }),
+                  words.end());
+      auto arrow = find_if(words, [](StringRef word) { return word.ltrim("12").starts_with(">"); });
+      if (arrow != words.end()) {
+        std::string file = join(arrow, words.end(), " ");
+        words.erase(arrow, words.end());
+        append_values(words, "-o",
+                      StringRef(file).split('>').second.ltrim("> ").split(' ').first.str());
+      }
       erase(words, "<");
       start = at + 1;
     } else if (c == '\\' && quote != '\'' && at + 1 < line.size()) {
@@ -37,7 +44,7 @@ std::vector<Words> splitStages(StringRef line) {
 
 /// Such as "gen" for "./bin/rocmlir-gen", or empty.
 StringRef toolOf(StringRef word) {
-  StringRef name = sys::path::filename(word.trim('`'));
+  StringRef name = sys::path::filename(word);
   name.consume_back(".exe");
   bool isOurs = name.consume_front("rocmlir-") || name.consume_front("chert-");
   return isOurs && is_contained({"gen", "driver", "opt", "translate", "run", "verify"}, name) ? name
@@ -55,71 +62,135 @@ std::optional<std::string> valueOf(ArrayRef<std::string> words, ArrayRef<StringR
   return found;
 }
 
-class Pipeline {
+void dropOutputs(Words &words) {
+  for (auto flag = find(words, "-o"); flag != words.end(); flag = find(words, "-o"))
+    words.erase(flag, flag + 1 == words.end() ? flag + 1 : flag + 2);
+}
+
+/// The stages of a line, which may be those of several pipelines.
+class Pipelines {
 public:
-  explicit Pipeline(StringRef litFile) : litFile(litFile) {}
+  explicit Pipelines(StringRef litFile) : litFile(litFile) {}
 
   void add(Words words) {
     std::ranges::replace(words, "%s", litFile.str());
     words = withoutSubstitutions(words);
+    std::optional<std::string> output = valueOf(words, {"o"});
+    dropOutputs(words);
     auto tool = find_if(words, [](StringRef word) { return !toolOf(word).empty(); });
-    // A log may mention a tool. A command gives it a flag or a file.
-    bool isTool = tool != words.end() && (tool + 1 == words.end() || isArgument(tool[1]));
-    hasTool |= isTool && (tool + 1 != words.end() || !problem.flags.empty());
-    mustFail |= isTool && tool != words.begin() && tool[-1] == "not";
-    if (isTool && toolOf(*tool) == "gen")
-      return addGenerator(ArrayRef(words).drop_front(tool - words.begin() + 1));
-    if (auto file = find_if(words, isSource); problem.flags.empty() && file != words.end())
-      problem.flags.push_back(*file);
-    if (isTool)
-      addSettings(words, toolOf(*tool) == "run" || toolOf(*tool) == "verify");
+    // A log may mention a tool. A command starts with it, or gives it a flag or a file.
+    if (tool != words.end() &&
+        (tool + 1 == words.end() ? !sources.empty()
+                                 : isArgument(tool[1]) || *tool == "chert-verify"))
+      addTool(toolOf(*tool), ArrayRef(words).drop_front(tool - words.begin() + 1),
+              tool != words.begin() && tool[-1] == "not");
+    else if (is_contained(words, "cat") || is_contained(words, "sed"))
+      addReader(words);
+    if (output)
+      written.push_back(*output);
   }
 
   std::optional<std::vector<PastedProblem>> finish() {
-    if (!hasTool)
-      return std::nullopt;
-    if (mustFail || problem.flags.empty())
-      return std::vector<PastedProblem>();
-    append_range(problem.flags, settings);
-    return std::vector{problem};
+    endPipeline();
+    return hasTool ? std::optional(problems) : std::nullopt;
   }
 
 private:
   static bool isSource(StringRef word) { return word.ends_with(".mlir"); }
   static bool isArgument(StringRef word) {
-    return word.starts_with("-") || word.contains('.') || !driverType(word).empty() ||
-           isDriverProgram(word);
+    return word.starts_with("-") || word.contains('.') || isDriverSyntax(word.str());
+  }
+  bool isPassedOn(StringRef word) const { return word == "-" || is_contained(written, word); }
+
+  /// The files of a tool that does not generate: MLIR, or for `chert-verify` any word that is no
+  /// flag's.
+  std::vector<Words> filesIn(ArrayRef<std::string> words, bool takesAny) const {
+    std::vector<Words> files;
+    for (auto [at, word] : enumerate(words)) {
+      StringRef before = at == 0 ? "" : StringRef(words[at - 1]);
+      bool isValue = before.starts_with("-") && !before.contains('=') &&
+                     !is_contained({"--one-launch", "--compile-only", "--hazards", "-v"}, before);
+      if ((isSource(word) || (takesAny && !isValue && !word.starts_with("-"))) && !isPassedOn(word))
+        files.push_back({word});
+    }
+    return files;
   }
 
-  /// A second generator only adds a harness to what the first wrote.
-  void addGenerator(ArrayRef<std::string> words) {
-    bool isLater = !problem.flags.empty();
-    for (size_t at = 0; at < words.size(); ++at)
-      if (words[at] == "-o")
-        ++at;
-      else if (words[at] != "-" && !(isLater && isSource(words[at])))
-        problem.flags.push_back(words[at]);
+  void begin(std::vector<Words> next) {
+    if (next.empty())
+      return;
+    endPipeline();
+    sources = std::move(next);
+  }
+
+  void addReader(ArrayRef<std::string> words) {
+    begin(filesIn(words, /*takesAny=*/false));
+    if (is_contained(words, "sed") && none_of(words, [](StringRef w) { return w.contains("##"); }))
+      current.ignored.emplace_back("sed");
+  }
+
+  void addTool(StringRef tool, ArrayRef<std::string> words, bool isNegated) {
+    hasTool = true;
+    auto passedOn = [&](StringRef word) { return isPassedOn(word); };
+    if (tool != "gen") {
+      begin(filesIn(words, tool == "verify"));
+      addSettings(words, tool == "run" || tool == "verify");
+    } else if (sources.empty() || none_of(words, passedOn)) {
+      begin({words.vec()});
+    } else {
+      // A second generator only adds a harness to what came before.
+      append_range(current.flags, make_filter_range(words, std::not_fn(passedOn)));
+    }
+    mustFail |= isNegated;
   }
 
   void addSettings(ArrayRef<std::string> words, bool runs) {
-    if (auto arch = valueOf(words, {"arch", "targets"}); arch && !arch->empty())
-      append_values(settings, "--arch", StringRef(*arch).split(',').first.str());
+    if (auto given = valueOf(words, {"arch", "targets"}); given && !given->empty())
+      archs = splitWords(join(split(*given, ','), " "));
     if (auto config = valueOf(words, {"perf_config", "perf-config"}))
-      append_values(settings, "--perf_config", *config);
+      append_values(current.flags, "--perf_config", *config);
     if (is_contained(words, "--one-launch"))
-      problem.runFlags.push_back("--one-launch");
-    for (size_t at = 0; runs && at < words.size(); ++at)
-      if (StringRef(words[at]).split('=').first == "--size")
-        append_values(settings, "--size", *valueOf(words.drop_front(at).take_front(2), {"size"}));
-    for (StringRef name : {"seed", "inputs"})
-      if (auto value = runs ? valueOf(words, name) : std::nullopt)
-        problem.runFlags.push_back(("--" + name + "=" + *value).str());
+      current.runFlags.emplace_back("--one-launch");
+    if (!runs)
+      return;
+    for (size_t at = 0; at < words.size(); ++at) {
+      StringRef flag = StringRef(words[at]).split('=').first;
+      std::string value = valueOf(words.drop_front(at).take_front(2), flag.ltrim('-')).value_or("");
+      if (flag == "--size")
+        append_values(current.flags, "--size", value);
+      else if (is_contained({"--seed", "--inputs", "--expect"}, flag))
+        current.runFlags.push_back((flag + "=" + value).str());
+      else if (is_contained({"--device", "--tuning-db", "--compile-only", "--hazards"}, flag))
+        current.ignored.push_back(flag.str());
+    }
+  }
+
+  void endPipeline() {
+    if (mustFail)
+      sources.clear();
+    for (const Words &source : sources)
+      for (const std::string &arch : archs.empty() ? Words{""} : archs) {
+        Words &flags = problems.emplace_back(current).flags;
+        flags.insert(flags.begin(), source.begin(), source.end());
+        if (!arch.empty())
+          append_values(flags, "--arch", arch);
+      }
+    sources.clear();
+    archs.clear();
+    current = {};
+    mustFail = false;
   }
 
   StringRef litFile;
-  PastedProblem problem;
-  Words settings;
-  bool hasTool = false, mustFail = false;
+  std::vector<PastedProblem> problems;
+  Words written;
+  bool hasTool = false;
+
+  /// Of the pipeline so far: the generator's flags or the files, and what later stages add to each.
+  std::vector<Words> sources;
+  Words archs;
+  PastedProblem current;
+  bool mustFail = false;
 };
 
 /// A key is a chip, up to two counts and a problem. In a tuning file a perf_config follows it.
@@ -141,10 +212,13 @@ std::optional<PastedProblem> readKey(ArrayRef<std::string> words) {
     append_values(key.flags, "--num_cu", counts.front());
   Words problem;
   for (StringRef word : words) {
-    bool isConfig = config.match(word) && !StringRef(problem.back()).starts_with("-");
-    if (isConfig)
-      append_values(key.flags, "--perf_config", word.str());
-    if (isConfig || word == "-fusion_reduce")
+    // The problem ends at a word that is neither a flag nor a flag's value.
+    if (!problem.empty() && !word.starts_with("-") && !StringRef(problem.back()).starts_with("-")) {
+      if (config.match(word))
+        append_values(key.flags, "--perf_config", word.str());
+      break;
+    }
+    if (word == "-fusion_reduce")
       break;
     problem.push_back(word.str());
   }
@@ -157,13 +231,29 @@ std::vector<PastedProblem> readKeys(StringRef line) {
   std::vector<PastedProblem> keys;
   if (!line.contains("gfx"))
     return keys;
-  for (StringRef piece : split(line, '"'))
+  SmallVector<StringRef> pieces;
+  SplitString(line, pieces, "\"`|");
+  for (StringRef piece : pieces)
     if (std::optional<PastedProblem> key = readKey(splitWords(join(split(piece, "\\t"), " "))))
       keys.push_back(*key);
   return keys;
 }
 
 } // namespace
+
+Words driverCommand(StringRef line) {
+  for (Words &words : line.contains("MIOpenDriver") ? splitStages(line) : std::vector<Words>()) {
+    auto program = find_if(words, isDriverProgram);
+    if (program == words.end() || program + 1 == words.end())
+      continue;
+    // Flags before it are the generator's if they start the line, and else a profiler's or a log's.
+    if (!StringRef(words.front()).starts_with("-"))
+      words.erase(words.begin(), program);
+    dropOutputs(words);
+    return words;
+  }
+  return {};
+}
 
 Words withoutSubstitutions(ArrayRef<std::string> words) {
   Words kept;
@@ -181,7 +271,7 @@ Words withoutSubstitutions(ArrayRef<std::string> words) {
 
 std::optional<std::vector<PastedProblem>> readPastedLine(StringRef line, StringRef litFile) {
   if (line.contains("rocmlir-") || line.contains("chert-")) {
-    Pipeline pipeline(litFile);
+    Pipelines pipeline(litFile);
     for (Words &stage : splitStages(line))
       pipeline.add(std::move(stage));
     if (auto problems = pipeline.finish())

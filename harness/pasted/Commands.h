@@ -11,11 +11,17 @@ struct PastedProblem {
   Words flags;
   /// Those of a `chert-verify` in the pipeline that say how to run it.
   Words runFlags;
+  /// What else the pipeline does that might have mattered.
+  Words ignored;
 };
 
 /// Absent if the line has neither a tool's name nor a key. `litFile` is what `%s` stands for.
 std::optional<std::vector<PastedProblem>> readPastedLine(llvm::StringRef line,
                                                          llvm::StringRef litFile = "");
+
+/// The words of the line's MIOpenDriver command, without the shell's around it. Empty if it has
+/// none.
+Words driverCommand(llvm::StringRef line);
 
 /// Leaves the chip to the sweep where it is `%arch`, and drops lit's other substitutions, which
 /// stand for flags that do nothing here.

@@ -3,6 +3,7 @@
 #include "support/Tool.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 
@@ -14,40 +15,91 @@ namespace {
 /// A line with a constant may have megabytes, and its start tells what it is.
 constexpr size_t telling = 400;
 
-/// Of a line that stands outside all brackets. Broken IR counts, so that the parser reports it
-/// and no function is quietly lost.
-bool isIr(StringRef line) {
-  static const Regex start(
-      R"(^([{}:%^]|->|loc\(|attributes|[#!][[:alnum:]_.$-]+ *=|"[[:alnum:]_]+\.[[:alnum:]_.]+" *\()"
-      R"(|[[:alpha:]][[:alnum:]_.]* +((private|public|mutable) +)*@[^ ]*\(.*[{,(]$)"
-      R"(|(func|arith|rock|tile|gpu|llvm|memref|ml_program|util|hal|flow|stream)\.[[:alpha:]_.]+( |$)))");
-  return line.empty() || line.starts_with("//") || startsFunction(line) ||
-         start.match(line.take_front(telling));
+/// The name that a line outside all brackets defines: an alias, a function or "module". Else empty.
+StringRef definedBy(StringRef line) {
+  static const Regex alias("^([#!][[:alnum:]_.$-]+) *=");
+  SmallVector<StringRef> parts;
+  if (alias.match(line.take_front(telling), &parts))
+    return parts[1];
+  if (!startsFunction(line))
+    return "";
+  StringRef name = line.substr(line.find('@')).split('(').first;
+  return line.starts_with("module") || name.empty() ? "module" : name;
 }
 
-/// Follows the brackets. After a function or a module has ended, a line may be one of a log.
-class Outline {
-public:
-  bool isOutside = true;
+/// Broken IR counts too, so that the parser reports it and no function is quietly lost.
+bool startsOtherIr(StringRef line) {
+  static const Regex start(
+      R"(^(}|\{-#|%[^ ]+ = |"[[:alnum:]_]+\.[[:alnum:]_.]+" *\()"
+      R"(|[[:alpha:]][[:alnum:]_.]* +((private|public|mutable) +)*@[^ ]*\(.*[{,(]$)"
+      R"(|(func|arith|rock|tile|gpu|llvm|memref|ml_program|util|hal|flow|stream)\.[[:alpha:]_.]+( |$)))");
+  return start.match(line.take_front(telling));
+}
 
-  void pass(StringRef line) {
-    char last = 0;
-    for (size_t at = 0; at < line.size() && !line.substr(at).starts_with("//"); ++at) {
-      if (line[at] == '"')
-        for (++at; at < line.size() && line[at] != '"'; ++at)
-          at += line[at] == '\\' ? 1 : 0;
-      else if (!isSpace(line[at]))
-        last = line[at];
-      else
-        continue;
-      depth += int(StringRef("([{").contains(last)) - int(StringRef(")]}").contains(last));
+/// Tells the lines of IR from those of a log around it, by following its brackets.
+class Sorter {
+public:
+  /// The part of the line that is IR, or nothing. `next` is the line after it.
+  std::optional<StringRef> keep(StringRef whole, StringRef next) {
+    StringRef line = whole.trim();
+    if (line.empty() || line.starts_with("//")) {
+      hasSeenLog |= !defined.empty() && line.contains("IR Dump");
+      return whole;
     }
-    if (last != 0)
-      isOutside = depth == 0 && (last == '}' || line.starts_with("}"));
+    if (isOutside && !(followsIr && continues(line))) {
+      if (definedBy(line).empty() && !startsOtherIr(line))
+        line = withoutPrefix(line);
+      StringRef name = definedBy(line);
+      // A diagnostic quotes a line of IR, and puts a caret under it.
+      followsIr = (!name.empty() || startsOtherIr(line)) && next.trim().rtrim('~') != "^";
+      if (!followsIr) {
+        hasSeenLog |= !defined.empty();
+        return std::nullopt;
+      }
+      // A log may dump the same IR again.
+      isRepeat = !name.empty() && !defined.insert(name).second && hasSeenLog;
+      whole = line.size() == whole.trim().size() ? whole : line;
+    }
+    follow(line);
+    return isRepeat ? std::nullopt : std::optional(whole);
   }
 
 private:
+  static bool continues(StringRef line) {
+    return line == "{" || any_of(ArrayRef<StringRef>{": ", "->", "loc(", "attributes"},
+                                 [&](StringRef start) { return line.starts_with(start); });
+  }
+
+  /// As in `mlir_dot: module {`.
+  static StringRef withoutPrefix(StringRef line) {
+    size_t start = std::min(line.find(" module "), line.find(" func.func "));
+    return start != StringRef::npos && line.ends_with("{") && startsFunction(line.substr(start))
+               ? line.substr(start + 1)
+               : line;
+  }
+
+  void follow(StringRef line) {
+    char last = 0;
+    int64_t angles = 0;
+    for (size_t at = 0; at < line.size() && !line.substr(at).starts_with("//"); ++at) {
+      if (isSpace(line[at]))
+        continue;
+      angles += int(line[at] == '<') - int(line[at] == '>' && last != '-');
+      last = line[at];
+      depth += int(StringRef("([{").contains(last)) - int(StringRef(")]}").contains(last));
+      if (last == '"')
+        for (++at; at < line.size() && line[at] != '"'; ++at)
+          at += line[at] == '\\' ? 1 : 0;
+    }
+    bool endsAlias = isOutside && StringRef("#!").contains(line[0]) && angles == 0 && last != '=';
+    isOutside = depth == 0 && (last == '}' || line.starts_with("}") || endsAlias);
+  }
+
+  StringSet<> defined;
   int64_t depth = 0;
+  /// The last function, module or alias has ended.
+  bool isOutside = true;
+  bool followsIr = false, hasSeenLog = false, isRepeat = false;
 };
 
 StringRef withoutTimestamp(StringRef line) {
@@ -81,10 +133,13 @@ std::string transposedMatmul(StringRef name) {
                  map(turnsA ? "k, m" : "m, k"), map(turnsA ? "k, n" : "n, k"), map("m, n"));
 }
 
-/// From `private @w {hints} = dense<1.0> : tensor<4xf32>`. Only a dense value is kept.
+/// From `private @w {hints} = dense<1.0> : tensor<4xf32>`. A value of IREE's own, such as a
+/// parameter, is left out.
 std::string global(StringRef rest) {
   StringRef name = rest.drop_until([](char c) { return c == '@'; }).split(' ').first;
-  StringRef value = rest.substr(rest.find("= dense")).substr(2);
+  StringRef after = rest.substr(name.end() - rest.begin()).ltrim();
+  StringRef value = (after.starts_with("{") ? after.split('}').second : after).split("= ").second;
+  value = value.starts_with("#") ? "" : value;
   return formatv("ml_program.global private mutable {0}{1} : {2}", name,
                  value.empty() ? "" : "(" + value.str() + ")", rest.rsplit(" : ").second);
 }
@@ -178,26 +233,30 @@ bool startsFunction(StringRef line) {
 
 std::string cleanPastedIr(StringRef text, StringRef name) {
   std::string clean;
-  Outline outline;
-  size_t number = 0, firstLeft = 0, left = 0;
+  Sorter sorter;
+  size_t firstLeft = 0, left = 0;
   bool hasFunction = false;
-  for (StringRef line : split(text, '\n')) {
-    if (++number > 1)
+  SmallVector<StringRef> lines(split(text, '\n'));
+  for (size_t number = 1; number <= lines.size(); ++number) {
+    if (number > 1)
       clean += '\n';
-    if (outline.isOutside && !isIr(line.trim())) {
-      firstLeft = left++ == 0 ? number : firstLeft;
-      continue;
+    if (auto line = sorter.keep(lines[number - 1], number < lines.size() ? lines[number] : "")) {
+      hasFunction = hasFunction || startsFunction(*line);
+      clean += respell(*line);
+    } else if (left++ == 0) {
+      firstLeft = number;
     }
-    hasFunction = hasFunction || startsFunction(line);
-    outline.pass(line.trim());
-    clean += respell(line);
   }
   if (!hasFunction)
     return text.str();
-  if (left != 0)
-    note(formatv("{0}:{1}: this line{2} no IR, and left out", name, firstLeft,
-                 left == 1 ? " is" : formatv(" and {0} more are", left - 1).str()));
+  noteLeftOut(name, firstLeft, left, "a log");
   return clean;
+}
+
+void noteLeftOut(StringRef name, size_t first, size_t count, StringRef what) {
+  if (count != 0)
+    note(formatv("{0}:{1}: this line{2} taken for {3}, and left out", name, first,
+                 count == 1 ? " is" : formatv(" and {0} more are", count - 1).str(), what));
 }
 
 StringRef adviceFor(StringRef line) {

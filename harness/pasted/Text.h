@@ -19,6 +19,9 @@ std::string asTyped(llvm::StringRef text);
 /// Whether a function or a module starts on this line.
 bool startsFunction(llvm::StringRef line);
 
+/// Says that `count` lines from the line `first` on were taken for `what`, unless there are none.
+void noteLeftOut(llvm::StringRef name, size_t first, size_t count, llvm::StringRef what);
+
 /// For a line that does not parse: what it is and what to do instead, or empty.
 llvm::StringRef adviceFor(llvm::StringRef line);
 

@@ -198,7 +198,7 @@ LogicalResult tidy(ModuleOp module, StringRef chosen) {
   module.walk(mendStaleDims);
   if (failed(verify(module)))
     return failure();
-  if (!module.getOps<ModuleOp>().empty())
+  while (!module.getOps<ModuleOp>().empty())
     unwrapModules(module);
   if (failed(inlineCalls(module, chosen)) ||
       failed(forEachKernel(module, [](func::FuncOp function) { return Tidier(function).run(); })))

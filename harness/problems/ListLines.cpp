@@ -82,6 +82,16 @@ std::vector<Words> expandListLine(const Words &words) {
   return lines;
 }
 
+bool describesProblem(const Words &words) {
+  if (words.empty())
+    return false;
+  StringRef first = words.front();
+  return first.ends_with(".mlir") || !driverType(first).empty() || isDriverProgram(first) ||
+         (first.starts_with("-") &&
+          (isDriverSyntax(words) ||
+           hasFlag(words, "operation,m,seq_len_q,batchsize,p,random-graph")));
+}
+
 bool isListLine(StringRef line) {
   if (line.ltrim().starts_with("//"))
     return false;

@@ -9,6 +9,10 @@ namespace chert {
 /// with `--operation` is the generator's own, and stands for itself.
 std::vector<Words> expandListLine(const Words &words);
 
+/// Whether the words have a file, an operation or a size, where other text may start with a flag
+/// too.
+bool describesProblem(const Words &words);
+
 /// Whether a line of text starts as those of a problem list do.
 bool isListLine(llvm::StringRef line);
 

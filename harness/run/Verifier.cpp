@@ -53,15 +53,6 @@ Error checkExpected(const Source &source, const NamedTensors &expected) {
   return Error::success();
 }
 
-bool isWrong(Error &verdict) {
-  bool found = false;
-  verdict = handleErrors(std::move(verdict), [&](std::unique_ptr<Failure> failure) {
-    found = failure->status == Status::Wrong;
-    return Error(std::move(failure));
-  });
-  return found;
-}
-
 } // namespace
 
 std::vector<std::string> RunSettings::flags() const {
@@ -70,6 +61,8 @@ std::vector<std::string> RunSettings::flags() const {
     words.push_back("--seed=" + utostr(*seed));
   if (!inputs.empty())
     words.push_back("--inputs=" + inputs);
+  if (!expected.empty())
+    words.push_back("--expect=" + expected);
   if (oneLaunch)
     words.emplace_back("--one-launch");
   return words;
@@ -80,6 +73,8 @@ Expected<RunSettings> RunSettings::parse(ArrayRef<std::string> flags) {
   for (StringRef flag : flags)
     if (flag.consume_front("--inputs="))
       settings.inputs = flag;
+    else if (flag.consume_front("--expect="))
+      settings.expected = flag;
     else if (flag == "--one-launch")
       settings.oneLaunch = true;
     else if (!flag.consume_front("--seed=") || !to_integer(flag, settings.seed.emplace(), 10))
@@ -97,20 +92,20 @@ Expected<Verifier::Data> Verifier::gather(const RunSettings &settings,
     data.inputs = given->tensors;
   }
   data.inputs.insert(stored.begin(), stored.end());
-  if (options.expected.empty())
+  StringRef expected = settings.expected.empty() ? options.expected : settings.expected;
+  if (expected.empty())
     return data;
-  Expected<RunFile> theirs = RunFile::read(options.expected);
+  Expected<RunFile> theirs = RunFile::read(expected);
   if (!theirs)
     return theirs.takeError();
   for (const auto &[name, tensor] : theirs->tensors) {
     const HostTensor &kept =
         (isResult(name) ? data.expected : data.inputs).emplace(name, tensor).first->second;
     if (!equal(kept.bytes.array(), tensor.bytes.array()))
-      return badInput("the results of {0} are for another {1} than this run has", options.expected,
-                      name);
+      return badInput("the results of {0} are for another {1} than this run has", expected, name);
   }
   if (data.expected.empty())
-    return badInput("{0} holds no result: name them result0, result1...", options.expected);
+    return badInput("{0} holds no result: name them result0, result1...", expected);
   return data;
 }
 
@@ -118,7 +113,7 @@ Error Verifier::verify(const Input &input, CompileOptions compile, const Attempt
                        raw_ostream &os) {
   if (options.depth == Depth::Hazards && input.text.starts_with(ELF::ElfMagic))
     return checkHazards(input.text, os);
-  if (input.run && !options.replays)
+  if (input.run && !options.replays && compile.arch.empty() && compile.perfConfig.empty())
     return judgeStored(input, attempt, os);
   compile.oneLaunch |= attempt.settings.oneLaunch;
   Session session(errs(), options.remarks);
@@ -141,11 +136,7 @@ Error Verifier::judgeStored(const Input &input, const Attempt &attempt, raw_ostr
   Expected<Data> data = source ? gather(attempt.settings, input.run->tensors) : source.takeError();
   if (Error error = data ? checkExpected(*source, data->expected) : data.takeError())
     return error;
-  Error verdict =
-      judgeRun(*source, *input.run, {.seed = data->seed, .expected = &data->expected}, os);
-  if (options.blames && data->expected.empty() && isWrong(verdict))
-    blame(*source, nullptr, *input.run, runner, os);
-  return verdict;
+  return judgeAndBlame(*source, nullptr, *input.run, *data, os);
 }
 
 /// All that a verdict depends on besides the problem, its code and the checker.
@@ -209,19 +200,24 @@ Error Verifier::compileAndJudge(ModuleOp module, const NamedTensors &stored, con
   }
   if (options.depth == Depth::Compile)
     os << "compiled for " << program.arch << ", and not run\n";
-  else if (Error error = runAndJudge(*compiled, *data, os))
+  else if (auto loaded = runner.run(*compiled, data->inputs, data->seed); !loaded)
+    return loaded.takeError();
+  else if (Error error = judgeAndBlame(compiled->source, &program, loaded->run, *data, os))
     return error;
   return joinErrors(cache.add(buildKey, facts), cache.add(codeKey, facts));
 }
 
-Error Verifier::runAndJudge(const Compiled &compiled, const Data &data, raw_ostream &os) {
-  auto loaded = runner.run(compiled, data.inputs, data.seed);
-  if (!loaded)
-    return loaded.takeError();
-  Error verdict =
-      judgeRun(compiled.source, loaded->run, {.seed = data.seed, .expected = &data.expected}, os);
-  if (options.blames && data.expected.empty() && isWrong(verdict))
-    blame(compiled.source, &compiled.program, loaded->run, runner, os);
+Error Verifier::judgeAndBlame(const Source &source, const Program *program, const RunFile &run,
+                              const Data &data, raw_ostream &os) {
+  BoundsCache bounds;
+  VerdictOptions alone{.seed = data.seed, .cache = data.expected.empty() ? nullptr : &bounds};
+  VerdictOptions both = alone;
+  both.expected = &data.expected;
+  Error verdict = judgeRun(source, run, both, os);
+  // No launch is to blame where only the expected results disagree.
+  if (options.blames && verdict && !verdict.isA<UncheckedFailure>() &&
+      takeFailure(judgeRun(source, run, alone, nulls())).status == Status::Wrong)
+    blame(source, program, run, runner, os);
   return verdict;
 }
 

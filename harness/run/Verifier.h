@@ -9,8 +9,8 @@ namespace chert {
 /// What a suite or a pasted command says of how to run a case. It wins over the sweep's flags.
 struct RunSettings {
   std::optional<uint64_t> seed;
-  /// A safetensors file with some of the arguments.
-  std::string inputs;
+  /// Safetensors files, as in `VerifyOptions`.
+  std::string inputs, expected;
   bool oneLaunch = false;
 
   /// Those of `chert-verify`.
@@ -37,7 +37,8 @@ struct VerifyOptions {
   std::string inputs, expected;
   /// The folder of a `PassCache`.
   std::string cache;
-  /// A run file is run again. Otherwise its stored results are judged.
+  /// A run file is run again, as it also is for a chip or a perf_config. Otherwise its stored
+  /// results are judged.
   bool replays = false;
   bool remarks = false;
   /// The facts have the modelled time of AMD code.
@@ -67,7 +68,8 @@ private:
   llvm::Error judgeStored(const Input &input, const Attempt &attempt, llvm::raw_ostream &os);
   llvm::Error compileAndJudge(mlir::ModuleOp module, const NamedTensors &stored,
                               const Attempt &attempt, llvm::raw_ostream &os);
-  llvm::Error runAndJudge(const Compiled &compiled, const Data &data, llvm::raw_ostream &os);
+  llvm::Error judgeAndBlame(const Source &source, const Program *program, const RunFile &run,
+                            const Data &data, llvm::raw_ostream &os);
   llvm::Expected<std::string> describeRun(const Data &data, llvm::StringRef arch);
 
   Runner runner;

@@ -53,7 +53,7 @@ Expected<Difference> Difference::of(const Results &before, const Results &after,
                                     const BaselineOptions &options) {
   StringMap<const CaseResult *> known;
   for (const CaseResult &each : before.cases)
-    if (each.ending != Ending::Skipped)
+    if (each.ending != Ending::Skipped && each.ending != Ending::NotRun)
       known[each.key()] = &each;
   Difference found{before, after, options};
   for (const CaseResult &now : after.cases) {
@@ -67,7 +67,7 @@ Expected<Difference> Difference::of(const Results &before, const Results &after,
     ++(then ? found.common : found.added);
     if (!then)
       continue;
-    if (then->fails() && now.ending == Ending::Passed)
+    if (then->fails() && now.ending == Ending::Passed && (now.isJudged || !then->isJudged))
       add(Fix);
     found.newCode += size_t(then->code.hash != now.code.hash);
     if (addedSpills(*then, now) > 0)
@@ -78,6 +78,10 @@ Expected<Difference> Difference::of(const Results &before, const Results &after,
         add(*ratio > 1 ? Slowdown : Speedup);
     }
   }
+  for (const CaseResult &now : after.cases)
+    if (now.ending != Ending::Skipped)
+      known.erase(now.key());
+  found.gone = known.size();
   if (found.common == 0)
     return badInput(
         "the baseline has none of these cases. They are matched by their flags, so give "
@@ -106,8 +110,9 @@ std::string Difference::heading(ChangeKind kind) const {
 }
 
 std::string Difference::overview() const {
-  std::string text = formatv("against {0}: {1} cases in common, {2} with other code; {3} are new",
-                             printable(before.build), common, newCode, added);
+  std::string text = formatv("against {0}: {1} cases in common, {2} with other code; {3} are new, "
+                             "and {4} of its own did not run",
+                             printable(before.build), common, newCode, added, gone);
   double logs = 0;
   for (double ratio : make_second_range(ratios))
     logs += std::log(ratio);

@@ -44,7 +44,7 @@ struct Difference {
   std::vector<Change> changes;
   /// For each case that has a modelled time in both: now over then.
   std::vector<std::pair<const CaseResult *, double>> ratios;
-  size_t common = 0, newCode = 0, added = 0;
+  size_t common = 0, newCode = 0, added = 0, gone = 0;
 };
 
 } // namespace chert

@@ -26,6 +26,8 @@ std::string archInFile(const Problem &problem) {
   return module ? archOf(**module) : "";
 }
 
+bool isGiven(StringRef bytes) { return RunFile::hasMagic(bytes) || KernelListing::read(bytes); }
+
 Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const CaseOptions &options,
                std::vector<Case> &cases) {
   if (Error error = file ? Error::success() : readCaseFile(path).moveInto(file))
@@ -37,9 +39,8 @@ Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const C
                       maxSuiteBytes >> 20);
     return (isSuite(name) ? expandSuite : expandList)(decodeText(bytes), name, options, cases);
   }
-  if (options.casesOfInput && (!llvm::sys::fs::is_regular_file(path) || RunFile::hasMagic(bytes) ||
-                               KernelListing::read(bytes))) {
-    llvm::append_range(cases, options.casesOfInput(path, std::move(file)));
+  if (options.casesOfInput && (!llvm::sys::fs::is_regular_file(path) || isGiven(bytes))) {
+    llvm::append_range(cases, options.casesOfInput(path, std::move(file), options));
     return Error::success();
   }
   return addCases(
@@ -50,7 +51,21 @@ Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const C
 } // namespace
 
 Error addCases(const Case &model, const CaseOptions &options, std::vector<Case> &cases) {
-  Expected<std::vector<Case>> onChips = casesOnChips(model.problem, options);
+  const Problem &problem = model.problem;
+  // A pasted command may name a run file or a listing.
+  if (options.casesOfInput && llvm::sys::fs::is_regular_file(problem.file))
+    if (auto file = expectedToOptional(readCaseFile(problem.file));
+        file && isGiven((*file)->getBuffer())) {
+      CaseOptions own = options;
+      if (own.archs.empty() && !problem.arch.empty())
+        own.archs = {problem.arch};
+      if (own.perfConfig.empty())
+        own.perfConfig = problem.perfConfig;
+      for (const Case &each : options.casesOfInput(problem.file, std::move(*file), own))
+        cases.emplace_back(each).settings = model.settings;
+      return Error::success();
+    }
+  Expected<std::vector<Case>> onChips = casesOnChips(problem, options);
   if (!onChips)
     return onChips.takeError();
   for (const Case &each : *onChips) {

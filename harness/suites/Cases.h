@@ -50,7 +50,8 @@ struct CaseOptions {
   /// Replaces every case's own, unless empty.
   std::string perfConfig;
   /// Gives the cases of what `Case::Given` is for. If it is not set, those are refused.
-  std::function<std::vector<Case>(llvm::StringRef path, std::unique_ptr<llvm::MemoryBuffer>)>
+  std::function<std::vector<Case>(llvm::StringRef path, std::unique_ptr<llvm::MemoryBuffer>,
+                                  const CaseOptions &)>
       casesOfInput;
 };
 

@@ -2,12 +2,13 @@
 #include "harness/pasted/Commands.h"
 #include "harness/pasted/Text.h"
 #include "harness/problems/ListLines.h"
-#include "harness/problems/MIOpenDriver.h"
 #include "harness/suites/Expand.h"
 #include "support/Tool.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
+
+#include <set>
 
 using namespace llvm;
 
@@ -32,6 +33,9 @@ std::vector<Line> linesOf(StringRef text) {
       line = marked.ltrim();
     if (line.empty() || line.starts_with("#") || line.starts_with("//"))
       continue;
+    // A mail or a terminal may have wrapped a command without a backslash.
+    continues |= !lines.empty() && line.starts_with("-") &&
+                 (line.contains("| rocmlir-") || line.contains("| chert-"));
     if (!continues)
       lines.push_back({number});
     continues = line.consume_back("\\") || line.ends_with("|");
@@ -46,35 +50,34 @@ Words wordsBeforeComment(StringRef line) {
   return words;
 }
 
-bool namesDriver(const Line &line) { return any_of(splitWords(line.text), isDriverProgram); }
-
 class ListReader {
 public:
   ListReader(StringRef text, StringRef path) : path(path), lines(linesOf(asTyped(text))) {
     // Where a command or a key has been pasted, the rest of the report may have come with it.
     isPasted = any_of(lines, [&](const Line &line) {
-      return readPastedLine(line.text, path) || namesDriver(line);
+      return readPastedLine(line.text, path) || !driverCommand(line.text).empty();
     });
   }
 
   Error expand(const CaseOptions &options, std::vector<Case> &cases) const {
     uint64_t count = 0;
     SmallVector<size_t> others;
+    std::set<std::string> ignored;
     for (const Line &line : lines) {
-      std::optional<std::vector<PastedProblem>> problems = problemsOn(line);
-      count += problems ? problems->size() : 0;
-      if (!problems)
+      std::vector<PastedProblem> problems = problemsOn(line);
+      count += problems.size();
+      if (problems.empty())
         others.push_back(line.number);
+      for (const PastedProblem &each : problems)
+        ignored.insert(each.ignored.begin(), each.ignored.end());
       if (Error error = checkCaseCount(path, count, cases.size(), options))
         return error;
     }
-    if (!others.empty())
-      note(formatv("{0}:{1}: this line{2} no problem, and left out", path, others[0],
-                   others.size() == 1 ? " is"
-                                      : formatv(" and {0} more are", others.size() - 1).str()));
+    noteLeftOut(path, others.empty() ? 0 : others[0], others.size(), "no problem");
+    if (!ignored.empty())
+      note(path + ": of the pasted commands, these are ignored: " + join(ignored, ", "));
     for (const Line &line : lines)
-      for (size_t index = 0;
-           const PastedProblem &each : problemsOn(line).value_or(std::vector<PastedProblem>())) {
+      for (size_t index = 0; const PastedProblem &each : problemsOn(line)) {
         Case model{formatv("{0}/{1}/{2}", sys::path::stem(path), line.number, ++index)};
         Error error = joinErrors(parseProblem(each.flags).moveInto(model.problem),
                                  RunSettings::parse(each.runFlags).moveInto(model.settings));
@@ -85,12 +88,14 @@ public:
   }
 
 private:
-  std::optional<std::vector<PastedProblem>> problemsOn(const Line &line) const {
+  std::vector<PastedProblem> problemsOn(const Line &line) const {
     if (auto pasted = readPastedLine(line.text, path))
-      return pasted;
-    Words words = wordsBeforeComment(line.text);
-    if (isPasted && !isListLine(line.text) && (words.empty() || !words[0].ends_with(".mlir")))
-      return std::nullopt;
+      return *pasted;
+    Words words = driverCommand(line.text);
+    if (words.empty())
+      words = wordsBeforeComment(line.text);
+    if (isPasted && !describesProblem(words))
+      return {};
     std::vector<PastedProblem> problems;
     for (Words &flags : expandListLine(words))
       problems.push_back({std::move(flags)});

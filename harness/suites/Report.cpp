@@ -77,6 +77,8 @@ double Report::elapsed() const {
 }
 
 void Report::add(size_t order, CaseResult result) {
+  if (result.ending == Ending::NotRun)
+    return unfinished.push_back(std::move(result));
   raw_ostream &os = streamFor(options);
   ended += size_t(result.ending != Ending::Skipped);
   failed += size_t(result.fails());
@@ -102,7 +104,7 @@ void Report::add(size_t order, CaseResult result) {
        << printable(result.output);
   } else if (options.verbose) {
     os << (result.ending == Ending::Skipped ? "SKIP " : "XFAIL ") << result.title() << ": "
-       << printable(result.reason) << '\n';
+       << printable(result.reason + "\n" + result.output);
   }
   os.flush();
   if (result.ending == Ending::Passed)
@@ -122,17 +124,21 @@ void Report::showProgress(size_t toRun) {
   onTerminal ? drawProgressBar(ran(), toRun, text) : note(text);
 }
 
-Expected<Status> Report::finish(std::string build, double seconds, size_t toRun) {
+Expected<Status> Report::finish(Results results) {
   clearProgressBar();
   raw_ostream &os = streamFor(options);
-  Results results{std::move(build), seconds};
   Status status = Status::Right;
   for (CaseResult &each : make_second_range(entries)) {
     status = std::ranges::max(status, statusOf(each.ending), {}, gravity);
     results.cases.push_back(std::move(each));
   }
+  auto writeJson = [&](raw_ostream &file) {
+    Results all = results;
+    append_range(all.cases, unfinished);
+    all.writeJson(file);
+  };
   Error errors =
-      joinErrors(writeIfNamed(options.json, [&](raw_ostream &file) { results.writeJson(file); }),
+      joinErrors(writeIfNamed(options.json, writeJson),
                  writeIfNamed(options.junit, [&](raw_ostream &file) { results.writeJunit(file); }));
   if (!options.baseline.empty() && ran() != 0) {
     Expected<Difference> difference = Difference::of(baseline, results, options.comparison);
@@ -149,9 +155,12 @@ Expected<Status> Report::finish(std::string build, double seconds, size_t toRun)
   printReasons(results, Ending::ExpectedFailure, "failed as expected", os);
   if (size_t cached = count_if(results.cases, [](const auto &each) { return each.code.isCached; }))
     os << formatv("{0} had passed before, and were not run\n", cached);
-  if (ran() < toRun)
-    os << formatv("stopped early: {0} of {1} cases did not run\n", toRun - ran(), toRun);
-  os << "took " << duration(seconds) << '\n' << results.summary() << '\n';
+  if (!unfinished.empty()) {
+    os << formatv("stopped early: {0} of {1} cases did not run\n", unfinished.size(),
+                  unfinished.size() + ran());
+    status = std::ranges::max(status, Status::BadInput, {}, gravity);
+  }
+  os << "took " << duration(results.seconds) << '\n' << results.summary() << '\n';
   os.flush();
   if (errors)
     return errors;
@@ -166,7 +175,12 @@ Expected<Status> reportAgain(Results results, const ReportOptions &options) {
     report->add(order, std::move(each));
   if (report->ran() == 0)
     return badInput("these results hold no case that ran");
-  return report->finish(results.build, results.seconds, report->ran());
+  results.cases.clear();
+  Expected<Status> status = report->finish(results);
+  if (std::string shard = results.missingShard(); status && !shard.empty())
+    return fail(std::ranges::max(*status, Status::BadInput, {}, gravity),
+                "the results of shard {0} are missing", shard);
+  return status;
 }
 
 } // namespace chert

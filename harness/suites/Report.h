@@ -30,8 +30,9 @@ public:
   void showProgress(size_t toRun);
   size_t ran() const { return ended; }
   double elapsed() const;
-  /// Prints the summary, writes the files, and gives the gravest status that counts.
-  llvm::Expected<Status> finish(std::string build, double seconds, size_t toRun);
+  /// Prints the summary, writes the files, and gives the gravest status that counts. `results` has
+  /// no cases yet.
+  llvm::Expected<Status> finish(Results results);
 
 private:
   explicit Report(const ReportOptions &options) : options(options) {}
@@ -39,6 +40,7 @@ private:
   const ReportOptions &options;
   Results baseline;
   std::map<size_t, CaseResult> entries;
+  std::vector<CaseResult> unfinished;
   std::set<std::string> warnings;
   size_t ended = 0, failed = 0;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();

@@ -17,32 +17,18 @@ std::vector<Case> keepFailed(std::vector<Case> cases, const Results &earlier) {
   return cases;
 }
 
-static Expected<std::vector<Case>> rebuild(const CaseResult &result, CaseOptions options) {
-  if (options.archs.empty() && !errorToBool(TargetId::parse(result.arch).takeError()))
-    options.archs = {result.arch};
-  std::vector<Case> cases;
-  if (StringRef(result.command).starts_with("chert-gen ")) {
-    if (Error error = expandList(result.command, result.name, options, cases))
-      return error;
-    return cases;
-  }
-  Words words = splitWords(result.flags);
-  if (words.empty() || words[0] == "-")
-    return badInput("{0} came through a pipe, and cannot be read again", result.title());
-  return loadCases(words[0], options);
-}
-
 Expected<std::vector<Case>> rebuildFailed(const Results &earlier, const CaseOptions &options) {
   std::vector<Case> cases;
   for (const CaseResult &result :
        make_filter_range(earlier.cases, std::mem_fn(&CaseResult::fails))) {
-    Expected<std::vector<Case>> again = rebuild(result, options);
-    if (!again)
-      return again;
-    for (Case &each : *again) {
+    if (StringRef(result.flags).starts_with("./- "))
+      return badInput("{0} came through a pipe, and cannot be read again", result.title());
+    size_t first = cases.size();
+    if (Error error = expandList(result.command, result.name, options, cases))
+      return error;
+    for (Case &each : drop_begin(cases, first)) {
       each.name = result.name;
       each.xfail = result.ending == Ending::UnexpectedPass ? result.reason : "";
-      cases.push_back(std::move(each));
     }
   }
   return cases;

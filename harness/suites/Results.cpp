@@ -10,14 +10,15 @@ using namespace llvm;
 namespace chert {
 
 constexpr int64_t resultsVersion = 1;
-constexpr std::array<StringRef, 8> endingNames{"passed", "skipped",   "wrong",   "refused",
-                                               "fault",  "unchecked", "xfailed", "xpassed"};
+constexpr std::array<StringRef, 9> endingNames{
+    "passed", "skipped", "wrong", "refused", "fault", "unchecked", "xfailed", "xpassed", "not_run"};
 
 StringRef nameOf(Ending ending) { return endingNames[to_underlying(ending)]; }
 
 Status statusOf(Ending ending) {
   using enum Status;
-  constexpr std::array statuses{Right, Right, Wrong, BadInput, Internal, BadInput, Right, Wrong};
+  constexpr std::array statuses{Right,    Right, Wrong, BadInput, Internal,
+                                BadInput, Right, Wrong, BadInput};
   return statuses[to_underlying(ending)];
 }
 
@@ -47,6 +48,7 @@ static json::Value toJSON(const CaseResult &result) {
     fields[name] = printable(text);
   fields["run_flags"] = json::Array(map_range(result.runFlags, printable));
   fields["seconds"] = result.seconds;
+  fields["judged"] = result.isJudged;
   return fields;
 }
 
@@ -66,7 +68,8 @@ static bool fromJSON(const json::Value &value, CaseResult &result, json::Path pa
          fields.map("flags", result.flags) && fields.map("run_flags", result.runFlags) &&
          fields.map("command", result.command) && fields.map("outcome", result.ending) &&
          fields.map("reason", result.reason) && fields.map("output", result.output) &&
-         fields.map("seconds", result.seconds) && fromJSON(value, result.code, path);
+         fields.map("seconds", result.seconds) && fields.map("judged", result.isJudged) &&
+         fromJSON(value, result.code, path);
 }
 
 static bool fromJSON(const json::Value &value, Results &results, json::Path path) {
@@ -79,7 +82,7 @@ static bool fromJSON(const json::Value &value, Results &results, json::Path path
     return false;
   }
   return fields.map("cases", results.cases) && fields.map("chert", results.build) &&
-         fields.map("seconds", results.seconds);
+         fields.map("seconds", results.seconds) && fields.map("shards", results.shards);
 }
 
 bool Results::hasMagic(StringRef text) {
@@ -113,6 +116,7 @@ Expected<Results> Results::parse(StringRef bytes, StringRef name) {
 
 Expected<Results> Results::read(ArrayRef<std::string> paths) {
   Results all;
+  StringMap<size_t> places;
   for (const std::string &path : paths) {
     auto file = readInput(path, [](StringRef) { return uint64_t(4) << 30; });
     Expected<Results> one = file ? parse((*file)->getBuffer(), path) : file.takeError();
@@ -120,7 +124,13 @@ Expected<Results> Results::read(ArrayRef<std::string> paths) {
       return one;
     all.build = one->build;
     all.seconds += one->seconds;
-    append_range(all.cases, one->cases);
+    append_range(all.shards, one->shards);
+    for (CaseResult &each : one->cases) {
+      size_t place =
+          places.try_emplace(each.name + " " + each.key(), all.cases.size()).first->second;
+      all.cases.resize(std::max(all.cases.size(), place + 1));
+      all.cases[place] = std::move(each);
+    }
   }
   return all;
 }
@@ -131,6 +141,7 @@ void Results::writeJson(raw_ostream &os) const {
     out.attribute("version", resultsVersion);
     out.attribute("chert", printable(build));
     out.attribute("seconds", seconds);
+    out.attribute("shards", json::Array(map_range(shards, printable)));
     out.attributeArray("cases", [&] {
       for (const CaseResult &each : cases)
         out.value(each);
@@ -168,6 +179,17 @@ void Results::writeJunit(raw_ostream &os) const {
 
 size_t Results::count(Ending ending) const {
   return count_if(cases, [&](const CaseResult &each) { return each.ending == ending; });
+}
+
+std::string Results::missingShard() const {
+  for (StringRef shard : shards) {
+    size_t count = 0;
+    to_integer(shard.split('/').second, count, 10);
+    for (size_t number = 1; number <= count; ++number)
+      if (std::string each = formatv("{0}/{1}", number, count); !is_contained(shards, each))
+        return each;
+  }
+  return "";
 }
 
 size_t Results::failed() const {

@@ -14,7 +14,9 @@ enum class Ending : uint8_t {
   Fault,
   Unchecked,
   ExpectedFailure,
-  UnexpectedPass
+  UnexpectedPass,
+  /// The sweep was stopped before it.
+  NotRun
 };
 
 /// As the JSON spells it.
@@ -38,6 +40,8 @@ struct CaseResult {
   std::string output;
   double seconds = 0;
   CodeFacts code;
+  /// Its results were judged, which they are not if it is only compiled.
+  bool isJudged = true;
 
   bool fails() const { return statusOf(ending) != Status::Right; }
   /// Such as "gemm/1/3 on gfx942", safe to show.
@@ -52,12 +56,15 @@ struct Results {
   /// Whether a file that starts so is meant to be one of these.
   static bool hasMagic(llvm::StringRef text);
   static llvm::Expected<Results> parse(llvm::StringRef text, llvm::StringRef name);
-  /// The cases of all the files, as those of a sweep's shards.
+  /// The cases of all the files, as those of a sweep's shards. Of one that is in several, the last
+  /// counts.
   static llvm::Expected<Results> read(llvm::ArrayRef<std::string> paths);
   void writeJson(llvm::raw_ostream &os) const;
   void writeJunit(llvm::raw_ostream &os) const;
 
   size_t count(Ending ending) const;
+  /// The first that `shards` lacks, or empty.
+  std::string missingShard() const;
   /// Not counting the unchecked ones.
   size_t failed() const;
   /// "N passed, N failed, N skipped", and the rarer endings if there are any.
@@ -67,6 +74,8 @@ struct Results {
   std::string build;
   double seconds = 0;
   std::vector<CaseResult> cases;
+  /// Each as "I/N". There is none if the sweep is whole.
+  std::vector<std::string> shards;
 };
 
 } // namespace chert

@@ -5,6 +5,7 @@
 #include "support/Tool.h"
 #include "support/Version.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/Threading.h"
@@ -150,7 +151,8 @@ CaseResult resultOf(const Case &each, const TaskOutcome &outcome, const SweepOpt
     result.ending = Unchecked;
     result.reason = StringRef(outcome.output).rsplit("error: ").second.rtrim();
   }
-  if (!each.xfail.empty() && (result.fails() || !options.isShallow)) {
+  result.isJudged = !options.isShallow;
+  if (!each.xfail.empty() && result.ending != Fault && (result.fails() || !options.isShallow)) {
     result.ending = result.fails() ? ExpectedFailure : UnexpectedPass;
     result.reason = each.xfail;
   }
@@ -170,6 +172,15 @@ Error runAll(ArrayRef<const Case *> cases, const Case *first, const Judge &judge
   size_t jobs = options.jobs != 0 ? options.jobs : hardware_concurrency().compute_thread_count();
   int64_t spare = bufferBudget();
   size_t next = 0;
+  std::vector<bool> hasEnded(cases.size());
+  scope_exit recordRest([&] {
+    for (auto [each, isDone] : zip(cases, hasEnded))
+      if (!isDone) {
+        CaseResult result = describe(*each, options);
+        result.ending = Ending::NotRun;
+        report.add(each - first, std::move(result));
+      }
+  });
   while (report.ran() < cases.size() && !DeferredStop::requested()) {
     for (; next < cases.size() && workers.running() < jobs; ++next) {
       int64_t bytes = bufferBytes(cases[next]->problem);
@@ -181,6 +192,7 @@ Error runAll(ArrayRef<const Case *> cases, const Case *first, const Judge &judge
     }
     if (std::optional<TaskOutcome> outcome = workers.wait()) {
       spare += bufferBytes(cases[outcome->id]->problem);
+      hasEnded[outcome->id] = true;
       const Case *ended = cases[outcome->id];
       report.add(ended - first, resultOf(*ended, *outcome, options));
     }
@@ -217,7 +229,10 @@ Expected<Status> sweep(ArrayRef<Case> cases, const Judge &judge, const SweepOpti
 
   DeferredStop stop;
   Error error = runAll(toRun, cases.data(), judge, options, *report);
-  Expected<Status> status = report->finish(versionText(), report->elapsed(), toRun.size());
+  Results whole{versionText(), report->elapsed()};
+  if (auto [index, count] = StringRef(options.shard).split('/'); !count.empty())
+    whole.shards = {formatv("{0}/{1}", index.ltrim('0'), count.ltrim('0'))};
+  Expected<Status> status = report->finish(whole);
   if (Error either = joinErrors(std::move(error), status.takeError()))
     return either;
   if (report->ran() == 0)

@@ -152,6 +152,22 @@ TEST(Sweep, FailsIfNothingRuns) {
   EXPECT_TRUE(run(cases, {}).has("0 passed, 0 failed, 1 skipped\nno case ran"));
 }
 
+TEST(Sweep, ACrashIsNeverExpected) {
+  std::vector<Case> cases = gemms({Wrong, Crashes});
+  cases[0].xfail = cases[1].xfail = "known";
+  Swept swept = run(cases, {});
+  EXPECT_EQ(swept.status, Status::Internal);
+  EXPECT_TRUE(swept.has("0 passed, 1 failed, 0 skipped, 1 failed as expected")) << swept.text;
+}
+
+TEST(Sweep, RecordsWhatItDidNotRun) {
+  SweepOptions options{.jobs = 1, .report = {.json = junitPath()}};
+  EXPECT_EXIT(run(gemms({Passes, Interrupts, Passes}), options), testing::KilledBySignal(SIGTERM),
+              "");
+  Results results = cantFail(Results::parse(takeFile(options.report.json).text, "results"));
+  EXPECT_EQ(results.count(Ending::NotRun), 2U);
+}
+
 TEST(Sweep, KeepsItsReportWhenStopped) {
   SweepOptions options{.jobs = 1, .report = {junitPath()}};
   EXPECT_EXIT(run(gemms({Passes, Wrong, Interrupts, Passes}), options),

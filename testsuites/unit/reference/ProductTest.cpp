@@ -249,10 +249,9 @@ TEST(Verdict, WhatCannotBeJudgedIsNotAPass) {
     %r = arith.divf %x, %d : tensor<64xf32>
     return %r : tensor<64xf32> })");
   EXPECT_TRUE(vague.ends(Outcome::Unchecked));
-  Trial unknown(R"(func.func private @g() -> tensor<4xf32>
-    func.func @f() -> tensor<4xf32> {
-    %r = call @g() : () -> tensor<4xf32>
-    return %r : tensor<4xf32> })");
+  Trial unknown(R"(func.func @f(%x: tensor<8xi4>) -> tensor<4xi8> {
+    %r = rock.pack %x : tensor<8xi4> to tensor<4xi8>
+    return %r : tensor<4xi8> })");
   EXPECT_TRUE(unknown.ends(Outcome::Unchecked));
 }
 

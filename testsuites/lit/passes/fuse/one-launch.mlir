@@ -3,6 +3,10 @@
 // RUN: chert-opt %s --arch gfx942 --one-launch --rock-import --rock-sum-atomically --rock-plan \
 // RUN:   --rock-partition --rock-require-one-launch | FileCheck %s --check-prefix=KERNEL
 // RUN: chert-translate %s --arch gfx942 --one-launch --emit=json | FileCheck %s --check-prefix=JSON
+// RUN: chert-gen %{root}/testsuites/e2e/graphs/gemm-cut-off.mlir -D k=8 --arch gfx942 \
+// RUN:   | chert-opt --one-launch --rock-import --rock-tie-results | FileCheck %s --check-prefix=TIED
+// TIED: %[[tied:.*]] = rock.map %{{.*}}, %{{.*}} : tensor<1824xi32>, tensor<1824xf32>
+// TIED: return %{{.*}}, %[[tied]]
 
 // RUN: %{status} 2 chert-translate %s --arch sm_90 --one-launch 2>&1 | grep 'need dynamic shared memory'
 // RUN: chert-gen --arch gfx942 -m 8 -n 8 -k 8 -dynamic m | %{status} 2 chert-translate --one-launch 2>&1 \

@@ -6,11 +6,11 @@
 #whole = #rock.plan<tile = [32, 32, 8], instructions = ["fma.f32"], schedule = <waves = [1, 1]>>
 
 // One buffer serves both kernels: 4,096 counters, and two tiles for each of five workgroups.
-// CHECK:      rock.launch @chert.kernels::@f(%arg0)
+// CHECK:      rock.launch @chert.kernels::@f_gemm(%arg0)
 // CHECK-NEXT: %[[SCRATCH:.*]] = rock.launch @chert.kernels::@clear_counters() : () -> tensor<14336xi32>
-// CHECK-NEXT: rock.launch @chert.kernels::@f_1(%{{[0-9]+}}, %[[SCRATCH]])
-// CHECK-NEXT: rock.launch @chert.kernels::@f_2(%{{[0-9]+}}, %[[SCRATCH]])
-// CHECK:      func.func @f_1(%arg0: tensor<1x64x64xf32>, %arg1: tensor<14336xi32> {rock.scratch})
+// CHECK-NEXT: rock.launch @chert.kernels::@f_gemm_1(%{{[0-9]+}}, %[[SCRATCH]])
+// CHECK-NEXT: rock.launch @chert.kernels::@f_gemm_2(%{{[0-9]+}}, %[[SCRATCH]])
+// CHECK:      func.func @f_gemm_1(%arg0: tensor<1x64x64xf32>, %arg1: tensor<14336xi32> {rock.scratch})
 // CHECK:      func.func @clear_counters
 // CHECK:      rock.expand_strides {{.*}} tensor<4096xi32> into tensor<14336xi32>
 func.func @f(%a: !m) -> !m {

@@ -4,14 +4,14 @@
 
 // The second kernel repeats the first. The third differs in an attribute, and the last two only in
 // the order of two operands.
-// CHECK:      rock.launch @chert.kernels::@f(
-// CHECK-NEXT: rock.launch @chert.kernels::@f(
-// CHECK-NEXT: rock.launch @chert.kernels::@f_2(
-// CHECK-NEXT: rock.launch @chert.kernels::@f_3(
-// CHECK-NEXT: rock.launch @chert.kernels::@f_4(
+// CHECK:      rock.launch @chert.kernels::@f_reduce_sum(
+// CHECK-NEXT: rock.launch @chert.kernels::@f_reduce_sum(
+// CHECK-NEXT: rock.launch @chert.kernels::@f_reduce_max(
+// CHECK-NEXT: rock.launch @chert.kernels::@f_reduce_sum_sub(
+// CHECK-NEXT: rock.launch @chert.kernels::@f_reduce_sum_sub_1(
 // CHECK:      module @chert.kernels
-// CHECK-NOT:  func.func @f_1
-// CHECK:      func.func @f_2
+// CHECK-NOT:  func.func @f_reduce_sum_1
+// CHECK:      func.func @f_reduce_max
 func.func @f(%a: !m, %b: !m) -> (tensor<4x1xf32>, tensor<4x1xf32>, tensor<4x1xf32>, !m, !m) {
   %0 = rock.reduce sum %a : !m to tensor<4x1xf32>
   %1 = rock.reduce sum %b : !m to tensor<4x1xf32>

@@ -26,11 +26,11 @@ func.func @fused(%a: !m) -> !m {
 
 // A matmul and a reduction are a kernel each. Kernels have names that any assembler takes.
 // CHECK-LABEL: func.func @two.anchors
-// CHECK-NEXT: %[[C:.*]] = rock.launch @chert.kernels::@two_anchors(%arg0)
-// CHECK-NEXT: rock.launch @chert.kernels::@two_anchors_1(%[[C]])
-// CHECK: func.func @two_anchors(
+// CHECK-NEXT: %[[C:.*]] = rock.launch @chert.kernels::@two_anchors_gemm(%arg0)
+// CHECK-NEXT: rock.launch @chert.kernels::@two_anchors_reduce_sum(%[[C]])
+// CHECK: func.func @two_anchors_gemm(
 // CHECK-NEXT: rock.gemm
-// CHECK: func.func @two_anchors_1(
+// CHECK: func.func @two_anchors_reduce_sum(
 // CHECK-NEXT: rock.reduce
 !m = tensor<1x8x8xf32>
 func.func @two.anchors(%a: !m) -> tensor<1x8x1xf32> {
@@ -43,11 +43,11 @@ func.func @two.anchors(%a: !m) -> tensor<1x8x1xf32> {
 
 // A broadcast uses each element many times, and so is no epilogue.
 // CHECK-LABEL: func.func @broadcast
-// CHECK-NEXT: %[[SUMS:.*]] = rock.launch @chert.kernels::@broadcast(%arg0)
-// CHECK-NEXT: rock.launch @chert.kernels::@broadcast_1(%[[SUMS]])
-// CHECK: func.func @broadcast(
+// CHECK-NEXT: %[[SUMS:.*]] = rock.launch @chert.kernels::@broadcast_reduce_sum(%arg0)
+// CHECK-NEXT: rock.launch @chert.kernels::@broadcast_copy(%[[SUMS]])
+// CHECK: func.func @broadcast_reduce_sum(
 // CHECK-NEXT: rock.reduce
-// CHECK: func.func @broadcast_1(
+// CHECK: func.func @broadcast_copy(
 // CHECK-NEXT: rock.view
 func.func @broadcast(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
   %sums = rock.reduce sum %x : tensor<8x8xf32> to tensor<8x1xf32>
@@ -60,10 +60,10 @@ func.func @broadcast(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
 // Nothing is fused across a rock.materialize.
 // CHECK-LABEL: func.func @stored
 // CHECK-COUNT-2: rock.launch
-// CHECK: func.func @stored(
+// CHECK: func.func @stored_copy(
 // CHECK-NEXT: %[[VIEW:.*]] = rock.view
 // CHECK-NEXT: return %[[VIEW]]
-// CHECK: func.func @stored_1(
+// CHECK: func.func @stored_gemm(
 // CHECK-NEXT: rock.gemm
 !m = tensor<1x8x8xf32>
 func.func @stored(%a: !m) -> !m {

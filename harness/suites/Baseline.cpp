@@ -2,6 +2,7 @@
 
 #include "support/Text.h"
 
+#include "llvm/ADT/StringMap.h"
 #include <cmath>
 
 using namespace llvm;

@@ -25,6 +25,13 @@ static bool fromJSON(const json::Value &value, LaunchFacts &launch, json::Path p
          fields.map("spills", launch.spills);
 }
 
+bool isTime(double value, json::Path path) {
+  bool isFine = value >= 0 && value < 1e15;
+  if (!isFine)
+    path.report("expected a time");
+  return isFine;
+}
+
 std::string hashOf(ArrayRef<StringRef> parts) {
   BLAKE3 hasher;
   for (StringRef part : parts) {
@@ -74,7 +81,8 @@ bool fromJSON(const json::Value &value, CodeFacts &facts, json::Path path) {
   return fields && fields.map("perf_config", facts.perfConfig) &&
          fields.map("code_hash", facts.hash) && fields.map("launches", facts.launches) &&
          fields.map("modelled_microseconds", facts.modelledMicroseconds) &&
-         fields.map("cached", facts.isCached);
+         fields.map("cached", facts.isCached) &&
+         isTime(facts.modelledMicroseconds.value_or(0), path.field("modelled_microseconds"));
 }
 
 } // namespace chert

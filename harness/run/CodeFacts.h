@@ -34,6 +34,9 @@ struct CodeFacts {
 llvm::json::Value toJSON(const CodeFacts &facts);
 bool fromJSON(const llvm::json::Value &value, CodeFacts &facts, llvm::json::Path path);
 
+/// For a time that was read: JSON's `1e999` is infinite, and could not be written again.
+bool isTime(double value, llvm::json::Path path);
+
 /// 32 hexadecimal digits.
 std::string hashOf(llvm::ArrayRef<llvm::StringRef> parts);
 

@@ -69,8 +69,8 @@ static bool fromJSON(const json::Value &value, CaseResult &result, json::Path pa
          fields.map("flags", result.flags) && fields.map("run_flags", result.runFlags) &&
          fields.map("command", result.command) && fields.map("outcome", result.ending) &&
          fields.map("reason", result.reason) && fields.map("output", result.output) &&
-         fields.map("seconds", result.seconds) && fields.map("judged", result.isJudged) &&
-         fromJSON(value, result.code, path);
+         fields.map("seconds", result.seconds) && isTime(result.seconds, path.field("seconds")) &&
+         fields.map("judged", result.isJudged) && fromJSON(value, result.code, path);
 }
 
 static bool fromJSON(const json::Value &value, Results &results, json::Path path) {
@@ -83,7 +83,8 @@ static bool fromJSON(const json::Value &value, Results &results, json::Path path
     return false;
   }
   return fields.map("cases", results.cases) && fields.map("chert", results.build) &&
-         fields.map("seconds", results.seconds) && fields.map("shards", results.shards);
+         fields.map("seconds", results.seconds) && isTime(results.seconds, path.field("seconds")) &&
+         fields.map("shards", results.shards);
 }
 
 bool Results::hasMagic(StringRef text) {

@@ -95,21 +95,16 @@ Error report(Expected<Estimation> estimation, std::optional<double> operations,
   if (!estimation)
     return estimation.takeError();
   EstimateReport report(*estimation, operations, !options.timeline.empty());
-  auto write = [](StringRef path, function_ref<void(raw_ostream &)> print) {
-    return path.empty() ? Error::success() : writeOutput(path, [&](raw_ostream &os) {
-      print(os);
-      return Error::success();
-    });
-  };
-  if (Error error =
-          write(options.json, [&](raw_ostream &os) { os << formatv("{0:2}\n", report.toJson()); }))
+  if (Error error = writeIfNamed(
+          options.json, [&](raw_ostream &os) { os << formatv("{0:2}\n", report.toJson()); }))
     return error;
-  if (Error error = write(options.timeline, [&](raw_ostream &os) { report.printTimeline(os); }))
+  if (Error error =
+          writeIfNamed(options.timeline, [&](raw_ostream &os) { report.printTimeline(os); }))
     return error;
   // Standard output is left to a file that goes there.
   if (options.output == "-" && (options.json == "-" || options.timeline == "-"))
     return Error::success();
-  return write(options.output, [&](raw_ostream &os) { report.print(os); });
+  return writeIfNamed(options.output, [&](raw_ostream &os) { report.print(os); });
 }
 
 Error bench(Runner &runner, const Compiled &compiled, Runner::Loaded &loaded,

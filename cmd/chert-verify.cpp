@@ -5,9 +5,9 @@
 #include "harness/run/EmbedInputs.h"
 #include "harness/run/PassCache.h"
 #include "harness/suites/Rerun.h"
+#include "passes/common/Source.h"
 #include "support/Files.h"
 
-#include "passes/common/Source.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace chert;
@@ -98,13 +98,13 @@ Error reduceOne(const Input &input, Options options) {
   return test ? writeOutput(options.output, *test) : test.takeError();
 }
 
-std::string archOf(const Input &input) {
+std::string archOf(const Input &input, const CaseOptions &choices) {
   if (input.run)
     return input.run->arch;
   Session session(nulls());
   auto module = expectedToOptional(session.parse(input.text, input.name));
   std::string own = module ? chert::archOf(**module) : "";
-  return own.empty() ? cantFail(chooseArch("")).str() : own;
+  return own.empty() ? choices.defaultArch() : own;
 }
 
 /// One case, or one for each chip. What is wrong with the file is the case's failure.
@@ -117,7 +117,7 @@ std::vector<Case> casesOfInput(StringRef path, std::unique_ptr<MemoryBuffer> buf
   Words archs = choices.archs;
   if (archs.empty()) {
     std::optional<Input> input = expectedToOptional(view(*bytes));
-    archs = {input ? archOf(*input) : "an unknown chip"};
+    archs = {input ? archOf(*input, choices) : "an unknown chip"};
   }
   // Only what came through a pipe stays in memory until its turn.
   if (path != "-" && sys::fs::is_regular_file(path))

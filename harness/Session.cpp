@@ -1,13 +1,13 @@
 #include "harness/Session.h"
+
+#include "dialect/rock/Launch.h"
 #include "harness/pasted/Text.h"
 #include "harness/pasted/Tidy.h"
-
 #include "passes/Pipelines.h"
 #include "passes/common/Source.h"
 #include "support/Failure.h"
 #include "support/Files.h"
 
-#include "dialect/rock/Launch.h"
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/IR/Diagnostics.h"

@@ -189,6 +189,13 @@ Error writeOutput(StringRef path, StringRef content) {
   });
 }
 
+Error writeIfNamed(StringRef path, function_ref<void(raw_ostream &)> write) {
+  return path.empty() ? Error::success() : writeOutput(path, [&](raw_ostream &os) {
+    write(os);
+    return Error::success();
+  });
+}
+
 bool isTerminalOutput(StringRef path) {
   return path == "-" && sys::Process::StandardOutIsDisplayed();
 }

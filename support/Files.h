@@ -26,6 +26,8 @@ std::string decodeText(llvm::StringRef bytes);
 llvm::Error writeOutput(llvm::StringRef path,
                         llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write);
 llvm::Error writeOutput(llvm::StringRef path, llvm::StringRef content);
+/// For a report that is optional: with an empty path it does nothing.
+llvm::Error writeIfNamed(llvm::StringRef path, llvm::function_ref<void(llvm::raw_ostream &)> write);
 
 bool isTerminalOutput(llvm::StringRef path);
 

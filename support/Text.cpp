@@ -31,4 +31,25 @@ std::string escapeXml(StringRef text) {
   return escaped;
 }
 
+bool isModestJson(StringRef text, int64_t mostDepth, int64_t mostItems) {
+  int64_t depth = 0, items = 0;
+  bool inString = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    char c = text[i];
+    if (c == '"')
+      inString = !inString;
+    else if (inString)
+      i += size_t(c == '\\');
+    else if (c == '[' || c == '{')
+      ++depth;
+    else if (c == ']' || c == '}')
+      --depth;
+    else if (c == ',')
+      ++items;
+    if (depth > mostDepth || items > mostItems)
+      return false;
+  }
+  return true;
+}
+
 } // namespace chert

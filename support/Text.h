@@ -1,4 +1,4 @@
-// Users' text, made safe to show.
+// Users' text, made safe to show and to parse.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
@@ -12,5 +12,8 @@ namespace chert {
 std::string printable(llvm::StringRef text);
 /// The same for XML and HTML, in an element or in an attribute.
 std::string escapeXml(llvm::StringRef text);
+
+/// LLVM's JSON parser recurses and allocates for each item, so these are bounded before it runs.
+bool isModestJson(llvm::StringRef text, int64_t mostDepth, int64_t mostItems = INT64_MAX);
 
 } // namespace chert

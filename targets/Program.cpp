@@ -1,6 +1,7 @@
 #include "targets/Program.h"
 
 #include "support/Failure.h"
+
 #include "llvm/ADT/SmallVectorExtras.h"
 
 namespace chert {

@@ -4,12 +4,12 @@
 #include "harness/Session.h"
 #include "passes/import/Functions.h"
 #include "passes/import/Import.h"
+#include "support/Text.h"
+#include "support/Tool.h"
 
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/Transforms/Inliner.h"
 #include "mlir/Transforms/InliningUtils.h"
-#include "support/Text.h"
-#include "support/Tool.h"
 #include "llvm/ADT/SCCIterator.h"
 
 using namespace mlir;

@@ -11,9 +11,8 @@ using namespace llvm;
 namespace chert {
 namespace {
 
-/// The commands between a shell's operators or Markdown's backticks. A redirection to a file
-/// becomes
-/// `-o FILE`.
+/// The commands between a shell's operators or Markdown's backticks.
+/// A redirection to a file becomes `-o FILE`.
 std::vector<Words> splitStages(StringRef line) {
   std::vector<Words> stages;
   size_t start = 0;
@@ -21,9 +20,7 @@ std::vector<Words> splitStages(StringRef line) {
   for (size_t at = 0; at <= line.size(); ++at) {
     char c = at < line.size() ? line[at] : '\0';
     if (at == line.size() || (!quote && StringRef("|;&`").contains(c))) {
-      Words &words = stages.emplace_back(splitWords(line.slice(start, at)));
-      words.erase(find_if(words, [](StringRef word) { return word.starts_with("#"); }),
-                  words.end());
+      Words &words = stages.emplace_back(wordsBeforeComment(line.slice(start, at)));
       auto arrow = find_if(words, [](StringRef word) { return word.ltrim("12").starts_with(">"); });
       if (arrow != words.end()) {
         std::string file = join(arrow, words.end(), " ");
@@ -240,6 +237,12 @@ std::vector<PastedProblem> readKeys(StringRef line) {
 }
 
 } // namespace
+
+Words wordsBeforeComment(StringRef line) {
+  Words words = splitWords(line);
+  words.erase(find_if(words, [](StringRef word) { return word.starts_with("#"); }), words.end());
+  return words;
+}
 
 Words driverCommand(StringRef line) {
   for (Words &words : line.contains("MIOpenDriver") ? splitStages(line) : std::vector<Words>()) {

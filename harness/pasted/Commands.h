@@ -19,6 +19,9 @@ struct PastedProblem {
 std::optional<std::vector<PastedProblem>> readPastedLine(llvm::StringRef line,
                                                          llvm::StringRef litFile = "");
 
+/// Up to a word that starts with `#`.
+Words wordsBeforeComment(llvm::StringRef line);
+
 /// The words of the line's MIOpenDriver command, without the shell's around it. Empty if it has
 /// none.
 Words driverCommand(llvm::StringRef line);

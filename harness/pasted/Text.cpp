@@ -151,7 +151,8 @@ std::string call(StringRef results, StringRef rest) {
       .str();
 }
 
-std::string respell(StringRef line) {
+/// Absent if the line stays as it is.
+std::optional<std::string> respell(StringRef line) {
   StringRef statement = line.ltrim();
   if (statement.starts_with("%"))
     statement = statement.substr(statement.find('=')).substr(1).ltrim();
@@ -168,7 +169,7 @@ std::string respell(StringRef line) {
     return (results + transposedMatmul(name) + rest).str();
   const Twin *twin = find_if(twins, [&](const Twin &each) { return each.foreign == name; });
   if (twin == std::end(twins))
-    return line.str();
+    return std::nullopt;
   rest.consume_front(" immutable");
   return (results + twin->upstream + rest).str();
 }
@@ -188,13 +189,11 @@ constexpr Advice advice[] = {
      "--compile-to=input leaves it, without the hal imports and exports"},
     {R"((^|[ !#"<(])(torch|stablehlo|mhlo|onnx)\.)",
      "chert reads migraphx, TOSA and linalg: lower this to linalg on tensors with its own "
-     "project's "
-     "tools"},
+     "project's tools"},
     {R"(migraphx\.[a-z_]+"?\(%.*tensor<)",
      "this is the syntax that the migraphx dialect had until 2023. Its types now have strides, as "
-     "in "
-     "`migraphx.add %a, %b : <3x2xf32, 2x1>, <3x2xf32, 2x1> -> <3x2xf32, 2x1>`; a current MIGraphX "
-     "prints that under MIGRAPHX_TRACE_MLIR=1"},
+     "in `migraphx.add %a, %b : <3x2xf32, 2x1>, <3x2xf32, 2x1> -> <3x2xf32, 2x1>`; a current "
+     "MIGraphX prints that under MIGRAPHX_TRACE_MLIR=1"},
     {R"(linalg\.(elemwise_|init_tensor))",
      "MLIR has dropped this op: write linalg.elementwise or linalg.generic, and tensor.empty"},
     {R"(tosa\.(const"?\(\) <?\{value =|.*(new_shape|quantization_info|shift|m[a-z]*_fp|start) =))"
@@ -207,6 +206,7 @@ constexpr Advice advice[] = {
 
 std::string asTyped(StringRef text) {
   std::string typed;
+  typed.reserve(text.size());
   ListSeparator separator("\n");
   for (StringRef line : split(text, text.contains('\n') ? '\n' : '\r')) {
     typed += separator;
@@ -233,6 +233,7 @@ bool startsFunction(StringRef line) {
 
 std::string cleanPastedIr(StringRef text, StringRef name) {
   std::string clean;
+  clean.reserve(text.size());
   Sorter sorter;
   size_t firstLeft = 0, left = 0;
   bool hasFunction = false;
@@ -242,7 +243,8 @@ std::string cleanPastedIr(StringRef text, StringRef name) {
       clean += '\n';
     if (auto line = sorter.keep(lines[number - 1], number < lines.size() ? lines[number] : "")) {
       hasFunction = hasFunction || startsFunction(*line);
-      clean += respell(*line);
+      std::optional<std::string> respelt = respell(*line);
+      clean += respelt ? StringRef(*respelt) : *line;
     } else if (left++ == 0) {
       firstLeft = number;
     }

@@ -1,8 +1,8 @@
 #include "harness/run/CodeFacts.h"
 
 #include "harness/run/Reports.h"
-
 #include "support/Text.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
 

@@ -4,6 +4,7 @@
 #include "harness/run/Blame.h"
 #include "harness/run/Hazards.h"
 #include "harness/run/PassCache.h"
+#include "passes/common/Source.h"
 #include "support/Version.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -32,13 +33,6 @@ std::string hashOfAll(const NamedTensors &tensors) {
     all += hashOf(
         {name, describeTensor(tensor.shape, tensor.type), toStringRef(tensor.bytes.array())});
   return all;
-}
-
-std::string textOf(ModuleOp module) {
-  std::string text;
-  raw_string_ostream os(text);
-  module->print(os, mlir::OpPrintingFlags().elideLargeElementsAttrs(INT64_MAX).assumeVerified());
-  return text;
 }
 
 /// A misspelt name would otherwise quietly go unjudged.
@@ -173,7 +167,7 @@ Error Verifier::compileAndJudge(ModuleOp module, const NamedTensors &stored, con
     return Error::success();
   };
   PassCache cache(options.cache);
-  std::string buildKey = run->empty() ? "" : hashOf({buildHash(), textOf(module), *run});
+  std::string buildKey = run->empty() ? "" : hashOf({buildHash(), wholeText(module), *run});
   if (std::optional<CodeFacts> known = cache.find(buildKey))
     return passAgain(*known);
 
@@ -210,15 +204,19 @@ Error Verifier::compileAndJudge(ModuleOp module, const NamedTensors &stored, con
 Error Verifier::judgeAndBlame(const Source &source, const Program *program, const RunFile &run,
                               const Data &data, raw_ostream &os) {
   BoundsCache bounds;
-  VerdictOptions alone{.seed = data.seed, .cache = data.expected.empty() ? nullptr : &bounds};
-  VerdictOptions both = alone;
+  bool hasExpected = !data.expected.empty();
+  VerdictOptions alone{.seed = data.seed, .cache = hasExpected ? &bounds : nullptr}, both = alone;
   both.expected = &data.expected;
   Error verdict = judgeRun(source, run, both, os);
+  if (!options.blames || !verdict || verdict.isA<UncheckedFailure>())
+    return verdict;
+  Failure failure = takeFailure(std::move(verdict));
   // No launch is to blame where only the expected results disagree.
-  if (options.blames && verdict && !verdict.isA<UncheckedFailure>() &&
-      takeFailure(judgeRun(source, run, alone, nulls())).status == Status::Wrong)
+  Status own =
+      hasExpected ? takeFailure(judgeRun(source, run, alone, nulls())).status : failure.status;
+  if (own == Status::Wrong)
     blame(source, program, run, runner, os);
-  return verdict;
+  return make_error<Failure>(failure);
 }
 
 } // namespace chert

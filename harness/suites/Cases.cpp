@@ -39,7 +39,8 @@ Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const C
                       maxSuiteBytes >> 20);
     return (isSuite(name) ? expandSuite : expandList)(decodeText(bytes), name, options, cases);
   }
-  if (options.casesOfInput && (!llvm::sys::fs::is_regular_file(path) || isGiven(bytes))) {
+  // A pipe could not be read a second time.
+  if (options.casesOfInput && (path == "-" || !llvm::sys::fs::is_regular_file(path))) {
     llvm::append_range(cases, options.casesOfInput(path, std::move(file), options));
     return Error::success();
   }
@@ -52,7 +53,7 @@ Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const C
 
 Error addCases(const Case &model, const CaseOptions &options, std::vector<Case> &cases) {
   const Problem &problem = model.problem;
-  // A pasted command may name a run file or a listing.
+  // A run file or a listing is judged as it is, and not generated.
   if (options.casesOfInput && llvm::sys::fs::is_regular_file(problem.file))
     if (auto file = expectedToOptional(readCaseFile(problem.file));
         file && isGiven((*file)->getBuffer())) {

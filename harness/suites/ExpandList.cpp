@@ -44,12 +44,6 @@ std::vector<Line> linesOf(StringRef text) {
   return lines;
 }
 
-Words wordsBeforeComment(StringRef line) {
-  Words words = splitWords(line);
-  words.erase(find_if(words, [](StringRef word) { return word.starts_with("#"); }), words.end());
-  return words;
-}
-
 class ListReader {
 public:
   ListReader(StringRef text, StringRef path) : path(path), lines(linesOf(asTyped(text))) {

@@ -35,13 +35,6 @@ Error checkWritable(StringRef path) {
   return code ? badInput("cannot write {0}: {1}", path, code.message()) : Error::success();
 }
 
-Error writeIfNamed(StringRef path, function_ref<void(raw_ostream &)> write) {
-  return path.empty() ? Error::success() : writeOutput(path, [&](raw_ostream &os) {
-    write(os);
-    return Error::success();
-  });
-}
-
 /// Standard output is left to a file that goes there.
 raw_ostream &streamFor(const ReportOptions &options) {
   return options.json == "-" || options.html == "-" ? errs() : outs();

@@ -93,23 +93,11 @@ bool Results::hasMagic(StringRef text) {
   return rest.consume_front("{") && rest.ltrim().starts_with("\"");
 }
 
-/// LLVM's parser recurses on brackets, with no limit of its own.
-static bool nestsTooDeep(StringRef text) {
-  constexpr int deepest = 64;
-  int depth = 0;
-  for (size_t at = 0; at < text.size() && depth <= deepest; ++at)
-    if (text[at] == '"')
-      for (++at; at < text.size() && text[at] != '"'; ++at)
-        at += text[at] == '\\' ? 1 : 0;
-    else
-      depth += int(text[at] == '[' || text[at] == '{') - int(text[at] == ']' || text[at] == '}');
-  return depth > deepest;
-}
-
 Expected<Results> Results::parse(StringRef bytes, StringRef name) {
+  constexpr int64_t deepest = 64;
   std::string text = decodeText(bytes);
-  Expected<Results> results =
-      nestsTooDeep(text) ? badInput("it nests too deep") : json::parse<Results>(text, "the file");
+  Expected<Results> results = !isModestJson(text, deepest) ? badInput("it nests too deep")
+                                                           : json::parse<Results>(text, "the file");
   if (!results)
     return badInput("{0} is not what chert-verify --json writes: {1}", name,
                     toString(results.takeError()));

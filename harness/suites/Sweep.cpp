@@ -1,6 +1,6 @@
 #include "harness/suites/Sweep.h"
-#include "harness/suites/Workers.h"
 
+#include "harness/suites/Workers.h"
 #include "passes/Pipelines.h"
 #include "support/Tool.h"
 #include "support/Version.h"

@@ -2,6 +2,7 @@
 #include "harness/tensors/RunFile.h"
 
 #include "support/Failure.h"
+#include "support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
@@ -40,28 +41,6 @@ Error malformed(const char *format, Args &&...args) {
 }
 
 Error truncated(StringRef what) { return malformed("it ends inside its {0}", what); }
-
-/// The JSON parser recurses and allocates for each item, so these are bounded before it runs.
-bool isModest(StringRef header) {
-  int64_t depth = 0, items = 0;
-  bool inString = false;
-  for (size_t i = 0; i < header.size(); ++i) {
-    char c = header[i];
-    if (c == '"')
-      inString = !inString;
-    else if (inString)
-      i += size_t(c == '\\');
-    else if (c == '[' || c == '{')
-      ++depth;
-    else if (c == ']' || c == '}')
-      --depth;
-    else if (c == ',')
-      ++items;
-    if (depth > maxHeaderDepth || items > maxHeaderItems)
-      return false;
-  }
-  return true;
-}
 
 /// The format has no F4 that ends in half a byte. Such a tensor is stored as U8, a code in each.
 StringRef dtypeOf(ElementType type, llvm::ArrayRef<int64_t> shape) {
@@ -137,7 +116,7 @@ Expected<json::Value> takeHeader(Take take) {
   if (!bytes)
     return bytes.takeError();
   StringRef text(reinterpret_cast<const char *>(bytes->data()), length);
-  if (!isModest(text))
+  if (!isModestJson(text, maxHeaderDepth, maxHeaderItems))
     return malformed("its header nests too deeply or has over {0} items", maxHeaderItems);
   Expected<json::Value> header = json::parse(text);
   if (!header)
@@ -325,7 +304,7 @@ Error RunFile::write(llvm::raw_ostream &os) const {
     stored.push_back({sourceKey, ElementType::named("ui8"), {text->size()}, *text});
     header = headerOf(*this, stored);
   }
-  if (std::ssize(header) > maxHeaderBytes || !isModest(header))
+  if (std::ssize(header) > maxHeaderBytes || !isModestJson(header, maxHeaderDepth, maxHeaderItems))
     return badInput("{0} tensors do not fit in the header of a run file", tensors.size());
 
   llvm::support::endian::write<uint64_t>(os, header.size(), llvm::endianness::little);

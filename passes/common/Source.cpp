@@ -15,9 +15,7 @@ StringAttr recordedSource(ModuleOp module) {
   return module->getAttrOfType<StringAttr>(sourceAttrName);
 }
 
-std::string sourceOf(ModuleOp module) {
-  if (StringAttr recorded = recordedSource(module))
-    return recorded.str();
+std::string wholeText(ModuleOp module) {
   std::string text;
   llvm::raw_string_ostream os(text);
   // Whatever flags the user has given the printer, nothing may be left out.
@@ -25,6 +23,11 @@ std::string sourceOf(ModuleOp module) {
       os,
       OpPrintingFlags().elideLargeElementsAttrs(INT64_MAX).enableDebugInfo(false).assumeVerified());
   return text;
+}
+
+std::string sourceOf(ModuleOp module) {
+  StringAttr recorded = recordedSource(module);
+  return recorded ? recorded.str() : wholeText(module);
 }
 
 void recordSource(ModuleOp module) {

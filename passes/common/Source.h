@@ -10,6 +10,8 @@ namespace chert {
 void recordSource(mlir::ModuleOp module);
 /// Null if there is none.
 mlir::StringAttr recordedSource(mlir::ModuleOp module);
+/// The module as it stands, with all of its constants and without locations.
+std::string wholeText(mlir::ModuleOp module);
 /// The problem as the user wrote it: the text that lowering recorded, else the module itself.
 std::string sourceOf(mlir::ModuleOp module);
 /// Reports a module that a later release has lowered.

@@ -1,4 +1,5 @@
 #include "passes/schedule/SoftwarePipeline.h"
+
 #include "passes/analysis/Dependences.h"
 
 using namespace mlir;

@@ -18,7 +18,7 @@ chert_fuzzer(pasted-command PastedCommand.cpp harness/pasted/Commands.cpp harnes
              harness/problems/MIOpenDriver.cpp harness/problems/Flags.cpp)
 chert_fuzzer(pasted-ir PastedIr.cpp harness/pasted/Text.cpp)
 chert_fuzzer(results Results.cpp harness/suites/Results.cpp harness/suites/Baseline.cpp harness/suites/Page.cpp
-             harness/run/CodeFacts.cpp)
+             harness/run/CodeFacts.cpp support/Text.cpp)
 chert_fuzzer(shaped-type ShapedType.cpp dialect/migraphx/StridedType.cpp)
-chert_fuzzer(tensor-file TensorFile.cpp harness/tensors/RunFile.cpp harness/tensors/HostTensor.cpp)
+chert_fuzzer(tensor-file TensorFile.cpp harness/tensors/RunFile.cpp harness/tensors/HostTensor.cpp support/Text.cpp)
 chert_fuzzer(code-object CodeObject.cpp targets/amdgpu/emulator/*.cpp)

@@ -15,11 +15,13 @@ find_package(MLIR REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(Protobuf REQUIRED)
+find_file(ONNX_SCHEMA onnx/onnx.proto REQUIRED)
 
 include(cmake/Layers.cmake)
 
 add_library(chert STATIC)
-target_link_libraries(chert PUBLIC MLIR LLVM)
+target_link_libraries(chert PUBLIC MLIR LLVM ${Protobuf_LITE_LIBRARY})
 target_link_libraries(chert PUBLIC $<BUILD_INTERFACE:chert-options>)
 
 # Includes point one way: each layer sees only those listed before it.

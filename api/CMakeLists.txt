@@ -19,10 +19,11 @@ function(chert_shared_library target folder)
                         LINK_DEPENDS ${exports})
   chert_use_precompiled(${target})
   add_dependencies(${target} chert chert-generated)
-  target_link_libraries(${target} PRIVATE chert-options $<TARGET_FILE:chert> ${archives} z zstd)
+  target_link_libraries(${target} PRIVATE chert-options $<TARGET_FILE:chert> ${archives} z zstd
+                        ${Protobuf_LITE_LIBRARY})
   # Threads of LLVM's may outlive the host's last call, so the library stays loaded.
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},-Bsymbolic
-                      LINKER:--gc-sections,--strip-all,-z,nodelete)
+                      LINKER:--as-needed,--gc-sections,--strip-all,-z,nodelete)
 endfunction()
 
 set(written ${CMAKE_CURRENT_SOURCE_DIR}/rocmlir/include)

@@ -2,6 +2,7 @@
 #include "harness/Compile.h"
 #include "harness/Session.h"
 #include "harness/problems/CommandLine.h"
+#include "harness/run/Input.h"
 #include "support/Files.h"
 #include "support/Tool.h"
 #include "support/Version.h"
@@ -34,6 +35,8 @@ struct Options {
   cl::opt<std::string> tuningDb{"tuning-db",
                                 cl::desc("Take the perf_config from this tuning database"),
                                 cl::value_desc("file")};
+  cl::list<std::string> sizes{"size", cl::desc("Fix a symbolic dimension of an ONNX model"),
+                              cl::value_desc("NAME=N")};
   cl::opt<bool> oneLaunch{"one-launch",
                           cl::desc("One kernel with every argument, and no workspace")};
   cl::opt<bool> remarks{"remarks", cl::desc("Explain the chosen tiles and any slower path")};
@@ -131,21 +134,21 @@ Error transform(mlir::ModuleOp module, const Options &options) {
   return options.compile ? lowerTo(module, Level::Binary, lowering) : Error::success();
 }
 
+Error transformAndPrint(Expected<mlir::OwningOpRef<mlir::ModuleOp>> module, const Options &options,
+                        raw_ostream &os) {
+  if (Error error = module ? transform(**module, options) : module.takeError())
+    return error;
+  Expected<std::string> printed = printForNextTool(**module);
+  if (printed)
+    os << *printed;
+  return printed.takeError();
+}
+
 Error process(StringRef text, StringRef name, const Options &options, raw_ostream &os) {
   Session session(errs(), options.remarks);
   session.context().allowUnregisteredDialects(options.unregistered);
   const MemoryBuffer &source = session.addSource(text, name);
-  auto run = [&]() -> Error {
-    auto module = session.parse(source);
-    if (!module)
-      return module.takeError();
-    if (Error error = transform(**module, options))
-      return error;
-    Expected<std::string> printed = printForNextTool(**module);
-    if (printed)
-      os << *printed;
-    return printed.takeError();
-  };
+  auto run = [&] { return transformAndPrint(session.parse(source), options, os); };
   if (!options.verifyDiagnostics)
     return run();
 
@@ -161,8 +164,7 @@ Error process(StringRef text, StringRef name, const Options &options, raw_ostrea
 }
 
 /// Every part is tried, and the last failure counts.
-Error processParts(const MemoryBuffer &input, const Options &options, raw_ostream &os) {
-  StringRef text = input.getBuffer();
+Error processParts(StringRef text, StringRef name, const Options &options, raw_ostream &os) {
   SmallVector<StringRef> parts;
   text.split(parts, mlir::kDefaultSplitMarker, options.split ? -1 : 0);
   Error errors = Error::success();
@@ -172,10 +174,35 @@ Error processParts(const MemoryBuffer &input, const Options &options, raw_ostrea
     // Blank lines stand in for the earlier parts, so that locations are the file's.
     std::string padded(StringRef(text.data(), part.data() - text.data()).count('\n'), '\n');
     padded += part;
-    errors =
-        joinErrors(std::move(errors), process(padded, input.getBufferIdentifier(), options, os));
+    errors = joinErrors(std::move(errors), process(padded, name, options, os));
   }
   return errors;
+}
+
+Error processInput(const Options &options) {
+  Expected<Input> input = Input::readSource(options.input);
+  if (!input)
+    return input.takeError();
+  if (Error error = input->checkFixable(options.sizes))
+    return error;
+  Reproducer reproducer = input->reproducer(options.input);
+  // Nothing is written unless every part succeeds, so that the next stage fails too.
+  std::string text;
+  raw_string_ostream os(text);
+  if (input->isModel()) {
+    Session session(errs(), options.remarks);
+    if (Error error =
+            transformAndPrint(input->parse(session, {.flags = options.sizes}), options, os))
+      return error;
+  } else if (Error error = processParts(input->text, input->name, options, os)) {
+    return error;
+  }
+  return writeOutput(options.output, [&](raw_ostream &out) {
+    out << text;
+    if (input->model)
+      input->model->writeLink(out, !isTerminalOutput(options.output));
+    return Error::success();
+  });
 }
 
 } // namespace
@@ -200,15 +227,6 @@ int main(int argc, char **argv) {
     if (Error error = applyDriverFlags(options))
       return error;
 
-    auto input = readInput(options.input, mlirSizeLimit);
-    if (!input)
-      return input.takeError();
-    Reproducer reproducer((*input)->getBuffer(), commandWithout(options.input));
-    // Nothing is written unless every part succeeds, so that the next stage fails too.
-    std::string text;
-    raw_string_ostream os(text);
-    if (Error error = processParts(**input, options, os))
-      return error;
-    return writeOutput(options.output, text);
+    return processInput(options);
   });
 }

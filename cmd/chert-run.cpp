@@ -33,7 +33,7 @@ struct Options : CommonOptions {
   std::string tensors;
   bool statistics = false;
   std::string tracedWave;
-  bool bench = false;
+  bool bench = false, listsLaunches = false;
   bool allowsHazards = false;
 
   bool estimate = false;
@@ -76,11 +76,11 @@ Expected<DeviceOptions> chooseDevice(const Options &options) {
   return device;
 }
 
-Error writeRun(const RunFile &run, StringRef path) {
+Error writeRun(const RunFile &run, StringRef path, const Source *source = nullptr) {
   if (Error error = writeOutput(path, [&](raw_ostream &os) -> Error {
         if (!isTerminalOutput(path))
           return run.write(os);
-        printSummary(run, os);
+        printSummary(run, os, source);
         return Error::success();
       }))
     return error;
@@ -121,6 +121,10 @@ Error bench(Runner &runner, const Compiled &compiled, Runner::Loaded &loaded,
   Expected<Seconds> time = bench->measure(*loaded.executable, compiled.program, benchTime);
   if (!time)
     return time.takeError();
+  if (Error error = options.listsLaunches
+                        ? bench->printLaunches(*loaded.executable, compiled.program, outs())
+                        : Error::success())
+    return error;
   outs() << formatv("{0} on {1} with {2}\n", describeSpeed(*time, *operations),
                     loaded.run.notes.at("device"), loaded.run.notes.at("perf_config"));
   return options.output == "-" ? Error::success() : writeRun(loaded.run, options.output);
@@ -130,14 +134,13 @@ Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
   Expected<Input> input = Input::read(options.input());
   if (!input)
     return input.takeError();
-  Reproducer reproducer(input->text, commandWithout(options.input()));
+  Reproducer reproducer = input->reproducer(options.input());
   Session session(errs(), options.remarks);
-  auto module = input->toModule(session, options.compile);
-  if (!module)
-    return module.takeError();
-  if (input->run)
-    tensors.merge(input->run->tensors);
-  Expected<Compiled> compiled = Compiled::of(**module, {&tensors, options.run.sizes});
+  SizeChoice sizes{&tensors, options.run.sizes};
+  auto module = input->toModule(session, options.compile, sizes);
+  if (Error error = module ? input->complete(tensors, **module) : module.takeError())
+    return error;
+  Expected<Compiled> compiled = Compiled::of(**module, sizes);
   if (!compiled)
     return compiled.takeError();
   if (options.estimate) {
@@ -153,7 +156,7 @@ Error runProblem(Runner &runner, NamedTensors tensors, const Options &options) {
   if (!loaded)
     return loaded.takeError();
   return options.bench ? bench(runner, *compiled, *loaded, options)
-                       : writeRun(loaded->run, options.output);
+                       : writeRun(loaded->run, options.output, &compiled->source);
 }
 
 Error runKernel(Runner &runner, const NamedTensors &tensors, const Options &options) {
@@ -176,7 +179,8 @@ Error tuneOne(Runner &runner, const TuneOptions &tuning, const Options &options)
   if (!input)
     return input.takeError();
   Session session;
-  auto module = input->toSource(session, {.arch = options.compile.arch});
+  auto module =
+      input->toSource(session, {.arch = options.compile.arch}, {.flags = options.run.sizes});
   return module ? tune(**module, runner, tuning, outs()) : module.takeError();
 }
 
@@ -297,10 +301,12 @@ int main(int argc, char **argv) {
                "safetensors file; on a terminal, a summary. Given such a file, it replays it.",
                "chert-run");
   app.footer(examples);
-  app.add_option("input", options.paths, "MLIR or a run file; the default is standard input");
+  app.add_option("input", options.paths,
+                 "MLIR, an ONNX model or a run file; the default is standard input");
   options.addTo(app);
   options.run.addTo(app);
-  app.add_option("--inputs", options.tensors, "A safetensors file of arg0...; the rest are random")
+  app.add_option("--inputs", options.tensors,
+                 "A safetensors file of arg0..., or of a model's own names; the rest are random")
       ->type_name("FILE");
   app.add_flag("--stats", options.statistics, "Count instructions, bytes and LDS bank conflicts");
   app.add_flag("--trace{0:0}", options.tracedWave,
@@ -308,6 +314,9 @@ int main(int argc, char **argv) {
   app.add_flag("--allow-hazards", options.allowsHazards,
                "Emulate code that a chip can get wrong, with a note");
   app.add_flag("--bench", options.bench, "Check the results, then print the time on the GPU");
+  app.add_flag("--launches", options.listsLaunches,
+               "With --bench, first the time of each launch and its ops")
+      ->needs("--bench");
   emulator::Options &emulation = options.run.device.emulation;
   app.add_flag("--allow-races", emulation.allowsRaces,
                "Report races in LDS as warnings, and go on");

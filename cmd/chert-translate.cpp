@@ -19,6 +19,7 @@ enum class Form : uint8_t { Mlir, Object, Assembly, Llvm, Json };
 struct Options : CommonOptions {
   std::string input = "-";
   Form form = Form::Mlir;
+  Words sizes;
 };
 
 Error emit(mlir::ModuleOp module, const Options &options, raw_ostream &os) {
@@ -51,12 +52,19 @@ Error translate(const Options &options) {
     return input.takeError();
   if (input->listing && (options.form == Form::Assembly || options.form == Form::Llvm))
     return badInput("{0} is a listing already, and a new one would lack its edits", input->name);
-  Reproducer reproducer(input->text, commandWithout(options.input));
+  if (Error error = input->checkFixable(options.sizes))
+    return error;
+  Reproducer reproducer = input->reproducer(options.input);
   Session session(errs(), options.remarks);
-  auto module = input->toModule(session, options.compile);
+  auto module = input->toModule(session, options.compile, {.flags = options.sizes});
   if (!module)
     return module.takeError();
-  return writeOutput(options.output, [&](raw_ostream &os) { return emit(**module, options, os); });
+  return writeOutput(options.output, [&](raw_ostream &os) {
+    Error error = emit(**module, options, os);
+    if (!error && input->model && options.form == Form::Mlir)
+      input->model->writeLink(os, !isTerminalOutput(options.output));
+    return error;
+  });
 }
 
 } // namespace
@@ -66,7 +74,8 @@ int main(int argc, char **argv) {
   CLI::App app("Compiles the output of any earlier stage, and writes the program.",
                "chert-translate");
   app.footer(examples);
-  app.add_option("input", options.input, "MLIR or a run file; the default is standard input");
+  app.add_option("input", options.input,
+                 "MLIR, an ONNX model or a run file; the default is standard input");
   addChoice(app, "--emit", options.form,
             {{"mlir", Form::Mlir},
              {"object", Form::Object},
@@ -76,5 +85,8 @@ int main(int argc, char **argv) {
             "mlir, the default, is for chert-run; object is the bare code object or PTX, and json "
             "says how to launch it");
   options.addTo(app);
+  app.add_option("--size", options.sizes, "Fix a symbolic dimension of an ONNX model")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
   return runWithOptions(argc, argv, app, [&] { return translate(options); });
 }

@@ -58,7 +58,7 @@ Judge judgeInWorker(Verifier &verifier) {
 
 /// The report is written whatever the verdict.
 Error verifyOne(const Input &input, const Options &options) {
-  Reproducer reproducer(input.text, commandWithout(options.input()));
+  Reproducer reproducer = input.reproducer(options.input());
   std::string text;
   raw_string_ostream os(text);
   Error verdict = Verifier(options.verify).verify(input, options.compile, {}, os);
@@ -101,6 +101,8 @@ Error reduceOne(const Input &input, Options options) {
 std::string archOf(const Input &input, const CaseOptions &choices) {
   if (input.run)
     return input.run->arch;
+  if (input.isModel())
+    return choices.defaultArch();
   Session session(nulls());
   auto module = expectedToOptional(session.parse(input.text, input.name));
   std::string own = module ? chert::archOf(**module) : "";
@@ -111,12 +113,9 @@ std::string archOf(const Input &input, const CaseOptions &choices) {
 std::vector<Case> casesOfInput(StringRef path, std::unique_ptr<MemoryBuffer> buffer,
                                const CaseOptions &choices, Verifier &verifier) {
   std::shared_ptr<MemoryBuffer> bytes = std::move(buffer);
-  auto view = [](const MemoryBuffer &whole) {
-    return Input::of(MemoryBuffer::getMemBuffer(whole.getMemBufferRef(), false));
-  };
   Words archs = choices.archs;
   if (archs.empty()) {
-    std::optional<Input> input = expectedToOptional(view(*bytes));
+    std::optional<Input> input = expectedToOptional(Input::of(bytes));
     archs = {input ? archOf(*input, choices) : "an unknown chip"};
   }
   // Only what came through a pipe stays in memory until its turn.
@@ -135,7 +134,7 @@ std::vector<Case> casesOfInput(StringRef path, std::unique_ptr<MemoryBuffer> buf
       words.push_back("--perf_config=" + compile.perfConfig);
     problem.perfConfig = compile.perfConfig;
     auto judge = [=, &verifier](const Attempt &attempt) {
-      Expected<Input> input = bytes ? view(*bytes) : Input::read(problem.file);
+      Expected<Input> input = bytes ? Input::of(bytes) : Input::read(problem.file);
       return input ? verifier.verify(*input, compile, attempt, outs()) : input.takeError();
     };
     cases.push_back({.name = problem.file, .problem = problem, .given = {{judge, words}}});

@@ -7,6 +7,7 @@
 #include "passes/common/Source.h"
 #include "support/Failure.h"
 #include "support/Files.h"
+#include "support/Text.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -195,6 +196,8 @@ void Session::print(const Diagnostic &diagnostic) {
       break;
     }
   }
+  if (auto node = where ? nullptr : diagnostic.getLocation()->findInstanceOf<NameLoc>())
+    place = "node '" + printable(node.getName()) + "'";
   llvm::SMDiagnostic(place, kind, diagnostic.str()).print(nullptr, diagnostics);
 }
 

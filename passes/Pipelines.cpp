@@ -52,6 +52,7 @@ void addRewrites(OpPassManager &pm) {
   pm.addPass(createLimitFusionPass());
   pm.addPass(createExpandDepthwisePass());
   pm.addPass(createMergeBatchesPass());
+  pm.addPass(createPackWeightsPass());
   pm.addPass(createPackHeadsPass());
   pm.addPass(createBroadcastLsePass());
   pm.addPass(createTieResultsPass());
@@ -83,6 +84,7 @@ constexpr Stage stages[] = {
        pm.addPass(createCopyUpdatesPass());
        pm.addPass(createAddScratchPass());
        pm.addPass(createAddVersionsPass());
+       pm.addPass(createFindSetupPass());
        pm.addPass(createRequireOneLaunchPass());
        pm.addPass(createMergeKernelsPass());
      }},
@@ -250,6 +252,8 @@ void addImportPasses(OpPassManager &pm, bool forChip) {
   if (forChip) {
     pm.addPass(createHoistScalesPass({.onlyConvolutions = true}));
     pm.addPass(createNarrowOperandsPass({.onlyConvolutions = true}));
+    pm.addPass(createChannelsLastPass());
+    pm.addPass(createFoldWeightsPass());
     pm.addPass(createFitChannelsPass());
   }
   pm.addPass(createConvToGemmPass());

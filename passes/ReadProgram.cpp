@@ -84,6 +84,13 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
                 : !buffers.try_emplace(ownerOf(result), BufferRef{host.getNumArguments() + number})
                        .second)
       return badInput("no launch of @{0} writes its result {1}", function.name, number);
+  for (auto op : host.getOps<rock::LaunchOp>())
+    for (Value result : op.getSetup() ? op.getResults() : ValueRange()) {
+      if (!bytesOf(result).isStatic() ||
+          !buffers.try_emplace(result, BufferRef{{}, function.preparedBytes, true}).second)
+        return badInput("a setup launch of @{0} writes what differs between calls", function.name);
+      function.preparedBytes += roundUp(bytesOf(result), workspaceAlignment).value();
+    }
   DenseMap<Value, int64_t> lastUse;
   for (auto [step, op] : llvm::enumerate(host.getOps<rock::LaunchOp>()))
     for (Value value : buffersOf(op))
@@ -99,6 +106,7 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
                       op.getName());
     Launch launch = launchFrom(call.getLaunchAttr());
     launch.kernel = call.getKernel().getLeafReference().str();
+    launch.isSetup = call.getSetup();
     if (std::optional<Size> when = call.getWhen())
       launch.grid = Size::min(launch.grid, *when * INT32_MAX);
     if (rock::ResourcesAttr used = call.getResourcesAttr())
@@ -109,7 +117,7 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
         launch.source.push_back(place.str());
     for (Value value : buffersOf(call)) {
       const BufferRef &buffer = launch.buffers.emplace_back(buffers.at(value));
-      if (!buffer.argument && lastUse[value] == std::ssize(function.launches))
+      if (!buffer.argument && !buffer.isPrepared && lastUse[value] == std::ssize(function.launches))
         launch.freedWorkspace.emplace_back(buffer.offset, bytesOf(value));
     }
     for (TensorMap &map : launch.tensorMaps) {
@@ -117,7 +125,7 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
       if (parameter >= launch.buffers.size())
         return badInput("a tensor map of {0} names a buffer that the launch lacks", launch.kernel);
       const BufferRef &buffer = launch.buffers[parameter];
-      map.base = {buffer.argument, buffer.offset + map.base.offset};
+      map.base = {buffer.argument, buffer.offset + map.base.offset, buffer.isPrepared};
     }
     function.launches.push_back(std::move(launch));
   }

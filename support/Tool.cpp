@@ -154,6 +154,8 @@ AbortMeansWrong::AbortMeansWrong(const char *message) {
 AbortMeansWrong::~AbortMeansWrong() { --abortsExpected; }
 
 void Reproducer::save() const {
+  if (mlir.empty())
+    return writeAll(STDERR_FILENO, {"This is a fault in chert. To replay it:\n  ", command, "\n"});
   int file = mkstemps(reproducerPath.data(), int(strlen(".mlir")));
   if (file < 0)
     return;

@@ -32,7 +32,8 @@ std::string shellLine(llvm::ArrayRef<std::string> words);
 std::vector<std::string> commandWithout(llvm::StringRef input);
 
 /// While one lives, a crash saves `mlir` to a file and prints `command` followed by that file. The
-/// crashing thread's newest counts, else the main thread's. `mlir` must outlive it.
+/// crashing thread's newest counts, else the main thread's. `mlir` must outlive it. If it is empty,
+/// the command names its input itself.
 class Reproducer {
 public:
   Reproducer(llvm::StringRef mlir, llvm::ArrayRef<std::string> command);

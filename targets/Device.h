@@ -21,6 +21,8 @@ struct HostBuffer {
   size_t misalignment = 0;
   /// An atomic addition to 16 bits swaps the whole word around them, even at the buffer's ends.
   bool isAddedTo = false;
+  /// It is the same in every run, so timed runs share one copy.
+  bool isWeight = false;
 
   llvm::MutableArrayRef<uint8_t> contents() const {
     return whole.drop_front(guardBytes).drop_back(guardBytes);
@@ -50,6 +52,9 @@ public:
   /// other in a graph, each on the next copy.
   virtual llvm::Expected<Seconds> time(Executable &executable, const ProgramFunction &function,
                                        Seconds duration) = 0;
+  /// That of each launch of a call, when it is repeated on the same buffers.
+  virtual llvm::Expected<std::vector<Seconds>> timeLaunches(Executable &executable,
+                                                            const ProgramFunction &function) = 0;
 };
 
 class Device {

@@ -26,11 +26,13 @@ private:
   int64_t evaluate(const Size &size) const;
 };
 
-/// An address: `offset` bytes into one of the function's buffers, or into its workspace.
+/// An address: `offset` bytes into one of the function's buffers, into its workspace, or into the
+/// memory that its setup fills.
 struct BufferRef {
-  /// Counts the function's arguments, then its results. Absent for the workspace.
+  /// Counts the function's arguments, then its results. Absent for the other two.
   std::optional<unsigned> argument;
   Size offset;
+  bool isPrepared = false;
 
   bool operator==(const BufferRef &) const = default;
 };
@@ -92,6 +94,8 @@ struct Launch {
   /// The kernel itself waits for the one before it in the stream, so it may be launched early
   /// (CUDA's programmatic stream serialisation).
   bool mayStartEarly = false;
+  /// It need run only once, before the first call. Such launches come first.
+  bool isSetup = false;
   llvm::SmallVector<BufferRef> buffers;
   Sizes scalars;
   std::vector<TensorMap> tensorMaps;
@@ -116,6 +120,17 @@ struct ProgramFunction {
   std::vector<Launch> launches;
   /// The results that the host must set to zero first, which only `--one-launch` gives.
   llvm::SmallVector<unsigned> zeroedResults;
+  /// What the setup leaves for every call.
+  int64_t preparedBytes = 0;
+
+  llvm::ArrayRef<Launch> setup() const {
+    return llvm::ArrayRef(launches).take_while([](const Launch &launch) { return launch.isSetup; });
+  }
+  llvm::ArrayRef<Launch> eachCall() const {
+    return llvm::ArrayRef(launches).drop_front(setup().size());
+  }
+  /// Of static sizes, for a device that keeps the prepared memory behind the workspace.
+  int64_t scratchBytes() const { return workspaceBytes.value() + preparedBytes; }
 
   /// The function for these values of its symbols, without the launches that then have no
   /// workgroup. A device runs only one whose sizes are all static.

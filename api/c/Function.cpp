@@ -45,8 +45,9 @@ Error checkPointer(StringRef name, void *pointer, int64_t bytes, size_t alignmen
   return Error::success();
 }
 
-/// The emulator brings its own workspace, in which it finds reads of what was never written.
-Error emulate(const chert_function &function, const SizeValues &sizes, void *const *buffers) {
+/// The emulator brings its own workspace, in which it finds reads of what was never written. It
+/// also runs the setup each time.
+Error emulate(const chert_function &function, const SizeValues &sizes, ArrayRef<Address> buffers) {
   Size::Values values;
   for (auto [symbol, value] : zip_equal(sizes.symbols, sizes.values))
     values[symbol.name] = value;
@@ -54,10 +55,10 @@ Error emulate(const chert_function &function, const SizeValues &sizes, void *con
   for (auto [number, parameter] : enumerate(function.parameters))
     images.push_back(
         {.name = parameter.chosen.name,
-         .whole = {static_cast<uint8_t *>(buffers[number]), size_t(sizes.of(parameter.bytes))},
-         .isReadOnly =
-             parameter.role == Role::Input && !function.signature.isUpdatedInPlace(number),
-         .misalignment = reinterpret_cast<uintptr_t>(buffers[number]) % usualAlignment,
+         .whole = {reinterpret_cast<uint8_t *>(buffers[number]), size_t(sizes.of(parameter.bytes))},
+         .isReadOnly = number < function.signature.arguments.size() &&
+                       !function.signature.isUpdatedInPlace(number),
+         .misalignment = buffers[number] % usualAlignment,
          .isAddedTo = parameter.role == Role::Zeroed});
   Expected<ProgramFunction> fixed = function.general.at(values);
   return fixed ? function.program.executable->run(*fixed, images) : fixed.takeError();
@@ -78,20 +79,23 @@ const char *chert_size_name(const chert_function *function, size_t number) {
 }
 
 size_t chert_buffer_count(const chert_function *function) {
-  return function ? function->parameters.size() : 0;
+  return function ? function->passed.size() : 0;
 }
 
 chert_status chert_describe(const chert_function *function, const int64_t *sizes, size_t number,
                             chert_buffer *buffer) {
   return atSizes(function, sizes, [&](const SizeValues &values) -> Error {
-    if (number >= function->parameters.size() || !buffer)
+    if (number >= function->passed.size() || !buffer)
       return badInput("chert_describe needs a number below {0}, and a place for the answer",
-                      function->parameters.size());
-    const HostParameter &parameter = function->parameters[number];
+                      function->passed.size());
+    const HostParameter &parameter = function->parameters[function->passed[number]];
     *buffer = {.name = parameter.chosen.name.c_str(),
                .type = parameter.chosen.type->name.data(),
+               .own_name = parameter.chosen.ownName.c_str(),
                .role = chert_role(parameter.role),
-               .updated = parameter.chosen.inPlaceOf.value_or(0),
+               .updated =
+                   size_t(lower_bound(function->passed, parameter.chosen.inPlaceOf.value_or(0)) -
+                          function->passed.begin()),
                .rank = parameter.shape.size(),
                .bytes = size_t(values.of(parameter.bytes)),
                .alignment = alignmentOf(*function, parameter)};
@@ -119,17 +123,23 @@ chert_status chert_launch(const chert_function *function, const int64_t *sizes,
       return badInput("the program was loaded with CHERT_NO_DEVICE");
     if (!buffers)
       return badInput("the list of buffers is null");
-    Placement placement{.workspace = reinterpret_cast<Address>(workspace), .sizes = values};
-    for (auto [number, parameter] : enumerate(function->parameters)) {
+    Placement placement = function->weights ? function->weights->placement : Placement();
+    placement.buffers.resize(function->parameters.size());
+    placement.workspace = reinterpret_cast<Address>(workspace);
+    placement.sizes = values;
+    for (const auto &[own, bytes] : function->weightBytes)
+      placement.buffers[own] = reinterpret_cast<Address>(bytes.data());
+    for (auto [number, own] : enumerate(function->passed)) {
+      const HostParameter &parameter = function->parameters[own];
       if (Error error = checkPointer(parameter.chosen.name, buffers[number],
                                      values.of(parameter.bytes), alignmentOf(*function, parameter)))
         return error;
-      placement.buffers.push_back(reinterpret_cast<Address>(buffers[number]));
+      placement.buffers[own] = reinterpret_cast<Address>(buffers[number]);
     }
     if (Error error = checkPointer("the workspace", workspace,
                                    values.of(function->general.workspaceBytes), usualAlignment))
       return error;
-    return program.kind == CHERT_EMULATOR ? emulate(*function, values, buffers)
+    return program.kind == CHERT_EMULATOR ? emulate(*function, values, placement.buffers)
                                           : static_cast<GpuExecutable &>(*program.executable)
                                                 .launch(function->general, placement, stream);
   });

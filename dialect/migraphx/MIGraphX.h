@@ -19,11 +19,12 @@ llvm::SmallVector<int64_t> integersOf(mlir::ArrayAttr array);
 
 /// A convolution's attributes, with one entry for each spatial axis.
 struct Window {
+  Window() = default;
   Window(mlir::ArrayAttr strides, mlir::ArrayAttr dilations, mlir::ArrayAttr padding,
          int64_t groups);
 
   llvm::SmallVector<int64_t> strides, dilations, lowPadding, highPadding;
-  int64_t groups;
+  int64_t groups = 1;
 };
 
 /// Checks the types of the arguments and results, the only ones whose strides describe memory.

@@ -37,6 +37,8 @@ constexpr llvm::StringLiteral zeroedAttrName = "rock.zeroed";
 constexpr llvm::StringLiteral accumulateAttrName = "rock.accumulate";
 /// On a function result: the number of the argument whose buffer it takes.
 constexpr llvm::StringLiteral inPlaceAttrName = "rock.in_place";
+/// On a function's argument: it has the same values in every call.
+constexpr llvm::StringLiteral weightAttrName = "chert.weight";
 /// On a kernel's argument: its workgroups pass values to each other through the buffer, so it is
 /// written although it is an input. Stream-K's starts with a counter for each workgroup, which is
 /// zero between launches, and goes on with their partial sums.

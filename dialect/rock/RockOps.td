@@ -483,7 +483,8 @@ def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
     The kernel's parameters are the buffers of the inputs, then those of the results. A result that the
     function does not return lives in the workspace. Once the kernel is compiled, `launch` holds its size
     and `resources` its registers. `source` lists where in the input the ops stand that it computes, each as `file:line:column`.
-    With `when`, it runs only for sizes that make that 1.
+    With `when`, it runs only for sizes that make that 1. A `setup` launch depends only on weights. It
+    runs once, when the program is loaded, and its results last.
 
     ```mlir
     %c = rock.launch @chert.kernels::@gemm(%a, %b) with <grid = 40, block = 256>
@@ -492,7 +493,8 @@ def Rock_LaunchOp : Rock_Op<"launch", [DeclareOpInterfaceMethods<SymbolUserOpInt
   }];
   let arguments = (ins SymbolRefAttr:$kernel, Variadic<Rock_Tensor>:$inputs,
                        OptionalAttr<Rock_LaunchAttr>:$launch, OptionalAttr<StrArrayAttr>:$source,
-                       OptionalAttr<Rock_ResourcesAttr>:$resources, OptionalAttr<Rock_OneSize>:$when);
+                       OptionalAttr<Rock_ResourcesAttr>:$resources, OptionalAttr<Rock_OneSize>:$when,
+                       UnitAttr:$setup);
   let results = (outs Variadic<Rock_Tensor>:$results);
   let assemblyFormat = [{
     custom<Kernel>($kernel) `(` $inputs `)` `` custom<Launch>($launch) `:`

@@ -39,9 +39,9 @@ Error Estimation::load(StringRef elf, StringRef arch, int64_t computeUnits) {
 
 Error Estimation::add(const ProgramFunction &function, ArrayRef<HostBuffer> buffers,
                       bool hasIndices, double effort) {
-  if (Error error = Bytes::reserve(function.workspaceBytes.value()).moveInto(memory.emplace_back()))
+  if (Error error = Bytes::reserve(function.scratchBytes()).moveInto(memory.emplace_back()))
     return error;
-  Expected<EmulatedMemory> mapped = EmulatedMemory::of(buffers, memory.back().array());
+  Expected<EmulatedMemory> mapped = EmulatedMemory::of(function, buffers, memory.back().array());
   if (!mapped)
     return mapped.takeError();
   std::map<std::tuple<StringRef, int64_t, SmallVector<int64_t>>,
@@ -60,7 +60,8 @@ Error Estimation::add(const ProgramFunction &function, ArrayRef<HostBuffer> buff
         return sampled.takeError();
       model = std::make_shared<timing::LaunchModel>(std::move(*sampled));
     }
-    launches.push_back(model);
+    if (!launch.isSetup)
+      launches.push_back(model);
     if (hasIndices && &launch != &function.launches.back() && !hasMatrixWork(*model) &&
         model->instructions() <= mostInstructionsToRun * effort)
       if (Error error = object->run(dispatch, {emulator::AllowedHazards::All}).takeError())

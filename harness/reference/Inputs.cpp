@@ -29,11 +29,20 @@ Expected<Source> rangeOf(const Parameter &input, Attribute attribute) {
 
 Expected<Source> sourceOf(const Parameter &input, DictionaryAttr attributes,
                           const NamedTensors &tensors) {
-  if (tensors.contains(input.name))
-    return findTensor(tensors, input.name, input);
-  if (Attribute values = attributes ? attributes.get(valuesAttrName) : nullptr) {
-    if (std::optional<HostTensor> tensor = tensorOf(values, input.type, input.shape))
-      return *tensor;
+  Attribute values = attributes ? attributes.get(valuesAttrName) : nullptr;
+  std::optional<HostTensor> own = values ? tensorOf(values, input.type, input.shape) : std::nullopt;
+  if (tensors.contains(input.name)) {
+    Expected<HostTensor> given = findTensor(tensors, input.name, input);
+    if (given && own && attributes.contains(fixedAttrName) &&
+        given->bytes.array() != own->bytes.array())
+      return badInput(
+          "{0} decides a shape, and was fixed at other values when its model was imported",
+          input.title());
+    return given;
+  }
+  if (values) {
+    if (own)
+      return *own;
     return badInput("{0} of {1} must give the elements of {2}", valuesAttrName, input.name,
                     describeTensor(input.shape, input.type));
   }

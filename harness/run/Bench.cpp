@@ -1,4 +1,5 @@
 #include "harness/run/Bench.h"
+#include "harness/run/Reports.h"
 
 #include "llvm/Support/xxhash.h"
 
@@ -52,6 +53,16 @@ Expected<Seconds> Bench::measure(Executable &executable, const Program &program,
     total += *time;
   }
   return total;
+}
+
+Error Bench::printLaunches(Executable &executable, const Program &program, raw_ostream &os) {
+  for (auto [own, function] : zip_equal(functions, program.functions)) {
+    Expected<std::vector<Seconds>> times = own.resident->timeLaunches(executable, function);
+    if (!times)
+      return times.takeError();
+    printLaunchTimes(function.eachCall(), *times, os);
+  }
+  return Error::success();
 }
 
 } // namespace chert

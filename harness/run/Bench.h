@@ -16,6 +16,7 @@ public:
   llvm::Error collect(Executable &executable, const Program &program);
   /// The time of all functions together.
   llvm::Expected<Seconds> measure(Executable &executable, const Program &program, Seconds duration);
+  llvm::Error printLaunches(Executable &executable, const Program &program, llvm::raw_ostream &os);
 
 private:
   struct Function {

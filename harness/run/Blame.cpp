@@ -78,8 +78,7 @@ private:
     if (!buffers)
       return buffers.takeError();
     // The workspace is one more buffer, so that it lasts from one launch to the next.
-    Expected<Bytes> whole =
-        Bytes::allocate(function.workspaceBytes.value() + 2 * Buffer::guardBytes);
+    Expected<Bytes> whole = Bytes::allocate(function.scratchBytes() + 2 * Buffer::guardBytes);
     if (!whole)
       return whole.takeError();
     fill(whole->array(), 0xFF);
@@ -90,7 +89,10 @@ private:
     for (auto [number, original, twin] : enumerate(function.launches, own.launches)) {
       Launch launch = original;
       launch.freedWorkspace.clear();
-      auto place = [&](BufferRef &ref) { ref.argument = ref.argument.value_or(images.size() - 1); };
+      auto place = [&](BufferRef &ref) {
+        ref = {ref.argument.value_or(images.size() - 1),
+               ref.offset + (ref.isPrepared ? function.workspaceBytes : 0)};
+      };
       for_each(launch.buffers, place);
       for (TensorMap &map : launch.tensorMaps)
         place(map.base);

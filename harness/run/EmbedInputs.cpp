@@ -39,16 +39,6 @@ Expected<std::string> firstDifference(const Signature &signature, const NamedTen
   return "";
 }
 
-DenseElementsAttr toAttribute(const HostTensor &tensor, Type element) {
-  SmallVector<APInt> codes;
-  for (int64_t at = 0; at < tensor.size(); ++at)
-    codes.emplace_back(tensor.type->bits, tensor.bitsAt(at), /*isSigned=*/false,
-                       /*implicitTrunc=*/true);
-  Type bits = IntegerType::get(element.getContext(), tensor.type->bits);
-  auto values = DenseElementsAttr::get(RankedTensorType::get(tensor.shape, bits), codes);
-  return element.isIndex() ? values : values.bitcast(element);
-}
-
 Error embedArguments(const Signature &signature, const NamedTensors &tensors) {
   func::FuncOp function = signature.function;
   int64_t elements = 0;

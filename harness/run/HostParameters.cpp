@@ -28,16 +28,17 @@ std::vector<HostParameter> hostParameters(const Source &source, size_t function)
   std::vector<HostParameter> all;
   for (const Parameter &each : concat<const Parameter>(signature.arguments, signature.results)) {
     size_t number = all.size();
-    Role role = number < signature.arguments.size() ? Role::Input
-                : each.accumulates()                ? Role::Accumulated
-                : each.isZeroed                     ? Role::Zeroed
-                : each.inPlaceOf                    ? Role::InPlace
-                                                    : Role::Result;
+    Role role = each.isWeight                         ? Role::Weight
+                : number < signature.arguments.size() ? Role::Input
+                : each.accumulates()                  ? Role::Accumulated
+                : each.isZeroed                       ? Role::Zeroed
+                : each.inPlaceOf                      ? Role::InPlace
+                                                      : Role::Result;
     all.push_back({each, role, each.shape, each.strides, each.bufferBytes});
     if (number < sizes.size() && !sizes[number].empty())
       generalize(all.back(),
-                 role == Role::Input ? type.getInput(number)
-                                     : type.getResult(number - type.getNumInputs()),
+                 number < type.getNumInputs() ? type.getInput(number)
+                                              : type.getResult(number - type.getNumInputs()),
                  sizes[number]);
     if (each.inPlaceOf)
       all.back().bytes = 0;

@@ -5,7 +5,7 @@
 
 namespace chert {
 
-enum class Role : uint8_t { Input, Result, Accumulated, Zeroed, InPlace };
+enum class Role : uint8_t { Input, Result, Accumulated, Zeroed, InPlace, Weight };
 
 struct HostParameter {
   /// At the source's chosen sizes.

@@ -1,5 +1,6 @@
 #include "harness/run/Input.h"
 
+#include "harness/onnx/Import.h"
 #include "harness/tuning/Database.h"
 #include "support/Failure.h"
 #include "support/Files.h"
@@ -33,11 +34,13 @@ Expected<Input> Input::read(StringRef path) {
 }
 
 uint64_t Input::sizeLimit(StringRef start) {
-  return RunFile::hasMagic(start) ? UINT64_MAX : mlirSizeLimit(start);
+  return RunFile::hasMagic(start) ? UINT64_MAX : onnx::ModelFile::sizeLimit(start);
 }
 
-Expected<Input> Input::of(std::unique_ptr<MemoryBuffer> buffer) {
+Expected<Input> Input::of(std::shared_ptr<MemoryBuffer> buffer) {
   std::string name = buffer->getBufferIdentifier().str();
+  if (onnx::ModelFile::isIn(*buffer))
+    return ofSource(buffer);
   if (StringRef text = buffer->getBuffer(); !RunFile::hasMagic(text)) {
     std::optional<KernelListing> listing = KernelListing::read(text);
     return Input{name, listing ? listing->problem : text.str(), std::nullopt, listing};
@@ -51,8 +54,27 @@ Expected<Input> Input::of(std::unique_ptr<MemoryBuffer> buffer) {
   return Input{name, run->source, std::move(*run)};
 }
 
-Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions options) const {
-  auto module = session.parse(text, name);
+Expected<Input> Input::readSource(StringRef path) {
+  auto buffer = readInput(path, onnx::ModelFile::sizeLimit);
+  return buffer ? ofSource(std::move(*buffer)) : buffer.takeError();
+}
+
+Expected<Input> Input::ofSource(std::shared_ptr<MemoryBuffer> buffer) {
+  auto model = onnx::ModelFile::find(buffer);
+  if (!model)
+    return model.takeError();
+  StringRef text = *model ? (*model)->text.value_or("") : buffer->getBuffer();
+  return Input{.name = buffer->getBufferIdentifier().str(), .text = text.str(), .model = *model};
+}
+
+Expected<OwningOpRef<ModuleOp>> Input::parse(Session &session, const SizeChoice &sizes) const {
+  return isModel() ? onnx::import(cantFail(model->open()), name, sizes, session.context())
+                   : session.parse(text, name);
+}
+
+Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions options,
+                                                const SizeChoice &sizes) const {
+  auto module = parse(session, sizes);
   if (!module)
     return module;
   if (run) {
@@ -77,8 +99,10 @@ Expected<OwningOpRef<ModuleOp>> Input::toModule(Session &session, CompileOptions
   return module;
 }
 
-Expected<OwningOpRef<ModuleOp>> Input::toSource(Session &session,
-                                                const CompileOptions &options) const {
+Expected<OwningOpRef<ModuleOp>> Input::toSource(Session &session, const CompileOptions &options,
+                                                const SizeChoice &sizes) const {
+  if (isModel())
+    return toModule(session, options, sizes);
   auto module = session.parse(text, name);
   if (!module)
     return module;
@@ -87,6 +111,31 @@ Expected<OwningOpRef<ModuleOp>> Input::toSource(Session &session,
   if (levelOf(**module) == Level::Source)
     return toModule(session, options);
   return Input{"<source>", sourceOf(**module)}.toModule(session, options);
+}
+
+Error Input::complete(NamedTensors &tensors, ModuleOp module) const {
+  if (Error error = usePlainNames(module, tensors))
+    return error;
+  Expected<NamedTensors> own = model ? model->weightsOf(module)
+                               : run ? run->tensors
+                                     : NamedTensors();
+  if (own)
+    tensors.merge(*own);
+  return own.takeError();
+}
+
+Error Input::checkFixable(ArrayRef<std::string> sizes) const {
+  if (sizes.empty() || isModel())
+    return Error::success();
+  return badInput("--size fixes the sizes of an ONNX model; those of MLIR are chosen when it runs");
+}
+
+Reproducer Input::reproducer(StringRef word) const {
+  std::vector<std::string> command = commandWithout(word);
+  if (!isModel() || model->path.empty())
+    return {isModel() ? cantFail(model->open()).bytes : StringRef(text), command};
+  command.push_back(model->path);
+  return {"", command};
 }
 
 Expected<Source> Source::parse(StringRef text, const SizeChoice &choice) {
@@ -107,9 +156,9 @@ Expected<Program> Source::fit(Program program) const {
   for (auto [function, own] : zip(program.functions, sizes)) {
     if (Error error = function.at(own.values).moveInto(function))
       return error;
-    if (function.workspaceBytes.value() > maxTensorBytes)
+    if (function.scratchBytes() > maxTensorBytes)
       return badInput("the workspace takes {0} bytes; the limit is {1} GiB",
-                      function.workspaceBytes.value(), maxTensorBytes >> 30);
+                      function.scratchBytes(), maxTensorBytes >> 30);
   }
   if (!std::ranges::equal(program.functions, signatures, fits))
     return badInput("the program's launches do not fit the functions of its source problem");

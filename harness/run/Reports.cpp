@@ -2,9 +2,11 @@
 
 #include "harness/run/HostParameters.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
+#include "support/Text.h"
 #include <cmath>
 
 using namespace llvm;
@@ -32,7 +34,9 @@ static json::Value toJSON(const Symbol &symbol) {
 }
 
 static json::Value toJSON(const BufferRef &ref) {
-  return json::Object{{"argument", ref.argument ? json::Value(*ref.argument) : "workspace"},
+  return json::Object{{"argument", ref.argument     ? json::Value(*ref.argument)
+                                   : ref.isPrepared ? "prepared"
+                                                    : "workspace"},
                       {"offset", ref.offset}};
 }
 
@@ -81,13 +85,16 @@ static json::Value toJSON(const Launch &launch) {
 }
 
 static json::Value toJSON(const HostParameter &parameter) {
-  constexpr const char *roles[] = {"input", "result", "accumulated", "zeroed", "in_place"};
+  constexpr const char *roles[] = {"input",  "result",   "accumulated",
+                                   "zeroed", "in_place", "weight"};
   json::Object fields{{"name", parameter.chosen.name},
                       {"role", roles[to_underlying(parameter.role)]},
                       {"type", parameter.chosen.type->name},
                       {"shape", json::Array(parameter.shape)},
                       {"strides", json::Array(parameter.strides)},
                       {"bytes", parameter.bytes}};
+  if (!parameter.chosen.ownName.empty())
+    fields["own_name"] = parameter.chosen.ownName;
   if (parameter.chosen.inPlaceOf)
     fields["argument"] = *parameter.chosen.inPlaceOf;
   return fields;
@@ -101,7 +108,11 @@ json::Object describe(const ProgramFunction &function, ArrayRef<HostParameter> p
                       {"perf_config", function.perfConfig},
                       {"arguments", json::Array(parameters)},
                       {"workspace_bytes", function.workspaceBytes},
-                      {"launches", function.launches}};
+                      {"launches", json::Array(function.eachCall())}};
+  if (!function.setup().empty()) {
+    fields["setup"] = json::Array(function.setup());
+    fields["prepared_bytes"] = function.preparedBytes;
+  }
   if (!sizes.symbols().empty()) {
     fields["sizes"] = json::Array(sizes.symbols());
     fields["not_negative"] = json::Array(sizes.requirements);
@@ -120,9 +131,10 @@ void printJson(const Compiled &compiled, raw_ostream &os) {
   for (auto [number, function, signature, sizes] :
        enumerate(compiled.general, source.signatures, source.sizes)) {
     functions.push_back(describe(function, hostParameters(source, number), sizes.general));
-    needsMore |= !sizes.values.empty() || any_of(signature.results, [](const Parameter &result) {
-      return result.inPlaceOf || result.isZeroed;
-    });
+    needsMore |=
+        !sizes.values.empty() || any_of(signature.arguments, std::mem_fn(&Parameter::isWeight)) ||
+        any_of(signature.results,
+               [](const Parameter &result) { return result.inPlaceOf || result.isZeroed; });
   }
   json::Object top = functions.size() == 1 ? std::move(*functions.front().getAsObject())
                                            : json::Object{{"functions", std::move(functions)}};
@@ -143,9 +155,16 @@ std::string describeLaunches(const Program &program) {
   return formatv("{0}", json::Value(std::move(parts)));
 }
 
-void printSummary(const RunFile &run, raw_ostream &os) {
+void printSummary(const RunFile &run, raw_ostream &os, const Source *source) {
   constexpr int64_t shown = 4;
+  StringMap<const Parameter *> parameters;
+  for (const Signature &signature : source ? ArrayRef(source->signatures) : ArrayRef<Signature>())
+    for (const Parameter &each : concat<const Parameter>(signature.arguments, signature.results))
+      parameters[each.name] = &each;
   for (const auto &[name, tensor] : run.tensors) {
+    const Parameter *parameter = parameters.lookup(name);
+    if (parameter && parameter->isWeight)
+      continue;
     double least = INFINITY, most = -INFINITY;
     int64_t nans = 0;
     for (int64_t position = 0, end = tensor.size(); position < end; ++position) {
@@ -154,13 +173,20 @@ void printSummary(const RunFile &run, raw_ostream &os) {
       most = std::fmax(most, value);
       nans += int64_t(std::isnan(value));
     }
-    os << name << ' ' << describeTensor(tensor.shape, tensor.type) << ':';
+    os << (parameter ? parameter->title() : name) << ' '
+       << describeTensor(tensor.shape, tensor.type) << ':';
     for (int64_t position = 0; position < std::min(tensor.size(), shown); ++position)
       os << format(" %.6g", tensor.at(position));
     if (tensor.size() > shown)
       os << format(" ... (from %.6g to %.6g)", least, most);
     os << (nans == 0 ? "" : formatv(", {0} NaN", nans).str()) << '\n';
   }
+}
+
+void printLaunchTimes(ArrayRef<Launch> launches, ArrayRef<Seconds> times, raw_ostream &os) {
+  for (auto [launch, time] : zip_equal(launches, times))
+    os << formatv("{0,9:f1} us  {1,-32} {2}\n", time.count() * 1e6, launch.kernel,
+                  printable(join(launch.source, " ")));
 }
 
 std::string describeSpeed(Seconds time, double operations) {

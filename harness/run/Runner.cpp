@@ -12,16 +12,19 @@ namespace chert {
 
 Error keepOnlyInputs(const Source &source, NamedTensors &tensors) {
   std::vector<std::string> inputs;
+  StringSet<> known;
   for (const Signature &signature : source.signatures) {
-    for (const Parameter &argument : signature.arguments)
-      inputs.push_back(argument.name);
+    for (const Parameter &argument : signature.arguments) {
+      known.insert(argument.name);
+      if (!argument.isWeight)
+        inputs.push_back(argument.title());
+    }
     for (const Parameter &result : signature.results) {
       tensors.erase(result.name);
       if (result.accumulates())
-        inputs.push_back(result.initialName);
+        known.insert(inputs.emplace_back(result.initialName));
     }
   }
-  StringSet<> known(from_range, inputs);
   for (const std::string &name : make_first_range(tensors))
     if (!known.contains(name))
       return badInput("the problem has no input '{0}'; it has {1}", name, join(inputs, ", "));
@@ -33,7 +36,7 @@ std::vector<HostBuffer> onHost(const Signature &signature, ArrayRef<Buffer> buff
   for (auto [parameter, buffer] :
        zip_equal(concat<const Parameter>(signature.arguments, signature.results), buffers))
     images.push_back({parameter.name, buffer.whole.array(), Buffer::guardBytes, !buffer.isResult,
-                      /*misalignment=*/0, parameter.isZeroed});
+                      /*misalignment=*/0, parameter.isZeroed, parameter.isWeight});
   return images;
 }
 
@@ -80,10 +83,20 @@ Expected<Runner::Loaded> Runner::run(const Compiled &compiled, NamedTensors give
 Expected<RunFile> startRun(const Source &source, NamedTensors given, uint64_t seed) {
   if (Error error = keepOnlyInputs(source, given))
     return error;
-  for (const Signature &signature : source.signatures)
-    if (Error error = completeInputs(signature, seed, given))
+  RunFile run{.notes = {{"seed", utostr(seed)}}, .tensors = std::move(given)};
+  for (const Signature &signature : source.signatures) {
+    if (any_of(signature.arguments, [&](const Parameter &argument) {
+          return argument.isWeight && !argument.ownName.empty() &&
+                 !run.tensors.contains(argument.name);
+        }))
+      warn("the model's weights are not at hand, so they are drawn at random");
+    if (Error error = completeInputs(signature, seed, run.tensors))
       return error;
-  return RunFile{.notes = {{"seed", utostr(seed)}}, .tensors = std::move(given)};
+    for (const Parameter &each : concat<const Parameter>(signature.arguments, signature.results))
+      if (!each.ownName.empty())
+        run.notes[ownNameNote(each.name)] = each.ownName;
+  }
+  return run;
 }
 
 Error execute(Executable &executable, const Program &program, const Source &source, RunFile &run) {

@@ -26,21 +26,27 @@ struct Given {
   int64_t length;
 };
 
-Expected<Size::Values> parseFlags(ModuleOp source, ArrayRef<std::string> flags) {
-  SmallVector<StringRef> words;
-  if (auto own = source->getAttrOfType<ArrayAttr>(chosenSizesAttrName))
+std::vector<std::string> flagsIn(ModuleOp source, StringRef attribute) {
+  std::vector<std::string> words;
+  if (auto own = source->getAttrOfType<ArrayAttr>(attribute))
     for (Attribute word : own)
-      words.push_back(isa<StringAttr>(word) ? cast<StringAttr>(word).getValue() : "");
+      words.push_back(isa<StringAttr>(word) ? cast<StringAttr>(word).str() : "");
+  return words;
+}
+
+/// The module's own, and then those given. One that is static already may only be repeated.
+Expected<Size::Values> parseFlags(ModuleOp source, ArrayRef<std::string> flags) {
+  std::vector<std::string> words = flagsIn(source, chosenSizesAttrName);
   llvm::append_range(words, flags);
-  Size::Values values;
-  for (StringRef word : words)
-    for (StringRef each : llvm::split(word, ',')) {
-      auto [name, number] = each.split('=');
-      int64_t value = 0;
-      if (number.getAsInteger(10, value) || value < 0)
-        return badInput("--size takes NAME=N with a whole number, not '{0}'", each);
-      values[name.str()] = value;
-    }
+  Expected<Size::Values> values = parseSizeFlags(words);
+  Expected<Size::Values> fixed =
+      values ? parseSizeFlags(flagsIn(source, fixedSizesAttrName)) : values.takeError();
+  if (!fixed)
+    return fixed;
+  for (const auto &[name, value] : *fixed)
+    if (auto given = values->extract(name); given && given.mapped() != value)
+      return badInput("the size {0} was fixed at {1} when the model was imported", name,
+                      value.value());
   return values;
 }
 
@@ -173,6 +179,19 @@ LogicalResult makeStatic(func::FuncOp function, func::FuncOp inferred, const Cho
 }
 
 } // namespace
+
+Expected<Size::Values> parseSizeFlags(ArrayRef<std::string> flags) {
+  Size::Values values;
+  for (StringRef word : flags)
+    for (StringRef each : llvm::split(word, ',')) {
+      auto [name, number] = each.split('=');
+      int64_t value = 0;
+      if (number.getAsInteger(10, value) || value < 0)
+        return badInput("--size takes NAME=N with a whole number, not '{0}'", each);
+      values[name.str()] = value;
+    }
+  return values;
+}
 
 Error checkSizes(const SizeValues &sizes, const Sizes &requirements) {
   for (auto [symbol, value] : llvm::zip_equal(sizes.symbols, sizes.values))

@@ -12,6 +12,8 @@ namespace chert {
 
 /// On a module: a list of `NAME=N`, for the sizes that nothing else gives.
 constexpr llvm::StringLiteral chosenSizesAttrName = "chert.size";
+/// On a module: such a list of the sizes that its model had, and that are now static.
+constexpr llvm::StringLiteral fixedSizesAttrName = "chert.fixed_sizes";
 
 /// In the order in which they count. Any other size is the typical one.
 struct SizeChoice {
@@ -24,6 +26,8 @@ struct ChosenSizes {
   FunctionSizes general;
   Size::Values values;
 };
+
+llvm::Expected<Size::Values> parseSizeFlags(llvm::ArrayRef<std::string> flags);
 
 /// Makes every function static, and gives the sizes of each that has a body. Fails if a size breaks
 /// its declaration, or disagrees with another.

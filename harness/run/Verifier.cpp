@@ -21,6 +21,12 @@ using Depth = VerifyOptions::Depth;
 struct Verifier::Data {
   uint64_t seed = 0;
   NamedTensors inputs, expected;
+  /// The file that `expected` is from. Until `settle`, they include its arguments.
+  std::string expectedFile;
+
+  /// Whatever may tell a model's sizes.
+  NamedTensors all() const;
+  Error settle(const Input &input, ModuleOp module);
 };
 
 namespace {
@@ -76,30 +82,38 @@ Expected<RunSettings> RunSettings::parse(ArrayRef<std::string> flags) {
   return settings;
 }
 
-Expected<Verifier::Data> Verifier::gather(const RunSettings &settings,
-                                          const NamedTensors &stored) const {
+NamedTensors Verifier::Data::all() const {
+  NamedTensors both = inputs;
+  both.insert(expected.begin(), expected.end());
+  return both;
+}
+
+Error Verifier::Data::settle(const Input &input, ModuleOp module) {
+  if (Error error = joinErrors(input.complete(inputs, module), usePlainNames(module, expected)))
+    return error;
+  for (const auto &[name, tensor] : std::exchange(expected, {})) {
+    const HostTensor &kept =
+        (isResult(name) ? expected : inputs).emplace(name, tensor).first->second;
+    if (!equal(kept.bytes.array(), tensor.bytes.array()))
+      return badInput("the results of {0} are for another {1} than this run has", expectedFile,
+                      name);
+  }
+  if (expected.empty() && !expectedFile.empty())
+    return badInput("{0} holds no result: name them result0, result1...", expectedFile);
+  return Error::success();
+}
+
+Expected<Verifier::Data> Verifier::gather(const RunSettings &settings) const {
   Data data{settings.seed.value_or(options.seed)};
-  if (StringRef path = settings.inputs.empty() ? options.inputs : settings.inputs; !path.empty()) {
-    Expected<RunFile> given = RunFile::read(path);
+  data.expectedFile = settings.expected.empty() ? options.expected : settings.expected;
+  for (auto [path, tensors] :
+       {std::pair(settings.inputs.empty() ? options.inputs : settings.inputs, &data.inputs),
+        std::pair(data.expectedFile, &data.expected)}) {
+    Expected<RunFile> given = path.empty() ? RunFile() : RunFile::read(path);
     if (!given)
       return given.takeError();
-    data.inputs = given->tensors;
+    *tensors = given->tensors;
   }
-  data.inputs.insert(stored.begin(), stored.end());
-  StringRef expected = settings.expected.empty() ? options.expected : settings.expected;
-  if (expected.empty())
-    return data;
-  Expected<RunFile> theirs = RunFile::read(expected);
-  if (!theirs)
-    return theirs.takeError();
-  for (const auto &[name, tensor] : theirs->tensors) {
-    const HostTensor &kept =
-        (isResult(name) ? data.expected : data.inputs).emplace(name, tensor).first->second;
-    if (!equal(kept.bytes.array(), tensor.bytes.array()))
-      return badInput("the results of {0} are for another {1} than this run has", expected, name);
-  }
-  if (data.expected.empty())
-    return badInput("{0} holds no result: name them result0, result1...", expected);
   return data;
 }
 
@@ -107,14 +121,18 @@ Error Verifier::verify(const Input &input, CompileOptions compile, const Attempt
                        raw_ostream &os) {
   if (options.depth == Depth::Hazards && input.text.starts_with(ELF::ElfMagic))
     return checkHazards(input.text, os);
+  Expected<Data> data = gather(attempt.settings);
+  if (!data)
+    return data.takeError();
   if (input.run && !options.replays && compile.arch.empty() && compile.perfConfig.empty())
-    return judgeStored(input, attempt, os);
+    return judgeStored(input, *data, os);
   compile.oneLaunch |= attempt.settings.oneLaunch;
   Session session(errs(), options.remarks);
-  auto module = input.toModule(session, compile);
-  return module ? compileAndJudge(**module, input.run ? input.run->tensors : NamedTensors(),
-                                  attempt, os)
-                : module.takeError();
+  NamedTensors given = data->all();
+  auto module = input.toModule(session, compile, {&given, options.sizes});
+  if (Error error = module ? data->settle(input, **module) : module.takeError())
+    return error;
+  return compileAndJudge(**module, *data, attempt, os);
 }
 
 Error Verifier::verify(ModuleOp module, const Attempt &attempt, raw_ostream &os) {
@@ -122,15 +140,19 @@ Error Verifier::verify(ModuleOp module, const Attempt &attempt, raw_ostream &os)
           prepare(module, {.tuningDb = options.compile.tuningDb,
                            .oneLaunch = options.compile.oneLaunch || attempt.settings.oneLaunch}))
     return error;
-  return compileAndJudge(module, {}, attempt, os);
+  Expected<Data> data = gather(attempt.settings);
+  if (Error error = data ? data->settle({}, module) : data.takeError())
+    return error;
+  return compileAndJudge(module, *data, attempt, os);
 }
 
-Error Verifier::judgeStored(const Input &input, const Attempt &attempt, raw_ostream &os) {
+Error Verifier::judgeStored(const Input &input, Data data, raw_ostream &os) {
   Expected<Source> source = Source::parse(input.text, {&input.run->tensors});
-  Expected<Data> data = source ? gather(attempt.settings, input.run->tensors) : source.takeError();
-  if (Error error = data ? checkExpected(*source, data->expected) : data.takeError())
+  if (Error error = source ? data.settle(input, *source->module) : source.takeError())
     return error;
-  return judgeAndBlame(*source, nullptr, *input.run, *data, os);
+  if (Error error = checkExpected(*source, data.expected))
+    return error;
+  return judgeAndBlame(*source, nullptr, *input.run, data, os);
 }
 
 /// All that a verdict depends on besides the problem, its code and the checker.
@@ -151,12 +173,11 @@ Expected<std::string> Verifier::describeRun(const Data &data, StringRef arch) {
 
 /// A pass has two keys. One is for this very build, and spares the compile. The other is for the
 /// code, so it holds for a later compiler that gives the same.
-Error Verifier::compileAndJudge(ModuleOp module, const NamedTensors &stored, const Attempt &attempt,
+Error Verifier::compileAndJudge(ModuleOp module, const Data &data, const Attempt &attempt,
                                 raw_ostream &os) {
   if (options.depth == Depth::Hazards)
     return checkHazards(module, os);
-  Expected<Data> data = gather(attempt.settings, stored);
-  Expected<std::string> run = data ? describeRun(*data, archOf(module)) : data.takeError();
+  Expected<std::string> run = describeRun(data, archOf(module));
   if (!run)
     return run.takeError();
   auto record = [&](const CodeFacts &facts) { attempt.record ? attempt.record(facts) : void(); };
@@ -171,9 +192,9 @@ Error Verifier::compileAndJudge(ModuleOp module, const NamedTensors &stored, con
   if (std::optional<CodeFacts> known = cache.find(buildKey))
     return passAgain(*known);
 
-  Expected<Compiled> compiled = Compiled::of(module, {&data->inputs, options.sizes});
+  Expected<Compiled> compiled = Compiled::of(module, {&data.inputs, options.sizes});
   if (Error error =
-          compiled ? checkExpected(compiled->source, data->expected) : compiled.takeError())
+          compiled ? checkExpected(compiled->source, data.expected) : compiled.takeError())
     return error;
   const Program &program = compiled->program;
   CodeFacts facts = CodeFacts::of(program);
@@ -185,18 +206,17 @@ Error Verifier::compileAndJudge(ModuleOp module, const NamedTensors &stored, con
   }
   record(facts);
   // A chip without a model has no time, and a kernel's fault is for the run to report.
-  if (auto estimation = options.estimates
-                            ? expectedToOptional(Estimation::of(program, compiled->source,
-                                                                data->inputs, /*seed=*/0))
-                            : std::nullopt) {
+  if (auto estimation = options.estimates ? expectedToOptional(Estimation::of(
+                                                program, compiled->source, data.inputs, /*seed=*/0))
+                                          : std::nullopt) {
     facts.modelledMicroseconds = estimation->microseconds();
     record(facts);
   }
   if (options.depth == Depth::Compile)
     os << "compiled for " << program.arch << ", and not run\n";
-  else if (auto loaded = runner.run(*compiled, data->inputs, data->seed); !loaded)
+  else if (auto loaded = runner.run(*compiled, data.inputs, data.seed); !loaded)
     return loaded.takeError();
-  else if (Error error = judgeAndBlame(compiled->source, &program, loaded->run, *data, os))
+  else if (Error error = judgeAndBlame(compiled->source, &program, loaded->run, data, os))
     return error;
   return joinErrors(cache.add(buildKey, facts), cache.add(codeKey, facts));
 }

@@ -64,10 +64,10 @@ public:
 private:
   struct Data;
 
-  llvm::Expected<Data> gather(const RunSettings &settings, const NamedTensors &stored) const;
-  llvm::Error judgeStored(const Input &input, const Attempt &attempt, llvm::raw_ostream &os);
-  llvm::Error compileAndJudge(mlir::ModuleOp module, const NamedTensors &stored,
-                              const Attempt &attempt, llvm::raw_ostream &os);
+  llvm::Expected<Data> gather(const RunSettings &settings) const;
+  llvm::Error judgeStored(const Input &input, Data data, llvm::raw_ostream &os);
+  llvm::Error compileAndJudge(mlir::ModuleOp module, const Data &data, const Attempt &attempt,
+                              llvm::raw_ostream &os);
   llvm::Error judgeAndBlame(const Source &source, const Program *program, const RunFile &run,
                             const Data &data, llvm::raw_ostream &os);
   llvm::Expected<std::string> describeRun(const Data &data, llvm::StringRef arch);

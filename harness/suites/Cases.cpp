@@ -26,7 +26,10 @@ std::string archInFile(const Problem &problem) {
   return module ? archOf(**module) : "";
 }
 
-bool isGiven(StringRef bytes) { return RunFile::hasMagic(bytes) || KernelListing::read(bytes); }
+bool isGiven(const llvm::MemoryBuffer &file) {
+  return RunFile::hasMagic(file.getBuffer()) || onnx::ModelFile::isIn(file) ||
+         KernelListing::read(file.getBuffer());
+}
 
 Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const CaseOptions &options,
                std::vector<Case> &cases) {
@@ -53,10 +56,9 @@ Error loadFile(StringRef path, std::unique_ptr<llvm::MemoryBuffer> file, const C
 
 Error addCases(const Case &model, const CaseOptions &options, std::vector<Case> &cases) {
   const Problem &problem = model.problem;
-  // A run file or a listing is judged as it is, and not generated.
+  // A run file, a listing or a model is judged as it is, and not generated.
   if (options.casesOfInput && llvm::sys::fs::is_regular_file(problem.file))
-    if (auto file = expectedToOptional(readCaseFile(problem.file));
-        file && isGiven((*file)->getBuffer())) {
+    if (auto file = expectedToOptional(readCaseFile(problem.file)); file && isGiven(**file)) {
       CaseOptions own = options;
       if (own.archs.empty() && !problem.arch.empty())
         own.archs = {problem.arch};
@@ -116,7 +118,7 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> readCaseFile(StringRef path) {
 
 bool holdsCases(const llvm::MemoryBuffer &file) {
   return isSuite(file.getBufferIdentifier()) ||
-         isList(decodeText(file.getBuffer().take_front(1 << 20)));
+         (!onnx::Model::isModel(file) && isList(decodeText(file.getBuffer().take_front(1 << 20))));
 }
 
 bool holdsCases(StringRef path) {

@@ -248,6 +248,15 @@ void pack(const Parameter &parameter, const HostTensor &tensor, const Bytes &con
   });
 }
 
+Expected<Bytes> packed(const Parameter &parameter, const HostTensor &tensor) {
+  if (isPlain(parameter) && reinterpret_cast<uintptr_t>(tensor.bytes.data()) % 16 == 0)
+    return tensor.bytes;
+  Expected<Bytes> contents = Bytes::allocate(parameter.bufferBytes);
+  if (contents)
+    pack(parameter, tensor, *contents);
+  return contents;
+}
+
 Expected<std::vector<Buffer>> makeBuffers(const Signature &signature, const NamedTensors &inputs) {
   return makeMarkedBuffers(signature, inputs, Marker::First);
 }

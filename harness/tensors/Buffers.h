@@ -23,6 +23,8 @@ struct Buffer {
 
 /// Lays the tensor out in `contents` as the parameter lies in memory.
 void pack(const Parameter &parameter, const HostTensor &tensor, const Bytes &contents);
+/// The same in memory that is aligned to 16 bytes, and may be the tensor's own.
+llvm::Expected<Bytes> packed(const Parameter &parameter, const HostTensor &tensor);
 /// The reverse. The tensor may share `contents`.
 llvm::Expected<HostTensor> unpack(const Parameter &parameter, const Bytes &contents);
 

@@ -236,11 +236,11 @@ bool RunFile::hasMagic(StringRef start) {
   return start.size() >= magicBytes && start.substr(4, 5) == StringRef("\0\0\0\0{", 5);
 }
 
-Expected<RunFile> RunFile::parse(std::unique_ptr<llvm::MemoryBuffer> buffer) {
+Expected<RunFile> RunFile::parse(std::shared_ptr<llvm::MemoryBuffer> buffer) {
   llvm::MutableArrayRef<uint8_t> range(
       reinterpret_cast<uint8_t *>(const_cast<char *>(buffer->getBufferStart())),
       buffer->getBufferSize());
-  Bytes rest(std::shared_ptr<llvm::MemoryBuffer>(std::move(buffer)), range);
+  Bytes rest(std::move(buffer), range);
   return takeRunFile([&](int64_t size, StringRef what) -> Expected<Bytes> {
     if (size > rest.size())
       return truncated(what);

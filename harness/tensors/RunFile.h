@@ -26,7 +26,7 @@ struct RunFile {
   static bool hasMagic(llvm::StringRef start);
 
   /// The tensors point into `buffer`, and must not be written if that maps a file.
-  static llvm::Expected<RunFile> parse(std::unique_ptr<llvm::MemoryBuffer> buffer);
+  static llvm::Expected<RunFile> parse(std::shared_ptr<llvm::MemoryBuffer> buffer);
   /// Reads a file or pipe to its end, holding each tensor once. `start` is what the caller has
   /// already taken from it.
   static llvm::Expected<RunFile> read(llvm::sys::fs::file_t file, llvm::StringRef start = {});
@@ -35,6 +35,9 @@ struct RunFile {
   /// Fails, with nothing written, if `read` would refuse the file.
   llvm::Error write(llvm::raw_ostream &os) const;
 };
+
+/// The note that holds a tensor's name in its model.
+inline std::string ownNameNote(const std::string &tensor) { return "name." + tensor; }
 
 /// A tensor's bytes as a file holds them. They are its own, except that the elements of an F4 pair
 /// up, the first in the low half of a byte.

@@ -5,6 +5,7 @@
 #include "passes/common/Module.h"
 #include "passes/import/TosaCustom.h"
 #include "support/Failure.h"
+#include "support/Text.h"
 
 #include "mlir/Support/DebugStringHelper.h"
 
@@ -45,6 +46,11 @@ bool fitsInside(Type small, Type large) {
          llvm::equal(inner.getShape(), outer.getShape(), std::less_equal());
 }
 
+std::string ownNameIn(DictionaryAttr attributes) {
+  auto name = attributes ? attributes.getAs<StringAttr>(ownNameAttrName) : nullptr;
+  return name ? printable(name) : "";
+}
+
 Shape withoutUnitAxes(ArrayRef<int64_t> shape) {
   return Shape(llvm::make_filter_range(shape, [](int64_t length) { return length != 1; }));
 }
@@ -58,6 +64,8 @@ llvm::Expected<Signature> signatureOf(func::FuncOp function, const std::string &
     auto argument = parameterOf(prefix + "arg" + std::to_string(index), type, type);
     if (!argument)
       return argument.takeError();
+    argument->ownName = ownNameIn(function.getArgAttrDict(index));
+    argument->isWeight = bool(function.getArgAttr(index, rock::weightAttrName));
     signature.arguments.push_back(std::move(*argument));
   }
   if (!function.getBody().hasOneBlock() || !isa<func::ReturnOp>(function.front().back()))
@@ -67,6 +75,7 @@ llvm::Expected<Signature> signatureOf(func::FuncOp function, const std::string &
                               writtenValue(function, index).getType());
     if (!result)
       return result.takeError();
+    result->ownName = ownNameIn(function.getResultAttrDict(index));
     if (function.getResultAttr(index, rock::accumulateAttrName))
       result->initialName = prefix + "initial" + std::to_string(index);
     if (BlockArgument updated = rock::argumentUpdatedBy(function, index);
@@ -105,6 +114,38 @@ Value writtenValue(func::FuncOp function, unsigned result) {
   auto expand = value.getDefiningOp<rock::ExpandStridesOp>();
   return expand && expand.getOutput().getDefiningOp<rock::UnwrittenOp>() ? expand.getInput()
                                                                          : value;
+}
+
+llvm::Error usePlainNames(ModuleOp module, NamedTensors &tensors) {
+  auto functions = llvm::filter_to_vector(module.getOps<func::FuncOp>(),
+                                          [](func::FuncOp f) { return !f.isExternal(); });
+  std::map<std::string, std::string> ownNames;
+  for (func::FuncOp function : functions) {
+    std::string prefix = functions.size() > 1 ? function.getName().str() + "/" : "";
+    for (unsigned number : llvm::seq(function.getNumArguments()))
+      ownNames[prefix + "arg" + std::to_string(number)] =
+          ownNameIn(function.getArgAttrDict(number));
+    for (unsigned number : llvm::seq(function.getNumResults()))
+      ownNames[prefix + "result" + std::to_string(number)] =
+          ownNameIn(function.getResultAttrDict(number));
+  }
+  for (const auto &[plain, own] : ownNames)
+    if (auto entry = own.empty() || ownNames.contains(own) ? NamedTensors::node_type()
+                                                           : tensors.extract(own);
+        entry && !tensors.emplace(plain, entry.mapped()).second)
+      return badInput("'{0}' and '{1}' are the same tensor: give only one", own, plain);
+  return llvm::Error::success();
+}
+
+DenseElementsAttr toAttribute(const HostTensor &tensor, Type element) {
+  auto type = RankedTensorType::get(tensor.shape, element);
+  ArrayRef bytes(reinterpret_cast<const char *>(tensor.bytes.data()), tensor.bytes.size());
+  if (tensor.type->bits == 1)
+    return DenseElementsAttr::get(type, ArrayRef<bool>(llvm::to_vector_of<bool>(bytes)));
+  if (tensor.type->bits >= 8)
+    return DenseElementsAttr::getFromRawBuffer(type, bytes);
+  return DenseElementsAttr::getFromRawBuffer(
+      type, llvm::map_to_vector(bytes, [](char code) { return char(code & 0xF); }));
 }
 
 llvm::Expected<HostTensor> findTensor(const NamedTensors &tensors, const std::string &name,

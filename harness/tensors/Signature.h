@@ -13,6 +13,10 @@ namespace chert {
 /// On an argument: its exact values, or the range that its seeded values are drawn from.
 constexpr llvm::StringLiteral valuesAttrName = "chert.values";
 constexpr llvm::StringLiteral rangeAttrName = "chert.range";
+/// On an argument with `chert.values`: the function is right for no others.
+constexpr llvm::StringLiteral fixedAttrName = "chert.fixed";
+/// On an argument or a result: its name in the model that it comes from.
+constexpr llvm::StringLiteral ownNameAttrName = "chert.name";
 
 /// An argument or a result.
 struct Parameter {
@@ -30,6 +34,12 @@ struct Parameter {
   std::optional<unsigned> inPlaceOf;
   /// For a result that the compiled program adds to, and so needs to start as zeros.
   bool isZeroed = false;
+  /// From `chert.name`, or empty.
+  std::string ownName;
+  bool isWeight = false;
+
+  /// Such as "result0 (logits)".
+  std::string title() const { return ownName.empty() ? name : name + " (" + ownName + ")"; }
 
   bool accumulates() const { return !initialName.empty(); }
   /// Whether the buffer holds anything but the elements.
@@ -59,6 +69,12 @@ llvm::Expected<std::vector<Signature>> signaturesOf(mlir::ModuleOp source);
 /// The value that holds a result's elements: what the function returns, or what it writes into the
 /// corner of a result with gaps.
 mlir::Value writtenValue(mlir::func::FuncOp function, unsigned result);
+
+/// Gives the tensors that have their own names those of a run file. The module is at any level.
+llvm::Error usePlainNames(mlir::ModuleOp module, NamedTensors &tensors);
+
+/// `element` has the tensor's bits.
+mlir::DenseElementsAttr toAttribute(const HostTensor &tensor, mlir::Type element);
 
 /// The tensor called `name`, with the parameter's type and shape. It may come with or without axes
 /// of length 1, flat, or as plain bytes where safetensors has no name for the type.

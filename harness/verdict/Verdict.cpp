@@ -176,7 +176,7 @@ Expected<std::vector<Verdict>> judge(const Signature &signature, const RunFile &
     findings.push_back(verdict.summary);
     static constexpr const char *words[] = {"passed", "unchecked", "FAILED"};
     verdict.summary =
-        formatv("{0} {1}: {2}, {3}", result.name, describeTensor(got.shape, got.type),
+        formatv("{0} {1}: {2}, {3}", result.title(), describeTensor(got.shape, got.type),
                 words[llvm::to_underlying(verdict.outcome)], llvm::join(findings, "; "));
     verdicts.push_back(std::move(verdict));
   }

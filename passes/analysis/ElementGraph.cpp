@@ -118,7 +118,7 @@ Value ElementGraph::trace(Value tensor, ArrayRef<Index> coordinates) {
   if (known)
     return known;
   auto map = tensor.getDefiningOp<rock::MapOp>();
-  if (!map || --tracingLeft < 0 ||
+  if (!map || (isOpaque && isOpaque(map)) || --tracingLeft < 0 ||
       llvm::any_of(map.getRegion().front(), [](Operation &op) { return op.getNumResults() > 1; }))
     return known = read(tensor, at);
 

@@ -40,6 +40,8 @@ public:
   /// The element as views and maps compute it. The leaves are other ops' results, views that may
   /// pad there, and whatever lies beyond a fixed amount of work.
   mlir::Value trace(mlir::Value tensor, llvm::ArrayRef<Index> coordinates);
+  /// From now on, `trace` takes the maps that `isOpaque` for leaves too.
+  void stopAt(std::function<bool(mlir::Value)> isOpaque) { this->isOpaque = std::move(isOpaque); }
   /// Whether `trace` has gone through this view or map.
   bool hasTraced(mlir::Operation *op) const { return traced.contains(op); }
 
@@ -90,6 +92,7 @@ private:
   std::map<llvm::SmallVector<const void *>, mlir::Value> knownOps;
   llvm::DenseMap<mlir::Value, uint64_t> variables;
   llvm::DenseSet<mlir::Operation *> traced;
+  std::function<bool(mlir::Value)> isOpaque;
   int64_t tracingLeft = 2048;
 };
 

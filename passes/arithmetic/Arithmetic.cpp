@@ -199,7 +199,7 @@ Results expand(Emitter &b, Operation *operation) {
         auto mode = op.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even);
         if (isSmall || op.getRoundingmode())
           return Results{convertFloat(x[0], type, mode)};
-        if (type.isBF16() && x[0].bits() == 32 && !b.chip.has(Capability::Bf16Conversions) &&
+        if (type.isBF16() && x[0].bits() == 32 && !b.chip->has(Capability::Bf16Conversions) &&
             op.getFastmath() == arith::FastMathFlags::afn)
           return Results{roundTiesAway(x[0])};
         if (std::optional<Term> clamped = saturateForHalves(x[0], type))
@@ -212,7 +212,7 @@ Results expand(Emitter &b, Operation *operation) {
       .Case([&](arith::ScalingExtFOp) {
         auto wide = [&](const Term &narrow) { return narrow.to<arith::ExtFOp>(b.getF32Type()); };
         if (type.isBF16() && isa<Float8E8M0FNUType>(x[1].element()) &&
-            !b.chip.has(Capability::ScalingConversions))
+            !b.chip->has(Capability::ScalingConversions))
           if (std::optional<Term> weights = dequantizeInPairs(wide(x[0]) * wide(x[1]), type))
             return Results{*weights};
         return Results{extendScaled(x[0], x[1], type)};

@@ -23,7 +23,7 @@ Term quieted(const Term &x) {
 std::optional<Term> roundInPairs(const Term &x, Type to) {
   Emitter &b = x.b();
   auto type = dyn_cast<VectorType>(Value(x).getType());
-  if (!to.isBF16() || !x.element().isF32() || b.chip.has(Capability::Bf16Conversions) || !type ||
+  if (!to.isBF16() || !x.element().isF32() || b.chip->has(Capability::Bf16Conversions) || !type ||
       type.getNumElements() % 2 != 0)
     return std::nullopt;
   std::vector<Term> lanes = quieted(x).asInteger().lanes(), halves;

@@ -112,7 +112,7 @@ Term convertFloat(const Term &x, Type to, RoundingMode mode) {
 }
 
 Term extendScaled(const Term &x, const Term &scale, Type to) {
-  if (x.b().chip.has(Capability::ScalingConversions) && !isSmallFloat(to) &&
+  if (x.b().chip->has(Capability::ScalingConversions) && !isSmallFloat(to) &&
       to.getIntOrFloatBitWidth() <= 32)
     if (std::optional<Term> wide = widenByInstruction(x, to, instructionScale(scale)))
       return *wide;
@@ -123,7 +123,7 @@ Term extendScaled(const Term &x, const Term &scale, Type to) {
 
 Term truncateScaled(const Term &x, const Term &scale, Type to, RoundingMode mode) {
   Term single = toOddSingle(x);
-  if (x.b().chip.has(Capability::ScalingConversions) && mode == RoundingMode::to_nearest_even)
+  if (x.b().chip->has(Capability::ScalingConversions) && mode == RoundingMode::to_nearest_even)
     if (std::optional<Term> narrow = narrowByInstruction(single, to, instructionScale(scale)))
       return *narrow;
   Term exponent = exponentOf(scale);

@@ -12,7 +12,7 @@ namespace chert::arithmetic {
 namespace {
 
 std::optional<PairConversion> conversionOf(Emitter &b, Type small, bool isScaled) {
-  std::optional<PairConversion> found = b.target().conversionOf(small, b.chip);
+  std::optional<PairConversion> found = b.target().conversionOf(small, *b.chip);
   return found && (found->appliesScale || !isScaled) ? found : std::nullopt;
 }
 

@@ -206,7 +206,7 @@ private:
     if (auto widening = wide.getDefiningOp<arith::ExtFOp>()) {
       Type narrow = getElementTypeOrSelf(widening.getIn());
       auto bits = widening.getIn().getDefiningOp<arith::BitcastOp>();
-      if (bits && isa<Float4E2M1FNType>(narrow) && !b.target().conversionOf(narrow, b.chip))
+      if (bits && isa<Float4E2M1FNType>(narrow) && !b.target().conversionOf(narrow, *b.chip))
         if (std::optional<Codes> codes = Codes::ofFields(bits.getIn(), /*isSigned=*/false))
           return floatsOfFourBits(*codes);
       return isSmallFloat(narrow) && !isa<Float8E8M0FNUType>(narrow) ? factor(wide) : std::nullopt;

@@ -15,14 +15,16 @@ class Term;
 /// Where the ops go, and the chip that they are for.
 struct Emitter : mlir::ImplicitLocOpBuilder {
   Emitter(mlir::Operation *before, const Chip &chip)
-      : ImplicitLocOpBuilder(before->getLoc(), before), chip(chip) {}
+      : ImplicitLocOpBuilder(before->getLoc(), before), chip(&chip) {}
+  /// For formulas that ask nothing of a chip.
+  explicit Emitter(mlir::Location loc) : ImplicitLocOpBuilder(loc, loc.getContext()) {}
 
-  const Target &target() const { return Target::of(chip); }
+  const Target &target() const { return Target::of(*chip); }
   Term integer(unsigned bits, int64_t value);
   /// A vector of the lanes, or the one lane itself if `like` is a scalar. Extra lanes are dropped.
   Term join(llvm::ArrayRef<Term> lanes, const Term &like);
 
-  const Chip &chip;
+  const Chip *chip = nullptr;
 };
 
 /// An MLIR value with C++ operators, each of which emits an op. In `x * 2 + 1` the literals take

@@ -3,6 +3,7 @@
 #include "dialect/rock/Scalars.h"
 #include "passes/analysis/MemoryOrder.h"
 #include "passes/analysis/StoredTensors.h"
+#include "passes/analysis/Weights.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
 #include "passes/fuse/Rewrites.h"
@@ -66,7 +67,8 @@ void expandDepthwise(GemmOp gemm, const Machine &machine) {
                  : "each batch is so small that this matmul runs without matrix instructions");
   OpBuilder b(gemm);
   if (slidesLhs && !machine.hasOneLaunch && hasGroupsInside(lhs) && !hasGroupsInside(rhs) &&
-      double(numElements(gemm).typical()) * double(depth.typical()) >= leastWorkToRepack)
+      (followsFromWeights(rhs) ||
+       double(numElements(gemm).typical()) * double(depth.typical()) >= leastWorkToRepack))
     rhs = withGroupsInside(b, rhs);
 
   Type type = accumulatorTypeOf(lhs.getType(), rhs.getType());

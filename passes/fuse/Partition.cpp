@@ -1,6 +1,7 @@
 #include "dialect/rock/Launch.h"
 #include "passes/analysis/Epilogues.h"
 #include "passes/analysis/StoredTensors.h"
+#include "passes/analysis/Weights.h"
 #include "passes/common/Locations.h"
 #include "passes/common/Module.h"
 #include "passes/common/Source.h"
@@ -103,12 +104,14 @@ private:
   }
 
   /// Element-wise kernels that do not read each other's results run side by side in one launch, as
-  /// the repacking of an image and of its filter do.
+  /// the repacking of an image and of its filter do. One of weights stays apart, since it runs only
+  /// once.
   bool canShareLaunch(const Kernel &kernel, const Kernel &next) const {
     constexpr size_t mostOutputs = 4;
     auto isElementwise = [&](const Kernel &one) {
       return !epilogues.isAnchor(one.place) &&
-             !one.outputs.front().value.getDefiningOp<rock::PackOp>();
+             !one.outputs.front().value.getDefiningOp<rock::PackOp>() &&
+             (asksForOneLaunch(host) || !followsFromWeights(one.outputs.front().value));
     };
     // An update must follow the kernels that write its buffer, and those that read it.
     if (Value updated = updatedBy(next.outputs.front());

@@ -15,6 +15,21 @@ def UntanglePass : Pass<"rock-untangle", "::mlir::ModuleOp"> {
   }];
 }
 
+def ChannelsLastPass : Pass<"rock-channels-last", "::mlir::ModuleOp"> {
+  let summary = "Put the channels last in the values between a network's convolutions";
+  let description = [{
+    Arguments and results keep their layouts. So do the values of a function that has no convolution.
+  }];
+}
+
+def FoldWeightsPass : Pass<"rock-fold-weights", "::mlir::ModuleOp"> {
+  let summary = "Store what is computed from weights alone, unless that takes more bytes than they do";
+}
+
+def PackWeightsPass : Pass<"rock-pack-weights", "::mlir::ModuleOp"> {
+  let summary = "Store the weights of matmuls with K contiguous, unless they load well as they are";
+}
+
 def FitChannelsPass : Pass<"rock-fit-channels", "::mlir::ModuleOp"> {
   let summary = "Give large convolutions as many channels as TMA can fetch at once";
   let description = [{
@@ -270,6 +285,13 @@ def AddVersionsPass : Pass<"rock-add-versions", "::mlir::ModuleOp"> {
   let summary = "Give a matmul a kernel and a launch for each of its plans";
   let description = [{
     They all write the same buffers, and the sizes of a run let exactly one of them do so.
+  }];
+}
+
+def FindSetupPass : Pass<"rock-find-setup", "::mlir::ModuleOp"> {
+  let summary = "Mark the launches that depend only on weights, and put them first";
+  let description = [{
+    The other kernels' arguments that never change get `chert.weight`.
   }];
 }
 

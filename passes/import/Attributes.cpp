@@ -208,13 +208,14 @@ LogicalResult verifyAttributes(func::FuncOp function) {
       failed(verifyPlace(function, "a function", function->getAttrs(), "")))
     return failure();
   for (unsigned number : llvm::seq(function.getNumArguments()))
-    if (failed(verifyPlace(function, "argument " + Twine(number),
-                           function_interface_impl::getArgAttrs(function, number),
-                           "chert.values,chert.range,chert.sizes")))
+    if (failed(verifyPlace(
+            function, "argument " + Twine(number),
+            function_interface_impl::getArgAttrs(function, number),
+            "chert.values,chert.range,chert.sizes,chert.name,chert.weight,chert.fixed")))
       return failure();
   for (unsigned number : llvm::seq(function.getNumResults()))
     if (failed(verifyPlace(function, "result " + Twine(number), function.getResultAttrs(number),
-                           "rock.accumulate,rock.in_place")) ||
+                           "rock.accumulate,rock.in_place,chert.name")) ||
         failed(verifyInPlace(function, number)))
       return failure();
   WalkResult walk = function.getBody().walk([](Operation *op) -> WalkResult {

@@ -1,6 +1,8 @@
 // MIGraphX writes a mask's positions as literals, such as [0, 1, 2...] or a triangular matrix. This
 // pass computes them from indices instead: they then take no memory, and the mask can be
 // recognised.
+#include "passes/import/ComputeLiterals.h"
+
 #include "dialect/rock/Views.h"
 #include "passes/analysis/ElementGraph.h"
 #include "passes/import/Passes.h"
@@ -78,15 +80,11 @@ void compute(arith::ConstantOp constant) {
   if (!literal || literal.isSplat() || literal.empty() || !isa<TensorType>(literal.getType()) ||
       !literal.getElementType().isSignlessIntOrFloat())
     return;
-  ElementGraph graph(constant.getLoc());
-  Value element = asRamp(graph, literal);
-  element = element ? element : asTriangle(graph, literal);
-  if (!element)
-    return;
   OpBuilder b(constant);
-  ArrayRef<int64_t> shape = rock::dimsOf(constant);
-  constant.replaceAllUsesWith(graph.materialize(b, element, shape, Index::variables(shape)));
-  constant.erase();
+  if (Value computed = computeLiteral(b, constant.getLoc(), literal)) {
+    constant.replaceAllUsesWith(computed);
+    constant.erase();
+  }
 }
 
 struct ComputeLiterals : impl::ComputeLiteralsPassBase<ComputeLiterals> {
@@ -94,4 +92,13 @@ struct ComputeLiterals : impl::ComputeLiteralsPassBase<ComputeLiterals> {
 };
 
 } // namespace
+
+Value computeLiteral(OpBuilder &b, Location loc, DenseElementsAttr literal) {
+  ElementGraph graph(loc);
+  Value element = asRamp(graph, literal);
+  element = element ? element : asTriangle(graph, literal);
+  ArrayRef<int64_t> shape = literal.getType().getShape();
+  return element ? graph.materialize(b, element, shape, Index::variables(shape)) : nullptr;
+}
+
 } // namespace chert

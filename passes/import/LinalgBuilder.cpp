@@ -1,6 +1,9 @@
 #include "passes/import/LinalgBuilder.h"
+#include "passes/import/ConvMaps.h"
+#include "passes/import/Scalars.h"
 
 #include "dialect/rock/Rock.h"
+#include "dialect/rock/Scalars.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -44,6 +47,19 @@ Value LinalgBuilder::filled(ArrayRef<int64_t> shape, TypedAttr element, ValueRan
   Value value = arith::ConstantOp::create(builder, element);
   Value init = empty(RankedTensorType::get(shape, element.getType()), inputs, maps);
   return linalg::FillOp::create(builder, value, init).getResult(0);
+}
+
+Value LinalgBuilder::reshapeStatic(Value x, RankedTensorType type) {
+  auto from = cast<RankedTensorType>(x.getType());
+  if (from == type)
+    return x;
+  auto groups = from.getRank() == type.getRank() ? std::nullopt
+                                                 : getReassociationIndicesForReshape(from, type);
+  if (!groups)
+    return reshapeStatic(reshapeStatic(x, type.clone(type.getNumElements())), type);
+  if (type.getRank() < from.getRank())
+    return tensor::CollapseShapeOp::create(builder, type, x, *groups);
+  return tensor::ExpandShapeOp::create(builder, type, x, *groups);
 }
 
 Value LinalgBuilder::regroup(Value x, RankedTensorType type, ValueRange lengths) {
@@ -106,6 +122,64 @@ Value LinalgBuilder::pointwise(ValueRange inputs, RankedTensorType type, Body bo
     maps.push_back(AffineMap::get(type.getRank(), 0, at, builder.getContext()));
   }
   return gather(inputs, maps, type, [&](ValueRange x) { return body(x.drop_back()); });
+}
+
+Value LinalgBuilder::zeroAccumulator(ArrayRef<int64_t> shape, ValueRange factors,
+                                     ArrayRef<AffineMap> maps) {
+  Type type = rock::accumulatorTypeOf(getElementTypeOrSelf(factors[0]));
+  return filled(shape, builder.getZeroAttr(type), factors, maps);
+}
+
+Value LinalgBuilder::contract(ValueRange factors, ArrayRef<int64_t> shape,
+                              ArrayRef<AffineMap> maps) {
+  return generic(factors, zeroAccumulator(shape, factors, maps), maps, [&](ValueRange e) {
+    Location loc = builder.getLoc();
+    auto x = llvm::map_to_vector(e.drop_back(), [&](Value factor) {
+      return convertElement(builder, factor, factor.getType(), e.back().getType());
+    });
+    for (size_t scale = 2; scale < x.size(); ++scale)
+      x[scale - 2] = rock::createMultiply(builder, loc, x[scale - 2], x[scale]);
+    return rock::createAdd(builder, loc, e.back(), rock::createMultiply(builder, loc, x[0], x[1]));
+  });
+}
+
+Value LinalgBuilder::convolve(Value image, Value filter, const migraphx::Window &window,
+                              ArrayRef<int64_t> shape) {
+  SmallVector<int64_t> low(3, 0), high(3, 0), starts(window.strides.size(), 0);
+  low.append(window.lowPadding);
+  high.append(window.highPadding);
+  image = padded(image, low, high, builder.getZeroAttr(getElementTypeOrSelf(image)));
+  return contract({image, filter}, shape,
+                  convolutionMaps(builder.getContext(), window.strides, window.dilations, starts,
+                                  /*isGradient=*/false));
+}
+
+/// The input is spread out among zeros, and the filter runs over it backwards.
+Value LinalgBuilder::convolveTransposed(Value input, Value filter, const migraphx::Window &window,
+                                        ArrayRef<int64_t> shape) {
+  SmallVector<int64_t> spreadShape(rock::dimsOf(input)), offsets(3, 0), steps(3, 1), starts,
+      dilations;
+  for (auto [d, stride] : llvm::enumerate(window.strides)) {
+    int64_t margin = (rock::dimsOf(filter)[d + 3] - 1) * window.dilations[d];
+    spreadShape[d + 3] = std::max((spreadShape[d + 3] - 1) * stride + 1 + 2 * margin,
+                                  shape[d + 3] + margin + window.lowPadding[d]);
+    offsets.push_back(margin);
+    steps.push_back(stride);
+    starts.push_back(margin + window.lowPadding[d]);
+    dilations.push_back(-window.dilations[d]);
+  }
+  MLIRContext *context = builder.getContext();
+  AffineMap same = builder.getMultiDimIdentityMap(shape.size());
+  Value zeros =
+      filled(spreadShape, builder.getZeroAttr(getElementTypeOrSelf(input)), input, {same, same});
+  Value spread =
+      tensor::InsertSliceOp::create(builder, input, zeros, getAsIndexOpFoldResult(context, offsets),
+                                    tensor::getMixedSizes(builder, builder.getLoc(), input),
+                                    getAsIndexOpFoldResult(context, steps));
+  return contract({spread, filter}, shape,
+                  convolutionMaps(context, SmallVector<int64_t>(starts.size(), 1), dilations,
+                                  starts,
+                                  /*isGradient=*/true));
 }
 
 } // namespace chert

@@ -1,5 +1,4 @@
 #include "dialect/rock/Rock.h"
-#include "passes/import/ConvMaps.h"
 #include "passes/import/Functions.h"
 #include "passes/import/GraphLowering.h"
 #include "passes/import/LinalgBuilder.h"
@@ -85,16 +84,7 @@ private:
   Value constant(DenseElementsAttr value) override { return arith::ConstantOp::create(b, value); }
 
   Value createReshape(Value x, RankedTensorType type) override {
-    auto from = cast<RankedTensorType>(x.getType());
-    if (!from.hasStaticShape())
-      return regroup(x, type);
-    auto groups = from.getRank() == type.getRank() ? std::nullopt
-                                                   : getReassociationIndicesForReshape(from, type);
-    if (!groups)
-      return reshape(reshape(x, type.getNumElements()), type.getShape());
-    if (type.getRank() < from.getRank())
-      return tensor::CollapseShapeOp::create(b, type, x, *groups);
-    return tensor::ExpandShapeOp::create(b, type, x, *groups);
+    return ShapedType::isStaticShape(dimsOf(x)) ? reshapeStatic(x, type) : regroup(x, type);
   }
 
   Value createTranspose(Value x, Shape permutation, RankedTensorType type) override {
@@ -155,26 +145,6 @@ private:
     });
   }
 
-  Value zeroAccumulator(Shape shape, ValueRange factors, ArrayRef<AffineMap> maps = {}) {
-    bool isInteger = getElementTypeOrSelf(factors[0]).isInteger();
-    return filled(shape, b.getZeroAttr(isInteger ? Type(b.getI32Type()) : b.getF32Type()), factors,
-                  maps);
-  }
-
-  /// `e` holds two factors, maybe their two scales, and the accumulator.
-  Value multiplyAdd(ValueRange e) {
-    if (e.back().getType().isInteger()) {
-      Value lhs = arith::ExtSIOp::create(b, b.getI32Type(), e[0]);
-      Value rhs = arith::ExtSIOp::create(b, b.getI32Type(), e[1]);
-      return arith::AddIOp::create(b, e.back(), arith::MulIOp::create(b, lhs, rhs));
-    }
-    auto x = llvm::map_to_vector(
-        e.drop_back(), [&](Value v) { return convertElement(b, v, v.getType(), b.getF32Type()); });
-    for (size_t scale = 2; scale < x.size(); ++scale)
-      x[scale - 2] = arith::MulFOp::create(b, x[scale - 2], x[scale]);
-    return arith::AddFOp::create(b, e.back(), arith::MulFOp::create(b, x[0], x[1]));
-  }
-
   Value finishContraction(Value sums, Operation *op) {
     if (Attribute config = op->getAttr(perfConfigAttrName))
       sums.getDefiningOp()->setAttr(perfConfigAttrName, config);
@@ -195,9 +165,7 @@ private:
       maps.push_back(AffineMap::get(rank + 1, 0, at, b.getContext()));
     }
     maps.push_back(b.getMultiDimIdentityMap(rank + 1).getMajorSubMap(rank));
-    return finishContraction(generic(operands, zeroAccumulator(shape, operands, maps), maps,
-                                     [&](ValueRange e) { return multiplyAdd(e); }),
-                             op);
+    return finishContraction(contract(operands, shape, maps), op);
   }
 
   Value dot(Operation *op, ValueRange operands) {
@@ -205,12 +173,13 @@ private:
       return dotWithLoops(op, operands);
     int64_t batch = llvm::product_of(dimsOf(operands[0]).drop_back(2));
     auto inputs = llvm::map_to_vector(operands, [&](Value x) { return matrices(x, batch); });
-    Value init = zeroAccumulator({batch, dimsOf(inputs[0])[1], dimsOf(inputs[1])[2]}, inputs);
+    std::array shape{batch, dimsOf(inputs[0])[1], dimsOf(inputs[1])[2]};
     if (inputs.size() == 2)
-      return finishContraction(linalg::BatchMatmulOp::create(b, inputs, init).getResult(0), op);
+      return finishContraction(
+          linalg::BatchMatmulOp::create(b, inputs, zeroAccumulator(shape, inputs)).getResult(0),
+          op);
     auto maps = linalg::BatchMatmulOp::getDefaultIndexingMaps(b.getContext());
-    return finishContraction(generic(inputs, init, {maps[0], maps[1], maps[0], maps[1], maps[2]},
-                                     [&](ValueRange e) { return multiplyAdd(e); }),
+    return finishContraction(contract(inputs, shape, {maps[0], maps[1], maps[0], maps[1], maps[2]}),
                              op);
   }
 
@@ -221,46 +190,14 @@ private:
     return result;
   }
 
-  Value convolve(Operation *op, Value input, Value filter, ArrayRef<AffineMap> maps) {
-    int64_t groups = dimsOf(input)[1];
-    filter = reshape(filter, grouped(dimsOf(filter), 0, groups));
-    Value init =
-        zeroAccumulator(grouped(dimsOf(op->getResult(0)), 1, groups), {input, filter}, maps);
-    return finishContraction(
-        generic({input, filter}, init, maps, [&](ValueRange e) { return multiplyAdd(e); }), op);
-  }
-
-  Value forward(Operation *op, const Window &window, Value image, Value filter) {
-    image = reshape(image, grouped(dimsOf(image), 1, window.groups));
-    SmallVector<int64_t> low(3, 0), high(3, 0);
-    low.append(window.lowPadding);
-    high.append(window.highPadding);
-    image = padded(image, low, high, b.getZeroAttr(getElementTypeOrSelf(image)));
-    SmallVector<int64_t> starts(window.strides.size(), 0);
-    return convolve(op, image, filter,
-                    convolutionMaps(b.getContext(), window.strides, window.dilations, starts,
-                                    /*isGradient=*/false));
-  }
-
-  /// The input is spread out among zeros, and the filter runs over it backwards.
-  Value backward(Operation *op, const Window &window, Value input, Value filter) {
-    input = reshape(input, grouped(dimsOf(input), 1, window.groups));
-    SmallVector<int64_t> shape(dimsOf(input)), offsets(3, 0), steps(3, 1), starts, dilations;
-    for (auto [d, stride] : llvm::enumerate(window.strides)) {
-      int64_t margin = (dimsOf(filter)[d + 2] - 1) * window.dilations[d];
-      shape[d + 3] = (shape[d + 3] - 1) * stride + 1 + 2 * margin;
-      offsets.push_back(margin);
-      steps.push_back(stride);
-      starts.push_back(margin + window.lowPadding[d]);
-      dilations.push_back(-window.dilations[d]);
-    }
-    AffineMap same = b.getMultiDimIdentityMap(shape.size());
-    Value zeros = filled(shape, b.getZeroAttr(getElementTypeOrSelf(input)), input, {same, same});
-    Value spread = tensor::InsertSliceOp::create(b, input, zeros, mixed(offsets),
-                                                 mixed(dimsOf(input), input), mixed(steps));
-    return convolve(op, spread, filter,
-                    convolutionMaps(b.getContext(), SmallVector<int64_t>(starts.size(), 1),
-                                    dilations, starts, /*isGradient=*/true));
+  Value convolution(Operation *op, const Window &window, ValueRange x) {
+    Value input = reshape(x[0], grouped(dimsOf(x[0]), 1, window.groups));
+    Value filter = reshape(x[1], grouped(dimsOf(x[1]), 0, window.groups));
+    SmallVector<int64_t> shape = grouped(dimsOf(op->getResult(0)), 1, window.groups);
+    return finishContraction(isa<migraphx::BackwardsDataConvolutionOp>(op)
+                                 ? convolveTransposed(input, filter, window, shape)
+                                 : convolve(input, filter, window, shape),
+                             op);
   }
 
   /// Reduces `x`, converted to `wide`, to the shape of the result of `op`.
@@ -327,11 +264,8 @@ private:
         .Case([&](UnpackOp unpacker) { return unpack(unpacker, x[0]); })
         .Case([&](migraphx::ReshapeOp view) { return reshapeDynamic(view, x[0]); })
         .Case<DotOp, QuantDotOp>([&](Operation *) { return dot(op, x); })
-        .Case<ConvolutionOp, QuantConvolutionOp>(
-            [&](auto conv) { return forward(op, conv.getWindow(), x[0], x[1]); })
-        .Case([&](BackwardsDataConvolutionOp conv) {
-          return backward(op, conv.getWindow(), x[0], x[1]);
-        })
+        .Case<ConvolutionOp, QuantConvolutionOp, BackwardsDataConvolutionOp>(
+            [&](auto conv) { return convolution(op, conv.getWindow(), x); })
         .Case<ReduceSumOp, ReduceMaxOp, ReduceMeanOp>(
             [&](Operation *) { return reduction(op, x[0]); })
         .Case([&](SoftmaxOp softmax) {

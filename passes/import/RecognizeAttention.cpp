@@ -33,8 +33,7 @@ class SecondMatmul {
 public:
   explicit SecondMatmul(GemmOp second)
       : second(second), b(second.getLoc(), second), graph(second.getLoc()),
-        shape(shapeOf(second.getA())), at(Index::variables(shape)),
-        element(graph.trace(second.getA(), at)) {}
+        shape(shapeOf(second.getA())), at(Index::variables(shape)) {}
 
   static bool canBe(GemmOp gemm) {
     Type type = getElementTypeOrSelf(gemm.getB());
@@ -44,6 +43,7 @@ public:
   }
 
   void joinThroughSoftmax() {
+    Value element = graph.trace(second.getA(), at);
     std::optional<Softmax> softmax = matchSoftmax(graph, element, shape);
     if (!softmax)
       return;
@@ -73,6 +73,11 @@ public:
 
   /// Fuses two matmuls with no softmax between them. `firsts` are those that only this one uses.
   void joinDirectly(ArrayRef<Operation *> firsts) {
+    // An earlier kernel can store a residual. Traced, it would be summed again from all its terms.
+    graph.stopAt([earliest = firsts.back()](Value map) {
+      return map.getDefiningOp()->isBeforeInBlock(earliest) && isStored(map);
+    });
+    Value element = graph.trace(second.getA(), at);
     SmallVector<Value> leaves = graph.leavesOf(element);
     for (Value leaf : leaves) {
       Value matmul = graph.asLeaf(leaf)->tensor;
@@ -196,7 +201,6 @@ private:
   ElementGraph graph;
   Sizes shape;
   ElementGraph::Indices at;
-  Value element;
 };
 
 /// For each matmul, the earlier matmuls whose results reach nothing but its left operand, through

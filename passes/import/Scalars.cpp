@@ -221,40 +221,6 @@ Value computeTest(Builder &b, Operation *op, Type type, ValueRange x) {
       .Default(Value());
 }
 
-Value quantize(Builder &b, migraphx::QuantizeLinearOp op, ValueRange x) {
-  Type to = op.getType().getElementType();
-  Value input = widen(b, x[0]);
-  Value result = arith::DivFOp::create(b, input, widen(b, x[1]));
-  if (to.isInteger())
-    result = math::RoundEvenOp::create(b, result);
-  if (op.getZeroPoint()) {
-    // f32 cannot hold the sum of wider integers exactly.
-    if (to.isInteger() && bitsOf(to) > 16)
-      result = resizeFloat(b, result, b.getF64Type());
-    Value zero = convertElement(b, x[2], getElementTypeOrSelf(op.getZeroPoint()), result.getType());
-    result = arith::AddFOp::create(b, result, zero);
-  }
-  return convertElement(b, result, result.getType(), to);
-}
-
-Value dequantize(Builder &b, migraphx::DequantizeLinearOp op, ValueRange x) {
-  Value scale = widen(b, x[1]);
-  Value input = x[0];
-  Type type = getElementTypeOrSelf(op.getInput());
-  if (op.getZeroPoint()) {
-    Type zeroType = getElementTypeOrSelf(op.getZeroPoint());
-    unsigned bits = std::max(bitsOf(type), bitsOf(zeroType));
-    bool exact = type.isInteger() && zeroType.isInteger() && bits <= 32;
-    Type wide = exact ? b.getIntegerType(bits < 32 ? 32 : 64) : scale.getType();
-    input = convertElement(b, input, type, wide);
-    input = byKind<arith::SubFOp, arith::SubIOp>(b, wide, input,
-                                                 convertElement(b, x[2], zeroType, wide));
-    type = wide;
-  }
-  Value product = arith::MulFOp::create(b, convertElement(b, input, type, scale.getType()), scale);
-  return narrow(b, product, op.getType().getElementType());
-}
-
 /// An op whose operands and result all have `type`; floats may have been widened since.
 Value computeUniform(Builder &b, Operation *op, Type type, ValueRange x) {
   using namespace migraphx;
@@ -370,15 +336,57 @@ Value computePointwise(Builder &b, Operation *op, ValueRange elements) {
                                              : math::IsNaNOp::create(b, x);
     return arith::ExtUIOp::create(b, signless(type), holds);
   }
-  if (auto quantizer = dyn_cast<migraphx::QuantizeLinearOp>(op))
-    return quantize(b, quantizer, elements);
-  if (auto dequantizer = dyn_cast<migraphx::DequantizeLinearOp>(op))
-    return dequantize(b, dequantizer, elements);
+  if (isa<migraphx::QuantizeLinearOp, migraphx::DequantizeLinearOp>(op)) {
+    auto types =
+        llvm::map_to_vector(op->getOperands(), [](Value x) { return getElementTypeOrSelf(x); });
+    return (isa<migraphx::QuantizeLinearOp>(op) ? quantize : dequantize)(b, elements, types, type);
+  }
   if (type.isInteger())
     return computeUniform(b, op, type, elements);
   auto operands =
       llvm::map_to_vector(elements, [&](Value x) { return bitsOf(type) < 16 ? widen(b, x) : x; });
   return narrow(b, computeUniform(b, op, type, operands), type);
+}
+
+Value computeLike(Builder &b, StringRef name, Type type, ValueRange elements) {
+  b.getContext()->loadDialect<migraphx::MIGraphXDialect>();
+  OperationState state(b.getLoc(), ("migraphx." + name).str());
+  state.addTypes(type);
+  OwningOpRef<Operation *> model = Operation::create(state);
+  return computePointwise(b, *model, elements);
+}
+
+Value quantize(Builder &b, ValueRange x, ArrayRef<Type> types, Type to) {
+  Value input = widen(b, x[0]);
+  Value result = arith::DivFOp::create(b, input, widen(b, x[1]));
+  if (to.isInteger())
+    result = math::RoundEvenOp::create(b, result);
+  if (x.size() > 2) {
+    // f32 cannot hold the sum of wider integers exactly.
+    if (to.isInteger() && bitsOf(to) > 16)
+      result = resizeFloat(b, result, b.getF64Type());
+    Value zero = convertElement(b, x[2], types[2], result.getType());
+    result = arith::AddFOp::create(b, result, zero);
+  }
+  return convertElement(b, result, result.getType(), to);
+}
+
+Value dequantize(Builder &b, ValueRange x, ArrayRef<Type> types, Type to) {
+  Value scale = widen(b, x[1]);
+  Value input = x[0];
+  Type type = types[0];
+  if (x.size() > 2) {
+    Type zeroType = types[2];
+    unsigned bits = std::max(bitsOf(type), bitsOf(zeroType));
+    bool exact = type.isInteger() && zeroType.isInteger() && bits <= 32;
+    Type wide = exact ? b.getIntegerType(bits < 32 ? 32 : 64) : scale.getType();
+    input = convertElement(b, input, type, wide);
+    input = byKind<arith::SubFOp, arith::SubIOp>(b, wide, input,
+                                                 convertElement(b, x[2], zeroType, wide));
+    type = wide;
+  }
+  Value product = arith::MulFOp::create(b, convertElement(b, input, type, scale.getType()), scale);
+  return narrow(b, product, to);
 }
 
 Value convertElement(Builder &b, Value x, Type from, Type to) {

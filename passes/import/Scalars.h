@@ -14,6 +14,16 @@ mlir::Type signless(mlir::Type type);
 mlir::Value computePointwise(mlir::ImplicitLocOpBuilder &b, mlir::Operation *op,
                              mlir::ValueRange elements);
 
+/// What the migraphx op of that name gives if its operands and its result all have this type.
+mlir::Value computeLike(mlir::ImplicitLocOpBuilder &b, llvm::StringRef name, mlir::Type type,
+                        mlir::ValueRange elements);
+
+// `x` is the input, the scale and maybe a zero point, and `types` are theirs.
+mlir::Value quantize(mlir::ImplicitLocOpBuilder &b, mlir::ValueRange x,
+                     llvm::ArrayRef<mlir::Type> types, mlir::Type to);
+mlir::Value dequantize(mlir::ImplicitLocOpBuilder &b, mlir::ValueRange x,
+                       llvm::ArrayRef<mlir::Type> types, mlir::Type to);
+
 /// As `migraphx.convert` does.
 mlir::Value convertElement(mlir::ImplicitLocOpBuilder &b, mlir::Value x, mlir::Type from,
                            mlir::Type to);

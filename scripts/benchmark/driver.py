@@ -36,12 +36,20 @@ def check(status: int) -> None:
 class Program:
     """It is loaded on the thread's current GPU, and stays there until it is freed."""
 
-    def __init__(self, text: bytes, sizes: dict[str, int]) -> None:
+    def __init__(self, source: bytes | Path, sizes: dict[str, int]) -> None:
         self.handle = c_void_p()
-        check(CHERT.chert_load(text, c_size_t(len(text)), None, byref(self.handle)))
+        if isinstance(source, Path):
+            check(CHERT.chert_load_file(bytes(source), None, byref(self.handle)))
+        else:
+            check(CHERT.chert_load(source, c_size_t(len(source)), None, byref(self.handle)))
         self.function = c_void_p(CHERT.chert_function_at(self.handle, c_size_t(0)))
         names = (CHERT.chert_size_name(self.function, c_size_t(i)) for i in range(len(sizes)))
         self.sizes = (c_int64 * len(sizes))(*(sizes[name.decode()] for name in names))
+
+    def workspace_bytes(self) -> int:
+        count = c_size_t()
+        check(CHERT.chert_workspace_bytes(self.function, self.sizes, byref(count)))
+        return count.value
 
     def bind(self, arguments: list[int], workspace: int, stream: int) -> Callable[[], None]:
         buffers = (c_void_p * len(arguments))(*arguments)

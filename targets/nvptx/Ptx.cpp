@@ -1,5 +1,6 @@
 // From LLVM IR to PTX, which the driver assembles.
 #include "targets/Backend.h"
+#include "targets/PtxParts.h"
 #include "targets/nvptx/Nvptx.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -51,7 +52,7 @@ void NvptxTarget::markKernel(Function &function, const Launch &launch, const Chi
 Expected<std::string> NvptxTarget::link(ArrayRef<std::string> objects) const {
   std::string text = objects.front();
   for (StringRef object : objects.drop_front())
-    text += object.split(".address_size 64\n").second;
+    text += (ptxPartMark + object.split(ptxHeaderEnd).second).str();
   return text;
 }
 

@@ -1,8 +1,11 @@
 // NVIDIA GPUs, through the CUDA driver, which also compiles the PTX.
+#include "targets/PtxParts.h"
 #include "targets/runtime/Runtimes.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/bit.h"
 #include "llvm/Support/MathExtras.h"
+#include "llvm/Support/ThreadPool.h"
 
 #include <mutex>
 
@@ -80,22 +83,41 @@ public:
     cacheBytes = attribute(calls, cuda::cacheBytes);
   }
 
+  /// The driver assembles a module on one thread, so each part becomes a module of its own.
   Expected<std::unique_ptr<Executable>> load(StringRef ptx) override {
+    auto parts = to_vector(split(ptx, ptxPartMark));
+    std::string header = (ptx.split(ptxHeaderEnd).first + ptxHeaderEnd).str();
+    std::vector<Handle> modules(parts.size());
+    std::vector<std::optional<Failure>> failures(parts.size());
+    DefaultThreadPool pool;
+    for (size_t i = 1; i < parts.size(); ++i)
+      pool.async([&, i] { failures[i] = assemble(header + parts[i].str(), modules[i]); });
+    failures[0] = assemble(parts[0].str(), modules[0]);
+    pool.wait();
+    StringMap<Handle> homes;
+    for (auto [part, module] : zip_equal(parts, modules))
+      for (StringRef entry : drop_begin(split(part, ".entry ")))
+        homes[entry.split('(').first] = module;
+    auto loaded = std::make_unique<CudaExecutable>(*this, modules, homes);
+    for (const std::optional<Failure> &failure : failures)
+      if (failure)
+        return make_error<Failure>(*failure);
+    return loaded;
+  }
+
+private:
+  std::optional<Failure> assemble(const std::string &ptx, Handle &module) {
     std::vector<char> log(16 << 10);
     std::array options{cuda::errorLog, cuda::errorLogBytes};
     std::array<void *, 2> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
     CallSequence calls = begin();
-    Handle module = nullptr;
-    calls(cuda::loadModule, &module, ptx.str().c_str(), options.size(), options.data(),
-          values.data());
-    if (Error error = calls.finish()) {
-      Failure failure = takeFailure(std::move(error));
-      return fail(failure.status, "{0}", StringRef(failure.text + "\n" + log.data()).rtrim().str());
-    }
-    return std::make_unique<CudaExecutable>(*this, module);
+    calls(cuda::loadModule, &module, ptx.c_str(), options.size(), options.data(), values.data());
+    if (calls.ok())
+      return std::nullopt;
+    Failure failure = takeFailure(calls.finish());
+    return Failure(failure.status, StringRef(failure.text + "\n" + log.data()).rtrim().str());
   }
 
-private:
   /// The context is kept until the process ends, because making one takes far longer than a run.
   void makeCurrent(CallSequence &calls) override {
     std::scoped_lock lock(mutex);

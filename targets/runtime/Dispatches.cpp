@@ -6,8 +6,9 @@ using namespace llvm;
 
 namespace chert {
 
-Expected<EmulatedMemory> EmulatedMemory::of(ArrayRef<HostBuffer> buffers,
-                                            MutableArrayRef<uint8_t> workspace) {
+Expected<EmulatedMemory> EmulatedMemory::of(const ProgramFunction &function,
+                                            ArrayRef<HostBuffer> buffers,
+                                            MutableArrayRef<uint8_t> scratch) {
   if (buffers.size() >= emulator::bufferSlots)
     return badInput("the emulator takes at most {0} buffers", emulator::bufferSlots - 1);
   EmulatedMemory memory;
@@ -24,7 +25,8 @@ Expected<EmulatedMemory> EmulatedMemory::of(ArrayRef<HostBuffer> buffers,
                              buffer.isReadOnly});
     return address;
   };
-  memory.placement = {map_to_vector(buffers, map), map({"the workspace", workspace})};
+  memory.placement.buffers = map_to_vector(buffers, map);
+  memory.placement.setScratch(map({"the workspace", scratch}), function);
   return memory;
 }
 

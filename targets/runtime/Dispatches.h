@@ -14,8 +14,9 @@ struct OwnedDispatch {
 /// A function's buffers and workspace at their addresses in the emulator.
 class EmulatedMemory {
 public:
-  static llvm::Expected<EmulatedMemory> of(llvm::ArrayRef<HostBuffer> buffers,
-                                           llvm::MutableArrayRef<uint8_t> workspace);
+  static llvm::Expected<EmulatedMemory> of(const ProgramFunction &function,
+                                           llvm::ArrayRef<HostBuffer> buffers,
+                                           llvm::MutableArrayRef<uint8_t> scratch);
 
   llvm::Expected<std::unique_ptr<OwnedDispatch>> dispatchOf(const emulator::CodeObject &object,
                                                             const Launch &launch) const;

@@ -17,8 +17,8 @@ public:
   }
 
   Error run(const ProgramFunction &function, ArrayRef<HostBuffer> buffers) override {
-    std::vector<uint8_t> workspace(function.workspaceBytes.value(), workspaceMarker);
-    Expected<EmulatedMemory> memory = EmulatedMemory::of(buffers, workspace);
+    std::vector<uint8_t> workspace(function.scratchBytes(), workspaceMarker);
+    Expected<EmulatedMemory> memory = EmulatedMemory::of(function, buffers, workspace);
     if (!memory)
       return memory.takeError();
     for (const Launch &launch : function.launches) {

@@ -1,5 +1,6 @@
 #include "targets/runtime/Gpu.h"
 
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
@@ -56,13 +57,13 @@ void checkWorkspaceGuards(CallSequence &calls, Address workspace, size_t bytes) 
 std::vector<Placement> place(CallSequence &calls, ArrayRef<HostBuffer> buffers, size_t count) {
   std::vector<Placement> copies(count);
   for (const HostBuffer &buffer : buffers) {
-    size_t stride = alignTo(buffer.whole.size(), alignment);
-    Address start = allocate(calls, stride * count + buffer.misalignment) + buffer.misalignment;
+    size_t stride = alignTo(buffer.whole.size(), alignment), own = buffer.isWeight ? 1 : count;
+    Address start = allocate(calls, stride * own + buffer.misalignment) + buffer.misalignment;
     calls(driver::upload, start, buffer.whole.data(), buffer.whole.size());
-    for (size_t done = 1; done < count; done *= 2)
+    for (size_t done = 1; done < own; done *= 2)
       calls(driver::copy, start + done * stride, start, std::min(done, count - done) * stride);
     for (auto [index, copy] : enumerate(copies))
-      copy.buffers.push_back(start + index * stride + buffer.guardBytes);
+      copy.buffers.push_back(start + index % own * stride + buffer.guardBytes);
   }
   return copies;
 }
@@ -119,17 +120,14 @@ public:
                          Seconds duration) override {
     auto &loaded = static_cast<GpuExecutable &>(executable);
     CallSequence calls = gpu.begin();
-    Address workspace = allocateWorkspace(calls, function.workspaceBytes.value());
-    for (Placement &copy : copies)
-      copy.workspace = workspace;
+    Handle stream = setUp(calls, loaded, function);
     size_t runs = copies.size();
-    Handle stream = create(calls, driver::createStream, driver::destroyStream);
-    Handle graph = loaded.capture(calls, stream, function, copies, runs);
+    Handle graph = loaded.capture(calls, stream, function.eachCall(), copies, runs);
     Seconds estimate = timeGraph(calls, stream, graph, 1);
     if (size_t rounds = timesWithin(shortestGraph, estimate, 1, maxCopies / runs); rounds > 1) {
       runs *= rounds;
       estimate *= rounds;
-      graph = loaded.capture(calls, stream, function, copies, runs);
+      graph = loaded.capture(calls, stream, function.eachCall(), copies, runs);
     }
     Seconds median =
         timeGraph(calls, stream, graph, timesWithin(duration, estimate, minSamples, maxSamples));
@@ -138,10 +136,36 @@ public:
     return median / runs;
   }
 
+  /// They go in order, so each finds what the earlier ones have left.
+  Expected<std::vector<Seconds>> timeLaunches(Executable &executable,
+                                              const ProgramFunction &function) override {
+    constexpr size_t runs = 20;
+    auto &loaded = static_cast<GpuExecutable &>(executable);
+    CallSequence calls = gpu.begin();
+    Handle stream = setUp(calls, loaded, function);
+    std::vector<Seconds> times;
+    for (const Launch &launch : function.eachCall())
+      times.push_back(timeGraph(calls, stream,
+                                loaded.capture(calls, stream, launch, copies.front(), runs),
+                                minSamples) /
+                      runs);
+    if (Error error = calls.finish())
+      return error;
+    return times;
+  }
+
   /// The first failure to place the buffers.
   Error failure() { return owner.ok() ? Error::success() : owner.finish(); }
 
 private:
+  /// Gives a stream on which the setup has run.
+  Handle setUp(CallSequence &calls, GpuExecutable &loaded, const ProgramFunction &function) {
+    Address scratch = allocateWorkspace(calls, function.scratchBytes());
+    for (Placement &copy : copies)
+      copy.setScratch(scratch, function);
+    return loaded.runNow(calls, function.setup(), copies.front());
+  }
+
   Gpu &gpu;
   std::vector<HostBuffer> buffers;
   /// Frees the memory when it finishes.
@@ -186,7 +210,9 @@ Expected<std::unique_ptr<ResidentBuffers>> Gpu::keep(ArrayRef<HostBuffer> buffer
 
 GpuExecutable::~GpuExecutable() {
   CallSequence calls = gpu.begin();
-  calls(driver::unloadModule, module);
+  for (Handle module : modules)
+    if (module)
+      calls(driver::unloadModule, module);
   // After a fault every call fails, and the fault has been reported.
   consumeError(calls.finish());
 }
@@ -200,7 +226,7 @@ Error GpuExecutable::run(const ProgramFunction &function, ArrayRef<HostBuffer> b
 Error GpuExecutable::launch(const ProgramFunction &function, const Placement &placement,
                             Handle stream) {
   auto launches = make_filter_range(
-      function.launches, [&](const Launch &each) { return placement.sizes.of(each.grid) > 0; });
+      function.eachCall(), [&](const Launch &each) { return placement.sizes.of(each.grid) > 0; });
   for (const Launch &each : launches)
     if (Error error = each.checkLimits(placement.sizes))
       return error;
@@ -216,35 +242,76 @@ Handle GpuExecutable::kernelOf(CallSequence &calls, const Launch &launch,
   Handle kernel = kernels.lookup(launch.kernel);
   if (kernel)
     return kernel;
-  calls(driver::getFunction, &kernel, module, launch.kernel.c_str());
+  Handle home = homes.lookup(launch.kernel);
+  calls(driver::getFunction, &kernel, home ? home : modules.front(), launch.kernel.c_str());
   prepare(kernel);
   if (calls.ok())
     kernels[launch.kernel] = kernel;
   return kernel;
 }
 
-void GpuExecutable::runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,
-                          ArrayRef<HostBuffer> buffers, bool downloadsAll) {
-  placement.workspace = allocateWorkspace(calls, function.workspaceBytes.value());
+Handle GpuExecutable::runNow(CallSequence &calls, ArrayRef<Launch> launches,
+                             const Placement &placement) {
   Handle stream = create(calls, driver::createStream, driver::destroyStream);
   auto faults = calls.catchKernelFaults();
-  for (const Launch &launch : function.launches)
-    enqueue(calls, stream, launch, placement);
-  calls.await(stream);
+  // A call may read what the setup leaves before it waits for the launch in front of it.
+  for (ArrayRef<Launch> part : {launches.take_while(std::mem_fn(&Launch::isSetup)),
+                                launches.drop_while(std::mem_fn(&Launch::isSetup))}) {
+    for (const Launch &launch : part)
+      enqueue(calls, stream, launch, placement);
+    if (!part.empty())
+      calls.await(stream);
+  }
+  return stream;
+}
+
+Expected<std::unique_ptr<Weights>>
+GpuExecutable::setUp(const ProgramFunction &function,
+                     const std::map<unsigned, ArrayRef<uint8_t>> &weights) {
+  auto kept = std::make_unique<Weights>(gpu);
+  // It owns the weights that only the setup reads.
+  CallSequence calls = gpu.begin();
+  DenseSet<unsigned> lasting;
+  for (const Launch &launch : function.eachCall())
+    for (const BufferRef &ref : launch.buffers)
+      if (ref.argument)
+        lasting.insert(*ref.argument);
+  Placement &placement = kept->placement;
+  for (auto [number, bytes] : weights) {
+    CallSequence &owner = lasting.contains(number) ? kept->owner : calls;
+    placement.buffers.resize(number + 1);
+    placement.buffers[number] = allocate(owner, bytes.size());
+    owner(driver::upload, placement.buffers[number], bytes.data(), bytes.size());
+  }
+  placement.prepared = allocate(kept->owner, function.preparedBytes);
+  if (!kept->owner.ok())
+    calls.stop(kept->owner.finish());
+  runNow(calls, function.setup(), placement);
+  // An upload may return before its last bytes have arrived.
+  calls.await(nullptr);
+  if (Error error = calls.finish())
+    return error;
+  return kept;
+}
+
+void GpuExecutable::runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,
+                          ArrayRef<HostBuffer> buffers, bool downloadsAll) {
+  placement.setScratch(allocateWorkspace(calls, function.scratchBytes()), function);
+  runNow(calls, function.launches, placement);
   for (auto [buffer, address] : zip_equal(buffers, placement.buffers))
     if (downloadsAll || !buffer.isReadOnly)
       calls(driver::download, buffer.whole.data(), address - buffer.guardBytes,
             buffer.whole.size());
-  if (function.workspaceBytes != 0)
-    checkWorkspaceGuards(calls, placement.workspace, function.workspaceBytes.value());
+  if (function.scratchBytes() != 0)
+    checkWorkspaceGuards(calls, placement.workspace, function.scratchBytes());
 }
 
-Handle GpuExecutable::capture(CallSequence &calls, Handle stream, const ProgramFunction &function,
+Handle GpuExecutable::capture(CallSequence &calls, Handle stream, ArrayRef<Launch> launches,
                               ArrayRef<Placement> copies, size_t runs) {
   Handle graph = nullptr, instance = nullptr;
   calls(driver::beginCapture, stream, driver::captureThisThread);
   for (size_t run = 0; run < runs; ++run)
-    for (const Launch &launch : function.launches)
+    for (const Launch &launch : launches)
       enqueue(calls, stream, launch, copies[run % copies.size()]);
   calls(driver::endCapture, stream, &graph);
   calls.atEnd(driver::destroyGraph, graph);

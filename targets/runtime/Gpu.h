@@ -16,9 +16,18 @@ struct Placement {
   llvm::SmallVector<Address> buffers;
   Address workspace = 0;
   SizeValues sizes;
+  Address prepared = 0;
 
+  /// For one block of `function.scratchBytes()`.
+  void setScratch(Address start, const ProgramFunction &function) {
+    workspace = start;
+    prepared = start + function.workspaceBytes.value();
+  }
   Address addressOf(const BufferRef &ref) const {
-    return (ref.argument ? buffers[*ref.argument] : workspace) + sizes.of(ref.offset);
+    return (ref.argument     ? buffers[*ref.argument]
+            : ref.isPrepared ? prepared
+                             : workspace) +
+           sizes.of(ref.offset);
   }
   llvm::SmallVector<Address> pointersOf(const Launch &launch) const {
     return llvm::map_to_vector(launch.buffers, [&](auto &ref) { return addressOf(ref); });
@@ -60,21 +69,43 @@ private:
   std::string product;
 };
 
+/// What a function keeps on a GPU between calls.
+class Weights {
+public:
+  explicit Weights(Gpu &gpu) : owner(gpu.begin()) {}
+  Weights(const Weights &) = delete;
+  ~Weights() { llvm::consumeError(owner.finish()); }
+
+  /// It has an address for each weight that calls read, and for the prepared memory.
+  Placement placement;
+  /// Frees the memory when it finishes.
+  CallSequence owner;
+};
+
 class GpuExecutable : public Executable {
 public:
-  GpuExecutable(Gpu &gpu, Handle module) : module(module), gpu(gpu) {}
+  /// `homes` has the module of each kernel that is not in the first.
+  GpuExecutable(Gpu &gpu, std::vector<Handle> modules, llvm::StringMap<Handle> homes = {})
+      : modules(std::move(modules)), homes(std::move(homes)), gpu(gpu) {}
   GpuExecutable(const GpuExecutable &) = delete;
   GpuExecutable &operator=(const GpuExecutable &) = delete;
   ~GpuExecutable() override;
 
   llvm::Error run(const ProgramFunction &function, llvm::ArrayRef<HostBuffer> buffers) override;
-  /// Puts the launches that have work on a stream of the thread's current GPU, and does not wait.
+  /// Uploads the weights, by the numbers of their arguments, and runs the setup on them.
+  llvm::Expected<std::unique_ptr<Weights>>
+  setUp(const ProgramFunction &function,
+        const std::map<unsigned, llvm::ArrayRef<uint8_t>> &weights);
+  /// Puts a call's launches that have work on a stream of the thread's current GPU, and does not
+  /// wait.
   llvm::Error launch(const ProgramFunction &function, const Placement &placement, Handle stream);
+  /// Waits for the launches, on a new stream, which it gives.
+  Handle runNow(CallSequence &calls, llvm::ArrayRef<Launch> launches, const Placement &placement);
   /// One run, after which the buffers are downloaded: all, or only the writable ones.
   void runAt(CallSequence &calls, const ProgramFunction &function, Placement placement,
              llvm::ArrayRef<HostBuffer> buffers, bool downloadsAll);
   /// A graph of so many runs, each on the next copy.
-  Handle capture(CallSequence &calls, Handle stream, const ProgramFunction &function,
+  Handle capture(CallSequence &calls, Handle stream, llvm::ArrayRef<Launch> launches,
                  llvm::ArrayRef<Placement> copies, size_t runs);
 
 protected:
@@ -85,7 +116,8 @@ protected:
                   llvm::function_ref<void(Handle)> prepare);
 
 private:
-  Handle module;
+  std::vector<Handle> modules;
+  llvm::StringMap<Handle> homes;
   Gpu &gpu;
   std::mutex mutex;
   llvm::StringMap<Handle> kernels;

@@ -14,7 +14,7 @@ class HipExecutable : public GpuExecutable {
 public:
   HipExecutable(Gpu &gpu, Handle module, std::unique_ptr<std::string> image,
                 std::unique_ptr<emulator::CodeObject> object)
-      : GpuExecutable(gpu, module), image(std::move(image)), object(std::move(object)) {}
+      : GpuExecutable(gpu, {module}), image(std::move(image)), object(std::move(object)) {}
 
 private:
   void enqueue(CallSequence &calls, Handle stream, const Launch &launch,

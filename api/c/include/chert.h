@@ -37,18 +37,25 @@ typedef struct chert_options {
   const char *arch;
   const char *perf_config;
   const char *tuning_db;
+  /// Fixes symbolic dimensions of an ONNX model, as in "batch=8,tokens=128".
+  const char *sizes;
 } chert_options;
 
 typedef struct chert_program chert_program;
 /// It lives as long as its program.
 typedef struct chert_function chert_function;
 
-/// The text is a source, which is compiled, or a compiled program. `options` may be null.
+/// The text is a source or an ONNX model, which is compiled, or a compiled program. A model's
+/// weights go to the device. `options` may be null.
 chert_status chert_load(const char *text, size_t length, const chert_options *options,
                         chert_program **program);
+/// The same from a file, as a model with external data must be.
+chert_status chert_load_file(const char *path, const chert_options *options,
+                             chert_program **program);
 /// Its launches must have ended.
 void chert_free(chert_program *program);
 /// The compiled program, as `chert-translate` writes it. The text lives as long as the program.
+/// That of a model has weights only if it came from a file.
 const char *chert_text(const chert_program *program);
 
 /// Null past the last.
@@ -76,6 +83,8 @@ enum { CHERT_MAX_RANK = 16 };
 typedef struct chert_buffer {
   /// Such as "arg0" or "result0", and "f16".
   const char *name, *type;
+  /// What an ONNX model calls it, or empty.
+  const char *own_name;
   chert_role role;
   size_t updated, rank;
   /// Strides are in elements.
@@ -84,7 +93,7 @@ typedef struct chert_buffer {
   size_t bytes, alignment;
 } chert_buffer;
 
-/// The arguments, and then the results.
+/// The arguments but for the weights, and then the results.
 size_t chert_buffer_count(const chert_function *function);
 chert_status chert_describe(const chert_function *function, const int64_t *sizes, size_t number,
                             chert_buffer *buffer);

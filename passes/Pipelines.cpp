@@ -252,7 +252,7 @@ void addImportPasses(OpPassManager &pm, bool forChip) {
   if (forChip) {
     pm.addPass(createHoistScalesPass({.onlyConvolutions = true}));
     pm.addPass(createNarrowOperandsPass({.onlyConvolutions = true}));
-    pm.addPass(createChannelsLastPass());
+    pm.addPass(createOrderAxesPass());
     pm.addPass(createFoldWeightsPass());
     pm.addPass(createFitChannelsPass());
   }

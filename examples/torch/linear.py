@@ -25,7 +25,7 @@ def check(status: int) -> None:
 device = "cuda" if torch.cuda.is_available() else "cpu"
 x, w = (torch.rand(shape, device=device).half() for shape in [(77, 256), (256, 64)])
 program, size, rows = c_void_p(), c_size_t(), byref(c_int64(len(x)))
-options = (c_int64 * 4)(device == "cpu")  # CHERT_GPU or CHERT_EMULATOR, and three null strings
+options = (c_int64 * 5)(device == "cpu")  # CHERT_GPU or CHERT_EMULATOR, and four null strings
 check(chert.chert_load(SOURCE, c_size_t(len(SOURCE)), options, byref(program)))
 linear = c_void_p(chert.chert_function_at(program, c_size_t(0)))
 check(chert.chert_workspace_bytes(linear, rows, byref(size)))

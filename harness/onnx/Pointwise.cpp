@@ -122,19 +122,16 @@ Tensor clip(const Call &call) {
   return x;
 }
 
+/// A power of integers is taken in f64, whose error must not round a whole result down.
 Tensor power(const Call &call) {
   Builder &b = call.b;
-  // f64 holds more integers exactly than f32.
-  Type type = call[0].isFloat() ? call[0].type : b.b.getF64Type();
-  Tensor result = b.mapWide(
-      {b.cast(call[0], type), call[1].isFloat() ? call[1] : b.cast(call[1], b.b.getF64Type())},
-      type, [&](Terms e) {
-        Term exact = e[0].apply<math::PowFOp>(e[1]);
-        Term whole = exact.apply<math::RoundEvenOp>();
-        return call[0].isFloat() ? exact
-                                 : select(abs(exact - whole) < abs(whole) * 1e-12, whole, exact);
-      });
-  return b.cast(result, call[0].type);
+  auto real = [&](const Tensor &x) { return x.isFloat() ? x : b.cast(x, b.b.getF64Type()); };
+  return b.cast(b.mapWide({real(call[0]), real(call[1])}, real(call[0]).type,
+                          [&](Terms e) {
+                            Term result = e[0].apply<math::PowFOp>(e[1]);
+                            return call[0].isFloat() ? result : result * (1 + 1e-12);
+                          }),
+                call[0].type);
 }
 
 Tensor average(const Call &call) {

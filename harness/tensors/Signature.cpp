@@ -141,7 +141,7 @@ DenseElementsAttr toAttribute(const HostTensor &tensor, Type element) {
   auto type = RankedTensorType::get(tensor.shape, element);
   ArrayRef bytes(reinterpret_cast<const char *>(tensor.bytes.data()), tensor.bytes.size());
   if (tensor.type->bits == 1)
-    return DenseElementsAttr::get(type, ArrayRef<bool>(llvm::to_vector_of<bool>(bytes)));
+    return DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(bytes.begin(), bytes.end())));
   if (tensor.type->bits >= 8)
     return DenseElementsAttr::getFromRawBuffer(type, bytes);
   return DenseElementsAttr::getFromRawBuffer(

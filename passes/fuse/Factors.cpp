@@ -108,8 +108,10 @@ SmallVector<Factored, 2> Factoring::waysToFactor(unsigned side) {
     step = step.operand(rest);
     Unwidened core(step);
     unsigned best = ways[0].core.bits();
-    if (core.bits() < best ||
-        (core.bits() == best && (!core.step.isComputed() || isStatisticOf(factor, core.step))))
+    // A constant joins the one by which attention multiplies its scores anyway.
+    bool isFree = isa<AttentionOp>(op) && graph.leavesOf(factor).empty();
+    if (core.bits() < best || (core.bits() == best && (isFree || !core.step.isComputed() ||
+                                                       isStatisticOf(factor, core.step))))
       ways = {{core, factors}, ways.back()};
   }
   return ways;

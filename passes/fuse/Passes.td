@@ -15,10 +15,11 @@ def UntanglePass : Pass<"rock-untangle", "::mlir::ModuleOp"> {
   }];
 }
 
-def ChannelsLastPass : Pass<"rock-channels-last", "::mlir::ModuleOp"> {
-  let summary = "Put the channels last in the values between a network's convolutions";
+def OrderAxesPass : Pass<"rock-order-axes", "::mlir::ModuleOp"> {
+  let summary = "Give the values between kernels the order of axes in which matmuls and convolutions write";
   let description = [{
-    Arguments and results keep their layouts. So do the values of a function that has no convolution.
+    So a network in NCHW runs with its channels last, and a matmul takes its rows in the order that they
+    have in memory. Arguments and results keep their layouts.
   }];
 }
 

@@ -17,8 +17,8 @@ from .gpu_lock import GpuLock
 from .records import BenchError
 from .workloads import Peer
 
-# Against f32, chert may be this many times as far off as eager PyTorch is in f16.
-ERROR_FACTOR = 2
+# Against f32, as for any problem in f16. It is eager PyTorch's own error if that is larger.
+LARGEST_ERROR = 0.002
 
 
 @dataclass
@@ -112,7 +112,7 @@ class Case:
                 graphs.append(timing.Graph([lambda: peer(*self.inputs)]))
             times = timing.time_in_turn(graphs)
             figures.error = distance(result, self.wanted)
-            if not figures.error <= ERROR_FACTOR * (figures.eager_error or 0):
+            if not figures.error <= max(LARGEST_ERROR, figures.eager_error or 0):
                 raise BenchError("the result is wrong")
             figures.microseconds, figures.peer_microseconds = times[0], times[1] if peer else None
             self.profiles = list(map(kernel_times, graphs)) if self.settings.with_launches else []

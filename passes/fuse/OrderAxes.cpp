@@ -7,6 +7,9 @@
 //
 // The last view cancels against the first of the next op. Axes that a reshape has joined are taken
 // apart for this: GroupNorm's [8, 32, 2 x 3136] becomes [8, 3136, 32, 2].
+//
+// The same happens after a matmul whose rows are a transpose, as those of PyTorch's multi-head
+// attention are. It first gets them in their order in memory.
 #include "passes/analysis/MemoryOrder.h"
 #include "passes/common/Module.h"
 #include "passes/fuse/Passes.h"
@@ -19,7 +22,7 @@ using namespace chert::rock;
 
 namespace chert {
 
-#define GEN_PASS_DEF_CHANNELSLASTPASS
+#define GEN_PASS_DEF_ORDERAXESPASS
 #include "passes/fuse/Passes.h.inc"
 
 namespace {
@@ -58,7 +61,10 @@ public:
     }
     auto order = llvm::to_vector(llvm::seq<unsigned>(steps.size()));
     llvm::stable_sort(order, [&](unsigned a, unsigned b) { return steps[a] > steps[b]; });
-    movesInnermost = !order.empty() && order.back() + 1 != order.size();
+    movesAxes = !llvm::is_sorted(order);
+    repeats = llvm::any_of(order, [&](unsigned digit) {
+      return digit ? steps[digit] == steps[digit - 1] : steps[0] == INT64_MAX;
+    });
     for (auto [number, digit] : llvm::enumerate(order)) {
       unsigned parent = space.parents[digit];
       if (number == 0 || order[number - 1] + 1 != digit || parents.back() != parent) {
@@ -74,21 +80,21 @@ public:
     }
   }
 
-  Value apply(ImplicitLocOpBuilder &b, Value tensor) const {
-    SmallVector<Index> at(old.size());
-    for (auto [variable, parent, place] : llvm::zip(Index::variables(shape), parents, places))
-      at[parent] = at[parent] + variable * place;
-    return createView(b, b.getLoc(), tensor, shape, at);
+  SmallVector<Index> oldPosition(ArrayRef<Index> at) const {
+    SmallVector<Index> position(old.size());
+    for (auto [digit, parent, place] : llvm::zip(at, parents, places))
+      position[parent] = position[parent] + digit * place;
+    return position;
+  }
+
+  SmallVector<Index> newPosition(ArrayRef<Index> at) const {
+    SmallVector<Index> position;
+    for (auto [length, parent, place] : llvm::zip(shape, parents, places))
+      position.push_back(at[parent] / place % length);
+    return position;
   }
 
   /// `like` is the old shape, with length 1 on any axes that have been reduced.
-  Value undo(ImplicitLocOpBuilder &b, Value tensor, const Sizes &like) const {
-    SmallVector<Index> at;
-    for (auto [length, parent, place] : llvm::zip(shape, parents, places))
-      at.push_back(Index::variable(parent, like[parent]) / place % length);
-    return createView(b, b.getLoc(), tensor, like, at);
-  }
-
   Sizes reduced(const Sizes &like) const {
     Sizes kept = shape;
     for (auto [length, parent] : llvm::zip(kept, parents))
@@ -96,10 +102,11 @@ public:
     return kept;
   }
 
-  bool movesInnermost = false;
+  bool movesAxes = false, repeats = false;
+  Sizes shape;
 
 private:
-  Sizes old, shape;
+  Sizes old;
   /// For each new axis, the old one that it is a digit of, and its place value there.
   Axes parents;
   Sizes places;
@@ -107,7 +114,7 @@ private:
 
 class Reorderer {
 public:
-  explicit Reorderer(Block &block) {
+  explicit Reorderer(Block &block) : hasConvolutions(!block.getOps<ConvOp>().empty()) {
     for (Operation &op : llvm::reverse(block))
       if (llvm::any_of(op.getUsers(), [&](Operation *user) {
             return isa<ConvOp, GemmOp, ReduceOp>(user) || betweenKernels.contains(user);
@@ -122,13 +129,38 @@ public:
       std::rotate(axes.begin() + 1, axes.begin() + 3, axes.end());
       orders[conv] = orderAlong(conv, axes);
     } else if (auto gemm = dyn_cast<GemmOp>(op); gemm && shapeOf(gemm)[0] == 1) {
-      orders[gemm] = rowMajor(gemm);
+      if (sortRows(gemm) || hasConvolutions)
+        orders[gemm] = rowMajor(gemm);
     } else if (isa<MapOp, ReduceOp>(op) && op->getNumOperands() > 0) {
       reorder(op);
     }
   }
 
 private:
+  /// Whether they were out of order.
+  static bool sortRows(GemmOp gemm) {
+    Sizes left = shapeOf(gemm.getA()), shape = shapeOf(gemm);
+    Position position{{0, Index::variable(1, left[1]), 0}};
+    Value source = lookThroughViews(gemm.getA(), position);
+    Reordering rows(left[1], linearize(position.coordinates, shapeOf(source))
+                                 .substitute({0, Index::variable(0, left[1]), 0}));
+    if (!rows.movesAxes || rows.repeats || !position.bounds.empty() || gemm.getScaleA() ||
+        !source.getDefiningOp())
+      return false;
+    ImplicitLocOpBuilder b(gemm.getLoc(), gemm);
+    SmallVector<Index> at = Index::variables(left);
+    at[1] = rows.oldPosition(delinearize(at[1], rows.shape))[0];
+    gemm.getAMutable().set(createView(b, b.getLoc(), gemm.getA(), left, at));
+    SmallVector<OpOperand *> uses(llvm::make_pointer_range(gemm->getUses()));
+    b.setInsertionPointAfter(gemm);
+    at = Index::variables(shape);
+    at[1] = linearize(rows.newPosition(at[1]), rows.shape);
+    Value restored = createView(b, b.getLoc(), gemm, shape, at);
+    for (OpOperand *use : uses)
+      use->set(restored);
+    return true;
+  }
+
   /// It has no elements unless the value comes from a matmul or a convolution.
   Order orderOf(Value tensor) const {
     Position position{Index::variables(shapeOf(tensor))};
@@ -146,26 +178,31 @@ private:
     if (order.elements * mostRepeats < numElements(result).typical() || order.elements == 0)
       return;
     Reordering reordering(shapeOf(first), order.offset);
-    if (reordering.movesInnermost && (isa<ReduceOp>(op) || betweenKernels.contains(op))) {
+    if (reordering.movesAxes && (isa<ReduceOp>(op) || betweenKernels.contains(op))) {
       ImplicitLocOpBuilder b(op->getLoc(), op);
-      auto inputs = llvm::map_to_vector(op->getOperands(),
-                                        [&](Value input) { return reordering.apply(b, input); });
+      auto inputs = llvm::map_to_vector(op->getOperands(), [&](Value input) {
+        return createView(b, b.getLoc(), input, reordering.shape,
+                          reordering.oldPosition(Index::variables(reordering.shape)));
+      });
       Value moved = cloneMap(b, op, inputs);
       moved.setType(tensorType(reordering.reduced(shapeOf(result)), getElementTypeOrSelf(result)));
-      result.replaceAllUsesWith(reordering.undo(b, moved, shapeOf(result)));
+      result.replaceAllUsesWith(
+          createView(b, b.getLoc(), moved, shapeOf(result),
+                     reordering.newPosition(Index::variables(shapeOf(result)))));
       result = moved;
     }
     orders[result] = rowMajor(result);
   }
 
+  bool hasConvolutions;
   DenseSet<Operation *> betweenKernels;
   DenseMap<Value, Order> orders;
 };
 
-struct ChannelsLast : impl::ChannelsLastPassBase<ChannelsLast> {
+struct OrderAxes : impl::OrderAxesPassBase<OrderAxes> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      if (function.isExternal() || function.getOps<ConvOp>().empty() || asksForOneLaunch(function))
+      if (function.isExternal() || asksForOneLaunch(function))
         continue;
       eraseDeadOps(function);
       Reorderer reorderer(function.front());

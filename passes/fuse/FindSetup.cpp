@@ -34,10 +34,6 @@ void findSetup(func::FuncOp host, SymbolTable &kernels) {
         !llvm::all_of(kernelOf(launch).getOps(),
                       [&](Operation &op) { return llvm::all_of(op.getResultTypes(), isStatic); })) {
       firstOfCall = firstOfCall ? firstOfCall : launch;
-      for (auto [number, input] : llvm::enumerate(launch.getInputs()))
-        if (isConstant(input))
-          kernelOf(launch).setArgAttr(number, rock::weightAttrName,
-                                      UnitAttr::get(host.getContext()));
       continue;
     }
     launch.setSetup(true);

@@ -21,7 +21,7 @@ void packWeights(rock::GemmOp gemm, const Machine &machine) {
       }))
     return;
   Workload work(gemm, machine);
-  // TMA and wgmma take either order.
+  // TMA, and matrix instructions that read shared memory, take either order.
   bool takesTransposed = InstructionSet::of(machine.chip).tma;
   for (auto [use, operand] : llvm::zip(gemm.getMatrices(), work.operands)) {
     Value weights = use.get();

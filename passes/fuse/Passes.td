@@ -291,9 +291,6 @@ def AddVersionsPass : Pass<"rock-add-versions", "::mlir::ModuleOp"> {
 
 def FindSetupPass : Pass<"rock-find-setup", "::mlir::ModuleOp"> {
   let summary = "Mark the launches that depend only on weights, and put them first";
-  let description = [{
-    The other kernels' arguments that never change get `chert.weight`.
-  }];
 }
 
 def RequireOneLaunchPass : Pass<"rock-require-one-launch", "::mlir::ModuleOp"> {

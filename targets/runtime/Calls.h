@@ -39,7 +39,8 @@ constexpr Call<Address, Address, size_t> copy{"hipMemcpyDtoD", "cuMemcpyDtoD_v2"
 constexpr Call<Address, uint8_t, size_t> fill{"hipMemsetD8", "cuMemsetD8_v2"};
 constexpr Call<Handle *, Handle, const char *> getFunction{"hipModuleGetFunction",
                                                            "cuModuleGetFunction"};
-constexpr Call<Handle> unloadModule{"hipModuleUnload", "cuModuleUnload"};
+/// HIP's code is loaded as modules, and CUDA's as libraries.
+constexpr Call<Handle> unload{"hipModuleUnload", "cuLibraryUnload"};
 constexpr Call<Handle *, unsigned> createStream{"hipStreamCreateWithFlags", "cuStreamCreate"};
 constexpr Call<Handle> queryStream{"hipStreamQuery", "cuStreamQuery"};
 constexpr Call<Handle> destroyStream{"hipStreamDestroy", "cuStreamDestroy_v2"};
@@ -111,8 +112,9 @@ struct alignas(128) Descriptor {
 constexpr Call<int, const char **> describeError{.cuda = "cuGetErrorString"};
 constexpr Call<Handle *, int> retainContext{.cuda = "cuDevicePrimaryCtxRetain"};
 constexpr Call<Handle> setContext{.cuda = "cuCtxSetCurrent"};
-constexpr Call<Handle *, const void *, unsigned, JitOption *, void **> loadModule{
-    .cuda = "cuModuleLoadDataEx"};
+constexpr Call<Handle *, const void *, JitOption *, void **, unsigned, int *, void **, unsigned>
+    loadLibrary{.cuda = "cuLibraryLoadData"};
+constexpr Call<Handle *, Handle> getModule{.cuda = "cuLibraryGetModule"};
 constexpr Call<Handle, int, int> setFunctionAttribute{.cuda = "cuFuncSetAttribute"};
 constexpr Call<const LaunchConfig *, Handle, void **, void **> launch{.cuda = "cuLaunchKernelEx"};
 constexpr Call<Descriptor *, int, unsigned, Address, const uint64_t *, const uint64_t *,

@@ -83,22 +83,24 @@ public:
     cacheBytes = attribute(calls, cuda::cacheBytes);
   }
 
-  /// The driver assembles a module on one thread, so each part becomes a module of its own.
+  /// The driver assembles a text on one thread, so each part becomes a library of its own. Plain
+  /// modules would not do: it loads those one at a time.
   Expected<std::unique_ptr<Executable>> load(StringRef ptx) override {
     auto parts = to_vector(split(ptx, ptxPartMark));
     std::string header = (ptx.split(ptxHeaderEnd).first + ptxHeaderEnd).str();
-    std::vector<Handle> modules(parts.size());
+    std::vector<Handle> libraries(parts.size()), modules(parts.size());
     std::vector<std::optional<Failure>> failures(parts.size());
     DefaultThreadPool pool;
     for (size_t i = 1; i < parts.size(); ++i)
-      pool.async([&, i] { failures[i] = assemble(header + parts[i].str(), modules[i]); });
-    failures[0] = assemble(parts[0].str(), modules[0]);
+      pool.async(
+          [&, i] { failures[i] = assemble(header + parts[i].str(), libraries[i], modules[i]); });
+    failures[0] = assemble(parts[0].str(), libraries[0], modules[0]);
     pool.wait();
     StringMap<Handle> homes;
     for (auto [part, module] : zip_equal(parts, modules))
       for (StringRef entry : drop_begin(split(part, ".entry ")))
         homes[entry.split('(').first] = module;
-    auto loaded = std::make_unique<CudaExecutable>(*this, modules, homes);
+    auto loaded = std::make_unique<CudaExecutable>(*this, libraries, homes);
     for (const std::optional<Failure> &failure : failures)
       if (failure)
         return make_error<Failure>(*failure);
@@ -106,12 +108,14 @@ public:
   }
 
 private:
-  std::optional<Failure> assemble(const std::string &ptx, Handle &module) {
+  std::optional<Failure> assemble(const std::string &ptx, Handle &library, Handle &module) {
     std::vector<char> log(16 << 10);
     std::array options{cuda::errorLog, cuda::errorLogBytes};
     std::array<void *, 2> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
     CallSequence calls = begin();
-    calls(cuda::loadModule, &module, ptx.c_str(), options.size(), options.data(), values.data());
+    calls(cuda::loadLibrary, &library, ptx.c_str(), options.data(), values.data(), options.size(),
+          nullptr, nullptr, 0);
+    calls(cuda::getModule, &module, library);
     if (calls.ok())
       return std::nullopt;
     Failure failure = takeFailure(calls.finish());

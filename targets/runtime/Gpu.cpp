@@ -210,9 +210,9 @@ Expected<std::unique_ptr<ResidentBuffers>> Gpu::keep(ArrayRef<HostBuffer> buffer
 
 GpuExecutable::~GpuExecutable() {
   CallSequence calls = gpu.begin();
-  for (Handle module : modules)
-    if (module)
-      calls(driver::unloadModule, module);
+  for (Handle code : loaded)
+    if (code)
+      calls(driver::unload, code);
   // After a fault every call fails, and the fault has been reported.
   consumeError(calls.finish());
 }
@@ -242,8 +242,8 @@ Handle GpuExecutable::kernelOf(CallSequence &calls, const Launch &launch,
   Handle kernel = kernels.lookup(launch.kernel);
   if (kernel)
     return kernel;
-  Handle home = homes.lookup(launch.kernel);
-  calls(driver::getFunction, &kernel, home ? home : modules.front(), launch.kernel.c_str());
+  Handle home = homes.empty() ? loaded.front() : homes.lookup(launch.kernel);
+  calls(driver::getFunction, &kernel, home, launch.kernel.c_str());
   prepare(kernel);
   if (calls.ok())
     kernels[launch.kernel] = kernel;

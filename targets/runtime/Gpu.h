@@ -84,9 +84,9 @@ public:
 
 class GpuExecutable : public Executable {
 public:
-  /// `homes` has the module of each kernel that is not in the first.
-  GpuExecutable(Gpu &gpu, std::vector<Handle> modules, llvm::StringMap<Handle> homes = {})
-      : modules(std::move(modules)), homes(std::move(homes)), gpu(gpu) {}
+  /// `homes` has each kernel's module, unless that is all that was loaded.
+  GpuExecutable(Gpu &gpu, std::vector<Handle> loaded, llvm::StringMap<Handle> homes = {})
+      : loaded(std::move(loaded)), homes(std::move(homes)), gpu(gpu) {}
   GpuExecutable(const GpuExecutable &) = delete;
   GpuExecutable &operator=(const GpuExecutable &) = delete;
   ~GpuExecutable() override;
@@ -116,7 +116,7 @@ protected:
                   llvm::function_ref<void(Handle)> prepare);
 
 private:
-  std::vector<Handle> modules;
+  std::vector<Handle> loaded;
   llvm::StringMap<Handle> homes;
   Gpu &gpu;
   std::mutex mutex;

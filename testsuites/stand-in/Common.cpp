@@ -156,7 +156,7 @@ EXPORT_BOTH(hipMemsetD8, cuMemsetD8_v2, (Address to, uint8_t value, size_t size)
 EXPORT_BOTH(hipModuleGetFunction, cuModuleGetFunction, (Handle *function, Handle module, const char *name),
   status = as<Module>(module).has(name) ? driver::success : 500;
   *function = &state.functions.try_emplace({module, name}, module, name).first->second)
-EXPORT_BOTH(hipModuleUnload, cuModuleUnload, (Handle module), destroy<Module>(module))
+EXPORT_BOTH(hipModuleUnload, cuLibraryUnload, (Handle module), destroy<Module>(module))
 
 EXPORT_BOTH(hipStreamCreateWithFlags, cuStreamCreate, (Handle *stream, unsigned flags),
   require(flags == 0, "a stream waits for the copies before it");

@@ -105,9 +105,10 @@ EXPORT(cuCtxSetCurrent, (Handle handle), currentContext = handle)
 EXPORT(cuCtxGetDevice, (int *device),
   *device = 0;
   status = currentContext ? driver::success : 201) // CUDA_ERROR_INVALID_CONTEXT
-EXPORT(cuModuleLoadDataEx, (Handle *module, const char *ptx, unsigned count, int *options,
-                            void **values),
-  status = load(module, ptx, {options, count}, values))
+EXPORT(cuLibraryLoadData, (Handle *library, const char *ptx, int *options, void **values,
+                           unsigned count, int *, void **, unsigned),
+  status = load(library, ptx, {options, count}, values))
+EXPORT(cuLibraryGetModule, (Handle *module, Handle library), *module = library)
 EXPORT(cuFuncSetAttribute, (Function *function, int attribute, int value),
   require(attribute == 8 && value <= 227 << 10, "dynamic shared memory fits");
   function->dynamicSharedLimit = value)

@@ -34,21 +34,21 @@ TEST_F(Cuda, LaunchesWithTensorMapsClustersAndEarlyStart) {
                    128,      {-1, -2}, {0, 1}};
   ProgramFunction function{
       .workspaceBytes = 100,
-      .launches = {{"first", 6, 384, 2, 1, 200'000, false, {{0}, {}}, {}, {tiled, im2col}},
-                   {"second", 1, 32, 1, 1, 0, true, {{std::nullopt, 16}}}}};
+      .launches = {{"first", 6, 384, 2, 1, 200'000, false, false, {{0}, {}}, {}, {tiled, im2col}},
+                   {"second", 1, 32, 1, 1, 0, true, false, {{std::nullopt, 16}}}}};
   llvm::Error error = llvm::cantFail(device->load(ptx))->run(function, buffer);
   std::string log = calls();
   ASSERT_EQ(toString(std::move(error)), "");
   size_t at = 0;
   for (const char *line :
-       {"cuModuleLoadDataEx\n", "cuMemcpyHtoD_v2\n", "cuTensorMapEncodeTiled\n",
+       {"cuLibraryLoadData\n", "cuMemcpyHtoD_v2\n", "cuTensorMapEncodeTiled\n",
         "2-byte elements, sizes [64, 100], strides [128], steps [1, 1], swizzle 64\n",
         "box [32, 8]\n", "cuTensorMapEncodeIm2col\n",
         "4-byte elements, sizes [32, 6, 5, 2], strides [128, 768, 3840], steps [1, 2, 2, 1]",
         "swizzle 128\n  corners [-1, -2] [0, 1], 32 channels, 64 pixels\n",
         "first: grid 6, block 384, shared 200000, attribute 4 = [2, 1, 1]\n",
         "second: grid 1, block 32, shared 0, attribute 6 = [1, 0, 0]\n", "cuStreamQuery\n",
-        "cuMemcpyDtoH_v2\n", "cuMemFree_v2\n", "cuModuleUnload\n"})
+        "cuMemcpyDtoH_v2\n", "cuMemFree_v2\n", "cuLibraryUnload\n"})
     ASSERT_NE(at = log.find(line, at), std::string::npos) << line << "is missing from\n" << log;
 }
 
@@ -67,7 +67,7 @@ TEST_F(Cuda, ShowsTheCompilersLog) {
   Failure failure = takeFailure(device->load("no PTX").takeError());
   calls();
   EXPECT_EQ(failure.status, Status::Internal);
-  EXPECT_TRUE(failure.text.ends_with("(cuModuleLoadDataEx gave 218)\nptxas fatal: no target"))
+  EXPECT_TRUE(failure.text.ends_with("(cuLibraryLoadData gave 218)\nptxas fatal: no target"))
       << failure.text;
 }
 

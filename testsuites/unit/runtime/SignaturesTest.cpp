@@ -57,7 +57,7 @@ TEST(Signatures, Hip) {
   EXPECT_CALL(fill, hip, hipMemsetD8);
   EXPECT_CALL(currentDevice, hip, hipGetDevice);
   EXPECT_CALL(getFunction, hip, hipModuleGetFunction);
-  EXPECT_CALL(unloadModule, hip, hipModuleUnload);
+  EXPECT_CALL(unload, hip, hipModuleUnload);
   EXPECT_CALL(createStream, hip, hipStreamCreateWithFlags);
   EXPECT_CALL(queryStream, hip, hipStreamQuery);
   EXPECT_CALL(destroyStream, hip, hipStreamDestroy);
@@ -109,7 +109,7 @@ TEST(Signatures, Cuda) {
   EXPECT_CALL(fill, cuda, cuMemsetD8);
   EXPECT_CALL(currentDevice, cuda, cuCtxGetDevice);
   EXPECT_CALL(getFunction, cuda, cuModuleGetFunction);
-  EXPECT_CALL(unloadModule, cuda, cuModuleUnload);
+  EXPECT_CALL(unload, cuda, cuLibraryUnload);
   EXPECT_CALL(createStream, cuda, cuStreamCreate);
   EXPECT_CALL(queryStream, cuda, cuStreamQuery);
   EXPECT_CALL(destroyStream, cuda, cuStreamDestroy);
@@ -126,7 +126,8 @@ TEST(Signatures, Cuda) {
   EXPECT_CALL(getAttribute, cuda, cuDeviceGetAttribute);
   EXPECT_CALL(cuda::retainContext, cuda, cuDevicePrimaryCtxRetain);
   EXPECT_CALL(cuda::setContext, cuda, cuCtxSetCurrent);
-  EXPECT_CALL(cuda::loadModule, cuda, cuModuleLoadDataEx);
+  EXPECT_CALL(cuda::loadLibrary, cuda, cuLibraryLoadData);
+  EXPECT_CALL(cuda::getModule, cuda, cuLibraryGetModule);
   EXPECT_CALL(cuda::setFunctionAttribute, cuda, cuFuncSetAttribute);
   EXPECT_CALL(cuda::launch, cuda, cuLaunchKernelEx);
   EXPECT_CALL(cuda::encodeTiled, cuda, cuTensorMapEncodeTiled);

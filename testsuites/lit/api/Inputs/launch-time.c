@@ -8,7 +8,8 @@
 // clang-format off
 #define IDLE(name) int name(void) { return 0; }
 IDLE(cuInit) IDLE(cuDeviceGet) IDLE(cuDeviceGetName) IDLE(cuCtxGetDevice) IDLE(cuCtxSetCurrent)
-IDLE(cuDevicePrimaryCtxRetain) IDLE(cuModuleLoadDataEx) IDLE(cuFuncSetAttribute)
+IDLE(cuDevicePrimaryCtxRetain) IDLE(cuLibraryLoadData) IDLE(cuLibraryGetModule)
+IDLE(cuFuncSetAttribute)
 IDLE(cuTensorMapEncodeTiled) IDLE(cuTensorMapEncodeIm2col) IDLE(cuLaunchKernelEx)
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuModuleGetFunction(void **function) { *function = function; return 0; }

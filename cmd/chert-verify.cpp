@@ -22,6 +22,7 @@ The status is 0 if every result is right, 1 if one is wrong, 2 for bad input, an
 chert or the driver.
 
 Examples:
+  chert-verify model.onnx --arch gfx942
   chert-gen --operation gemm -t f16 -m 1000 -n 520 -k 769 | chert-verify --arch gfx1100
   chert-verify testsuites/e2e/*.toml --arch gfx942,gfx950 --junit report.xml
   chert-verify testsuites/e2e/*.toml --json new.json --baseline old.json --html changes.html
@@ -68,10 +69,6 @@ Error verifyOne(const Input &input, const Options &options) {
 
 /// The inputs become part of the problem, so that the test needs no other file.
 Error reduceOne(const Input &input, Options options) {
-  Session session;
-  auto module = input.toSource(session, options.compile);
-  if (!module)
-    return module.takeError();
   RunFile given = input.run.value_or(RunFile());
   if (std::string path = std::exchange(options.verify.inputs, ""); !path.empty()) {
     if (Error error = RunFile::read(path).moveInto(given))
@@ -83,6 +80,24 @@ Error reduceOne(const Input &input, Options options) {
     options.verify.seed = seed;
     options.sweep.verifyFlags.push_back("--seed=" + utostr(seed));
   }
+  Session session;
+  auto module = input.toSource(session, options.compile, {&given.tensors, options.verify.sizes});
+  if (!module)
+    return module.takeError();
+  if (Error error = input.complete(given.tensors, **module))
+    return error;
+  options.verify.blames = false;
+  Verifier verifier(options.verify);
+  // A model's weights are too large for a test, and most faults show on any.
+  if (dropOwnNames(**module)) {
+    Expected<bool> needsData = passes(**module, judgeInWorker(verifier), options.sweep);
+    if (!needsData)
+      return needsData.takeError();
+    if (!*needsData)
+      given.tensors.clear();
+    else
+      note("the model passes with random weights, so the test must hold its own");
+  }
   if (!given.tensors.empty()) {
     Expected<Source> source = Source::parse(sourceOf(**module), {&given.tensors});
     Expected<RunFile> whole =
@@ -91,8 +106,6 @@ Error reduceOne(const Input &input, Options options) {
             whole ? embedInputs(**module, whole->tensors, options.verify.seed) : whole.takeError())
       return error;
   }
-  options.verify.blames = false;
-  Verifier verifier(options.verify);
   Expected<std::string> test = reduce(**module, judgeInWorker(verifier), options.sweep,
                                       input.run ? "a new run on the file's inputs" : "the problem");
   return test ? writeOutput(options.output, *test) : test.takeError();
@@ -350,14 +363,14 @@ void noteGivenFlags(const CLI::App &app, Options &options) {
 int main(int argc, char **argv) {
   Options options;
   CLI::App app("Holds results against an independent reference. It judges run files, and compiles\n"
-               "and runs anything else first: an earlier stage's output, suites, problem lists or\n"
-               "pasted commands.",
+               "and runs anything else first: an earlier stage's output, ONNX models, suites,\n"
+               "problem lists or pasted commands.",
                "chert-verify");
   app.footer(examples);
   app.add_option("input", options.paths, "The default is standard input");
   options.addTo(app);
   options.run.addTo(app);
-  app.add_option("--inputs", options.verify.inputs, "Arguments, by the names arg0...")
+  app.add_option("--inputs", options.verify.inputs, "Arguments, by a model's names or as arg0...")
       ->type_name("FILE");
   app.add_option("--expect", options.verify.expected,
                  "Results from elsewhere, as result0..., and any arguments that they are for")

@@ -3,10 +3,13 @@
 #include "dialect/rock/Rock.h"
 #include "harness/tuning/Database.h"
 #include "support/Failure.h"
+#include "support/Progress.h"
 #include "support/Tool.h"
 #include "targets/Device.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
 #include "llvm/Support/Process.h"
 
 using namespace llvm;
@@ -76,8 +79,47 @@ Error prepare(ModuleOp module, const CompileOptions &options) {
   return applyTunedConfig(module, options.tuningDb);
 }
 
+namespace {
+
+/// A bar over the passes on the whole module, once they have taken a while.
+class ShowProgress : public mlir::PassInstrumentation {
+public:
+  explicit ShowProgress(mlir::PassManager &passes)
+      : passes(passes), beforeMessages(passes.getContext(), [](mlir::Diagnostic &) {
+          clearProgressBar();
+          return failure();
+        }) {}
+  ~ShowProgress() override { clearProgressBar(); }
+
+  void runBeforePass(mlir::Pass *pass, mlir::Operation *op) override {
+    auto all = make_pointer_range(passes);
+    auto at = find(all, pass);
+    if (op->getParentOp() || at == all.end() || Clock::now() - start < patience)
+      return;
+    size_t done = std::distance(all.begin(), at);
+    drawProgressBar(done, passes.size(),
+                    formatv("compiling, pass {0} of {1}", done + 1, passes.size()));
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds patience{300};
+
+  mlir::PassManager &passes;
+  mlir::ScopedDiagnosticHandler beforeMessages;
+  Clock::time_point start = Clock::now();
+};
+
+} // namespace
+
 LowerOptions defaultLowerOptions() {
-  return {.verifyEach = sys::Process::GetEnv("CHERT_VERIFY_EACH") == "1"};
+  LowerOptions options{.verifyEach = sys::Process::GetEnv("CHERT_VERIFY_EACH") == "1"};
+  // A library never prints.
+  if (!hostsMessages)
+    options.configure = [](mlir::PassManager &passes) {
+      passes.addInstrumentation(std::make_unique<ShowProgress>(passes));
+    };
+  return options;
 }
 
 } // namespace chert

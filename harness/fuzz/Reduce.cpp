@@ -86,10 +86,6 @@ public:
     return true;
   }
 
-  TaskOutcome latest;
-  size_t count = 0;
-
-private:
   Expected<TaskOutcome> run(ModuleOp module) {
     if (Error error = workers.start(count++, textOf(module)))
       return error;
@@ -98,6 +94,10 @@ private:
         return *outcome;
   }
 
+  TaskOutcome latest;
+  size_t count = 0;
+
+private:
   Workers workers;
 };
 
@@ -125,6 +125,11 @@ std::string inert(StringRef text) {
 }
 
 } // namespace
+
+Expected<bool> passes(ModuleOp module, const Judge &judge, const SweepOptions &options) {
+  Expected<TaskOutcome> outcome = Trials(judge, options).run(module);
+  return outcome ? Expected<bool>(outcome->status == Status::Right) : outcome.takeError();
+}
 
 Expected<std::string> reduce(ModuleOp module, const Judge &judge, const SweepOptions &options,
                              StringRef subject) {

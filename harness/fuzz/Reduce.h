@@ -5,6 +5,9 @@
 
 namespace chert {
 
+/// Judges the module in a worker, so that it may crash.
+llvm::Expected<bool> passes(mlir::ModuleOp module, const Judge &judge, const SweepOptions &options);
+
 /// The smallest module found, as the text of a lit test. Each trial runs in a worker, as in a
 /// sweep, whose timeout and flags it takes. A module that passes is bad input, whose message
 /// calls it `subject`. `module` names its

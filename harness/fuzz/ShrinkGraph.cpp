@@ -82,6 +82,11 @@ void resizeAll(ModuleOp module, Resize resize) {
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
   for (Operation *op : opsOf(module))
+    for (StringRef name : {"static_output_shape", "static_sizes"})
+      if (auto list = op->getAttrOfType<DenseI64ArrayAttr>(name))
+        op->setAttr(
+            name, Builder(op).getDenseI64ArrayAttr(llvm::map_to_vector(list.asArrayRef(), resize)));
+  for (Operation *op : opsOf(module))
     for (StringRef name : {"dims", "out_lens", "ends"})
       if (auto list = op->getAttrOfType<ArrayAttr>(name))
         op->setAttr(name, Builder(op).getI64ArrayAttr(
@@ -97,6 +102,7 @@ public:
     do {
       shrunk = false;
       dropFunctions();
+      bisect();
       cutTails();
       cutHeads();
       bypassOps();
@@ -131,6 +137,26 @@ private:
     for (size_t i = best->getBody()->getOperations().size(); i-- > 0;)
       if (!llvm::hasSingleElement(*best->getBody()))
         attempt([&](ModuleOp module) { std::next(module.begin(), ssize_t(i))->erase(); });
+  }
+
+  /// Shortens a whole model in few trials. It returns all that the dropped ops read, so that the
+  /// others stay in use.
+  void bisect() {
+    constexpr size_t leastStep = 8;
+    auto cut = [](Operation *first, func::FuncOp function) {
+      SmallVector<Value> live;
+      auto isDropped = [&](Operation *user) {
+        return !function.front().findAncestorOpInBlock(*user)->isBeforeInBlock(first);
+      };
+      for (Operation &op : llvm::make_range(function.front().begin(), first->getIterator()))
+        for (Value value : op.getResults())
+          if (op.getNumOperands() && isa<ShapedType>(value.getType()) &&
+              llvm::any_of(value.getUsers(), isDropped))
+            live.push_back(value);
+      setResults(function, live);
+    };
+    for (size_t step = opsOf(*best).size() / 2; step >= leastStep; step /= 2)
+      attemptOn(opsOf(*best).size() - step, cut);
   }
 
   /// Returns one value alone, the earliest that will do.

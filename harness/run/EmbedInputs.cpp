@@ -58,6 +58,18 @@ Error embedArguments(const Signature &signature, const NamedTensors &tensors) {
 
 } // namespace
 
+bool dropOwnNames(ModuleOp module) {
+  auto name = StringAttr::get(module.getContext(), ownNameAttrName);
+  bool hadAny = false;
+  for (auto function : module.getOps<func::FuncOp>()) {
+    for (unsigned index : llvm::seq(function.getNumArguments()))
+      hadAny |= bool(function.removeArgAttr(index, name));
+    for (unsigned index : llvm::seq(function.getNumResults()))
+      hadAny |= bool(function.removeResultAttr(index, name));
+  }
+  return hadAny;
+}
+
 Error embedInputs(ModuleOp module, const NamedTensors &tensors, uint64_t seed) {
   Expected<std::vector<Signature>> signatures = signaturesOf(module);
   if (!signatures)

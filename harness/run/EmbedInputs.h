@@ -12,4 +12,7 @@ namespace chert {
 /// done.
 llvm::Error embedInputs(mlir::ModuleOp module, const NamedTensors &tensors, uint64_t seed);
 
+/// Makes an imported model a problem like any other, and says whether it was one.
+bool dropOwnNames(mlir::ModuleOp module);
+
 } // namespace chert

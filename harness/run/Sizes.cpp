@@ -166,6 +166,8 @@ LogicalResult makeStatic(func::FuncOp function, func::FuncOp inferred, const Cho
     function.getBody().takeBody(inferred.getBody());
   }
   updateSignature(function);
+  for (unsigned index : llvm::seq(function.getNumArguments()))
+    function.removeArgAttr(index, sizesAttrName);
   if (failed(checkLimits(function)))
     return failure();
   // Verifiers refuse most ops on a static tensor that is empty.

@@ -97,14 +97,17 @@ void prefetchStreams(Thread &thread, tile::WarpSpecializeOp op) {
   DenseSet<Value> done;
   for (Operation &earlier : llvm::make_range(op->getBlock()->begin(), op->getIterator()))
     done.insert_range(earlier.getResults());
-  if (!emitAhead(thread, loop.getLowerBound(), done))
+  if (!emitAhead(thread, loop.getLowerBound(), done) ||
+      !emitAhead(thread, loop.getUpperBound(), done))
     return;
 
   Emitter &b = thread.b;
   Value first = thread.valueOf(loop.getLowerBound());
   Value steps = constantI32(b, thread.chip.costs.bytesInFlight / bytes);
-  auto ahead =
-      scf::ForOp::create(b, first, arith::AddIOp::create(b, first, steps), constantI32(b, 1));
+  // A prefetch beyond the tensor's end can hold up the copies behind it for ten microseconds.
+  Value end = arith::MinSIOp::create(b, arith::AddIOp::create(b, first, steps),
+                                     thread.valueOf(loop.getUpperBound()));
+  auto ahead = scf::ForOp::create(b, first, end, constantI32(b, 1));
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(ahead.getBody());
   thread.define(loop.getInductionVar(), ahead.getInductionVar());

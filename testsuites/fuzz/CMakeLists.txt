@@ -22,3 +22,4 @@ chert_fuzzer(results Results.cpp harness/suites/Results.cpp harness/suites/Basel
 chert_fuzzer(shaped-type ShapedType.cpp dialect/migraphx/StridedType.cpp)
 chert_fuzzer(tensor-file TensorFile.cpp harness/tensors/RunFile.cpp harness/tensors/HostTensor.cpp support/Text.cpp)
 chert_fuzzer(code-object CodeObject.cpp targets/amdgpu/emulator/*.cpp)
+chert_fuzzer(onnx Onnx.cpp harness/onnx/*.cpp)

@@ -40,6 +40,7 @@ def unpack(whole):
 def array(dtype, shape, raw):
     """bf16 is widened, and smaller floats stay codes."""
     if dtype == "BF16":
-        return (np.frombuffer(raw, np.uint16).astype(np.uint32) << 16).view(np.float32).reshape(shape)
+        widened = np.frombuffer(raw, np.uint16).astype(np.uint32) << 16
+        return widened.view(np.float32).reshape(shape)
     values = np.frombuffer(raw, DTYPES.get(dtype, "uint8"))
     return values if dtype == "F4" else values.reshape(shape)

@@ -94,7 +94,8 @@ def main():
             print(f"{kind} {folder.name}: {text}")
     print("not supported:", *sorted({op for kind, ops in outcomes if kind == "left" for op in ops}))
     kinds = [kind for kind, _ in outcomes]
-    print(", ".join(f"{kind} {kinds.count(kind)}" for kind in ("passed", "failed", "refused", "left")))
+    print(", ".join(f"{kind} {kinds.count(kind)}"
+                    for kind in ("passed", "failed", "refused", "left")))
     return "failed" in kinds
 
 

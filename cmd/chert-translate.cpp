@@ -61,8 +61,9 @@ Error translate(const Options &options) {
     return module.takeError();
   return writeOutput(options.output, [&](raw_ostream &os) {
     Error error = emit(**module, options, os);
-    if (!error && input->model && options.form == Form::Mlir)
-      input->model->writeLink(os, !isTerminalOutput(options.output));
+    bool isMlir = options.form == Form::Mlir;
+    if (!error && input->model && (isMlir || options.form == Form::Assembly))
+      input->model->writeLink(os, isMlir && !isTerminalOutput(options.output));
     return error;
   });
 }

@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx.pb.h>
+#include <sys/mman.h>
 
 using namespace llvm;
 namespace proto = ::onnx;
@@ -273,7 +274,9 @@ std::string Model::hash() const {
   auto add = [&](MemoryBuffer &owner, StringRef all) {
     for (size_t start = 0; start < all.size(); start += chunk) {
       parts.push_back(xxh3_64bits(all.substr(start, chunk)));
-      owner.dontNeedIfMmap();
+      // LLVM's dontNeedIfMmap frees nothing with glibc.
+      if (owner.getBufferKind() == MemoryBuffer::MemoryBuffer_MMap)
+        madvise(const_cast<char *>(owner.getBufferStart()), owner.getBufferSize(), MADV_DONTNEED);
     }
   };
   add(*file, bytes);

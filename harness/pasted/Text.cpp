@@ -187,7 +187,8 @@ constexpr Advice advice[] = {
     {R"((^|[ !#"<(])(hal|flow|stream|util|check|iree_[a-z_]+)\.)",
      "this is IREE's runtime or its own dialects. Give a function on tensors, as iree-compile "
      "--compile-to=input leaves it, without the hal imports and exports"},
-    {R"((^|[ !#"<(])(torch|stablehlo|mhlo|onnx)\.)",
+    {R"((^|[ !#"<(])onnx\.)", "chert reads ONNX models, but not this dialect: give the .onnx file"},
+    {R"((^|[ !#"<(])(torch|stablehlo|mhlo)\.)",
      "chert reads migraphx, TOSA and linalg: lower this to linalg on tensors with its own "
      "project's tools"},
     {R"(migraphx\.[a-z_]+"?\(%.*tensor<)",

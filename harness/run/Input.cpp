@@ -39,11 +39,11 @@ uint64_t Input::sizeLimit(StringRef start) {
 
 Expected<Input> Input::of(std::shared_ptr<MemoryBuffer> buffer) {
   std::string name = buffer->getBufferIdentifier().str();
-  if (onnx::ModelFile::isIn(*buffer))
-    return ofSource(buffer);
-  if (StringRef text = buffer->getBuffer(); !RunFile::hasMagic(text)) {
-    std::optional<KernelListing> listing = KernelListing::read(text);
-    return Input{name, listing ? listing->problem : text.str(), std::nullopt, listing};
+  if (!RunFile::hasMagic(buffer->getBuffer()) || onnx::ModelFile::isIn(*buffer)) {
+    Expected<Input> input = ofSource(buffer);
+    if (input && (input->listing = KernelListing::read(input->text)))
+      input->text = input->listing->problem;
+    return input;
   }
 
   Expected<RunFile> run = RunFile::parse(std::move(buffer));

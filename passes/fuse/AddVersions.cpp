@@ -41,14 +41,24 @@ void addVersions(LaunchOp launch, SymbolTable &kernels) {
   if (!versions)
     return;
   matmulOf(kernel).removeVersionsAttr();
+  auto others = llvm::filter_to_vector(versions.getAsRange<VersionAttr>(),
+                                       [](VersionAttr version) { return version.getWhen() != 0; });
   Size otherwise = 1;
+  for (VersionAttr version : others)
+    otherwise = otherwise - version.getWhen();
+  // The versions may leave no size to the kernel's own plan.
+  if (otherwise == 0) {
+    matmulOf(kernel).setPlanAttr(others.back().getPlan());
+    otherwise = others.pop_back_val().getWhen();
+  }
+  if (others.empty())
+    return;
   LaunchOp last = launch;
-  for (auto version : versions.getAsRange<VersionAttr>()) {
+  for (VersionAttr version : others) {
     func::FuncOp copy = kernel.clone();
     matmulOf(copy).setPlanAttr(version.getPlan());
     last = launchInstead(last, kernels.insert(copy));
     last.setWhen(version.getWhen());
-    otherwise = otherwise - version.getWhen();
   }
   launch.setWhen(otherwise);
 }

@@ -99,10 +99,17 @@ Value LinalgBuilder::generic(ValueRange inputs, Value init, ArrayRef<AffineMap> 
   for (unsigned loop = 0; loop < maps.back().getNumDims(); ++loop)
     iterators.push_back(maps.back().isFunctionOfDim(loop) ? utils::IteratorType::parallel
                                                           : utils::IteratorType::reduction);
-  auto op = linalg::GenericOp::create(builder, init.getType(), inputs, init, maps, iterators,
-                                      [&](OpBuilder &, Location, ValueRange elements) {
-                                        linalg::YieldOp::create(builder, body(elements));
-                                      });
+  // The body may throw, which MLIR's own builders do not clean up after.
+  Region region;
+  {
+    OpBuilder::InsertionGuard guard(builder);
+    Block *block = builder.createBlock(&region);
+    for (Value operand : llvm::concat<Value>(inputs, ValueRange(init)))
+      block->addArgument(getElementTypeOrSelf(operand), operand.getLoc());
+    linalg::YieldOp::create(builder, body(block->getArguments()));
+  }
+  auto op = linalg::GenericOp::create(builder, init.getType(), inputs, init, maps, iterators);
+  op.getRegion().takeBody(region);
   return op.getResult(0);
 }
 

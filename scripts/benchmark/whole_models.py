@@ -86,10 +86,11 @@ class Case:
         # As PyTorch advises, so that it need not reorder any filter in each call.
         model.half().to(memory_format=torch.channels_last)
         figures.eager_error = distance(model(*self.inputs), self.wanted)
-        self.peer: Callable[..., Any] | None = None
+        self.peer: Callable[[], Any] | None = None
         if settings.with_peers:
-            self.peer = inductor.function_of(Peer("torch.compile", model, is_compiled=True))
-            self.peer(*self.inputs)
+            compiled = inductor.function_of(Peer("torch.compile", model, is_compiled=True))
+            self.peer = lambda: compiled(*self.inputs)
+            self.peer()
         torch.cuda.synchronize()
         torch.cuda.empty_cache()
 
@@ -108,8 +109,8 @@ class Case:
             launch()
             graphs = [timing.Graph([launch])]
             if peer:
-                peer(*self.inputs)
-                graphs.append(timing.Graph([lambda: peer(*self.inputs)]))
+                peer()
+                graphs.append(timing.Graph([peer]))
             times = timing.time_in_turn(graphs)
             figures.error = distance(result, self.wanted)
             if not figures.error <= max(LARGEST_ERROR, figures.eager_error or 0):

@@ -4,6 +4,7 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 
 from graphs import Graph
@@ -109,6 +110,13 @@ def resnet():
     x = n.relu(n.add(n.batch_norm(n.conv(y, 32, 3, 1, 1)), n.batch_norm(n.conv(x, 32, 1, 2))))
     x = n.op("GlobalAveragePool", lambda x: x.mean((2, 3), keepdims=True), x)
     n.save("resnet", n.classify(n.op("Flatten", lambda x: x.reshape(2, -1), x), 10))
+
+
+def any_batch():
+    resnet()
+    model = onnx.load("resnet.onnx")
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    onnx.save(model, "any-batch.onnx")
 
 
 def vit():

@@ -62,7 +62,8 @@ class UNet(nn.Module):
         self.shrink = nn.ModuleList(nn.Conv2d(c, c, 3, stride=2, padding=1) for c in widths[:-1])
         self.grow = nn.ModuleList(nn.Conv2d(c, c, 3, padding=1) for c in widths[1:])
         self.up = nn.ModuleList(stage(c + wider, c) for c, wider in zip(widths, widths[1:]))
-        self.head = nn.Sequential(nn.GroupNorm(32, base), nn.SiLU(), nn.Conv2d(base, 4, 3, padding=1))
+        self.head = nn.Sequential(nn.GroupNorm(32, base), nn.SiLU(),
+                                  nn.Conv2d(base, 4, 3, padding=1))
 
     def forward(self, x: Tensor, step: Tensor) -> Any:
         angles = step[:, None].float() * self.frequencies.float()
@@ -78,7 +79,8 @@ class UNet(nn.Module):
             skips.append(through(stage, shrink(skips[-1])))
         x = skips.pop()
         for grow, stage in reversed(list(zip(self.grow, self.up))):
-            x = through(stage, torch.cat([grow(F.interpolate(x, scale_factor=2.0)), skips.pop()], 1))
+            grown = grow(F.interpolate(x, scale_factor=2.0))
+            x = through(stage, torch.cat([grown, skips.pop()], 1))
         return self.head(x)
 
 

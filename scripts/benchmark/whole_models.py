@@ -1,4 +1,5 @@
-"""One network at one batch, in a process of its own. All compile together, and then measure in turn."""
+"""One network at one batch, in a process of its own. All compile, then measure in turn."""
+import functools
 import json
 import os
 import subprocess
@@ -89,7 +90,7 @@ class Case:
         self.peer: Callable[[], Any] | None = None
         if settings.with_peers:
             compiled = inductor.function_of(Peer("torch.compile", model, is_compiled=True))
-            self.peer = lambda: compiled(*self.inputs)
+            self.peer = functools.partial(compiled, *self.inputs)
             self.peer()
         torch.cuda.synchronize()
         torch.cuda.empty_cache()

@@ -104,7 +104,7 @@ void prefetchStreams(Thread &thread, tile::WarpSpecializeOp op) {
   Emitter &b = thread.b;
   Value first = thread.valueOf(loop.getLowerBound());
   Value steps = constantI32(b, thread.chip.costs.bytesInFlight / bytes);
-  // A prefetch beyond the tensor's end can hold up the copies behind it for ten microseconds.
+  // Later steps would lie outside the tensor, and the copies would queue behind them.
   Value end = arith::MinSIOp::create(b, arith::AddIOp::create(b, first, steps),
                                      thread.valueOf(loop.getUpperBound()));
   auto ahead = scf::ForOp::create(b, first, end, constantI32(b, 1));

@@ -92,9 +92,11 @@ public:
   ~ShowProgress() override { clearProgressBar(); }
 
   void runBeforePass(mlir::Pass *pass, mlir::Operation *op) override {
+    if (op->getParentOp() || Clock::now() - start < patience)
+      return;
     auto all = make_pointer_range(passes);
     auto at = find(all, pass);
-    if (op->getParentOp() || at == all.end() || Clock::now() - start < patience)
+    if (at == all.end())
       return;
     size_t done = std::distance(all.begin(), at);
     drawProgressBar(done, passes.size(),

@@ -4,6 +4,7 @@
 #include "harness/fuzz/Shrink.h"
 #include "harness/suites/Workers.h"
 #include "passes/Pipelines.h"
+#include "passes/common/Source.h"
 #include "support/Text.h"
 #include "support/Tool.h"
 
@@ -16,13 +17,6 @@ using llvm::Expected;
 
 namespace chert {
 namespace {
-
-std::string textOf(ModuleOp module) {
-  std::string text;
-  llvm::raw_string_ostream os(text);
-  module->print(os); // Unlike `<<`, this prints the blobs of resources too.
-  return text;
-}
 
 /// The line that says what failed: a wrong result's verdict, else the first error or the verdict of
 /// a result that could not be checked. Notes and the verdicts of right results come before it.
@@ -87,7 +81,7 @@ public:
   }
 
   Expected<TaskOutcome> run(ModuleOp module) {
-    if (Error error = workers.start(count++, textOf(module)))
+    if (Error error = workers.start(count++, wholeText(module)))
       return error;
     for (;;)
       if (std::optional<TaskOutcome> outcome = workers.wait())
@@ -161,7 +155,7 @@ Expected<std::string> reduce(ModuleOp module, const Judge &judge, const SweepOpt
   llvm::append_range(command, options.verifyFlags);
   return llvm::formatv("// RUN: {0}\n{1}// It failed with status {2}: {3}\n{4}", shellLine(command),
                        origin, int(trials.latest.status), inert(headline(trials.latest)),
-                       textOf(*smallest))
+                       wholeText(*smallest))
       .str();
 }
 

@@ -81,16 +81,16 @@ void resizeAll(ModuleOp module, Resize resize) {
   });
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
-  for (Operation *op : opsOf(module))
+  for (Operation *op : opsOf(module)) {
     for (StringRef name : {"static_output_shape", "static_sizes"})
       if (auto list = op->getAttrOfType<DenseI64ArrayAttr>(name))
         op->setAttr(
             name, Builder(op).getDenseI64ArrayAttr(llvm::map_to_vector(list.asArrayRef(), resize)));
-  for (Operation *op : opsOf(module))
     for (StringRef name : {"dims", "out_lens", "ends"})
       if (auto list = op->getAttrOfType<ArrayAttr>(name))
         op->setAttr(name, Builder(op).getI64ArrayAttr(
                               llvm::map_to_vector(migraphx::integersOf(list), resize)));
+  }
 }
 
 class GraphShrinker {

@@ -130,10 +130,7 @@ Value Arguments::literalFor(const StoredTensor &tensor, Type element) {
   Value value = literal.isSplat() || literal.size() <= fewIntegers
                     ? arith::ConstantOp::create(b.b, literal)
                     : computeLiteral(b.b, b.b.getLoc(), literal);
-  if (!value || !element.isUnsignedInteger())
-    return value;
-  return UnrealizedConversionCastOp::create(b.b, literal.getType().clone(element), value)
-      .getResult(0);
+  return value ? b.withSign(value, element) : nullptr;
 }
 
 void Arguments::finish(func::FuncOp function) {

@@ -64,9 +64,8 @@ Tensor masked(const Call &call, Tensor scores, const Size &past) {
     keep(b.generate(scores.shape.drop_front(2), truth,
                     [&](Terms i) { return b.integer(i[0] + b.length(past)) >= b.integer(i[1]); }));
   if (call.has(6))
-    keep(b.map({b.generate(keys, b.b.getI64Type(), [&](Terms i) { return b.integer(i[0]); }),
-                b.along(b.cast(call[6], b.b.getI64Type()), 0, 4)},
-               truth, [](Terms e) { return e[0] < e[1]; }));
+    keep(b.map({b.positions(keys), b.along(b.cast(call[6], b.b.getI64Type()), 0, 4)}, truth,
+               [](Terms e) { return e[0] < e[1]; }));
   return scores;
 }
 
@@ -74,7 +73,7 @@ Items attention(const Call &call) {
   Builder &b = call.b;
   Tensor queries = withHeads(call, 0, "q_num_heads");
   Tensor keys = withHeads(call, 1, "kv_num_heads"), values = withHeads(call, 2, "kv_num_heads");
-  require(queries.isFloat(), "it needs floats, and not {0}", queries.type);
+  requireFloats(queries);
   Size past = call.has(4) ? call.ranked(4, 4, 4).shape[2] : 0, heads = queries.shape[1];
   if (call.has(4) || call.has(5)) {
     keys = b.concat({call[4], keys}, 2);

@@ -34,6 +34,10 @@ RankedTensorType typeOf(const Sizes &shape, Type element) {
 
 } // namespace
 
+void requireFloats(const Tensor &x) {
+  require(x.isFloat(), "it needs floats, and not {0}", x.type);
+}
+
 std::string describe(const Sizes &shape) {
   return "[" + llvm::join(llvm::map_range(shape, std::mem_fn(&Size::str)), ", ") + "]";
 }
@@ -143,6 +147,13 @@ Value Builder::filled(const Sizes &shape, TypedAttr element) {
   return linalg::FillOp::create(b, value, uninitialised(shape, element.getType())).getResult(0);
 }
 
+Value Builder::withSign(Value tensor, Type element) {
+  if (!element.isUnsignedInteger())
+    return tensor;
+  Type type = llvm::cast<ShapedType>(tensor.getType()).clone(element);
+  return UnrealizedConversionCastOp::create(b, type, tensor).getResult(0);
+}
+
 Tensor Builder::constant(Type type, const Sizes &shape, ArrayRef<Attribute> elements) {
   return create(type, shape, [&](RankedTensorType whole) {
     return arith::ConstantOp::create(b, DenseElementsAttr::get(whole, elements));
@@ -202,7 +213,7 @@ Tensor Builder::map(ArrayRef<Tensor> inputs, Type type, Body body) {
 
 Tensor Builder::mapWide(ArrayRef<Tensor> inputs, Type type, Body body) {
   for (const Tensor &input : inputs)
-    require(input.isFloat(), "it needs floats, and not {0}", input.type);
+    requireFloats(input);
   Type wide = rock::accumulatorTypeOf(inputs[0].type);
   return map(inputs, type, [&](Terms e) {
     auto x =
@@ -221,6 +232,10 @@ Tensor Builder::generate(const Sizes &shape, Type type, Body body) {
                                 }));
                           });
   });
+}
+
+Tensor Builder::positions(const Size &length) {
+  return generate(length, b.getI64Type(), [&](Terms i) { return integer(i[0]); });
 }
 
 Term Builder::element(const Tensor &x, Terms at) {
@@ -399,7 +414,7 @@ Tensor Builder::mean(const Tensor &x, ArrayRef<int64_t> axes) {
 }
 
 Tensor Builder::softmax(const Tensor &x, int64_t axis) {
-  require(x.isFloat(), "it needs floats, and not {0}", x.type);
+  requireFloats(x);
   return create(x.type, x.shape, [&](RankedTensorType result) {
     return linalg::SoftmaxOp::create(b, result, x.value, uninitialised(x.shape, x.type), axis)
         ->getResult(0);

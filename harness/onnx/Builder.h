@@ -31,6 +31,7 @@ struct Tensor {
   bool isFloat() const { return llvm::isa<mlir::FloatType>(type); }
 };
 
+void requireFloats(const Tensor &x);
 /// Such as "[batch, 3]".
 std::string describe(const Sizes &shape);
 /// The length that two must both have. Size inference later solves for any symbols, or refuses.
@@ -56,6 +57,8 @@ public:
   Tensor mapWide(llvm::ArrayRef<Tensor> inputs, mlir::Type type, Body body);
   /// `body` gets the element's indices.
   Tensor generate(const Sizes &shape, mlir::Type type, Body body);
+  /// The vector 0, 1, 2... in i64.
+  Tensor positions(const Size &length);
   /// As ONNX's Cast does.
   Tensor cast(const Tensor &x, mlir::Type type);
   /// Floats in at least 32 bits.
@@ -101,6 +104,8 @@ public:
   static mlir::Value valueOf(const Tensor &x);
   mlir::Value uninitialised(const Sizes &shape, mlir::Type type);
   mlir::Value filled(const Sizes &shape, mlir::TypedAttr element);
+  /// A signless tensor with the elements that a function's signature gives it.
+  mlir::Value withSign(mlir::Value tensor, mlir::Type element);
   /// The size, if `length` gave this value.
   std::optional<Size> sizeOf(mlir::Value value) const;
 

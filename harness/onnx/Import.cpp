@@ -80,7 +80,7 @@ public:
     for (auto [name, item] : llvm::zip(graph.outputs, lowerGraph(graph))) {
       const auto *x = std::get_if<Tensor>(&item);
       require(x && x->value, "the output '{0}' is no tensor, or has no elements", name);
-      results.push_back(withSign(*x));
+      results.push_back(b.withSign(x->value, x->type));
       names.push_back(
           b.b.getDictionaryAttr({{ownNameAttrName, b.b.getStringAttr(printable(name))}}));
     }
@@ -112,13 +112,6 @@ private:
   void countStep() {
     require(++steps <= mostSteps, "the model has over {0} nodes once its loops are unrolled",
             mostSteps);
-  }
-
-  Value withSign(const Tensor &x) {
-    if (!x.type.isUnsignedInteger())
-      return x.value;
-    Type type = cast<ShapedType>(x.value.getType()).clone(x.type);
-    return UnrealizedConversionCastOp::create(b.b, type, x.value).getResult(0);
   }
 
   Item lookUp(StringRef name) const {

@@ -20,6 +20,7 @@ public:
     if (!known || known->empty())
       return;
     Sizes values = llvm::map_range(*known, std::mem_fn(&Element::integer));
+    bool mayBeNegative = false;
     for (Size &value : values) {
       require(value.most() >= -length.most() && value.least() < length.most(),
               "its index {0} lies outside a length of {1}", value.str(), length.str());
@@ -61,7 +62,6 @@ private:
   Tensor tensor;
   /// What a negative index needs added. It is 0 if there is none.
   Size length;
-  bool mayBeNegative = false;
   std::optional<Size> start;
   Sizes steps;
 };

@@ -119,8 +119,7 @@ Tensor logSoftmax(const Call &call, const Tensor &x, int64_t axis) {
 }
 
 Tensor positions(Builder &b, const Size &length, int64_t axis, int64_t rank) {
-  return b.along(b.generate(length, b.b.getI64Type(), [&](Terms i) { return b.integer(i[0]); }),
-                 axis, rank);
+  return b.along(b.positions(length), axis, rank);
 }
 
 Tensor hardmax(const Call &call, const Tensor &x, int64_t axis) {
@@ -140,7 +139,7 @@ Tensor cumulativeSum(const Call &call) {
   Coordinates at = b.loops(rank);
   at[axis] = b.loop(rank);
   Tensor terms = b.map({b.view(x, square, at), positions(b, square.back(), axis, rank + 1),
-                        positions(b, square.back(), 0, 1)},
+                        b.positions(square.back())},
                        x.type, [&](Terms e) {
                          Term behind = call.integer("reverse", 0) ? e[2] - e[1] : e[1] - e[2];
                          return select(behind >= (call.integer("exclusive", 0) != 0), e[0], 0);

@@ -1,8 +1,8 @@
 // Resize, one axis at a time. Each new element is a weighted sum of a few old ones, whose places
 // and weights are worked out here. Doubling [a, b] linearly gives
 //
-//   places   [0 0] [0 1]       [0 1]       [1 1]
-//   weights  [0 1] [0.75 0.25] [0.25 0.75] [0.75 0.25]
+//   places   [0 0]       [0 1]       [0 1]       [1 1]
+//   weights  [0.25 0.75] [0.75 0.25] [0.25 0.75] [0.75 0.25]
 #include "harness/onnx/Call.h"
 
 using namespace mlir;

@@ -102,7 +102,7 @@ Tensor withBias(const Call &call, const Tensor &sums) {
 
 Tensor transposedConvolution(const Call &call) {
   Tensor x = call.ranked(0, 3), filter = call.ranked(1, 3);
-  require(x.isFloat(), "it needs floats, and not {0}", x.type);
+  requireFloats(x);
   Window window(call, x.shape, filter.shape.drop_front(2));
   size_t rank = window.taps.size();
   Integers extra = numbers(call, "output_padding", rank, 0);
@@ -189,7 +189,7 @@ Tensor averagePool(const Call &call) {
   Builder &b = call.b;
   Pool pool(call);
   Tensor x = b.widened(call[0]);
-  require(x.isFloat(), "it needs floats, and not {0}", x.type);
+  requireFloats(x);
   return b.mapWide({pool.sum(x), pool.counts(x.type, call.integer("count_include_pad", 0) != 0)},
                    call[0].type, [](Terms e) { return e[0] / e[1]; });
 }

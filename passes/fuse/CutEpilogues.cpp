@@ -174,9 +174,16 @@ private:
       return a != b && a.getDefiningOp()->isBeforeInBlock(b.getDefiningOp());
     });
     DenseMap<Value, Value> outside;
+    DenseMap<std::pair<Operation *, Value>, Value> views;
     auto redirect = [&](OpOperand &use) {
-      OpBuilder b(use.getOwner());
-      use.set(withSource(b, use.get(), outside.at(beforeViews(use.get()))));
+      // Siblings must go on sharing an operand, and need theirs before their leader.
+      auto sibling = dyn_cast<SiblingGemmOp>(use.getOwner());
+      Operation *reader = sibling ? sibling.getLeader().getDefiningOp() : use.getOwner();
+      OpBuilder b(reader);
+      Value &view = views[{reader, use.get()}];
+      if (!view)
+        view = withSource(b, use.get(), outside.at(beforeViews(use.get())));
+      use.set(view);
     };
     for (Value value : values) {
       if (!isOutside[nodes[value].available])

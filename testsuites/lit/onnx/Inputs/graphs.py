@@ -30,10 +30,11 @@ class Graph:
 
     def __getattr__(self, op):
         """Arrays among a node's inputs become initializers."""
-        def add(*inputs, name=None, output=None, **attributes):
+        def add(*inputs, name=None, output=None, second=None, **attributes):
             name = name or f"{op}{len(self.nodes)}"
             inputs = [x if isinstance(x, str) else self.store(np.asarray(x)) for x in inputs]
-            self.nodes.append(helper.make_node(op, inputs, [output or name], name, **attributes))
+            outputs = [output or name] + [second] * bool(second)
+            self.nodes.append(helper.make_node(op, inputs, outputs, name, **attributes))
             return output or name
         return add
 

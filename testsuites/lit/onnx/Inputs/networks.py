@@ -150,5 +150,56 @@ def masked():
         n.save(name, n.matmul(n.softmax(scores), v))
 
 
+def branches():
+    """Three convolutions read one pooled image, as in an Inception block."""
+    n = Network("float16")
+    x = n.op("MaxPool", lambda x: windows(x, 2, 2, 0, 0).max((4, 5)),
+             n.relu(n.conv(n.input("image", (2, 8, 4, 4)), 64, 1)),
+             kernel_shape=[2, 2], strides=[2, 2])
+    parts = [n.relu(n.conv(x, channels, 1)) for channels in (64, 32, 32)]
+    n.save("branches", n.op("Concat", lambda *parts: np.concatenate(parts, 1), *parts, axis=1))
+
+
+def top_k():
+    """Long rows with many ties, and the best few of a softmax."""
+    for name, length, largest in ("largest", 3001, 1), ("smallest", 700, 0):
+        g = Graph()
+        x = np.round(g.random((length, 3), 2))
+        x[-1, 0], x[5, 1], x[:-2, 2] = np.inf, np.nan, -np.inf if largest else np.nan
+        values = g.TopK(g.input("x", x.shape), [5], axis=0, largest=largest, second="places")
+        g.save(f"{name}.onnx", values, g.Cast("places", to=onnx.TensorProto.FLOAT))
+        keys = np.nan_to_num(x.astype(float), nan=1e300, posinf=1e200, neginf=-1e200)
+        places = np.argsort(-keys if largest else keys, 0, kind="stable")[:5]
+        g.expect(f"{name}.safetensors", {"x": x}, [np.take_along_axis(x, places, 0), places])
+    n = Network("float16")
+    x = n.softmax(n.linear(n.input("x", (4, 32)), 1000))
+    n.save("likeliest", Value(n.g.TopK(x.name, [5]), -np.sort(-x.array)[:, :5]))
+
+
+def buckets():
+    """T5's buckets of distances. That of a power of 2 hangs on how a logarithm is rounded."""
+    n = Network("float32")
+    n.input("distances", [64])
+    distances = n.arguments["distances"] = np.arange(1, 65, dtype="float32")
+    table = n.weight((7, 4), 0.02, 1)
+    power = n.g.Div(n.g.Log("distances"), np.log(np.float32(2)))
+    bucket = n.g.Cast(power, to=onnx.TensorProto.INT64)
+    n.save("buckets", Value(n.g.Gather(table.name, bucket),
+                            table.array[np.log2(distances).astype(int)]))
+
+
+def scatters():
+    """Sums into repeated places. The second has updates for only some of the columns."""
+    for name in "rows", "elements":
+        n = Network("float16")
+        x = n.input("x", (9, 40))
+        updates = n.input("updates", (50, 40 if name == "rows" else 33))
+        places = n.g.generator.integers(-9, 9, (50, 1) if name == "rows" else (50, 33))
+        total = x.array.copy()
+        np.add.at(total, places[:, 0] if name == "rows" else (places, np.arange(33)), updates.array)
+        op = n.g.ScatterND if name == "rows" else n.g.ScatterElements
+        n.save(name, Value(op(x.name, places, updates.name, reduction="add"), total))
+
+
 for word in sys.argv[1:]:
     globals()[word]()

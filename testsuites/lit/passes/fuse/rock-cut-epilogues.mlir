@@ -76,3 +76,18 @@ func.func @broadcast(%x: !m) -> !wide {
   %all = rock.view %wide by (g, i, j) -> (g, i, 0) : tensor<1x64x1xf32> to !wide
   return %all : !wide
 }
+
+// Siblings read the stored value through the same view, and all their views precede the leader.
+// CHECK-LABEL: @siblings
+// CHECK: %[[STORED:.*]] = rock.materialize
+// CHECK-COUNT-2: rock.view %[[STORED]]
+// CHECK: %[[LEADER:.*]] = rock.gemm %[[SHARED:[0-9]+]],
+// CHECK-NEXT: rock.sibling_gemm %[[SHARED]],
+func.func @siblings(%x: !m) -> (!m, !half) {
+  %p = rock.gemm %x, %x : !m, !m -> !m
+  %turned = rock.view %p by (g, i, j) -> (g, j, i) : !m to !m
+  %low = rock.view %p by (g, i, j) -> (g, i, j) : !m to !half
+  %q = rock.gemm %turned, %x : !m, !m -> !m
+  %k = "rock.sibling_gemm"(%turned, %low, %q) : (!m, !half, !m) -> !half
+  return %q, %k : !m, !half
+}

@@ -38,9 +38,10 @@ struct Prefetch {
   std::vector<VectorAccess> vectors;
 };
 
-/// Nothing for a load whose place depends on memory, or that is in a loop that may be empty.
+/// Nothing for a load of a literal, one whose place depends on memory, or one in a loop that may be
+/// empty.
 std::optional<Prefetch> prefetchFor(Thread &thread, tile::LoadOp load, DenseSet<Value> &done) {
-  if (!load.getAccess().getLookups().empty())
+  if (load.getBuffer().getDefiningOp<tile::ConstantOp>() || !load.getAccess().getLookups().empty())
     return std::nullopt;
   Prefetch prefetch{load};
   for (Region *region = load->getParentRegion(); region->getParentOp() != thread.kernel.op;

@@ -199,6 +199,29 @@ private:
       members[node.index][rank] = perturbation(node, rank).drawFrom(bound);
   }
 
+  /// An index that follows from rounded values may be any of a few, and the element any of theirs.
+  Interval gatherAnyOf(const Node &node, int64_t position) const {
+    constexpr double mostCandidates = 64;
+    llvm::SmallVector<int64_t> candidates{0};
+    for (auto [operand, length] : llvm::zip(node.coordinates(), node.as<Gather>()->shape)) {
+      Interval range;
+      int64_t at = position;
+      read(operand, at, &range, nullptr);
+      int64_t low = int64_t(std::max(range.low, -1.0)),
+              high = int64_t(std::min(range.high, double(length)));
+      if (double(candidates.size()) * double(high - low + 1) > mostCandidates)
+        return wholeRange(node.type);
+      for (int64_t outer : std::exchange(candidates, {}))
+        for (int64_t index = low; index <= high; ++index) {
+          candidates.push_back(outer);
+          addAxis(candidates.back(), Interval::exactly(double(index)), length);
+        }
+    }
+    llvm::SmallVector<Interval> values(candidates.size());
+    read(node.operands[0], candidates, values.data(), nullptr);
+    return llvm::accumulate(values, values.front(), either);
+  }
+
   void gather(const Node &node, int64_t first, int64_t end) const {
     std::vector<int64_t> sources =
         locate(node, node.as<Gather>()->shape, end - first,
@@ -206,8 +229,10 @@ private:
     Elements values;
     read(node, node.operands[0], end - first, [&](int64_t i) { return sources[i]; }, values);
     for (int64_t i = 0; i < end - first; ++i)
-      sources[i] == uncertain ? storeBound(node, first + i, wholeRange(node.type))
-                              : storeCopy(node, first + i, values, i);
+      if (sources[i] == uncertain)
+        storeBound(node, first + i, gatherAnyOf(node, demands[node.index][first + i]));
+      else
+        storeCopy(node, first + i, values, i);
   }
 
   void scatter(const Node &node) {

@@ -60,6 +60,18 @@ Sizes broadcastShape(const Sizes &a, const Sizes &b) {
   return shape;
 }
 
+Kind extreme(Type type, bool isMax) {
+  if (isa<FloatType>(type))
+    return isMax ? Kind::maximumf : Kind::minimumf;
+  if (type.isUnsignedInteger() || type.isInteger(1))
+    return isMax ? Kind::maxu : Kind::minu;
+  return isMax ? Kind::maxs : Kind::mins;
+}
+
+Term isSameOrNaN(const Term &x, const Term &found) {
+  return x.isFloat() ? equals(x, found) | isNaN(x) : equals(x, found);
+}
+
 Builder::Builder(func::FuncOp function) : b(function.getLoc()), function(function) {
   b.setInsertionPointToStart(function.addEntryBlock());
 }
@@ -166,6 +178,10 @@ Tensor Builder::number(Type type, double value) {
   APInt bits(64, int64_t(value), /*isSigned=*/true);
   return constant(type, {},
                   b.getIntegerAttr(signless(type), bits.trunc(type.getIntOrFloatBitWidth())));
+}
+
+Tensor Builder::identity(Kind kind, Type type) {
+  return constant(type, {}, Attribute(identityOf(b, kind, signless(type))));
 }
 
 Tensor Builder::vector(const Sizes &elements) {

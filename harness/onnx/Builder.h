@@ -38,6 +38,10 @@ std::string describe(const Sizes &shape);
 Size agreed(const Size &a, const Size &b);
 /// By NumPy's rules. A size is never taken to be 1.
 Sizes broadcastShape(const Sizes &a, const Sizes &b);
+/// The reduction that finds a maximum or a minimum of this type.
+mlir::arith::AtomicRMWKind extreme(mlir::Type type, bool isMax);
+/// Whether `x` may be the element that such a reduction found.
+Term isSameOrNaN(const Term &x, const Term &found);
 
 class Builder {
 public:
@@ -50,6 +54,7 @@ public:
   /// In i64.
   Tensor vector(const Sizes &elements);
   Tensor number(mlir::Type type, double value);
+  Tensor identity(mlir::arith::AtomicRMWKind kind, mlir::Type type);
 
   /// The inputs are broadcast to one shape, and `body` gets an element of each.
   Tensor map(llvm::ArrayRef<Tensor> inputs, mlir::Type type, Body body);

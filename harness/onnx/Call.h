@@ -118,6 +118,7 @@ using Lowerings = std::vector<Lowering>;
 Lowerings attentionOps();
 Lowerings constantOps();
 Lowerings controlOps();
+Lowerings gridSampleOps();
 Lowerings indexedOps();
 Lowerings normalisationOps();
 Lowerings pointwiseOps();
@@ -125,6 +126,7 @@ Lowerings productOps();
 Lowerings quantisationOps();
 Lowerings reductionOps();
 Lowerings resizeOps();
+Lowerings topKOps();
 Lowerings viewOps();
 Lowerings windowOps();
 

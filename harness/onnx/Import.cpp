@@ -24,9 +24,9 @@ constexpr int64_t mostSteps = maxSourceOps;
 const Lowering *findLowering(StringRef op) {
   static const llvm::StringMap<Lowering> all = [] {
     llvm::StringMap<Lowering> byName;
-    for (auto table :
-         {attentionOps, constantOps, controlOps, indexedOps, normalisationOps, pointwiseOps,
-          productOps, quantisationOps, reductionOps, resizeOps, viewOps, windowOps})
+    for (auto table : {attentionOps, constantOps, controlOps, gridSampleOps, indexedOps,
+                       normalisationOps, pointwiseOps, productOps, quantisationOps, reductionOps,
+                       resizeOps, topKOps, viewOps, windowOps})
       for (const Lowering &lowering : table())
         byName.try_emplace(lowering.op, lowering);
     return byName;

@@ -108,20 +108,52 @@ Tensor gatherND(const Call &call) {
   });
 }
 
+/// `hits` tells whether the update at a position goes to a place, and what its value is.
+using Hit = function_ref<std::pair<Term, Term>(Terms place, Terms position)>;
+
+/// A scatter with a reduction. Each place looks through all the `positions` that may update it, so
+/// the order of a sum is fixed, but the work is the product of the two counts.
+Tensor scatterAndReduce(const Call &call, const Sizes &positions, Hit hits) {
+  using enum arith::AtomicRMWKind;
+  Builder &b = call.b;
+  Tensor x = b.widened(call[0]);
+  StringRef name = call.choice("reduction", {"add", "mul", "max", "min"});
+  auto kind = name == "add"   ? (x.isFloat()           ? addf
+                                 : x.type.isInteger(1) ? maxu
+                                                       : addi)
+              : name == "mul" ? (x.isFloat() ? mulf : muli)
+                              : extreme(x.type, name == "max");
+  Tensor nothing = b.identity(kind, x.type);
+  Sizes pairs = x.shape;
+  pairs.append(positions);
+  Tensor terms = b.generate(pairs, x.type, [&](Terms i) {
+    auto [isHit, value] = hits(i.take_front(x.rank()), i.drop_front(x.rank()));
+    return select(isHit, b.convert(value, call[2].type, x.type), b.element(nothing, {}));
+  });
+  Tensor totals = b.reshape(b.reduce(terms, axesFrom(x.rank(), terms.rank()), kind), x.shape);
+  return b.cast(
+      b.map({x, totals}, x.type,
+            [&](Terms e) { return arith::getReductionOp(kind, b.b, b.b.getLoc(), e[0], e[1]); }),
+      call[0].type);
+}
+
+bool reduces(const Call &call) {
+  return call.attribute<std::string>("reduction").value_or("none") != "none";
+}
+
+void checkUpdates(const Call &call, const Sizes &shape) {
+  require(call[2].type == call[0].type && call[2].rank() == std::ssize(shape),
+          "its updates do not fit its indices");
+  for (auto [own, wanted] : llvm::zip(call[2].shape, shape))
+    agreed(own, wanted);
+}
+
 /// `placeOf` gives the first `count` coordinates that each position of `outer` updates.
 Tensor scatter(const Call &call, const Sizes &outer, int64_t count,
                function_ref<Term(Terms position, int64_t axis)> placeOf) {
   Builder &b = call.b;
-  call.choice("reduction", {"none"});
   Tensor x = call[0], updates = call[2];
-  Sizes shape = outer, listed = outer;
-  shape.append(x.shape.drop_front(count));
-  require(updates.type == x.type && updates.rank() == std::ssize(shape),
-          "its updates do not fit its indices");
-  for (auto [own, wanted] : llvm::zip(updates.shape, shape))
-    agreed(own, wanted);
-  if (updates.isEmpty())
-    return x;
+  Sizes listed = outer;
   listed.push_back(1);
   Tensors columns;
   for (int64_t axis : llvm::seq(count))
@@ -135,16 +167,47 @@ Tensor scatter(const Call &call, const Sizes &outer, int64_t count,
 }
 
 Tensor scatterND(const Call &call) {
+  Builder &b = call.b;
   std::vector<Indices> columns = tuples(call, 0);
-  return scatter(call, call[1].shape.drop_back(), std::ssize(columns),
-                 [&](Terms position, int64_t axis) { return columns[axis].at(position); });
+  Sizes outer = call[1].shape.drop_back(), shape = outer;
+  shape.append(call[0].shape.drop_front(columns.size()));
+  checkUpdates(call, shape);
+  if (call[2].isEmpty())
+    return call[0];
+  if (!reduces(call))
+    return scatter(call, outer, std::ssize(columns),
+                   [&](Terms position, int64_t axis) { return columns[axis].at(position); });
+  return scatterAndReduce(call, outer, [&](Terms place, Terms position) {
+    Term isHit = b.b.integer(1, 1);
+    for (auto [column, own] : llvm::zip(columns, place))
+      isHit = isHit & equals(b.integer(column.at(position)), b.integer(own));
+    SmallVector<Term> at(position);
+    llvm::append_range(at, place.drop_front(columns.size()));
+    return std::pair(isHit, b.element(call[2], at));
+  });
 }
 
 Tensor scatterElements(const Call &call) {
+  Builder &b = call.b;
   int64_t rank = call[0].rank(), chosen = axisIn(call.integer("axis", 0), rank);
-  Indices indices(call, call.ranked(1, rank, rank), call[0].shape[chosen]);
-  return scatter(call, call[1].shape, rank, [&](Terms position, int64_t axis) {
-    return axis == chosen ? indices.at(position) : position[axis];
+  Sizes shape = call.ranked(1, rank, rank).shape;
+  Indices indices(call, call[1], call[0].shape[chosen]);
+  checkUpdates(call, shape);
+  if (call[2].isEmpty())
+    return call[0];
+  if (!reduces(call))
+    return scatter(call, shape, rank, [&](Terms position, int64_t axis) {
+      return axis == chosen ? indices.at(position) : position[axis];
+    });
+  return scatterAndReduce(call, shape[chosen], [&](Terms place, Terms position) {
+    SmallVector<Term> at(place);
+    at[chosen] = position[0];
+    Term isHit = equals(b.integer(indices.at(at)), b.integer(place[chosen]));
+    // On the other axes, the updates may cover only a part of the tensor.
+    for (auto [own, length, whole] : llvm::zip(at, shape, call[0].shape))
+      if (length != whole)
+        isHit = isHit & (b.integer(own) < b.integer(b.length(length)));
+    return std::pair(isHit, b.element(call[2], at));
   });
 }
 

@@ -47,15 +47,34 @@ Tensor perChannel(const Call &call, size_t number) {
 }
 
 /// The scale and the shift depend only on weights, and so are computed once.
-Tensor batchNorm(const Call &call) {
+Tensor withStoredStatistics(const Call &call) {
   Builder &b = call.b;
-  require(!call.integer("training_mode", 0) && !call.wants(1) && call.integer("spatial", 1),
-          "training is not supported");
-  Tensor x = call.ranked(0, 2);
-  Tensor scale = times(b, inverseRoot(call, b.widened(call[4])), call[1]);
+  Tensor x = call[0], scale = times(b, inverseRoot(call, b.widened(call[4])), call[1]);
   Tensor shift =
       b.mapWide({scale, call[2], call[3]}, scale.type, [](Terms e) { return e[1] - e[2] * e[0]; });
   return affine(call, x, b.along(scale, 1, x.rank()), b.along(shift, 1, x.rank()));
+}
+
+/// Networks that standardise their weights use the training mode for inference too.
+Items batchNorm(const Call &call) {
+  Builder &b = call.b;
+  Tensor x = call.ranked(0, 2);
+  require(call.integer("spatial", 1), "statistics for each pixel are not supported");
+  if (!call.integer("training_mode", 0)) {
+    require(!call.wants(1), "its further outputs need training_mode");
+    return {withStoredStatistics(call)};
+  }
+  Integers axes = axesFrom(1, x.rank());
+  axes[0] = 0;
+  Statistics batch(b, x, axes);
+  auto running = [&](const Tensor &own, const Tensor &old) {
+    double momentum = call.real("momentum", 0.9);
+    return b.mapWide({b.reshape(own, x.shape[1]), old}, old.type,
+                     [&](Terms e) { return e[0] * (1 - momentum) + e[1] * momentum; });
+  };
+  return {affine(call, times(b, batch.centred, inverseRoot(call, batch.variance)),
+                 perChannel(call, 1), perChannel(call, 2)),
+          running(batch.mean, call[3]), running(batch.variance, call[4])};
 }
 
 Tensor standardised(const Call &call, const Tensor &x) {

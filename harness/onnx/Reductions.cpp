@@ -14,14 +14,6 @@ namespace {
 using Axes = ArrayRef<int64_t>;
 using Reduction = Tensor (*)(Builder &, const Tensor &, Axes);
 
-Kind extreme(Type type, bool isMax) {
-  if (isa<FloatType>(type))
-    return isMax ? Kind::maximumf : Kind::minimumf;
-  if (type.isUnsignedInteger() || type.isInteger(1))
-    return isMax ? Kind::maxu : Kind::minu;
-  return isMax ? Kind::maxs : Kind::mins;
-}
-
 Tensor applied(Builder &b, StringRef function, const Tensor &x) {
   return b.mapWide(
       x, x.type, [&](Terms e) { return computeLike(b.b, function, e[0].element(), Value(e[0])); });
@@ -159,10 +151,7 @@ Tensor argExtreme(const Call &call, const Tensor &x, int64_t axis, bool isMax) {
   if (x.type.getIntOrFloatBitWidth() > 32) {
     Tensor places = b.map(
         {x, b.reduce(x, axis, extreme(x.type, isMax)), positions(b, x.shape[axis], axis, x.rank())},
-        i64, [&](Terms e) {
-          return select(x.isFloat() ? equals(e[0], e[1]) | isNaN(e[0]) : equals(e[0], e[1]), e[2],
-                        takesLast ? 0 : 1e18);
-        });
+        i64, [&](Terms e) { return select(isSameOrNaN(e[0], e[1]), e[2], takesLast ? 0 : 1e18); });
     return b.reduce(places, axis, extreme(i64, takesLast));
   }
   // With the sign bit flipped, unsigned integers keep their order as signed ones.

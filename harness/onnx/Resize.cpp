@@ -4,6 +4,7 @@
 //   places   [0 0]       [0 1]       [0 1]       [1 1]
 //   weights  [0.25 0.75] [0.75 0.25] [0.25 0.75] [0.75 0.25]
 #include "harness/onnx/Call.h"
+#include "harness/onnx/Cubic.h"
 
 using namespace mlir;
 
@@ -145,10 +146,10 @@ private:
   }
 
   double weightAt(double distance) const {
-    double x = std::abs(distance), a = call.real("cubic_coeff_a", -0.75);
+    double x = std::abs(distance), a = call.real("cubic_coeff_a", usualCubicCoefficient);
     if (mode == "linear")
       return std::max(1 - x, 0.0);
-    return x <= 1 ? ((a + 2) * x - a - 3) * x * x + 1 : x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
+    return x <= 1 ? nearCubicWeight(x, a) : x < 2 ? farCubicWeight(x, a) : 0;
   }
 
   Tensor interpolate(const Tensor &x, const Axis &axis) const {

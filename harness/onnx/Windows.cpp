@@ -1,7 +1,6 @@
 // Convolutions and pooling.
 #include "dialect/rock/Scalars.h"
 #include "harness/onnx/Call.h"
-#include "passes/import/Scalars.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -128,14 +127,13 @@ public:
       : b(call.b), window(call, call.ranked(0, 3).shape, call.required<Shape>("kernel_shape")),
         places(window.slide(call.integer("ceil_mode", 0) != 0)) {}
 
-  /// `inside` fills the padding, and `beyond` what a last window needs past that.
-  Tensor reduce(Tensor x, arith::AtomicRMWKind kind, const Tensor &inside,
-                const Tensor &beyond) const {
+  /// The taps are further axes. `inside` fills the padding, and `beyond` what a last window needs
+  /// past that.
+  Tensor windowsOf(Tensor x, const Tensor &inside, const Tensor &beyond) const {
     int64_t rank = x.rank();
     Integers none(rank, 0), low = none;
-    Sizes high = none, further = none, shape = x.shape.take_front(2);
-    shape.append(places);
-    Sizes windows = shape;
+    Sizes high = none, further = none, windows = x.shape.take_front(2);
+    windows.append(places);
     Coordinates at = b.loops(rank);
     for (auto [d, count] : llvm::enumerate(places)) {
       low[d + 2] = window.lowPadding[d];
@@ -146,13 +144,18 @@ public:
       at[d + 2] = at[d + 2] * window.strides[d] + b.loop(rank + int64_t(d)) * window.dilations[d];
       windows.push_back(window.taps[d]);
     }
-    x = b.pad(b.pad(x, low, high, inside), none, further, beyond);
-    return b.reshape(b.reduce(b.view(x, windows, at), axesFrom(rank, std::ssize(windows)), kind),
-                     shape);
+    return b.view(b.pad(b.pad(x, low, high, inside), none, further, beyond), windows, at);
+  }
+
+  Tensor reduce(const Tensor &windows, arith::AtomicRMWKind kind) const {
+    int64_t rank = windows.rank() - std::ssize(places);
+    return b.reshape(b.reduce(windows, axesFrom(rank, windows.rank()), kind),
+                     windows.shape.take_front(rank));
   }
 
   Tensor sum(const Tensor &x, double padding = 0) const {
-    return reduce(x, arith::AtomicRMWKind::addf, b.number(x.type, padding), b.number(x.type, 0));
+    return reduce(windowsOf(x, b.number(x.type, padding), b.number(x.type, 0)),
+                  arith::AtomicRMWKind::addf);
   }
 
   /// The elements in each window.
@@ -175,14 +178,39 @@ private:
   Sizes places;
 };
 
-Tensor maxPool(const Call &call) {
-  using enum arith::AtomicRMWKind;
-  require(!call.wants(1), "its output of indices is not supported");
+/// Where the first maximum of each window lies in the flattened input.
+Tensor placesOfMaxima(const Call &call, const Pool &pool, const Tensor &windows, Tensor maxima) {
+  Builder &b = call.b;
+  Sizes shape = call[0].shape, image = shape.drop_front(2), spread = maxima.shape;
+  spread.resize(windows.rank(), 1);
+  Type i64 = b.b.getI64Type();
+  Tensor nowhere = b.constant(i64, {}, b.b.getI64IntegerAttr(INT64_MAX));
+  Tensor places = b.reshape(b.positions(shape.product()), shape);
+  Tensor found = pool.reduce(
+      b.map({windows, b.reshape(maxima, spread), pool.windowsOf(places, nowhere, nowhere), nowhere},
+            i64, [](Terms e) { return select(isSameOrNaN(e[0], e[1]), e[2], e[3]); }),
+      arith::AtomicRMWKind::mins);
+  if (!call.integer("storage_order", 0))
+    return found;
+  // The image's axes count in the opposite order.
+  return b.map(found, i64, [&](Terms e) {
+    Term rest = e[0], pixel = e[0].like(0);
+    for (const Size &size : llvm::reverse(image)) {
+      Term length = b.integer(b.length(size));
+      pixel = pixel * length + rest.apply<arith::RemSIOp>(length);
+      rest = rest.apply<arith::DivSIOp>(length);
+    }
+    return rest * b.integer(b.length(image.product())) + pixel;
+  });
+}
+
+Items maxPool(const Call &call) {
+  Pool pool(call);
   Tensor x = call[0];
-  auto kind = x.isFloat() ? maximumf : x.type.isUnsignedInteger() ? maxu : maxs;
-  Tensor least =
-      call.b.constant(x.type, {}, Attribute(identityOf(call.b.b, kind, signless(x.type))));
-  return Pool(call).reduce(x, kind, least, least);
+  arith::AtomicRMWKind kind = extreme(x.type, /*isMax=*/true);
+  Tensor least = call.b.identity(kind, x.type), windows = pool.windowsOf(x, least, least);
+  Tensor maxima = pool.reduce(windows, kind);
+  return {maxima, call.wants(1) ? placesOfMaxima(call, pool, windows, maxima) : Tensor()};
 }
 
 Tensor averagePool(const Call &call) {

@@ -169,9 +169,6 @@ def in_halves(inputs: Inputs) -> Inputs:
 
 
 def export(model: nn.Module, inputs: Inputs, path: Path) -> None:
-    """With the exporter's defaults."""
-    import onnxscript
-    # Before this, its optimiser mixes up the biases of two convolutions that share an input.
-    is_sound = tuple(map(int, onnxscript.__version__.split(".")[:3])) >= (0, 5, 7)
-    torch.onnx.export(model, inputs, path, verbose=False,
-                      optimize=is_sound or not isinstance(model, torchvision.models.ResNet))
+    """The exporter's optimiser would fold batch norms in f16, and so change the network."""
+    has_batch_norms = any(isinstance(each, nn.BatchNorm2d) for each in model.modules())
+    torch.onnx.export(model, inputs, path, verbose=False, optimize=not has_batch_norms)

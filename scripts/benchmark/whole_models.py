@@ -18,8 +18,8 @@ from .gpu_lock import GpuLock
 from .records import BenchError
 from .workloads import Peer
 
-# Against f32, as for any problem in f16. It is eager PyTorch's own error if that is larger.
-LARGEST_ERROR = 0.002
+# How many times the error of eager PyTorch in f16 chert's may be.
+ERROR_FACTOR = 2
 
 
 @dataclass
@@ -114,7 +114,7 @@ class Case:
                 graphs.append(timing.Graph([peer]))
             times = timing.time_in_turn(graphs)
             figures.error = distance(result, self.wanted)
-            if not figures.error <= max(LARGEST_ERROR, figures.eager_error or 0):
+            if not figures.error <= ERROR_FACTOR * (figures.eager_error or 0):
                 raise BenchError("the result is wrong")
             figures.microseconds, figures.peer_microseconds = times[0], times[1] if peer else None
             self.profiles = list(map(kernel_times, graphs)) if self.settings.with_launches else []

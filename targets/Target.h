@@ -35,10 +35,11 @@ struct InstructionSet {
   int64_t asyncTransposedBytes = 0;
   /// Null if the chip has none.
   const Tma *tma = nullptr;
-  /// Likewise. For lanes 16 or 32 apart, the lower one's `y` and the upper one's `x` change places.
-  /// Both are i32.
+  /// For lanes that lie one of these distances apart, the lower one's `y` and the upper one's `x`
+  /// change places. Both are i32.
+  llvm::SmallVector<int64_t, 2> swapDistances;
   std::pair<mlir::Value, mlir::Value> (*swapLanes)(Emitter &b, mlir::Value x, mlir::Value y,
-                                                   int64_t distance) = nullptr;
+                                                   mlir::Value lane, int64_t distance) = nullptr;
 };
 
 /// The functions of f32 that are one instruction, which flushes subnormals.

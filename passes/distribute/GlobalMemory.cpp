@@ -130,47 +130,67 @@ void requireFirstCopy(Position &position, ArrayRef<Digit> digits, Index number) 
   }
 }
 
-/// The layout after the lanes that lie `distance` apart have traded runs, so that each has one that
-/// is twice as long. Nothing unless their runs are neighbours. For a distance of 16:
+/// Lanes that lie `distance` apart and have neighbouring runs can trade them, so that each has one
+/// that is twice as long. For a distance of 16:
 ///
 ///   element [4:n1, 2:n16], lane [16:m1, 4:n4]   gives   element [8:n1], lane [16:m1, 2:n16, 2:n8]
-std::optional<Layout> withLongerRuns(const Layout &layout, int64_t distance) {
+struct Trade {
+  /// In the first, a lane's runs are so ordered that each two are traded for one of the second.
+  Layout before, after;
+};
+
+std::optional<Trade> tradeRuns(const Layout &layout, int64_t distance) {
   Digits own = layout.elements;
   own.append(layout.registers);
   own = simplify(own);
   auto below = splitDigits(layout.lanes, distance), above = splitDigits(layout.lanes, 2 * distance);
-  if (own.size() < 2 || own[0].stride != 1 || own[1].size % 2 != 0 || !below || !above ||
+  if (own.empty() || own[0].stride != 1 || !below || !above ||
       placeOf(layout.lanes, distance)[own[0].axis] != own[0].size)
     return std::nullopt;
-  Digits lanes = below->first;
-  lanes.push_back({2, own[1].axis, own[1].stride});
-  lanes.append(above->second);
-  own[0].size *= 2;
-  own[1] = {own[1].size / 2, own[1].axis, 2 * own[1].stride};
-  return Layout{own, {}, lanes, layout.waves}.simplified();
+  Digit *next = llvm::find_if(llvm::drop_begin(own),
+                              [&](const Digit &digit) { return digit.axis == own[0].axis; });
+  if (next == own.end() || next->size % 2 != 0)
+    return std::nullopt;
+  Digit traded{2, next->axis, next->stride};
+  *next = {next->size / 2, next->axis, 2 * next->stride};
+  Trade trade{{own, {}, layout.lanes, layout.waves}, {own, {}, below->first, layout.waves}};
+  trade.before.elements.insert(trade.before.elements.begin() + 1, traded);
+  trade.after.elements[0].size *= 2;
+  trade.after.lanes.push_back(traded);
+  trade.after.lanes.append(above->second);
+  trade.after = trade.after.simplified();
+  return trade;
 }
 
-/// A matrix instruction leaves a lane only four neighbouring results, which in a narrow type are
-/// less than a store can take.
+/// A matrix instruction leaves a lane only two or four neighbouring results. In a narrow type they
+/// are less than a store can take, and a wave's fill only a part of a sector of each row. On an
+/// H100 that halves the speed of writing.
 void widenRuns(Thread &thread, tile::StoreOp op, Layout &layout, Cells &cells) {
+  constexpr int64_t enoughOfRow = 64;
   Emitter &b = thread.b;
-  auto swapLanes = thread.kernel.instructions().swapLanes;
-  Type element = op.getValue().getType().getElementType();
-  for (int64_t distance : {16, 32}) {
-    std::optional<Layout> longer = swapLanes ? withLongerRuns(layout, distance) : std::nullopt;
-    int64_t run = placeOf(layout.lanes, distance)[0] + placeOf(layout.lanes, distance)[1];
-    if (!longer || run * bytesOf(element) % 4 != 0 || run * bytesOf(element) >= vectorBytes ||
-        vectorsOf(thread, op, *longer).size() >= vectorsOf(thread, op, layout).size())
+  const InstructionSet &instructions = thread.kernel.instructions();
+  for (int64_t distance : instructions.swapDistances) {
+    std::optional<Trade> trade = tradeRuns(layout, distance);
+    if (!trade)
       continue;
-    SmallVector<Value> runs = gatherAll(b, cells, run);
+    Digit run = trade->before.elements[0];
+    int64_t bytes = run.size * bytesOf(op.getValue().getType().getElementType()), ofRow = bytes;
+    for (const Digit &digit : layout.lanes)
+      ofRow *= digit.axis == run.axis && digit.stride != 0 ? digit.size : 1;
+    if (bytes % 4 != 0 || bytes >= vectorBytes || ofRow >= enoughOfRow ||
+        vectorsOf(thread, op, trade->after).size() >= vectorsOf(thread, op, layout).size())
+      continue;
+    Cells ordered = llvm::map_to_vector(*registerMoves(layout, trade->before),
+                                        [&](int64_t cell) { return cells[cell]; });
+    SmallVector<Value> runs = gatherAll(b, ordered, run.size);
     for (size_t first = 0; first < runs.size(); first += 2) {
       auto low = wordsOf(b, runs[first]), high = wordsOf(b, runs[first + 1]);
       for (auto [x, y] : llvm::zip(low, high))
-        std::tie(x, y) = swapLanes(b, x, y, distance);
+        std::tie(x, y) = instructions.swapLanes(b, x, y, thread.lane, distance);
       runs[first] = reinterpret(b, gather(b, cellsOf(low)), runs[first].getType());
       runs[first + 1] = reinterpret(b, gather(b, cellsOf(high)), runs[first].getType());
     }
-    layout = *longer;
+    layout = trade->after;
     cells = cellsOf(runs);
   }
 }

@@ -62,7 +62,7 @@ Value readTransposed(Emitter &b, const SharedCopy &, Value pointer) {
                                          ArrayAttr(), ArrayAttr(), ArrayAttr());
 }
 
-std::pair<Value, Value> swapLanes(Emitter &b, Value x, Value y, int64_t distance) {
+std::pair<Value, Value> swapLanes(Emitter &b, Value x, Value y, Value /*lane*/, int64_t distance) {
   Value no = constantLike(b, b.getI1Type(), 0);
   Value both =
       callIntrinsic(b, LLVM::LLVMStructType::getLiteral(b.getContext(), {x.getType(), y.getType()}),
@@ -82,8 +82,10 @@ InstructionSet AmdgpuTarget::listInstructions(const Chip &chip) const {
     set.asyncCopies.push_back({16, descriptorRange, loadToLds});
   if (chip.has(Capability::DirectToLds))
     set.asyncCopies.push_back({4, descriptorRange, loadToLds});
-  if (chip.has(Capability::LaneSwaps))
+  if (chip.has(Capability::LaneSwaps)) {
+    set.swapDistances = {16, 32};
     set.swapLanes = swapLanes;
+  }
   return set;
 }
 

@@ -45,10 +45,14 @@ Value NvptxTarget::makeUniform(Emitter &b, Value value) const {
                               constantI32(b, 31), NVVM::ShflKind::idx, UnitAttr());
 }
 
-Value NvptxTarget::shuffleXor(Emitter &b, Value value, Value, int64_t distance,
-                              const Chip &) const {
+Value shuffleXor(Emitter &b, Value value, int64_t distance) {
   return NVVM::ShflOp::create(b, value.getType(), allLanes(b), value, constantI32(b, distance),
                               constantI32(b, 31), NVVM::ShflKind::bfly, UnitAttr());
+}
+
+Value NvptxTarget::shuffleXor(Emitter &b, Value value, Value, int64_t distance,
+                              const Chip &) const {
+  return nvptx::shuffleXor(b, value, distance);
 }
 
 Value NvptxTarget::anyLane(Emitter &b, Value condition, const Chip &) const {

@@ -97,6 +97,15 @@ void copyAsync(Emitter &b, const AsyncCopy &row, Value target, Value lane,
   inlinePtx(b, text, {}, operands);
 }
 
+std::pair<Value, Value> swapLanes(Emitter &b, Value x, Value y, Value lane, int64_t distance) {
+  Value isUpper = arith::CmpIOp::create(b, arith::CmpIPredicate::ne,
+                                        arith::AndIOp::create(b, lane, constantI32(b, distance)),
+                                        constantI32(b, 0));
+  Value received = shuffleXor(b, arith::SelectOp::create(b, isUpper, x, y), distance);
+  Value first = arith::SelectOp::create(b, isUpper, received, x);
+  return {first, arith::SelectOp::create(b, isUpper, y, received)};
+}
+
 } // namespace
 
 InstructionSet NvptxTarget::listInstructions(const Chip &chip) const {
@@ -112,6 +121,8 @@ InstructionSet NvptxTarget::listInstructions(const Chip &chip) const {
   }
   for (int64_t bytes : {16, 8, 4})
     set.asyncCopies.push_back({bytes, INT64_MAX, copyAsync});
+  set.swapDistances = {1, 2};
+  set.swapLanes = swapLanes;
   if (chip.has(Capability::TensorCopies))
     set.tma = &hopperTma();
   return set;

@@ -5,6 +5,8 @@
 
 namespace chert::nvptx {
 
+mlir::Value shuffleXor(Emitter &b, mlir::Value value, int64_t distance);
+
 class NvptxTarget final : public Target {
 public:
   InstructionSet listInstructions(const Chip &chip) const override;

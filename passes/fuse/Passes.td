@@ -142,7 +142,7 @@ def SortByIndexPass : Pass<"rock-sort-by-index", "::mlir::ModuleOp"> {
 }
 
 def RepackOperandsPass : Pass<"rock-repack-operands", "::mlir::ModuleOp"> {
-  let summary = "Copy operands that TMA cannot address, and block scales, into a better layout";
+  let summary = "Copy operands that TMA cannot address or loads slowly, and block scales, into a better layout";
 }
 
 def TieResultsPass : Pass<"rock-tie-results", "::mlir::ModuleOp"> {

@@ -1,7 +1,9 @@
 // A copy in the right layout costs little beside a large matmul that runs without TMA, or that
 // wastes most of each cache line.
+#include "passes/analysis/Contiguity.h"
 #include "passes/analysis/StoredTensors.h"
 #include "passes/analysis/Transfers.h"
+#include "passes/analysis/Weights.h"
 #include "passes/fuse/Passes.h"
 #include "passes/fuse/RewritePass.h"
 #include "passes/fuse/Rewrites.h"
@@ -28,6 +30,8 @@ constexpr BreakEven againstWideLoads{4e8, 128}, againstNarrowLoads{8e7, 32};
 /// For block scales: the multiply-adds of each compute unit, and the shorter side of the result.
 constexpr double leastWorkForScales = 6e8;
 constexpr int64_t leastReuseOfScales = 512;
+/// With fewer, few workgroups share the weights.
+constexpr int64_t leastRowsToPad = 1024;
 
 class Repacker {
 public:
@@ -120,10 +124,38 @@ void repackScales(GemmOp gemm, const Workload &work, double multiplyAdds) {
     }
 }
 
+/// Every workgroup loads the weights again. If their rows end within a sector, an H100 serves only
+/// about three of those rows in a cycle, for all of its TMA units together. So K is padded with
+/// zeros, which TMA makes up for the other operand.
+void padWeights(GemmOp gemm, const Machine &machine) {
+  Workload work(gemm, machine);
+  Size depth = work.exact[3];
+  Size padded = roundUp(depth, sectorBytes / tile::elementBytes(gemm.getB().getType()));
+  if (padded == depth || gemm.getScaleA() || work.m < leastRowsToPad ||
+      !followsFromWeights(gemm.getB()) ||
+      llvm::any_of(
+          work.operands,
+          [](const Operand &operand) {
+            return operand.isComputed || operand.isTransposed || operand.spansAxes ||
+                   operand.loadBytes < vectorBytes;
+          }))
+    return;
+  emitRemark(gemm.getLoc(), "these weights are stored once with K padded to whole sectors");
+  OpBuilder b(gemm);
+  for (auto [use, operand] : llvm::zip(gemm.getMatrices(), work.operands)) {
+    Sizes shape = shapeOf(use.get());
+    shape[operand.depthAxis + 1] = padded;
+    use.set(createView(b, gemm.getLoc(), use.get(), shape, Index::variables(shape)));
+  }
+  gemm.getBMutable().assign(repacked(b, gemm.getLoc(), gemm.getB(), /*axis=*/1));
+}
+
 void repackOperands(MatmulOpInterface op, const Machine &machine) {
   const InstructionSet &instructions = InstructionSet::of(machine.chip);
   if (machine.hasOneLaunch || (!instructions.tma && !machine.chip.has(Capability::ScaledMatrix)))
     return;
+  if (auto gemm = dyn_cast<GemmOp>(*op); gemm && instructions.tma)
+    padWeights(gemm, machine);
   Workload work(op, machine);
   double multiplyAdds =
       double(work.batches) * double(work.m) * double(work.n) * double(work.k + work.width);

@@ -7,17 +7,12 @@
 #include "support/Failure.h"
 
 using namespace mlir;
+using chert::rock::ownerOf;
 
 namespace chert {
 namespace {
 
 constexpr int64_t workspaceAlignment = 256;
-
-/// The value that first had the buffer which updates have passed on to this one.
-Value ownerOf(Value value) {
-  auto update = value.hasOneUse() ? dyn_cast<rock::OverwriteOp>(*value.user_begin()) : nullptr;
-  return rock::beforeUpdates(update && update.getWritten() == value ? update.getOld() : value);
-}
 
 Size bytesOf(Value value) { return rock::numElements(value) * tile::elementBytes(value.getType()); }
 
@@ -86,10 +81,12 @@ llvm::Expected<ProgramFunction> readFunction(func::FuncOp host) {
       return badInput("no launch of @{0} writes its result {1}", function.name, number);
   for (auto op : host.getOps<rock::LaunchOp>())
     for (Value result : op.getSetup() ? op.getResults() : ValueRange()) {
-      if (!bytesOf(result).isStatic() ||
-          !buffers.try_emplace(result, BufferRef{{}, function.preparedBytes, true}).second)
+      auto [entry, isNew] =
+          buffers.try_emplace(ownerOf(result), BufferRef{{}, function.preparedBytes, true});
+      if (!bytesOf(result).isStatic() || !entry->second.isPrepared)
         return badInput("a setup launch of @{0} writes what differs between calls", function.name);
-      function.preparedBytes += roundUp(bytesOf(result), workspaceAlignment).value();
+      if (isNew)
+        function.preparedBytes += roundUp(bytesOf(result), workspaceAlignment).value();
     }
   DenseMap<Value, int64_t> lastUse;
   for (auto [step, op] : llvm::enumerate(host.getOps<rock::LaunchOp>()))

@@ -110,6 +110,11 @@ Value beforeUpdates(Value value) {
   return value;
 }
 
+Value ownerOf(Value value) {
+  auto update = value.hasOneUse() ? dyn_cast<OverwriteOp>(*value.user_begin()) : nullptr;
+  return beforeUpdates(update && update.getWritten() == value ? update.getOld() : value);
+}
+
 LogicalResult OverwriteOp::verify() {
   auto launch = getWritten().getDefiningOp<LaunchOp>();
   Operation *older = getOld().getDefiningOp();

@@ -16,5 +16,7 @@ mlir::SymbolRefAttr kernelSymbol(mlir::StringAttr name);
 
 /// The value whose buffer a chain of `rock.overwrite` has written to.
 mlir::Value beforeUpdates(mlir::Value value);
+/// The same, also for what a launch writes as an update.
+mlir::Value ownerOf(mlir::Value value);
 
 } // namespace chert::rock

@@ -32,4 +32,21 @@ bool followsFromWeights(Value tensor) {
   return llvm::any_of(sources, isWeight);
 }
 
+DenseSet<Value> valuesOfEveryCall(Block &function) {
+  DenseSet<Value> values;
+  values.insert_range(llvm::make_filter_range(function.getArguments(), isWeight));
+  if (values.empty())
+    return values;
+  for (Operation &op : function)
+    if (hasStaticResults(op) &&
+        llvm::all_of(op.getOperands(), [&](Value operand) { return values.contains(operand); }))
+      values.insert_range(op.getResults());
+  return values;
+}
+
+bool hasStaticResults(Operation &op) {
+  return llvm::all_of(op.getResultTypes(),
+                      [](Type type) { return cast<ShapedType>(type).hasStaticShape(); });
+}
+
 } // namespace chert

@@ -39,7 +39,8 @@ struct Kernel {
 class Partitioner {
 public:
   Partitioner(func::FuncOp host, ModuleOp kernels, llvm::StringSet<> &names)
-      : host(host), block(host.front()), epilogues(block), kernels(kernels), names(names) {}
+      : host(host), block(host.front()), epilogues(block), fixed(valuesOfEveryCall(block)),
+        kernels(kernels), names(names) {}
 
   void run() {
     collectOutputs();
@@ -111,7 +112,7 @@ private:
     auto isElementwise = [&](const Kernel &one) {
       return !epilogues.isAnchor(one.place) &&
              !one.outputs.front().value.getDefiningOp<rock::PackOp>() &&
-             (asksForOneLaunch(host) || !followsFromWeights(one.outputs.front().value));
+             (asksForOneLaunch(host) || !fixed.contains(one.outputs.front().value));
     };
     // An update must follow the kernels that write its buffer, and those that read it.
     if (Value updated = updatedBy(next.outputs.front());
@@ -215,6 +216,7 @@ private:
   func::FuncOp host;
   Block &block;
   EpilogueAnalysis epilogues;
+  DenseSet<Value> fixed;
   ModuleOp kernels;
   llvm::StringSet<> &names;
   llvm::StringMap<int64_t> suffixes;

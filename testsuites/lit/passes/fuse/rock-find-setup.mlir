@@ -1,6 +1,6 @@
 // RUN: chert-opt %s --rock-partition --rock-find-setup | grep -v chert.source | FileCheck %s --implicit-check-not=setup,
 // Arguments that are no weights may change with each call.
-// RUN: sed 's/{chert.weight}//' %s | chert-opt --rock-partition --rock-find-setup | not grep '{setup'
+// RUN: sed 's/{chert.weight}//g' %s | chert-opt --rock-partition --rock-find-setup | not grep '{setup'
 
 !m = tensor<4x4xf32>
 !column = tensor<4x1xf32>
@@ -31,4 +31,24 @@ func.func @f(%x: !m, %w: !m {chert.weight}) -> (!column, !column) {
   }
   %7 = rock.reduce min %w : !m to !column
   return %6, %7 : !column, !column
+}
+
+// An update of a buffer is setup if all that writes the buffer is. The second table is not: each
+// call writes rows into it, and so must start from a fresh copy.
+// CHECK-LABEL: func.func @updates(
+// CHECK-NEXT: %[[COPY:.*]] = rock.launch {{.*}}(%arg1) {{.*}} {setup,
+// CHECK-NEXT: %[[ROWS:.*]] = rock.launch {{.*}}scatter{{.*}} {setup,
+// CHECK-NEXT: rock.overwrite %[[COPY]] with %[[ROWS]]
+// CHECK: return
+func.func @updates(%x: !m, %w: !m {chert.weight}, %ids: tensor<4x4xi32> {chert.weight}) -> !m {
+  %0 = rock.materialize %w : !m
+  %1 = rock.scatter %w into %0 by (i, j) -> (0, j) plus (%ids : tensor<4x4xi32>) times [1] on [0] : !m into !m
+  %2 = rock.materialize %w : !m
+  %3 = rock.scatter %x into %2 by (i, j) -> (0, j) plus (%ids : tensor<4x4xi32>) times [1] on [0] : !m into !m
+  %4 = rock.map %1, %3 : !m, !m -> !m {
+  ^bb0(%a: f32, %b: f32):
+    %c = arith.mulf %a, %b : f32
+    rock.yield %c : f32
+  }
+  return %4 : !m
 }

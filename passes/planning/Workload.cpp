@@ -119,7 +119,8 @@ Operand measureOperand(Value matrices, unsigned depthAxis, const Chip &chip) {
                      }) ||
         llvm::any_of(access->address.bounds,
                      [&](const Bound &b) { return b.index.dependsOn(depthAxis + 1); });
-    if (access->address.offset.hasLookups()) {
+    operand.isGathered = access->address.offset.hasLookups();
+    if (operand.isGathered || operand.spansAxes) {
       Position position{Index::variables(rock::shapeOf(matrices))};
       operand.mostBytes =
           double(bytes * rock::numElements(rock::lookThroughGathers(matrices, position)).typical());

@@ -29,7 +29,8 @@ struct Operand {
   double ops = 0;
   /// What it reads from memory for each element.
   double bytesEach = 0;
-  /// The most that all batches can read, if they gather from the same source.
+  bool isGathered = false;
+  /// The size of its source, if gathers or a filter's taps read that many times.
   double mostBytes = HUGE_VAL;
   /// The large loads of its prologue, if copies can bring them all to shared memory as they are.
   llvm::SmallVector<RawAccess, 1> raw;
@@ -78,7 +79,7 @@ struct Workload {
   Siblings siblings;
 
   bool isChain() const { return width != 0; }
-  bool isPaged() const { return hasKeyRange && operands[Rhs].mostBytes < HUGE_VAL; }
+  bool isPaged() const { return hasKeyRange && operands[Rhs].isGathered; }
 };
 
 /// The rough cost of a scalar region, in multiply-adds.

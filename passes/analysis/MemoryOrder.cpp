@@ -50,8 +50,8 @@ Reads::Reads(Value tensor) {
                         : *llvm::max_element(all, [](const Read &a, const Read &b) {
                             return a.size() < b.size();
                           });
-  // A matmul's kernel will store the end of its epilogue, in the order that this has.
-  if (largest.buffer.getDefiningOp<rock::MatmulOpInterface>()) {
+  // An anchor's kernel will store the end of its epilogue, in the order that this has.
+  if (isa_and_present<rock::MatmulOpInterface, rock::ReduceOp>(largest.buffer.getDefiningOp())) {
     Value stored = rock::lookThroughViews(tensor, everything);
     largest = readOf(stored, everything);
   }

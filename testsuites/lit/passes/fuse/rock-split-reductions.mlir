@@ -83,3 +83,19 @@ func.func @short_row(%x: tensor<2048xf16>) -> tensor<1xf16> {
   %sum = rock.reduce sum %x : tensor<2048xf16> to tensor<1xf16>
   return %sum : tensor<1xf16>
 }
+
+// The first sum's kernel will store the transpose, in which the second's rows lie side by side. A
+// workgroup takes a line's worth of them, so there are too few to fill the chip.
+// CHECK-LABEL: @after_a_stencil
+// CHECK-COUNT-3: rock.reduce sum
+func.func @after_a_stencil(%x: tensor<512x16384x3xf32>) -> tensor<1x512xf32> {
+  %0 = rock.reduce sum %x : tensor<512x16384x3xf32> to tensor<512x16384x1xf32>
+  %1 = rock.view %0 by (i, j) -> (j, i, 0) : tensor<512x16384x1xf32> to tensor<16384x512xf32>
+  %2 = rock.map %1 : tensor<16384x512xf32> -> tensor<16384x512xf32> {
+  ^bb0(%a: f32):
+    %b = math.absf %a : f32
+    rock.yield %b : f32
+  }
+  %3 = rock.reduce sum %2 : tensor<16384x512xf32> to tensor<1x512xf32>
+  return %3 : tensor<1x512xf32>
+}

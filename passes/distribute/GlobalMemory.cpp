@@ -163,8 +163,8 @@ std::optional<Trade> tradeRuns(const Layout &layout, int64_t distance) {
 }
 
 /// A matrix instruction leaves a lane only two or four neighbouring results. In a narrow type they
-/// are less than a store can take, and a wave's fill only a part of a sector of each row. On an
-/// H100 that halves the speed of writing.
+/// are less than a store can take, and a wave's fill only a part of a sector of each row. That can
+/// halve the speed of writing.
 void widenRuns(Thread &thread, tile::StoreOp op, Layout &layout, Cells &cells) {
   constexpr int64_t enoughOfRow = 64;
   Emitter &b = thread.b;

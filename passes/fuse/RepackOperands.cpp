@@ -124,9 +124,9 @@ void repackScales(GemmOp gemm, const Workload &work, double multiplyAdds) {
     }
 }
 
-/// Every workgroup loads the weights again. If their rows end within a sector, an H100 serves only
-/// about three of those rows in a cycle, for all of its TMA units together. So K is padded with
-/// zeros, which TMA makes up for the other operand.
+/// Every workgroup loads the weights again. If their rows end within a sector, the cache serves
+/// only about three of them in a cycle, for the whole chip. So K is padded with zeros, which TMA
+/// makes up for the other operand.
 void padWeights(GemmOp gemm, const Machine &machine) {
   Workload work(gemm, machine);
   Size depth = work.exact[3];

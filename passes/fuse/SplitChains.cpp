@@ -27,21 +27,22 @@ void splitIfCheaper(AttentionOp chain, const Machine &machine) {
   OpBuilder b(chain);
   Location loc = chain.getLoc();
   Operation *previous = chain->getPrevNode();
-  auto first = GemmOp::create(b, loc, chain.getQueries(), chain.getKeys(),
-                              chain.getRegion().getArgument(0).getType());
+  Value score = chain.getRegion().getArgument(0);
+  auto first =
+      GemmOp::create(b, score.getLoc(), chain.getQueries(), chain.getKeys(), score.getType());
   SmallVector<Value> inputs{first};
   llvm::append_range(inputs, chain.getExtras());
-  Value between = createMap(b, loc, inputs, [&](ValueRange elements) {
+  Value between = createMap(b, score.getLoc(), inputs, [&](ValueRange elements) {
     Block &body = chain.getRegion().front();
     IRMapping mapping;
     mapping.map(body.getArguments(), elements);
     for (Operation &op : body.without_terminator())
       b.clone(op, mapping);
-    return convertScalar(b, loc, mapping.lookup(body.getTerminator()->getOperand(0)),
+    return convertScalar(b, score.getLoc(), mapping.lookup(body.getTerminator()->getOperand(0)),
                          getElementTypeOrSelf(chain.getValues()));
   });
-  auto second = GemmOp::create(b, loc, MaterializeOp::create(b, loc, between), chain.getValues(),
-                               getElementTypeOrSelf(chain.getResult()));
+  auto second = GemmOp::create(b, loc, MaterializeOp::create(b, score.getLoc(), between),
+                               chain.getValues(), getElementTypeOrSelf(chain.getResult()));
   chain.getResult().replaceAllUsesWith(second);
   double apart = FusionCosts{machine}.toLaunch();
   for (GemmOp gemm : {first, second}) {

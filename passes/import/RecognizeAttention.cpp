@@ -190,6 +190,7 @@ private:
     OpBuilder inside(b.getContext());
     Block *body = inside.createBlock(&attention.getRegion(), {}, ValueRange(arguments).getTypes(),
                                      SmallVector<Location>(arguments.size(), b.getLoc()));
+    body->getArgument(0).setLoc(first.getLoc());
     rock::YieldOp::create(inside, b.getLoc(),
                           ElementGraph::emit(inside, masks.score, arguments, body->getArguments()));
     second.replaceAllUsesWith(attention.getResult());

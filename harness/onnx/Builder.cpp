@@ -263,10 +263,17 @@ Term Builder::element(const Tensor &x, Terms at) {
 
 Term Builder::integer(const Term &index) { return index.to<arith::IndexCastOp>(b.getI64Type()); }
 
-/// Unlike `migraphx.convert`, integers wrap, and floats of 16 bits overflow to infinity.
 Term Builder::convert(const Term &x, Type from, Type to) {
   if (from == to)
     return x;
+  Term y = emitConversion(x, from, to);
+  if (x.isFloat() != y.isFloat() && std::min(x.bits(), y.bits()) >= 32 && !to.isUnsignedInteger())
+    conversions[y] = x;
+  return y;
+}
+
+/// Unlike `migraphx.convert`, integers wrap, and floats of 16 bits overflow to infinity.
+Term Builder::emitConversion(const Term &x, Type from, Type to) {
   if (to.isInteger(1))
     return equals(x.isFloat() ? term(widen(b, x)) : x, 0) ^ 1;
   bool isUnsigned = from.isUnsignedInteger() || from.isInteger(1);

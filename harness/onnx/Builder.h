@@ -113,11 +113,14 @@ public:
   mlir::Value withSign(mlir::Value tensor, mlir::Type element);
   /// The size, if `length` gave this value.
   std::optional<Size> sizeOf(mlir::Value value) const;
+  /// The source, if `convert` gave this value between a wide integer and a wide float. Else null.
+  mlir::Value convertedFrom(mlir::Value value) const { return conversions.lookup(value); }
 
   arithmetic::Emitter b;
   LinalgBuilder linalg{b};
 
 private:
+  Term emitConversion(const Term &x, mlir::Type from, mlir::Type to);
   mlir::AffineMap mapOf(int64_t loops, const Coordinates &at);
   /// Of a tensor that is broadcast to this shape.
   Coordinates stretched(const Tensor &x, const Sizes &shape);
@@ -128,6 +131,7 @@ private:
   mlir::func::FuncOp function;
   std::map<Size, mlir::Value, SizeOrder> lengths;
   llvm::DenseMap<mlir::Value, Size> sizes;
+  llvm::DenseMap<mlir::Value, mlir::Value> conversions;
 };
 
 } // namespace chert::onnx

@@ -58,7 +58,8 @@ Integers Call::integers(size_t number) const { return llvm::map_to_vector(sizes(
 std::vector<double> Call::reals(size_t number) const {
   std::vector<double> numbers;
   for (const Element &element : constant(number))
-    numbers.push_back(element.real ? element.number() : double(fixed(element.integer)));
+    numbers.push_back(element.real ? element.real.getValueAsDouble()
+                                   : double(fixed(element.integer)));
   return numbers;
 }
 

@@ -224,6 +224,11 @@ std::optional<Element> Folder::scalar(Value value, Scalars &known, ArrayRef<int6
     return found->second;
   if (std::optional<Size> size = builder.sizeOf(value))
     return Element{*size};
+  // PyTorch's exporter takes shapes through floats and back.
+  if (Value source = builder.convertedFrom(value))
+    if (std::optional<Element> size = scalar(source, known, loops);
+        !size || !size->integer.isStatic())
+      return size;
   Operation *op = value.getDefiningOp();
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return elementOf(constant.getValue());

@@ -16,10 +16,10 @@ namespace chert::onnx {
 struct Element {
   /// Extended by its sign, but a truth is 0 or 1.
   Size integer;
-  /// Null for an integer.
+  /// Null for an integer, and for a float that is a size at run time.
   mlir::FloatAttr real;
 
-  double number() const { return real ? real.getValueAsDouble() : double(integer.value()); }
+  bool isZero() const { return real ? real.getValue().isZero() : integer == 0; }
   /// Null unless it is static.
   mlir::Attribute toAttribute(mlir::Type type) const;
 };

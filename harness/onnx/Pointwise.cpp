@@ -160,7 +160,7 @@ bool guardsSoftmax(const Call &call) {
   auto check = test.getBody()->back().getOperand(0).getDefiningOp<arith::CmpFOp>();
   const Elements *other = call.context.known(call[1]);
   return check && check.getPredicate() == arith::CmpFPredicate::UNO && other &&
-         other->size() == 1 && other->front().number() == 0;
+         other->size() == 1 && other->front().isZero();
 }
 
 Tensor where(const Call &call) {

@@ -30,9 +30,7 @@ Tensors spreadOperands(const Call &call) {
   Tensors operands{x, spread(call[1])};
   // Exporters write out the zeros of a symmetric scheme.
   const Elements *zeros = call.has(2) ? call.context.known(call[2]) : nullptr;
-  if (call.has(2) && !(zeros && llvm::all_of(*zeros, [](auto &e) {
-                         return e.real ? e.number() == 0 : e.integer == 0;
-                       })))
+  if (call.has(2) && !(zeros && llvm::all_of(*zeros, std::mem_fn(&Element::isZero))))
     operands.push_back(spread(call[2]));
   return operands;
 }

@@ -40,6 +40,16 @@ def symbolic():
         expect(f"{rows}.safetensors", rows)
 
 
+def through_floats():
+    """A shape that is put together in floats, as in PyTorch's export of `as_strided`."""
+    g = Graph()
+    rows = g.Cast(g.Gather(g.Shape(g.input("x", ("batch", 6))), [0]), to=onnx.TensorProto.FLOAT)
+    shape = g.Cast(g.Concat(rows, np.float32([2, 3]), axis=0), to=onnx.TensorProto.INT64)
+    g.save("floats.onnx", g.Transpose(g.Reshape("x", shape), perm=[0, 2, 1]))
+    x = g.random((5, 6))
+    g.expect("floats.safetensors", {"x": x}, [x.reshape(5, 2, 3).transpose(0, 2, 1)])
+
+
 def external():
     """The weights of `plain`, after 64 other bytes."""
     model, _ = layer()

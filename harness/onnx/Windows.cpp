@@ -52,10 +52,14 @@ struct Window : migraphx::Window {
       if (mode.starts_with("SAME"))
         share(d, std::max<int64_t>(reach(d) - 1 - fixed((length - 1) % stride), 0));
       Size room = length + lowPadding[d] + highPadding[d] - reach(d), count = room / stride + 1;
-      // A further window must start within the image or its low padding.
-      if (roundsUp && mode == "NOTSET" && room % stride != 0 &&
-          fixed(count) * stride < fixed(length) + lowPadding[d])
-        count += 1;
+      // A further window must start within the image or its low padding. With little high padding,
+      // it does so at any length.
+      if (roundsUp && mode == "NOTSET" && room % stride != 0) {
+        if (reach(d) - highPadding[d] >= stride && room.most() >= 0)
+          count = (room + stride - 1) / stride + 1;
+        else if (fixed(count) * stride < fixed(length) + lowPadding[d])
+          count += 1;
+      }
       require(count.most() > 0, "its window is larger than its input");
       places.push_back(count);
     }
@@ -125,7 +129,7 @@ class Pool {
 public:
   explicit Pool(const Call &call)
       : b(call.b), window(call, call.ranked(0, 3).shape, call.required<Shape>("kernel_shape")),
-        places(window.slide(call.integer("ceil_mode", 0) != 0)) {}
+        roundsUp(call.integer("ceil_mode", 0) != 0), places(window.slide(roundsUp)) {}
 
   /// The taps are further axes. `inside` fills the padding, and `beyond` what a last window needs
   /// past that.
@@ -140,7 +144,9 @@ public:
       high[d + 2] = window.highPadding[d];
       Size over = (count - 1) * window.strides[d] + window.reach(d) - x.shape[d + 2] - low[d + 2] -
                   high[d + 2];
-      further[d + 2] = over.isStatic() ? std::max<int64_t>(over.value(), 0) : 0;
+      further[d + 2] = over.isStatic() ? std::max<int64_t>(over.value(), 0)
+                       : roundsUp      ? window.strides[d] - 1
+                                       : 0;
       at[d + 2] = at[d + 2] * window.strides[d] + b.loop(rank + int64_t(d)) * window.dilations[d];
       windows.push_back(window.taps[d]);
     }
@@ -175,6 +181,7 @@ public:
 private:
   Builder &b;
   Window window;
+  bool roundsUp;
   Sizes places;
 };
 

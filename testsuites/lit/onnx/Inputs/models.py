@@ -50,6 +50,17 @@ def through_floats():
     g.expect("floats.safetensors", {"x": x}, [x.reshape(5, 2, 3).transpose(0, 2, 1)])
 
 
+def rounded_up():
+    """Pooling whose last window may overhang, in an image of any width."""
+    g = Graph()
+    g.save("pool.onnx", g.AveragePool(g.input("x", (1, 2, "width")), kernel_shape=[3], strides=[2],
+                                      ceil_mode=1))
+    for width in 9, 10:
+        x = g.random((1, 2, width))
+        means = [x[..., start:start + 3].mean(-1) for start in range(0, width - 1, 2)]
+        g.expect(f"pool-{width}.safetensors", {"x": x}, [np.stack(means, -1)])
+
+
 def external():
     """The weights of `plain`, after 64 other bytes."""
     model, _ = layer()

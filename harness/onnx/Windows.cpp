@@ -56,7 +56,7 @@ struct Window : migraphx::Window {
       // it does so at any length.
       if (roundsUp && mode == "NOTSET" && room % stride != 0) {
         if (reach(d) - highPadding[d] >= stride && room.most() >= 0)
-          count = (room + stride - 1) / stride + 1;
+          count = ceilDiv(room, stride) + 1;
         else if (fixed(count) * stride < fixed(length) + lowPadding[d])
           count += 1;
       }
@@ -191,7 +191,7 @@ Tensor placesOfMaxima(const Call &call, const Pool &pool, const Tensor &windows,
   Sizes shape = call[0].shape, image = shape.drop_front(2), spread = maxima.shape;
   spread.resize(windows.rank(), 1);
   Type i64 = b.b.getI64Type();
-  Tensor nowhere = b.constant(i64, {}, b.b.getI64IntegerAttr(INT64_MAX));
+  Tensor nowhere = b.identity(arith::AtomicRMWKind::mins, i64);
   Tensor places = b.reshape(b.positions(shape.product()), shape);
   Tensor found = pool.reduce(
       b.map({windows, b.reshape(maxima, spread), pool.windowsOf(places, nowhere, nowhere), nowhere},

@@ -8,6 +8,7 @@
 #include "passes/fuse/RewritePass.h"
 #include "passes/fuse/Rewrites.h"
 #include "passes/planning/Workload.h"
+#include "targets/Costs.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -126,20 +127,18 @@ void repackScales(GemmOp gemm, const Workload &work, double multiplyAdds) {
 
 /// Every workgroup loads the weights again. If their rows end within a sector, the cache serves
 /// only about three of them in a cycle, for the whole chip. So K is padded with zeros, which TMA
-/// makes up for the other operand.
-void padWeights(GemmOp gemm, const Machine &machine) {
-  Workload work(gemm, machine);
+/// makes up for the other operand. Gives whether it was.
+bool padWeights(GemmOp gemm, const Workload &work) {
   Size depth = work.exact[3];
-  Size padded = roundUp(depth, sectorBytes / tile::elementBytes(gemm.getB().getType()));
+  Size padded =
+      roundUp(depth, work.chip.costs.sectorBytes / tile::elementBytes(gemm.getB().getType()));
+  auto hasPlainRows = [](const Operand &operand) {
+    return !operand.isComputed && !operand.isTransposed && !operand.spansAxes &&
+           operand.loadBytes >= vectorBytes;
+  };
   if (padded == depth || gemm.getScaleA() || work.m < leastRowsToPad ||
-      !followsFromWeights(gemm.getB()) ||
-      llvm::any_of(
-          work.operands,
-          [](const Operand &operand) {
-            return operand.isComputed || operand.isTransposed || operand.spansAxes ||
-                   operand.loadBytes < vectorBytes;
-          }))
-    return;
+      !llvm::all_of(work.operands, hasPlainRows) || !followsFromWeights(gemm.getB()))
+    return false;
   emitRemark(gemm.getLoc(), "these weights are stored once with K padded to whole sectors");
   OpBuilder b(gemm);
   for (auto [use, operand] : llvm::zip(gemm.getMatrices(), work.operands)) {
@@ -148,15 +147,17 @@ void padWeights(GemmOp gemm, const Machine &machine) {
     use.set(createView(b, gemm.getLoc(), use.get(), shape, Index::variables(shape)));
   }
   gemm.getBMutable().assign(repacked(b, gemm.getLoc(), gemm.getB(), /*axis=*/1));
+  return true;
 }
 
 void repackOperands(MatmulOpInterface op, const Machine &machine) {
   const InstructionSet &instructions = InstructionSet::of(machine.chip);
   if (machine.hasOneLaunch || (!instructions.tma && !machine.chip.has(Capability::ScaledMatrix)))
     return;
-  if (auto gemm = dyn_cast<GemmOp>(*op); gemm && instructions.tma)
-    padWeights(gemm, machine);
   Workload work(op, machine);
+  // Padded, it has another workload.
+  if (auto gemm = dyn_cast<GemmOp>(*op); gemm && instructions.tma && padWeights(gemm, work))
+    return repackOperands(op, machine);
   double multiplyAdds =
       double(work.batches) * double(work.m) * double(work.n) * double(work.k + work.width);
   if (work.isScaled)

@@ -165,7 +165,7 @@ Value repacked(OpBuilder &b, Location loc, Value tensor, unsigned axis, bool ali
   Value moved = createTranspose(b, loc, tensor, order);
   Sizes padded(shapeOf(moved));
   if (alignsRows)
-    padded.back() = roundUp(padded.back(), sectorBytes / tile::elementBytes(tensor.getType()));
+    padded.back() = roundUp(padded.back(), 32 / tile::elementBytes(tensor.getType()));
   Value stored =
       MaterializeOp::create(b, loc, createView(b, loc, moved, padded, Index::variables(padded)));
   SmallVector<Index> at = Index::variables(shape);

@@ -5,9 +5,6 @@
 
 namespace chert {
 
-/// The least that a cache transfers.
-constexpr int64_t sectorBytes = 32;
-
 /// One mixed-radix digit of a batch number: `batch / place % size`.
 struct BatchDigit {
   Size place, size;
